@@ -1,0 +1,39 @@
+cmake_minimum_required(VERSION 3.20)
+project(opgraft VERSION 0.1.0 LANGUAGES C CXX)
+
+option(OPGRAFT_TESTS "Build the C++ tests, which need doctest" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# The interpreter and the constant folder must round each operation as written.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)
+
+find_package(Threads REQUIRED)
+
+file(GLOB_RECURSE templates CONFIGURE_DEPENDS templates/*)
+set(embedded ${PROJECT_BINARY_DIR}/embedded_templates.cpp)
+add_custom_command(
+  OUTPUT ${embedded}
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}/templates -DOUTPUT=${embedded}
+          -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS ${templates} cmake/embed.cmake
+  COMMENT "Embedding templates/")
+
+file(GLOB_RECURSE jit_sources CONFIGURE_DEPENDS jit/*.cpp)
+add_library(opgraft_jit STATIC ${jit_sources} ${embedded})
+target_include_directories(opgraft_jit PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(opgraft_jit PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+
+if(OPGRAFT_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+endif()

@@ -1,0 +1,27 @@
+// How an access out of range is told to the user, by every back end alike.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "jit/support/text.h"
+
+namespace og {
+
+/// One index of one read or write in the source.
+struct AccessSite {
+  std::string op;
+  std::string tensor;  // The user's name for it.
+  int line = 0;
+  int axis = 0;  // Not counting leading dimensions.
+
+  friend bool operator==(const AccessSite&, const AccessSite&) = default;
+};
+
+inline std::string out_of_range_message(const AccessSite& site, std::int64_t index,
+                                        std::int64_t size) {
+  return concat(site.op, ", line ", site.line, ": index ", index, " is out of range for axis ",
+                site.axis, " of ", site.tensor, ", whose size is ", size);
+}
+
+}  // namespace og

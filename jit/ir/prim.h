@@ -1,0 +1,72 @@
+// The primitive operations. primitives.cpp says what each one means.
+#pragma once
+
+#include <cstdint>
+
+namespace og {
+
+/// Operands arrive converted: those of one operation have one type, except where noted.
+enum class Prim : std::uint8_t {
+  // On ints or reals.
+  kAdd,
+  kSub,
+  kMul,
+  kNeg,
+  kFloorDiv,  // For reals, floor(a / b).
+  kMod,       // For reals, a - b * floor(a / b).
+  kMin,
+  kMax,
+  kAbs,
+  kSign,
+  // On reals.
+  kDiv,
+  kPow,
+  kPowInt,  // The exponent is an int. An int base with a literal exponent lowers to products.
+  kFloor,
+  kCeil,
+  kRound,
+  kTrunc,
+  kSqrt,
+  kRsqrt,
+  kExp,
+  kExp2,
+  kExpm1,
+  kLog,
+  kLog2,
+  kLog1p,
+  kSin,
+  kCos,
+  kTan,
+  kAsin,
+  kAcos,
+  kAtan,
+  kAtan2,
+  kSinh,
+  kCosh,
+  kTanh,
+  kSigmoid,
+  kSoftplus,
+  kErf,
+  kStopGradient,
+  // On ints. A shift by a count outside 0..63 shifts every bit out.
+  kBitAnd,
+  kBitOr,
+  kBitXor,
+  kShiftLeft,
+  kShiftRight,
+  // From ints or reals to a bool.
+  kLess,
+  kLessEqual,
+  kEqual,
+  kNotEqual,
+  // On bools. kAnd, kOr and kSelect evaluate only the side taken.
+  kNot,
+  kAnd,
+  kOr,
+  kSelect,  // (condition, if true, if false), with sides of any one type.
+  // Conversions.
+  kToInt,   // From a bool or a real.
+  kToReal,  // From an int.
+};
+
+}  // namespace og

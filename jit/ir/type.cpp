@@ -1,0 +1,46 @@
+#include "jit/ir/type.h"
+
+#include <array>
+
+namespace og {
+namespace {
+
+struct Format {
+  std::string_view name;
+  Type type;
+  int bytes;
+};
+
+const Format& format_of(DType dtype) {
+  static constexpr std::array<Format, 13> kFormats{{
+      {"bool", Type::kBool, 1},
+      {"i8", Type::kInt, 1},
+      {"u8", Type::kInt, 1},
+      {"i16", Type::kInt, 2},
+      {"u16", Type::kInt, 2},
+      {"i32", Type::kInt, 4},
+      {"u32", Type::kInt, 4},
+      {"i64", Type::kInt, 8},
+      {"u64", Type::kInt, 8},
+      {"f16", Type::kReal, 2},
+      {"bf16", Type::kReal, 2},
+      {"f32", Type::kReal, 4},
+      {"f64", Type::kReal, 8},
+  }};
+  return kFormats.at(static_cast<std::size_t>(dtype));
+}
+
+}  // namespace
+
+Type type_of(DType dtype) { return format_of(dtype).type; }
+
+int size_in_bytes(DType dtype) { return format_of(dtype).bytes; }
+
+std::string_view name_of(Type type) {
+  static constexpr std::array<std::string_view, 3> kNames{"bool", "int", "real"};
+  return kNames.at(static_cast<std::size_t>(type));
+}
+
+std::string_view name_of(DType dtype) { return format_of(dtype).name; }
+
+}  // namespace og

@@ -1,0 +1,31 @@
+// The compiler from end to end: an op and a call in, source code and steps out.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "jit/emit/variant.h"
+#include "jit/ir/call.h"
+#include "jit/ir/op.h"
+#include "jit/schedule/target.h"
+
+namespace og {
+
+struct CompileOptions {
+  /// Every input and output starts at a multiple of kBufferAlignment.
+  bool aligned = true;
+  /// Use no more workspace than this, which must be what the aligned variant takes or more. It
+  /// lets a plan compile for misaligned buffers after it has told its caller what to reserve.
+  std::optional<std::int64_t> workspace_limit;
+  /// For tests: draw a legal placement at random instead of taking the cheapest.
+  std::optional<std::uint64_t> placement_seed;
+
+  friend bool operator==(const CompileOptions&, const CompileOptions&) = default;
+};
+
+/// Runs no external compiler. Throws ArgumentError where the sizes show an access out of range.
+Variant compile(const Op& op, const Call& call, const Target& target,
+                const CompileOptions& options);
+
+}  // namespace og
