@@ -1,0 +1,17 @@
+// Mapping an op over one more axis, which is what a framework's `vmap` asks for.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "jit/ir/op.h"
+
+namespace og {
+
+/// The op `<name>_batch`. The inputs in `which` and all outputs have one more axis, which comes
+/// first but for any `...`. The other inputs are shared along it. Outputs keep their formats.
+///
+/// Throws ArgumentError unless `which` names one or more inputs, each once.
+Op batch(const Op& op, const std::vector<std::string>& which);
+
+}  // namespace og

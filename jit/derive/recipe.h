@@ -1,0 +1,47 @@
+// An op as plain data: its source, and the transformations applied to it. Pickles and framework
+// registrations hold this, never the core form, which is free to change between releases.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "jit/ir/op.h"
+#include "jit/support/digest.h"
+
+namespace og {
+
+struct Derivation {
+  enum class Kind : std::uint8_t { kVjp, kJvp, kBatch };
+
+  Kind kind = Kind::kVjp;
+  std::vector<std::string> inputs;  // The `wrt` or `which`.
+
+  friend bool operator==(const Derivation&, const Derivation&) = default;
+};
+
+struct Recipe {
+  std::string source;
+  std::string name;               // Of the op in `source`, before any step.
+  std::vector<Derivation> steps;  // In the order that they are applied.
+
+  friend bool operator==(const Recipe&, const Recipe&) = default;
+};
+
+/// `op` after one more step. Throws ArgumentError if the step does not fit it.
+Op derive(const Op& op, const Derivation& step);
+
+/// Reads the source and applies every step. Throws SourceError or ArgumentError.
+Op build(const Recipe& recipe);
+
+/// The same in every process and every release.
+Digest digest_of(const Recipe& recipe);
+
+/// Text that every later release can parse. It is UTF-8 if the source is.
+std::string serialize(const Recipe& recipe);
+
+/// The inverse of `serialize`. Throws ArgumentError if `text` is damaged or needs a later release.
+Recipe parse_recipe(std::string_view text);
+
+}  // namespace og
