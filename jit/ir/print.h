@@ -1,0 +1,17 @@
+// The core form as source text, which is how a user sees a derivative and a developer sees a pass.
+#pragma once
+
+#include <string>
+
+#include "jit/ir/op.h"
+
+namespace og {
+
+/// Source that compiles to an op with the same signature and meaning. Its length is in proportion
+/// to the number of distinct nodes, however much they are shared.
+std::string print(const Op& op);
+
+/// One line, for messages: `C // G`. A shared operand is written out each time.
+std::string print(const Expr& expr);
+
+}  // namespace og
