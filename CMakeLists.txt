@@ -33,6 +33,10 @@ add_library(opgraft_jit STATIC ${jit_sources} ${embedded})
 target_include_directories(opgraft_jit PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(opgraft_jit PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
+if(TARGET opgraft)
+  add_subdirectory(bindings/python)
+endif()
+
 if(OPGRAFT_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)

@@ -1,0 +1,1 @@
+"""Fast, differentiable tensor operators from a few lines of text."""
