@@ -1,0 +1,28 @@
+// What can be said of an op's inputs before any call.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "jit/ir/op.h"
+
+namespace og {
+
+/// `size` is the extent of `axis` of `input` (not counting leading dimensions), less `excess`.
+struct SizeSource {
+  std::string size;
+  std::size_t input;
+  std::size_t axis;
+  std::int64_t excess;  // 1 for `start[L + 1]`.
+};
+
+/// Where each size comes from: its first bare use, or failing that its first `name + constant`.
+/// With these, Output::shape gives the outputs' sizes as expressions of the inputs' extents.
+std::vector<SizeSource> size_sources(const Op& op);
+
+/// For each input, whether the body reads it. The others give only their layout, and their address
+/// may be null.
+std::vector<bool> inputs_read(const Op& op);
+
+}  // namespace og

@@ -1,0 +1,35 @@
+// Running an op on any back end, so that a test is written once.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "jit/ir/bind.h"
+#include "tests/cpp/support/tensor.h"
+
+namespace og::test {
+
+enum class Backend : std::uint8_t {
+  kReference,
+  kCpu,
+  kEmulated,  // The generated CUDA, on the CPU under AddressSanitizer.
+  kCuda,
+};
+
+std::string_view name_of(Backend backend);
+
+struct RunOptions {
+  Backend backend = Backend::kReference;
+  Attributes attributes;
+  /// Forces a legal placement, drawn at random, instead of the cheapest.
+  std::optional<std::uint64_t> placement_seed;
+  std::vector<OutputChoice> outputs;
+  int output_misalignment = 0;
+};
+
+/// Binds and runs. Outputs and workspace are poisoned first. Throws as the library does.
+Tensors run(const Op& op, const Tensors& inputs, const RunOptions& options = {});
+
+}  // namespace og::test
