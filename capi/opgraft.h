@@ -1,0 +1,370 @@
+/* opgraft: differentiable CPU and GPU kernels from a few lines of text.
+ *
+ * Using an op takes three steps:
+ *
+ *   1. og_op_compile or og_op_builtin gives an op; og_op_vjp and its kin derive others from it.
+ *   2. og_plan_create fixes the device, the tensors' types, shapes and strides, and the attributes
+ *      that are not real. It is the step that may run a compiler.
+ *   3. og_plan_run runs the plan on buffers, as often as you like.
+ *
+ * These rules hold unless a function says otherwise.
+ *
+ * Errors     A function that can fail returns an og_status, and og_last_error says why. After a
+ *            failure a handle or text that it was to give is NULL, and every handle still works.
+ *            The library never aborts, and prints only if OPGRAFT_LOG asks it to.
+ * Ownership  The library copies what it keeps of your arguments. A handle that it gives is yours
+ *            to release, once, on any thread and in any order: a plan outlives its op and its
+ *            context. Releasing NULL does nothing, and releasing never calls the GPU's driver. A
+ *            const pointer that it gives is borrowed, and lasts as long as the handle it came from.
+ * Null       No pointer may be NULL, but for an array whose count is 0. A function that returns no
+ *            status answers a NULL handle with 0 or NULL.
+ * Threads    Handles are immutable. Any number of threads may use one at once. A forked child may
+ *            go on using the CPU.
+ * Cost       A function takes microseconds at most.
+ * Text       Strings are UTF-8 and end with a zero byte.
+ * Growth     Later versions add functions, enumerators, and fields at the end of those structs
+ *            that say so. They change nothing that is here. Expect values that you do not know.
+ */
+#ifndef OPGRAFT_H
+#define OPGRAFT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#pragma GCC visibility push(default)
+
+/* NOLINTBEGIN: this is C, which the checks for C++ do not fit. */
+
+/* ---- The library ---------------------------------------------------------------------------- */
+
+enum { OG_VERSION = 1 };
+
+/* The library's OG_VERSION, which rises with each addition. One that is at least the header's has
+ * all that the header declares. */
+int32_t og_version(void);
+
+typedef int32_t og_status;
+enum {
+  OG_OK = 0,
+  OG_ERROR_NULL_POINTER = 1,     /* A pointer that may not be NULL was. */
+  OG_ERROR_INVALID_ARGUMENT = 2, /* An argument is wrong, or a call does not fit the op. */
+  OG_ERROR_SOURCE = 3,           /* The text of an op is wrong. */
+  OG_ERROR_RANGE = 4,            /* An op touched an element that does not exist. */
+  OG_ERROR_BACKEND = 5,          /* A driver or a compiler failed or is missing. */
+  OG_ERROR_OUT_OF_MEMORY = 6,    /* On the host or on the device. */
+  OG_ERROR_INTERNAL = 7          /* A bug in opgraft. */
+};
+
+/* The message of this thread's latest failure, or "". It lasts until the thread's next failure. */
+const char* og_last_error(void);
+
+/* Where in the source that failure is, from 1, if it was an OG_ERROR_SOURCE; otherwise 0. Columns
+ * count code points. */
+int32_t og_last_error_line(void);
+int32_t og_last_error_column(void);
+
+/* Removes and returns the oldest warning, or NULL if there is none. Each warning is given once in
+ * a process, to whichever thread asks first; only og_plan_create makes any. The text lasts until
+ * this thread asks again. */
+const char* og_take_warning(void);
+
+typedef int32_t og_counter;
+enum {
+  OG_COUNTER_COMPILES = 0,  /* Runs of NVRTC or of the host compiler. */
+  OG_COUNTER_DISK_HITS = 1, /* Runs that the disk cache saved. */
+  OG_COUNTER_LAUNCHES = 2   /* Kernels started. A run of the reference back end counts as one. */
+};
+
+/* A count for this process so far; 0 for an unknown counter. */
+uint64_t og_counter_value(og_counter counter);
+
+/* Adds a folder in which to look for NVRTC, such as one that a package manager filled. The order
+ * is: the file that OPGRAFT_NVRTC names, a copy that the process has loaded, these folders, the
+ * loader's path, and the usual folders of a CUDA toolkit. A folder that does not exist is ignored.
+ * Once NVRTC has been found, this has no effect. */
+og_status og_nvrtc_add_folder(const char* folder);
+
+/* Frees text that was given as a `char*`. */
+void og_text_release(char* text);
+
+/* ---- Ops ------------------------------------------------------------------------------------ */
+
+typedef struct og_op og_op;
+
+/* Reads and checks `size` bytes of source, which need no final zero. `name` picks one of several
+ * ops, and may be NULL if there is just one. No kernel is made yet. Cost: about a millisecond. */
+og_status og_op_compile(const char* source, size_t size, const char* name, og_op** op);
+
+/* An op of the catalogue. Cost: as og_op_compile. */
+og_status og_op_builtin(const char* name, og_op** op);
+
+/* The names in the catalogue, from index 0; NULL past the last. They last for ever. */
+const char* og_builtin_name(size_t index);
+
+/* Each of these derives an op with the same attributes, from `count` names of inputs. The new
+ * inputs and outputs have names of their own, so go by position. Cost: milliseconds.
+ *
+ * og_op_vjp    takes the inputs, the op's int and bool outputs, and a cotangent for each real
+ *              output. It gives a gradient for each input named.
+ * og_op_jvp    takes the inputs, the op's int and bool outputs, and a tangent for each input
+ *              named. It gives a tangent for each real output.
+ * og_op_batch  takes the inputs, those named with one more axis, which comes first after any
+ *              `...`. It gives each output with that axis.
+ *
+ * For the first two, NULL names stand for every real input. */
+og_status og_op_vjp(const og_op* op, const char* const* names, size_t count, og_op** derived);
+og_status og_op_jvp(const og_op* op, const char* const* names, size_t count, og_op** derived);
+og_status og_op_batch(const og_op* op, const char* const* names, size_t count, og_op** derived);
+
+void og_op_release(og_op* op);
+
+/* Source that compiles to this op: the text that it came from or, for a derived op, a printed
+ * form. Release it with og_text_release. Cost: up to milliseconds. */
+og_status og_op_source(const og_op* op, char** source);
+
+/* Text from which og_op_restore makes the same op, in any process and with any later version of
+ * the library: the first source, the name, and the derivations since. Borrowed. */
+const char* og_op_recipe(const og_op* op);
+
+/* Cost: that of the steps in the recipe. */
+og_status og_op_restore(const char* recipe, og_op** op);
+
+/* A fingerprint of the recipe: 32 hexadecimal digits, the same in every process. Borrowed. */
+const char* og_op_hash(const og_op* op);
+
+/* The types of the language, and the type of an attribute that is one of several strings. */
+typedef int32_t og_type;
+enum { OG_TYPE_BOOL = 0, OG_TYPE_INT = 1, OG_TYPE_REAL = 2, OG_TYPE_CHOICE = 3 };
+
+/* The value of an attribute. Only the field for its `type` counts. */
+typedef struct og_value {
+  og_type type;
+  int64_t integer; /* An int; a bool as 0 or 1. */
+  double real;
+  const char* choice;
+} og_value;
+
+/* The next four structs are only ever made by the library, and may grow. */
+
+typedef struct og_input_info {
+  const char* name;
+  og_type type;
+  int32_t is_mapped; /* It has a leading `...`. */
+  int32_t is_read;   /* If not, only its description matters, and its buffer may be NULL. */
+  size_t rank;       /* Without the `...`. */
+} og_input_info;
+
+typedef struct og_output_info {
+  const char* name;
+  og_type type;
+} og_output_info;
+
+typedef struct og_attribute_info {
+  const char* name;
+  og_type type;
+  const og_value* default_value; /* NULL if it has none. */
+  size_t choice_count;
+  const char* const* choices;
+} og_attribute_info;
+
+typedef struct og_signature {
+  const char* name;
+  size_t input_count;
+  const og_input_info* const* inputs;
+  size_t output_count;
+  const og_output_info* const* outputs;
+  size_t attribute_count;
+  const og_attribute_info* const* attributes;
+} og_signature;
+
+/* Borrowed, with all that it points to. */
+const og_signature* og_op_signature(const og_op* op);
+
+/* ---- Tensors -------------------------------------------------------------------------------- */
+
+typedef int32_t og_dtype;
+enum {
+  OG_BOOL = 0, /* One byte, 0 or 1. */
+  OG_I8 = 1,
+  OG_U8 = 2,
+  OG_I16 = 3,
+  OG_U16 = 4,
+  OG_I32 = 5,
+  OG_U32 = 6,
+  OG_I64 = 7,
+  OG_U64 = 8,
+  OG_F16 = 9,
+  OG_BF16 = 10,
+  OG_F32 = 11,
+  OG_F64 = 12
+};
+
+/* "bool", "i8", "bf16" and so on, which last for ever; NULL for an unknown type. */
+const char* og_dtype_name(og_dtype dtype);
+
+/* The bytes in one element; 0 for an unknown type. */
+size_t og_dtype_size(og_dtype dtype);
+
+/* The description of a tensor. It has no data and belongs to no device. */
+typedef struct og_tensor og_tensor;
+
+/* `shape` and `strides` hold `rank` numbers each. Strides count elements, and an input's may be
+ * zero or negative. NULL strides mean dense and row-major. */
+og_status og_tensor_create(og_dtype dtype, size_t rank, const int64_t* shape,
+                           const int64_t* strides, og_tensor** tensor);
+
+void og_tensor_release(og_tensor* tensor);
+
+og_dtype og_tensor_dtype(const og_tensor* tensor);
+size_t og_tensor_rank(const og_tensor* tensor);
+/* Borrowed. They may be NULL if the rank is 0. */
+const int64_t* og_tensor_shape(const og_tensor* tensor);
+const int64_t* og_tensor_strides(const og_tensor* tensor);
+
+/* ---- Calls ---------------------------------------------------------------------------------- */
+
+/* An int may be given for a real attribute. Otherwise the type must be the attribute's. */
+typedef struct og_attribute {
+  const char* name;
+  og_value value;
+} og_attribute;
+
+typedef int32_t og_backend;
+enum {
+  /* OG_BACKEND_REFERENCE if OPGRAFT_BACKEND says "reference", or, with a warning, on a CPU that
+   * has no C compiler. Otherwise OG_BACKEND_COMPILED. */
+  OG_BACKEND_DEFAULT = 0,
+  OG_BACKEND_COMPILED = 1,
+  /* A slow, plain interpreter. On a GPU it copies through the host, and waits for the stream. */
+  OG_BACKEND_REFERENCE = 2
+};
+
+/* All that there is to know of a call but its data. It may grow, and zero is every field's
+ * default, so start from `og_call call = {sizeof call};`. */
+typedef struct og_call {
+  size_t struct_size;
+
+  size_t input_count;
+  const og_tensor* const* inputs;
+
+  /* Either 0, or one entry for each output: NULL to have it inferred, or a description with the
+   * inferred shape, and the strides and type that you want. No two elements may share an address.
+   * An inferred output is dense. It has the memory order of the input that it is `like`, or else
+   * is row-major. */
+  size_t output_count;
+  const og_tensor* const* outputs;
+
+  /* In any order. One that has a default may be left out, and so may any real one. */
+  size_t attribute_count;
+  const og_attribute* attributes;
+
+  og_backend backend;
+  /* If not 0, every run gives the same bits. A call for which that cannot be had is refused with
+   * OG_ERROR_BACKEND. */
+  int32_t deterministic;
+} og_call;
+
+/* Checks a call and describes its outputs, with no device and no compiler. `outputs` has room for
+ * `count` handles, which must be the op's number of outputs. Release each. */
+og_status og_op_infer(const og_op* op, const og_call* call, og_tensor** outputs, size_t count);
+
+/* The generated source for a call. `target` is "cpu" or a GPU architecture such as "sm_90", and
+ * needs no device or compiler. Release the text with og_text_release. Cost: milliseconds. */
+og_status og_op_emit(const og_op* op, const og_call* call, const char* target, char** text);
+
+/* As og_op_emit, but a report for people: the kernels, how each write is done, the bytes moved
+ * and, where NVRTC is installed, each GPU kernel's registers and spills. Its wording may change.
+ * Cost: a run of NVRTC, unless the disk cache has the result. */
+og_status og_op_explain(const og_op* op, const og_call* call, const char* target, char** text);
+
+/* ---- Devices -------------------------------------------------------------------------------- */
+
+typedef int32_t og_device;
+enum { OG_DEVICE_CPU = 0, OG_DEVICE_CUDA = 1 };
+
+/* How many devices of a kind can be used: 1 for the CPU, and 0 for CUDA without a working driver,
+ * in which case og_context_create says what is wrong. Cost: the first question about CUDA starts
+ * the driver, which can take a second, and after which a forked child cannot use a GPU. */
+int32_t og_device_count(og_device device);
+
+/* A device to run on. On a GPU it is the primary context, which the CUDA runtime and the
+ * frameworks use too, so their memory and streams work here. No function changes which CUDA context
+ * is current. All handles to one device stand for the same context. */
+typedef struct og_context og_context;
+
+/* `index` counts from 0. Cost: up to a second for the first handle to a GPU. */
+og_status og_context_create(og_device device, int32_t index, og_context** context);
+
+void og_context_release(og_context* context);
+
+/* Waits for all work on the device, then reports a pending OG_ERROR_RANGE. */
+og_status og_context_synchronize(const og_context* context);
+
+/* Memory on the context's device, for callers with no allocator of their own. It is not cleared,
+ * and is aligned for any use here. 0 bytes give NULL. Cost: that of malloc or cudaMalloc. */
+og_status og_memory_allocate(const og_context* context, size_t bytes, void** memory);
+
+/* `context` is for the device that the memory came from, and `memory` may be NULL. Unlike the
+ * release of a handle, this calls the driver, and may wait for the GPU. */
+og_status og_memory_release(const og_context* context, void* memory);
+
+/* Copies between two places that do not overlap, each on the host or on the context's device. The
+ * copy follows the work already on `stream`, and is complete on return. */
+og_status og_memory_copy(const og_context* context, void* to, const void* from, size_t bytes,
+                         void* stream);
+
+/* ---- Plans ---------------------------------------------------------------------------------- */
+
+typedef struct og_plan og_plan;
+
+/* Checks the call, infers its outputs, and finds kernels for it. Cost: tens of microseconds if
+ * this process has kernels that fit; milliseconds if the disk cache has; else a compile, which
+ * takes tenths of a second. */
+og_status og_plan_create(const og_context* context, const og_op* op, const og_call* call,
+                         og_plan** plan);
+
+/* Work that the plan has started on a GPU, or that a graph has captured, is not affected. */
+void og_plan_release(og_plan* plan);
+
+/* The description of an output; NULL past the last. Borrowed. */
+const og_tensor* og_plan_output(const og_plan* plan, size_t index);
+
+/* The bytes of scratch memory that a run needs. */
+size_t og_plan_workspace_size(const og_plan* plan);
+
+/* Runs a plan. All memory is on the plan's device.
+ *
+ * inputs, outputs  The address of element 0 of each tensor, in the op's order: a multiple of the
+ *                  element's size, and fastest if a multiple of 16. It may be NULL for a tensor
+ *                  with no elements, and for an input that is not read. Outputs need no clearing,
+ *                  and may not overlap any other buffer.
+ * reals            A value for each real attribute, in the op's order; or NULL for those of the
+ *                  plan's og_call, and the defaults. Each `require` that names one is checked here.
+ * workspace        og_plan_workspace_size bytes at a multiple of 16, which no other run is using;
+ *                  NULL if that size is 0. It needs no clearing.
+ * stream           A CUstream or cudaStream_t, or NULL for the default stream. The CPU ignores it.
+ *
+ * On the CPU the outputs are complete on return, and an access out of range is this call's
+ * OG_ERROR_RANGE. On a GPU the work is only queued. An access out of range is then reported by the
+ * context's next og_plan_run, which runs nothing, or og_context_synchronize. With OPGRAFT_SYNC=1
+ * each run waits for its stream, unless that is being captured, and reports its own errors.
+ *
+ * Cost: on a GPU, little more than the launches. It does not allocate, wait or compile, so a CUDA
+ * graph can capture it. The exception is the first run with a buffer that is not at a multiple of
+ * 16, which may compile. */
+og_status og_plan_run(const og_plan* plan, const void* const* inputs, void* const* outputs,
+                      const double* reals, void* workspace, void* stream);
+
+/* NOLINTEND */
+
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* OPGRAFT_H */
