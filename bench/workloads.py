@@ -1,0 +1,157 @@
+"""The rows of the benchmark: an op, random inputs for it, and what it must reach."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+import torch
+
+import opgraft as og
+from bench import ops
+from bench.bars import OfRoof, OnCpu, OverPeer
+
+
+@dataclass(frozen=True)
+class Workload:
+    op: og.Op
+    # Makes the inputs on PyTorch's default device, with the work divided by its argument.
+    inputs: Callable[[int], tuple[torch.Tensor, ...]]
+    gpu_bar: OfRoof | OverPeer
+    cpu_bar: OnCpu = field(default_factory=OnCpu)
+    attributes: dict = field(default_factory=dict)
+    # The op is linear in its first input and no other gets a gradient, so that the backward
+    # need not read the first.
+    linear: bool = False
+    peers: tuple[str, ...] = ("eager", "compile", "jax")
+    # How far a peer may be from the right answer, where that is more than its type explains.
+    peer_tolerance: float = 0
+
+
+def _shrunk(factor, first, second):
+    """Divides `first` by the factor, and `second` by what remains of it."""
+    return max(first // factor, 1), max(second // max(factor // first, 1), 1)
+
+
+def _uniform(low, high, *shape):
+    return torch.empty(shape).uniform_(low, high)
+
+
+def _scale(shrink):
+    return torch.randn(2**26 // shrink), _uniform(1, 2, 1)
+
+
+def _clips(shrink, channels, pixels, dtype=torch.float32):
+    clips, pixels = _shrunk(shrink, 32, pixels)
+    return torch.randn(clips, 8, channels, pixels, dtype=dtype)
+
+
+def _shift(shrink):
+    x = _clips(shrink, 64, 3136)
+    return x, torch.randint(-2, 3, (len(x), 4), dtype=torch.int32)
+
+
+def _interlace(shrink, channels=64, pixels=3136, dtype=torch.float32):
+    x = _clips(shrink, channels, pixels, dtype)
+    return x, _uniform(-2, 2, len(x), 4)
+
+
+def _trilinear(shrink, cells, features):
+    return torch.randn(cells // shrink, 8, features), _uniform(-1, 1, cells // shrink, 3)
+
+
+def _bodies(shrink, dimensions):
+    return (torch.rand(32768 // shrink, dimensions),)
+
+
+def _rows(shrink, rows, width):
+    return (torch.randn(rows // shrink, width),)
+
+
+def _weighted_rows(shrink, rows, width):
+    return *_rows(shrink, rows, width), torch.randn(width)
+
+
+def _boxes(count, smallest, largest):
+    """Log-uniform in side and aspect, centred anywhere in an 800 x 1216 image, clipped to it."""
+    side = _uniform(math.log(smallest), math.log(largest), count).exp()
+    stretch = _uniform(-math.log(2), math.log(2), count).exp().sqrt()
+    half = torch.stack([side * stretch, side / stretch], 1) / 2
+    image = torch.tensor([1216.0, 800.0])
+    centre = torch.rand(count, 2) * image
+    return torch.cat([(centre - half).clamp(min=0), (centre + half).minimum(image)], 1)
+
+
+def _roi_align(
+    bar,
+    image=(256, 200, 304),
+    stride=4,
+    boxes=1024,
+    sides=(16, 112),
+    bins=7,
+    ratio=2,
+    dtype=torch.float32,
+    layout=torch.contiguous_format,
+):
+    def inputs(shrink):
+        channels, count = _shrunk(shrink, image[0], boxes)
+        x = torch.randn(2, channels, *image[1:], dtype=dtype).contiguous(memory_format=layout)
+        # torchvision takes boxes only in the type of the image.
+        return x, _boxes(count, *sides).to(dtype), torch.randint(2, (count,))
+
+    return Workload(
+        og.ops.roi_align,
+        inputs,
+        OverPeer(bar),
+        attributes={
+            "out_h": bins,
+            "out_w": bins,
+            "spatial_scale": 1 / stride,
+            "sampling_ratio": ratio,
+            "aligned": True,
+        },
+        linear=True,
+        peers=("torchvision",),
+        # In f16 torchvision also computes its coordinates in f16, to a quarter of a pixel.
+        peer_tolerance=0.3 if dtype == torch.float16 else 0,
+    )
+
+
+def _nbody(dimensions, bar):
+    inputs = partial(_bodies, dimensions=dimensions)
+    return Workload(og.ops.potential, inputs, OverPeer(bar), OnCpu(compiled=3))
+
+
+def _by_rows(op, inputs, rows, width):
+    # Eager PyTorch has functions of its own for these, so level with it is enough on a CPU.
+    return Workload(op, partial(inputs, rows=rows, width=width), OfRoof(0.8), OnCpu(eager=0.95))
+
+
+WORKLOADS = {
+    "scale": Workload(og.ops.scale, _scale, OfRoof(0.9), OnCpu(eager=1.4)),
+    "shift": Workload(og.ops.temporal_shift, _shift, OfRoof(0.9), OnCpu(eager=1.4), linear=True),
+    "interlace": Workload(og.ops.interlace, _interlace, OfRoof(0.88)),
+    "interlace-bf16": Workload(
+        og.ops.interlace, partial(_interlace, dtype=torch.bfloat16), OfRoof(0.8)
+    ),
+    "interlace-7x7": Workload(
+        og.ops.interlace, partial(_interlace, channels=512, pixels=49), OverPeer(2.5)
+    ),
+    "trilinear": Workload(
+        og.ops.trilinear, partial(_trilinear, cells=65536, features=256), OfRoof(0.9)
+    ),
+    "trilinear-f3": Workload(
+        og.ops.trilinear, partial(_trilinear, cells=2**22, features=3), OfRoof(0.8)
+    ),
+    "nbody-2d": _nbody(2, bar=5),
+    "nbody-3d": _nbody(3, bar=4),
+    "roi-box": _roi_align(bar=5),
+    "roi-box-nhwc": _roi_align(bar=6, layout=torch.channels_last),
+    "roi-box-f16": _roi_align(bar=6.5, dtype=torch.float16),
+    "roi-mask": _roi_align(bar=4, boxes=256, bins=14, ratio=0),
+    "roi-c4": _roi_align(bar=6, image=(1024, 50, 76), stride=16, sides=(32, 512), bins=14, ratio=0),
+    "rmsnorm": _by_rows(ops.rmsnorm, _weighted_rows, 16384, 4096),
+    "rmsnorm-128": _by_rows(ops.rmsnorm, _weighted_rows, 2**19, 128),
+    "softmax": _by_rows(ops.softmax, _rows, 16384, 4096),
+    "softmax-128": _by_rows(ops.softmax, _rows, 2**19, 128),
+}
