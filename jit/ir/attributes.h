@@ -25,11 +25,11 @@ std::map<std::string, std::int64_t> integer_attributes(const Op& op, const Attri
 /// The real attributes, in the op's order. Refuses an unknown name.
 std::vector<double> real_attributes(const Op& op, const Attributes& given);
 
-/// Checks each `require` that names no real attribute. bind_call does this.
+/// Checks each `require` that needs no real attribute. bind_call does this.
 void check_integer_requirements(const Op& op, const Call& call);
 
-/// Checks each `require` that names one. It is cheap enough for every run, and compares the values
-/// as given, before any rounding to the arithmetic type.
+/// Checks the rest. It is cheap enough for every run, and compares the values as given, before any
+/// rounding to the arithmetic type.
 void check_real_requirements(const Op& op, const Call& call, std::span<const double> reals);
 
 }  // namespace og

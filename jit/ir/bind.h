@@ -12,11 +12,14 @@
 
 namespace og {
 
+/// The most terms of a `prod` whose length the sizes give. Its gradient takes the square of that.
+constexpr std::int64_t kProductLimit = 4096;
+
 /// What a caller wants of one output. The op decides whatever is left out.
 struct OutputChoice {
   std::optional<DType> dtype;  // Any real format for a real; an int is i64, a bool is bool.
   std::optional<std::vector<std::int64_t>> shape;    // Only checked.
-  std::optional<std::vector<std::int64_t>> strides;  // No two elements may share an address.
+  std::optional<std::vector<std::int64_t>> strides;  // Positive, and with no overlap.
 };
 
 /// Binds the attributes that are not real and the sizes, checks the requirements on those, and

@@ -11,6 +11,9 @@
 
 namespace og::test {
 
+/// With every digit that matters.
+std::string show(const Scalar& value);
+
 /// What a few dozen roundings in `dtype` can add up to; for a half type, two.
 double tolerance_of(DType dtype);
 

@@ -10,6 +10,9 @@ namespace og::test {
 
 std::vector<std::string> real_input_names(const Op& op);
 
+/// A random cotangent or tangent, in the same format, for each real one of `tensors`.
+Tensors random_seeds(const Tensors& tensors, std::uint64_t seed);
+
 /// What a derivative of `op` takes: its inputs, its int and bool outputs, and then `seeds`.
 Tensors derivative_inputs(const Tensors& inputs, const Tensors& outputs, const Tensors& seeds);
 

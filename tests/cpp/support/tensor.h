@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <span>
 #include <vector>
 
@@ -26,7 +25,7 @@ class Tensor {
   [[nodiscard]] const Shape& shape() const { return layout_.shape; }
   [[nodiscard]] DType dtype() const { return layout_.dtype; }
   [[nodiscard]] int misalignment() const { return misalignment_; }
-  [[nodiscard]] std::int64_t size() const;
+  [[nodiscard]] std::int64_t size() const { return size_; }
 
   [[nodiscard]] Scalar get(std::int64_t element) const;
   /// Converts to the format. With a stride of 0, the last write wins.
@@ -43,15 +42,21 @@ class Tensor {
   [[nodiscard]] const std::byte* data() const { return storage_.data() + origin_; }
   [[nodiscard]] std::byte* data() { return storage_.data() + origin_; }
   /// From the lowest byte of any element to the highest.
-  [[nodiscard]] std::span<const std::byte> bytes() const;
-  [[nodiscard]] std::span<std::byte> bytes();
+  [[nodiscard]] std::span<const std::byte> bytes() const {
+    return {storage_.begin() + first_byte_, storage_.end()};
+  }
+  [[nodiscard]] std::span<std::byte> bytes() {
+    return {storage_.begin() + first_byte_, storage_.end()};
+  }
 
  private:
   [[nodiscard]] std::int64_t byte_offset(std::int64_t element) const;
 
   Layout layout_;
   int misalignment_;
+  std::int64_t size_;
   std::int64_t origin_ = 0;
+  std::int64_t first_byte_ = 0;
   std::vector<std::byte> storage_;
 };
 

@@ -1,0 +1,88 @@
+#include "jit/ir/signature.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "jit/ir/statements.h"
+#include "jit/support/overloaded.h"
+
+namespace og {
+namespace {
+
+using Int = std::int64_t;
+
+/// The name and the constant of `name + constant`, `constant + name` or `name - constant`.
+std::optional<std::pair<std::string, Int>> as_shifted_name(const Expr& size) {
+  if (!size.is(Prim::kAdd) && !size.is(Prim::kSub)) return std::nullopt;
+  const bool swapped = size.is(Prim::kAdd) && size.operand(0).kind() == Expr::Kind::kLiteral;
+  const Expr& name = size.operand(swapped ? 1 : 0);
+  const Expr& constant = size.operand(swapped ? 0 : 1);
+  if (name.kind() != Expr::Kind::kVariable || constant.kind() != Expr::Kind::kLiteral) {
+    return std::nullopt;
+  }
+  const auto bits = static_cast<std::uint64_t>(std::get<Int>(constant.value()));
+  return std::pair{name.name(), static_cast<Int>(size.is(Prim::kAdd) ? bits : -bits)};
+}
+
+std::optional<std::pair<std::string, Int>> as_bare_name(const Expr& size) {
+  if (size.kind() != Expr::Kind::kVariable) return std::nullopt;
+  return std::pair{size.name(), Int{0}};
+}
+
+/// Those of the statement itself, not of the statements inside it.
+std::vector<Expr> expressions_of(const Stmt& stmt) {
+  using Exprs = std::vector<Expr>;
+  return match(
+      stmt.node, [](const Let& let) { return Exprs{let.value}; },
+      [](const Acc& acc) { return acc.shape; },
+      [](const For& loop) {
+        return Exprs{loop.range.begin, loop.range.end};
+      },
+      [](const If& branch) { return Exprs{branch.condition}; },
+      [](const Write& write) {
+        Exprs all = write.indices;
+        all.push_back(write.value);
+        return all;
+      },
+      [](const Reduce& reduce) {
+        return Exprs{reduce.range.begin, reduce.range.end, reduce.filter.result,
+                     reduce.term.result};
+      });
+}
+
+}  // namespace
+
+std::vector<SizeSource> size_sources(const Op& op) {
+  std::vector<SizeSource> sources;
+  const auto is_bound = [&](const std::string& name) {
+    return std::ranges::count(sources, name, &SizeSource::size) > 0 ||
+           std::ranges::count(op.attributes, name, &Attribute::name) > 0;
+  };
+  for (const auto recognise : {as_bare_name, as_shifted_name}) {
+    for (std::size_t input = 0; input < op.inputs.size(); ++input) {
+      const std::vector<Expr>& shape = op.inputs[input].shape;
+      for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+        const auto use = recognise(shape[axis]);
+        if (use && !is_bound(use->first)) sources.push_back({use->first, input, axis, use->second});
+      }
+    }
+  }
+  return sources;
+}
+
+std::vector<bool> inputs_read(const Op& op) {
+  std::unordered_set<std::string> tensors;
+  visit_statements(op.body, [&](const Stmt& stmt) {
+    for (const Expr& root : expressions_of(stmt)) {
+      visit(root, [&](const Expr& expr) {
+        if (expr.kind() == Expr::Kind::kRead) tensors.insert(expr.name());
+      });
+    }
+  });
+  std::vector<bool> read;
+  read.reserve(op.inputs.size());
+  for (const Input& input : op.inputs) read.push_back(tensors.contains(input.name));
+  return read;
+}
+
+}  // namespace og

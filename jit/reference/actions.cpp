@@ -1,0 +1,199 @@
+#include "jit/reference/actions.h"
+
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "jit/ir/layout.h"
+#include "jit/ir/primitives.h"
+#include "jit/reference/element.h"
+
+namespace og {
+namespace {
+
+using Int = std::int64_t;
+using Node = Evaluator::Node;
+
+bool is_nan(const Scalar& value) {
+  const double* number = std::get_if<double>(&value);
+  return number != nullptr && std::isnan(*number);
+}
+
+/// The state of one reduction, as its terms arrive in order.
+class Fold {
+ public:
+  Fold(Reduction reduction, Type type, DType arithmetic)
+      : reduction_(reduction), arithmetic_(arithmetic), value_(identity(type)) {}
+
+  void take(Int index, const Scalar& term) {
+    if (reduction_ == Reduction::kProd) {
+      value_ = evaluate(Prim::kMul, std::array{value_, term}, arithmetic_);
+    } else if (!winner_ || beats(term)) {
+      value_ = term;
+      winner_ = index;
+    }
+  }
+
+  [[nodiscard]] Scalar result() const {
+    const bool wants_index = reduction_ == Reduction::kArgMax || reduction_ == Reduction::kArgMin;
+    return wants_index ? winner_.value_or(-kIntLimit) : value_;
+  }
+
+ private:
+  [[nodiscard]] bool seeks_largest() const {
+    return reduction_ == Reduction::kMax || reduction_ == Reduction::kArgMax;
+  }
+
+  [[nodiscard]] bool beats(const Scalar& term) const {
+    if (is_nan(value_)) return false;
+    return is_nan(term) || (seeks_largest() ? value_ < term : term < value_);
+  }
+
+  [[nodiscard]] Scalar identity(Type type) const {
+    using Ints = std::numeric_limits<Int>;
+    constexpr double kInfinity = std::numeric_limits<double>::infinity();
+    if (reduction_ == Reduction::kProd) return type == Type::kInt ? Scalar{Int{1}} : Scalar{1.0};
+    if (type == Type::kInt) return seeks_largest() ? Ints::min() : Ints::max();
+    return seeks_largest() ? -kInfinity : kInfinity;
+  }
+
+  Reduction reduction_;
+  DType arithmetic_;
+  Scalar value_;
+  std::optional<Int> winner_;
+};
+
+/// Resolves one statement. What it returns holds no reference to it.
+class StatementResolver {
+ public:
+  StatementResolver(Evaluator& evaluator, int line) : evaluator_(&evaluator), line_(line) {}
+
+  Action operator()(const Let& let) const {
+    Node* value = evaluator_->resolve(let.value);
+    Scalar* variable = evaluator_->declare_variable(let.name);
+    return [*this, value, variable] { *variable = value_of(value); };
+  }
+
+  Action operator()(const Acc& acc) const {
+    const std::vector<Node*> sizes = evaluator_->resolve(acc.shape);
+    TensorView* view = evaluator_->declare_tensor(acc.name);
+    return [*this, sizes, view, type = acc.type] {
+      std::vector<Int> shape;
+      shape.reserve(sizes.size());
+      for (Node* size : sizes) shape.push_back(std::get<Int>(value_of(size)));
+      start_sums(*view, type, std::move(shape));
+    };
+  }
+
+  Action operator()(const For& loop) const {
+    const Counter counter = resolve(loop.range);
+    return [*this, counter, body = action_of(loop.body, *evaluator_)] {
+      count(counter, [&](Int /*index*/) { body(); });
+    };
+  }
+
+  Action operator()(const If& branch) const {
+    Node* condition = evaluator_->resolve(branch.condition);
+    return [*this, condition, then_body = action_of(branch.then_body, *evaluator_),
+            else_body = action_of(branch.else_body, *evaluator_)] {
+      (std::get<bool>(value_of(condition)) ? then_body : else_body)();
+    };
+  }
+
+  Action operator()(const Write& write) const {
+    TensorView* target = evaluator_->tensor(write.target);
+    Node* value = evaluator_->resolve(write.value);
+    return [*this, target, value, indices = evaluator_->resolve(write.indices), sole = write.sole] {
+      const Scalar term = value_of(value);
+      const Int offset = evaluator_->offset_of(*target, indices, line_);
+      // Adding to zero would lose the sign of a zero.
+      if (sole && !target->is_shared) {
+        store_element(target->dtype, target->sums.data() + offset, term);
+      } else {
+        add_to_sum(*target, offset, term);
+      }
+    };
+  }
+
+  Action operator()(const Reduce& reduce) const {
+    const Counter counter = resolve(reduce.range);
+    const Fold empty(reduce.reduction, reduce.term.result.type(), evaluator_->arithmetic());
+    return [*this, counter, empty, filter = resolve(reduce.filter), term = resolve(reduce.term),
+            result = evaluator_->declare_variable(reduce.name)] {
+      Fold fold = empty;
+      count(counter, [&](Int index) {
+        if (std::get<bool>(filter())) fold.take(index, term());
+      });
+      *result = fold.result();
+    };
+  }
+
+ private:
+  struct Counter {
+    Node* begin;
+    Node* end;
+    Scalar* variable;
+  };
+
+  [[nodiscard]] Counter resolve(const Range& range) const {
+    return {evaluator_->resolve(range.begin), evaluator_->resolve(range.end),
+            evaluator_->declare_variable(range.variable)};
+  }
+
+  [[nodiscard]] std::function<Scalar()> resolve(const Computation& computation) const {
+    Action body = action_of(computation.body, *evaluator_);
+    return [*this, body = std::move(body), result = evaluator_->resolve(computation.result)] {
+      body();
+      return value_of(result);
+    };
+  }
+
+  template <class Step>
+  void count(const Counter& counter, const Step& step) const {
+    const Int begin = std::get<Int>(value_of(counter.begin));
+    const Int end = std::get<Int>(value_of(counter.end));
+    for (Int index = begin; index < end; ++index) {
+      *counter.variable = index;
+      step(index);
+    }
+  }
+
+  [[nodiscard]] Scalar value_of(Node* node) const { return evaluator_->value_of(node, line_); }
+
+  Evaluator* evaluator_;
+  int line_;
+};
+
+}  // namespace
+
+Action action_of(const Block& block, Evaluator& evaluator) {
+  std::vector<Action> actions;
+  actions.reserve(block.size());
+  for (const Stmt& stmt : block) {
+    actions.push_back(std::visit(StatementResolver(evaluator, stmt.line), stmt.node));
+  }
+  return [actions = std::move(actions)] {
+    for (const Action& action : actions) action();
+  };
+}
+
+void start_sums(TensorView& view, Type type, std::vector<Int> shape) {
+  constexpr std::array kFormats{DType::kBool, DType::kI64, DType::kF64};
+  view.dtype = kFormats.at(static_cast<std::size_t>(type));
+  const Int width = size_in_bytes(view.dtype);
+  Layout layout = row_major(view.dtype, std::move(shape));
+  for (Int& stride : layout.strides) stride *= width;
+  view.sums.assign(static_cast<std::size_t>(element_count(layout.shape) * width), std::byte{0});
+  view.data = view.sums.data();
+  view.shape = std::move(layout.shape);
+  view.strides = std::move(layout.strides);
+}
+
+void add_to_sum(TensorView& view, Int offset, const Scalar& term) {
+  std::byte* sum = view.sums.data() + offset;
+  const Prim combine = view.dtype == DType::kBool ? Prim::kOr : Prim::kAdd;
+  store_element(view.dtype, sum,
+                evaluate(combine, std::array{load_element(view.dtype, sum), term}, DType::kF64));
+}
+
+}  // namespace og

@@ -1,0 +1,75 @@
+// The interpreter's names and expressions. Each name is resolved once, to the place of its value.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "jit/ir/expr.h"
+
+namespace og {
+
+/// An input, an output or an accumulator, as the body sees it: without leading dimensions.
+struct TensorView {
+  std::string name;
+  DType dtype = DType::kF64;
+  std::vector<std::int64_t> shape;
+  std::vector<std::int64_t> strides;  // In bytes.
+  const std::byte* data = nullptr;
+  std::int64_t origin = 0;  // From `data` to element 0 at this position, in bytes.
+  /// What `data` points to in an output or an accumulator: f64, i64 or bool.
+  std::vector<std::byte> sums;
+  bool is_read = false;
+  /// Other positions of the call add to these same sums.
+  bool is_shared = false;
+};
+
+class Evaluator {
+ public:
+  /// An expression with its names resolved, and its last value.
+  struct Node {
+    Expr expr;
+    std::vector<Node*> operands;
+    const Scalar* variable = nullptr;
+    const TensorView* tensor = nullptr;
+    Scalar value;
+    std::uint64_t evaluated_in = 0;
+  };
+
+  Evaluator(std::string op, DType arithmetic) : op_(std::move(op)), arithmetic_(arithmetic) {}
+
+  [[nodiscard]] DType arithmetic() const { return arithmetic_; }
+
+  /// What these return lives as long as the evaluator.
+  Scalar* declare_variable(const std::string& name) { return &variables_[name]; }
+  TensorView* declare_tensor(const std::string& name);
+  TensorView* tensor(const std::string& name);
+  Node* resolve(const Expr& expr);
+  std::vector<Node*> resolve(const std::vector<Expr>& exprs);
+
+  /// Evaluates each node at most once, and only the side taken. `line` is for a RangeError.
+  Scalar value_of(Node* node, int line);
+  /// From `tensor.data` to an element, in bytes.
+  std::int64_t offset_of(const TensorView& tensor, std::span<Node* const> indices, int line);
+
+ private:
+  void begin_evaluation(int line);
+  const Scalar& value(Node* node);
+  Scalar compute(const Node& node);
+  Scalar apply(Prim prim, std::span<Node* const> operands);
+  std::int64_t offset(const TensorView& tensor, std::span<Node* const> indices);
+  [[nodiscard]] Scalar rounded(const Scalar& value) const;
+
+  std::string op_;
+  DType arithmetic_;
+  std::unordered_map<std::string, Scalar> variables_;
+  std::unordered_map<std::string, TensorView> tensors_;
+  std::unordered_map<Expr, Node> nodes_;
+  std::uint64_t evaluation_ = 0;
+  int line_ = 0;
+};
+
+}  // namespace og
