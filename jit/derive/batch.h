@@ -11,7 +11,8 @@ namespace og {
 /// The op `<name>_batch`. The inputs in `which` and all outputs have one more axis, which comes
 /// first but for any `...`. The other inputs are shared along it. Outputs keep their formats.
 ///
-/// Throws ArgumentError unless `which` names one or more inputs, each once.
+/// Throws ArgumentError unless `which` names one or more inputs, each once, and among them every
+/// input with a `...` that an output is `sum like`: no other form has those leading dimensions.
 Op batch(const Op& op, const std::vector<std::string>& which);
 
 }  // namespace og

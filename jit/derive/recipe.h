@@ -35,7 +35,7 @@ Op derive(const Op& op, const Derivation& step);
 /// Reads the source and applies every step. Throws SourceError or ArgumentError.
 Op build(const Recipe& recipe);
 
-/// The same in every process and every release.
+/// The same in every process.
 Digest digest_of(const Recipe& recipe);
 
 /// Text that every later release can parse. It is UTF-8 if the source is.

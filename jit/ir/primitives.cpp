@@ -46,6 +46,9 @@ Expr call(Prim prim, const Expr& a) { return Expr::apply(prim, {a}); }
 Expr call(Prim prim, const Expr& a, const Expr& b) { return Expr::apply(prim, {a, b}); }
 Expr zero_if(const Expr& condition, const Expr& other) { return select(condition, real(0), other); }
 Expr only_if(const Expr& condition, const Expr& taken) { return select(condition, taken, real(0)); }
+Expr or_nan(const Expr& condition, const Expr& x) {
+  return call(kOr, condition, call(kNotEqual, x, x));
+}
 
 #define OG_REAL(value) [](double a, [[maybe_unused]] double b) -> double { return value; }
 #define OG_INT(value) [](Int a, [[maybe_unused]] Int b) { return static_cast<Int>(value); }
@@ -69,8 +72,8 @@ constexpr Primitive kTable[] = {
   {kNeg, "-", 1, kNumbers, OG_REAL(-a), OG_INT(negate(a)), OG_SLOPE(-g), {}, "-", 0},
   {kFloorDiv, "//", 2, kNumbers, {}, OG_INT(floor_divide(a, b)), {}, {}, "og_floor_div", 6, true},
   {kMod, "%", 2, kNumbers, {}, OG_INT(floor_modulo(a, b)), OG_SLOPE(g), OG_SLOPE(-g * call(kFloorDiv, a, b)), "og_mod", 6, true},
-  {kMin, "min", 2, kNumbers, OG_REAL(b < a || std::isnan(b) ? b : a), OG_INT(std::min(a, b)), OG_SLOPE(zero_if(call(kLess, b, a), g)), OG_SLOPE(only_if(call(kLess, b, a), g)), "og_min", 1},
-  {kMax, "max", 2, kNumbers, OG_REAL(a < b || std::isnan(b) ? b : a), OG_INT(std::max(a, b)), OG_SLOPE(zero_if(call(kLess, a, b), g)), OG_SLOPE(only_if(call(kLess, a, b), g)), "og_max", 1},
+  {kMin, "min", 2, kNumbers, OG_REAL(b < a || std::isnan(b) ? b : a), OG_INT(std::min(a, b)), OG_SLOPE(zero_if(or_nan(call(kLess, b, a), b), g)), OG_SLOPE(only_if(or_nan(call(kLess, b, a), b), g)), "og_min", 1},
+  {kMax, "max", 2, kNumbers, OG_REAL(a < b || std::isnan(b) ? b : a), OG_INT(std::max(a, b)), OG_SLOPE(zero_if(or_nan(call(kLess, a, b), b), g)), OG_SLOPE(only_if(or_nan(call(kLess, a, b), b), g)), "og_max", 1},
   {kAbs, "abs", 1, kNumbers, OG_REAL(std::abs(a)), OG_INT(a < 0 ? negate(a) : a), OG_SLOPE(g * call(kSign, a)), {}, "og_abs", 1},
   {kSign, "sign", 1, kNumbers, OG_REAL(a > 0 ? 1 : a < 0 ? -1 : a), OG_INT(std::clamp<Int>(a, -1, 1)), {}, {}, "og_sign", 3},
   {kDiv, "/", 2, kReals, OG_REAL(a / b), {}, OG_SLOPE(g / b), OG_SLOPE(-g * y / b), "/", 8},

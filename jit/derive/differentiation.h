@@ -1,0 +1,66 @@
+// What forward and reverse mode share. Each active value has a dual: its tangent or its cotangent.
+// Each active statement is a few links between values, which forward mode follows one way and
+// reverse mode the other.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "jit/derive/activity.h"
+#include "jit/ir/names.h"
+#include "jit/ir/op.h"
+
+namespace og {
+
+/// A direct dependence of one variable or element on another.
+struct Link {
+  Expr from;
+  Expr to;
+  std::function<Expr(const Expr&)> times_slope;
+};
+
+class Differentiation {
+ public:
+  /// `mode` is "vjp" or "jvp". Throws ArgumentError for a bad `wrt`.
+  Differentiation(const Op& op, const std::vector<std::string>& wrt, std::string_view mode);
+
+  /// The op's body. It reads no real output, and takes what it can from the others.
+  [[nodiscard]] const Block& body() const { return body_; }
+  /// The inputs in `wrt`.
+  [[nodiscard]] const std::vector<Input>& chosen() const { return chosen_; }
+
+  /// See split.h. The functions below take statements that have been through it.
+  Block split(const Block& block);
+  [[nodiscard]] bool is_active(const std::string& name) const { return activity_.of(name); }
+  /// See stand_in.h.
+  std::optional<Block> stand_in(const Stmt& stmt);
+  /// Of a statement that has no stand-in.
+  std::vector<Link> links(const Stmt& stmt);
+
+  const std::string& dual_name(const std::string& name);
+  /// The dual of a variable or an element, as a read.
+  Expr dual(const Expr& place);
+  /// The accumulator for the dual of what a let, an accumulator or a reduction declares.
+  Stmt declare_dual(const Stmt& stmt);
+
+  /// The derived op: it takes the op's inputs, its int and bool outputs, and `seeds`.
+  [[nodiscard]] Op finish(const std::vector<Input>& seeds, std::vector<Output> outputs,
+                          Block body) const;
+
+ private:
+  Op derived_;
+  std::vector<Input> chosen_;
+  std::unordered_map<std::string, std::string> duals_;
+  NameSupply names_;
+  Block body_;
+  Activity activity_;
+};
+
+/// An input of the shape that `output` has.
+Input as_input(const Op& op, const Output& output);
+
+}  // namespace og

@@ -1,0 +1,109 @@
+#include "jit/derive/read_back.h"
+
+#include <algorithm>
+#include <optional>
+#include <unordered_map>
+
+#include "jit/derive/rename.h"
+#include "jit/support/text.h"
+
+namespace og {
+namespace {
+
+/// An element of an output that holds a known value.
+struct Stored {
+  Expr element;
+  std::size_t readable_from;  // The first statement of the block at which its indices have values.
+};
+
+/// Equal for two reductions that look for the same winner. Nothing for a product.
+std::optional<Digest> search_of(Reduce reduce) {
+  if (reduce.reduction == Reduction::kProd) return std::nullopt;
+  if (reduce.reduction == Reduction::kMax) reduce.reduction = Reduction::kArgMax;
+  if (reduce.reduction == Reduction::kMin) reduce.reduction = Reduction::kArgMin;
+  int count = 0;
+  return digest_of(rename_locals(Block{{std::move(reduce)}},
+                                 [&](const std::string& /*old*/) { return concat('.', ++count); }));
+}
+
+/// What one block stores, whenever it runs.
+class Stores {
+ public:
+  Stores(const Block& block, const Names& given) {
+    for (std::size_t at = 0; at < block.size(); ++at) {
+      const auto* write = std::get_if<Write>(&block[at].node);
+      if (write != nullptr && write->sole && given.contains(write->target)) note(block, *write);
+      settle(block[at], at);
+    }
+  }
+
+  void apply(Stmt& stmt, std::size_t at) const {
+    const std::string* name = subject_of(stmt);
+    if (name == nullptr) return;
+    if (const auto value = by_name_.find(*name);
+        value != by_name_.end() && value->second.readable_from <= at) {
+      stmt.node = Let{*name, value->second.element};
+      return;
+    }
+    auto* reduce = std::get_if<Reduce>(&stmt.node);
+    if (reduce == nullptr || by_search_.empty()) return;
+    const auto winner = by_search_.find(search_of(*reduce));
+    if (winner == by_search_.end() || winner->second.readable_from > at) return;
+    const Expr& index = winner->second.element;
+    reduce->range.begin = Expr::apply(Prim::kMax, {index, reduce->range.begin});
+    reduce->range.end = Expr::apply(Prim::kMin, {index + integer(1), reduce->range.end});
+  }
+
+ private:
+  void settle(const Stmt& stmt, std::size_t at) {
+    if (const std::string* subject = subject_of(stmt)) settled_at_[*subject] = at;
+    for (const Block* inner : parts_of(stmt).blocks) {
+      for (const Stmt& nested : *inner) settle(nested, at);
+    }
+  }
+
+  void note(const Block& block, const Write& write) {
+    Stored stored{Expr::read(write.target, write.value.type(), write.indices), 0};
+    Names needed;
+    for (const Expr& index : write.indices) collect_names(index, needed);
+    for (const std::string& name : needed) {
+      if (const auto found = settled_at_.find(name); found != settled_at_.end()) {
+        stored.readable_from = std::max(stored.readable_from, found->second + 1);
+      }
+    }
+    note_value(block, write.value, stored);
+  }
+
+  /// Follows a name through the lets that only repeat another.
+  void note_value(const Block& block, Expr value, const Stored& stored) {
+    while (value.kind() == Expr::Kind::kVariable && settled_at_.contains(value.name())) {
+      by_name_.try_emplace(value.name(), stored);
+      const Stmt& declaration = block[settled_at_.at(value.name())];
+      if (const auto* reduce = std::get_if<Reduce>(&declaration.node)) {
+        if (reduce->reduction == Reduction::kArgMax || reduce->reduction == Reduction::kArgMin) {
+          by_search_.try_emplace(search_of(*reduce), stored);
+        }
+        return;
+      }
+      value = std::get<Let>(declaration.node).value;
+    }
+  }
+
+  // The last statement so far that declares or writes each name.
+  std::unordered_map<std::string, std::size_t> settled_at_;
+  std::unordered_map<std::string, Stored> by_name_;
+  std::unordered_map<std::optional<Digest>, Stored> by_search_;
+};
+
+}  // namespace
+
+Block read_back(Block body, const Names& given) {
+  const Stores stores(body, given);
+  for (std::size_t at = 0; at < body.size(); ++at) {
+    stores.apply(body[at], at);
+    for (Block* inner : parts_of(body[at]).blocks) *inner = read_back(std::move(*inner), given);
+  }
+  return body;
+}
+
+}  // namespace og

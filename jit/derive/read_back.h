@@ -1,0 +1,15 @@
+// A derivative is given the op's int and bool outputs, so it need not search again for an index
+// that the op stored.
+#pragma once
+
+#include "jit/derive/walk.h"
+#include "jit/ir/op.h"
+
+namespace og {
+
+/// Where a block names a value and stores it with `=` in one of `given`, reads it from there. If
+/// the value is an `argmax` or an `argmin`, any other search of the block through the same terms
+/// (the `min` beside an `argmin`) is narrowed to that index.
+Block read_back(Block body, const Names& given);
+
+}  // namespace og

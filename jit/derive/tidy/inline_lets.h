@@ -1,0 +1,13 @@
+// Differentiating gives every operation a name. Most of those are used once, and only get in the
+// way of a reader.
+#pragma once
+
+#include "jit/ir/op.h"
+
+namespace og {
+
+/// Replaces a name by its value where that repeats no work: the value is a literal, a variable or a
+/// plain read of a real, or it is short and used once, in no deeper loop.
+Block inline_lets(Block body);
+
+}  // namespace og

@@ -1,0 +1,46 @@
+#include "jit/derive/tidy/jumps.h"
+
+#include <algorithm>
+
+#include "jit/ir/primitives.h"
+
+namespace og {
+namespace {
+
+void mark(const Expr& expr, JumpInputs& found) {
+  if (!found.expressions.insert(expr).second) return;
+  if (is_place(expr)) found.names.insert(expr.name());
+  for (const Expr& operand : expr.operands()) mark(operand, found);
+}
+
+void search(const Expr& expr, bool feeds_jump, JumpInputs& found) {
+  if (feeds_jump) {
+    mark(expr, found);
+    return;
+  }
+  visit(expr, [&](const Expr& node) {
+    if (node.kind() == Expr::Kind::kApply && primitive(node.prim()).jumps) mark(node, found);
+  });
+}
+
+void search(const Block& block, JumpInputs& found) {
+  std::for_each(block.rbegin(), block.rend(), [&](const Stmt& stmt) {
+    const std::string* subject = subject_of(stmt);
+    const bool feeds_jump = subject != nullptr && found.names.contains(*subject);
+    const auto parts = parts_of(stmt);
+    // A reduction chooses among its terms, which is a jump too.
+    for (const Expr* result : parts.results) mark(*result, found);
+    for (const Block* inner : parts.blocks) search(*inner, found);
+    for (const Expr* head : parts.heads) search(*head, feeds_jump, found);
+  });
+}
+
+}  // namespace
+
+JumpInputs find_jump_inputs(const Block& body) {
+  JumpInputs found;
+  search(body, found);
+  return found;
+}
+
+}  // namespace og

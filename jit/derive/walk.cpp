@@ -1,0 +1,106 @@
+#include "jit/derive/walk.h"
+
+#include <iterator>
+
+#include "jit/support/overloaded.h"
+
+namespace og {
+namespace {
+
+template <class Result, class Statement>
+Result find_parts(Statement& stmt) {
+  Result parts;
+  if (auto* let = std::get_if<Let>(&stmt.node)) {
+    parts.heads = {&let->value};
+  } else if (auto* acc = std::get_if<Acc>(&stmt.node)) {
+    for (auto& size : acc->shape) parts.heads.push_back(&size);
+  } else if (auto* write = std::get_if<Write>(&stmt.node)) {
+    for (auto& index : write->indices) parts.heads.push_back(&index);
+    parts.heads.push_back(&write->value);
+  } else if (auto* branch = std::get_if<If>(&stmt.node)) {
+    parts.heads = {&branch->condition};
+    parts.blocks = {&branch->then_body, &branch->else_body};
+  } else if (auto* loop = std::get_if<For>(&stmt.node)) {
+    parts.heads = {&loop->range.begin, &loop->range.end};
+    parts.blocks = {&loop->body};
+    parts.repeats = true;
+  } else {
+    auto& reduce = std::get<Reduce>(stmt.node);
+    parts.heads = {&reduce.range.begin, &reduce.range.end};
+    parts.blocks = {&reduce.filter.body, &reduce.term.body};
+    parts.results = {&reduce.filter.result, &reduce.term.result};
+    parts.repeats = true;
+  }
+  return parts;
+}
+
+/// What a statement holds beside its subject and its parts.
+void add_details(Digest& digest, const Stmt& stmt) {
+  match(
+      stmt.node, [&](const Acc& acc) { digest.add(name_of(acc.type)); },
+      [&](const For& loop) { digest.add(loop.range.variable); },
+      [&](const Write& write) { digest.add(static_cast<std::uint64_t>(write.sole)); },
+      [&](const Reduce& reduce) {
+        digest.add(static_cast<std::uint64_t>(reduce.reduction)).add(reduce.range.variable);
+      },
+      [](const auto& /*other*/) {});
+}
+
+}  // namespace
+
+Parts<Expr, Block> parts_of(Stmt& stmt) { return find_parts<Parts<Expr, Block>>(stmt); }
+
+Parts<const Expr, const Block> parts_of(const Stmt& stmt) {
+  return find_parts<Parts<const Expr, const Block>>(stmt);
+}
+
+const std::string* subject_of(const Stmt& stmt) {
+  using Name = const std::string*;
+  return match(
+      stmt.node, [](const For& /*loop*/) -> Name { return nullptr; },
+      [](const If& /*branch*/) -> Name { return nullptr; },
+      [](const Write& write) -> Name { return &write.target; },
+      [](const auto& declaration) -> Name { return &declaration.name; });
+}
+
+void edit_statements(Block& block, const std::function<void(Stmt&)>& edit) {
+  for (Stmt& stmt : block) {
+    edit(stmt);
+    for (Block* inner : parts_of(stmt).blocks) edit_statements(*inner, edit);
+  }
+}
+
+void transform_expressions(Block& block, const std::function<Expr(const Expr&)>& change) {
+  edit_statements(block, [&](Stmt& stmt) {
+    const auto parts = parts_of(stmt);
+    for (Expr* head : parts.heads) *head = transform(*head, change);
+    for (Expr* result : parts.results) *result = transform(*result, change);
+  });
+}
+
+void collect_names(const Expr& expr, Names& names) {
+  visit(expr, [&](const Expr& node) {
+    if (is_place(node)) names.insert(node.name());
+  });
+}
+
+Digest digest_of(const Block& block) {
+  Digest digest;
+  for (const Stmt& stmt : block) {
+    digest.add(stmt.node.index());
+    if (const std::string* subject = subject_of(stmt)) digest.add(*subject);
+    add_details(digest, stmt);
+    const auto parts = parts_of(stmt);
+    for (const Expr* head : parts.heads) digest.add(head->digest());
+    for (const Block* inner : parts.blocks) digest.add(digest_of(*inner));
+    for (const Expr* result : parts.results) digest.add(result->digest());
+  }
+  return digest;
+}
+
+void extend(Block& block, Block more) {
+  block.insert(block.end(), std::make_move_iterator(more.begin()),
+               std::make_move_iterator(more.end()));
+}
+
+}  // namespace og
