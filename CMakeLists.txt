@@ -33,9 +33,8 @@ add_library(opgraft_jit STATIC ${jit_sources} ${embedded})
 target_include_directories(opgraft_jit PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(opgraft_jit PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
-if(TARGET opgraft)
-  add_subdirectory(bindings/python)
-endif()
+add_subdirectory(capi)
+add_subdirectory(bindings/python)
 
 if(OPGRAFT_TESTS)
   enable_testing()

@@ -68,7 +68,7 @@ int32_t og_last_error_line(void);
 int32_t og_last_error_column(void);
 
 /* Removes and returns the oldest warning, or NULL if there is none. Each warning is given once in
- * a process, to whichever thread asks first; only og_plan_create makes any. The text lasts until
+ * a process, to whichever thread asks first; ask after og_plan_create. The text lasts until
  * this thread asks again. */
 const char* og_take_warning(void);
 
@@ -85,7 +85,7 @@ uint64_t og_counter_value(og_counter counter);
 /* Adds a folder in which to look for NVRTC, such as one that a package manager filled. The order
  * is: the file that OPGRAFT_NVRTC names, a copy that the process has loaded, these folders, the
  * loader's path, and the usual folders of a CUDA toolkit. A folder that does not exist is ignored.
- * Once NVRTC has been found, this has no effect. */
+ * Once NVRTC has been loaded, this has no effect. */
 og_status og_nvrtc_add_folder(const char* folder);
 
 /* Frees text that was given as a `char*`. */
@@ -148,7 +148,7 @@ typedef struct og_value {
   const char* choice;
 } og_value;
 
-/* The next four structs are only ever made by the library, and may grow. */
+/* The next five structs are only ever made by the library, and may grow. */
 
 typedef struct og_input_info {
   const char* name;
@@ -161,7 +161,23 @@ typedef struct og_input_info {
 typedef struct og_output_info {
   const char* name;
   og_type type;
+  /* Its shape, for frameworks that trace with unknown sizes; og_op_infer gives numbers. It is that
+   * of the input numbered `like`, unless that is -1. Then it is the leading dimensions of the
+   * mapped inputs, broadcast together, if `is_mapped`; followed by `rank` extents, each an
+   * expression of the language in the op's sizes and attributes, such as "C // G". */
+  int32_t like;
+  int32_t is_mapped;
+  size_t rank;
+  const char* const* extents;
 } og_output_info;
+
+/* A size is the extent of an axis of an input, not counting its `...`, less `excess`. */
+typedef struct og_size_info {
+  const char* name;
+  size_t input;
+  size_t axis;
+  int64_t excess;
+} og_size_info;
 
 typedef struct og_attribute_info {
   const char* name;
@@ -179,6 +195,8 @@ typedef struct og_signature {
   const og_output_info* const* outputs;
   size_t attribute_count;
   const og_attribute_info* const* attributes;
+  size_t size_count;
+  const og_size_info* const* sizes;
 } og_signature;
 
 /* Borrowed, with all that it points to. */
@@ -263,8 +281,8 @@ typedef struct og_call {
   const og_attribute* attributes;
 
   og_backend backend;
-  /* If not 0, every run gives the same bits. A call for which that cannot be had is refused with
-   * OG_ERROR_BACKEND. */
+  /* If not 0, runs on the same data at the same alignment give the same bits. A call for which
+   * that cannot be had is refused with OG_ERROR_BACKEND. */
   int32_t deterministic;
 } og_call;
 
@@ -350,8 +368,9 @@ size_t og_plan_workspace_size(const og_plan* plan);
  *
  * On the CPU the outputs are complete on return, and an access out of range is this call's
  * OG_ERROR_RANGE. On a GPU the work is only queued. An access out of range is then reported by the
- * context's next og_plan_run, which runs nothing, or og_context_synchronize. With OPGRAFT_SYNC=1
- * each run waits for its stream, unless that is being captured, and reports its own errors.
+ * context's next og_context_synchronize, or by its first og_plan_run after the access, which waits
+ * for the device and runs nothing. With OPGRAFT_SYNC=1 each run waits for its stream and reports
+ * its own errors. A run that is being captured does neither.
  *
  * Cost: on a GPU, little more than the launches. It does not allocate, wait or compile, so a CUDA
  * graph can capture it. The exception is the first run with a buffer that is not at a multiple of

@@ -19,6 +19,8 @@ struct Variant {
   std::vector<AccessSite> sites;
   /// For people: the kernels, how each write is done, and the bytes moved.
   std::string explanation;
+  /// Every run gives the same bits.
+  bool repeatable = true;
 };
 
 /// Whether the variant's guards hold for another call of the same op.

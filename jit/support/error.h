@@ -33,6 +33,11 @@ struct BackendError : Error {
   using Error::Error;
 };
 
+/// The host or a device has too little memory.
+struct OutOfMemoryError : Error {
+  using Error::Error;
+};
+
 /// A bug in opgraft, never the user's doing.
 struct InternalError : Error {
   using Error::Error;

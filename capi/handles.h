@@ -1,0 +1,28 @@
+// What the opaque handles hold.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "capi/opgraft.h"
+#include "capi/signature.h"
+#include "jit/ir/call.h"
+#include "jit/runtime/context.h"
+#include "jit/runtime/definition.h"
+
+struct og_op {
+  og_op(og::Recipe from, og::Op built);
+
+  std::shared_ptr<const og::Definition> definition;  // Shared with plans.
+  std::string recipe;
+  std::string hash;
+  og::capi::Signature signature;
+};
+
+struct og_tensor {
+  og::Layout layout;
+};
+
+struct og_context {
+  const og::Context& context;
+};

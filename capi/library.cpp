@@ -1,0 +1,31 @@
+// The entry points that belong to no handle.
+#include <string>
+
+#include "capi/barrier.h"
+#include "jit/runtime/diagnostics.h"
+#include "jit/runtime/nvrtc_search.h"
+
+using namespace og;
+using namespace og::capi;
+
+int32_t og_version() { return OG_VERSION; }
+
+const char* og_take_warning() {
+  thread_local std::optional<std::string> warning;
+  warning.reset();
+  guarded([] { warning = take_warning(); });
+  return warning ? warning->c_str() : nullptr;
+}
+
+uint64_t og_counter_value(og_counter counter) {
+  switch (counter) {
+    case OG_COUNTER_COMPILES: return value_of(Counter::kCompiles);
+    case OG_COUNTER_DISK_HITS: return value_of(Counter::kDiskHits);
+    case OG_COUNTER_LAUNCHES: return value_of(Counter::kLaunches);
+    default: return 0;
+  }
+}
+
+og_status og_nvrtc_add_folder(const char* folder) {
+  return guarded([&] { add_nvrtc_folder(required(folder, "folder")); });
+}

@@ -1,0 +1,50 @@
+#include "jit/runtime/plan.h"
+
+#include <vector>
+
+#include "capi/barrier.h"
+#include "capi/call.h"
+#include "capi/handles.h"
+
+using namespace og;
+using namespace og::capi;
+
+struct og_plan {
+  og_plan(const Context& context, const og_op& op, BoundCall bound)
+      : plan(context, op.definition, std::move(bound.call), std::move(bound.attributes),
+             bound.options) {
+    for (const Layout& layout : plan.call().outputs) outputs.push_back({layout});
+  }
+
+  Plan plan;
+  std::vector<og_tensor> outputs;
+};
+
+og_status og_plan_create(const og_context* context, const og_op* op, const og_call* call,
+                         og_plan** plan) {
+  return give(plan, "plan", [&] {
+    const Context& device = required(context, "context")->context;
+    BoundCall bound = read_call(op, call);
+    return new og_plan(device, *op, std::move(bound));
+  });
+}
+
+void og_plan_release(og_plan* plan) { delete plan; }
+
+const og_tensor* og_plan_output(const og_plan* plan, size_t index) {
+  return plan != nullptr && index < plan->outputs.size() ? &plan->outputs[index] : nullptr;
+}
+
+size_t og_plan_workspace_size(const og_plan* plan) {
+  return plan != nullptr ? plan->plan.workspace_bytes() : 0;
+}
+
+og_status og_plan_run(const og_plan* plan, const void* const* inputs, void* const* outputs,
+                      const double* reals, void* workspace, void* stream) {
+  return guarded([&] {
+    const Call& call = required(plan, "plan")->plan.call();
+    required(inputs, call.inputs.size(), "inputs");
+    required(outputs, call.outputs.size(), "outputs");
+    plan->plan.run(inputs, outputs, reals, workspace, stream);
+  });
+}

@@ -1,0 +1,68 @@
+#include <algorithm>
+#include <stdexcept>
+
+#include "capi/barrier.h"
+#include "capi/handles.h"
+#include "jit/ir/layout.h"
+#include "jit/support/error.h"
+#include "jit/support/text.h"
+
+using namespace og;
+using namespace og::capi;
+
+namespace {
+
+static_assert(static_cast<og_dtype>(DType::kBool) == OG_BOOL &&
+              static_cast<og_dtype>(DType::kF64) == OG_F64);
+
+bool is_known(og_dtype dtype) { return OG_BOOL <= dtype && dtype <= OG_F64; }
+
+}  // namespace
+
+const char* og_dtype_name(og_dtype dtype) {
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): each name is a whole literal.
+  return is_known(dtype) ? name_of(static_cast<DType>(dtype)).data() : nullptr;
+}
+
+size_t og_dtype_size(og_dtype dtype) {
+  return is_known(dtype) ? size_in_bytes(static_cast<DType>(dtype)) : 0;
+}
+
+og_status og_tensor_create(og_dtype dtype, size_t rank, const int64_t* shape,
+                           const int64_t* strides, og_tensor** tensor) {
+  return give(tensor, "tensor", [&] {
+    if (!is_known(dtype)) throw ArgumentError(concat("there is no og_dtype ", dtype));
+    const auto extents = required(shape, rank, "shape");
+    if (std::ranges::any_of(extents, [](int64_t extent) { return extent < 0; })) {
+      throw ArgumentError(concat("the shape ", show_shape(extents), " has a negative size"));
+    }
+    Layout layout{.dtype = static_cast<DType>(dtype), .shape = {extents.begin(), extents.end()}};
+    if (strides != nullptr) {
+      layout.strides.assign(strides, strides + rank);
+      return new og_tensor{std::move(layout)};
+    }
+    try {
+      return new og_tensor{row_major(layout.dtype, layout.shape)};
+    } catch (const std::overflow_error&) {
+      throw ArgumentError(concat("the shape ", show_shape(extents), " has too many elements"));
+    }
+  });
+}
+
+void og_tensor_release(og_tensor* tensor) { delete tensor; }
+
+og_dtype og_tensor_dtype(const og_tensor* tensor) {
+  return tensor != nullptr ? static_cast<og_dtype>(tensor->layout.dtype) : 0;
+}
+
+size_t og_tensor_rank(const og_tensor* tensor) {
+  return tensor != nullptr ? tensor->layout.shape.size() : 0;
+}
+
+const int64_t* og_tensor_shape(const og_tensor* tensor) {
+  return tensor != nullptr ? tensor->layout.shape.data() : nullptr;
+}
+
+const int64_t* og_tensor_strides(const og_tensor* tensor) {
+  return tensor != nullptr ? tensor->layout.strides.data() : nullptr;
+}

@@ -1,0 +1,65 @@
+#include <atomic>
+
+#include "jit/runtime/runner.h"
+#include "jit/runtime/targets.h"
+#include "jit/runtime/variant_cache.h"
+#include "jit/support/error.h"
+#include "jit/support/text.h"
+
+namespace og {
+namespace {
+
+class CompiledRunner final : public Runner {
+ public:
+  CompiledRunner(const Context& context, const Definition& definition, const Call& call,
+                 bool deterministic)
+      : context_(context),
+        definition_(definition),
+        call_(call),
+        deterministic_(deterministic),
+        aligned_(prepare({})) {}
+  ~CompiledRunner() override { delete misaligned_.load(); }
+
+  [[nodiscard]] std::int64_t workspace_bytes() const override { return aligned_.workspace_bytes(); }
+
+  void run(const Buffers& buffers, bool aligned, void* stream) const override {
+    context_.run(aligned ? aligned_ : misaligned(), buffers, stream);
+  }
+
+ private:
+  [[nodiscard]] Executable prepare(const CompileOptions& options) const {
+    const LoadedVariant& loaded = variant_for(context_, definition_, call_, options);
+    if (deterministic_ && !loaded.variant.repeatable) {
+      throw BackendError(
+          concat(definition_.op.name, ": deterministic results were asked for, but on ",
+                 name_of(context_.target()), " this call adds with atomics, in an order that ",
+                 "varies. Turn the option off for it, or use the reference back end"));
+    }
+    return {loaded.module, steps_for(loaded.variant, call_)};
+  }
+
+  [[nodiscard]] const Executable& misaligned() const {
+    const Executable* ready = misaligned_.load();
+    if (ready != nullptr) return *ready;
+    auto made = std::make_unique<Executable>(
+        prepare({.aligned = false, .workspace_limit = workspace_bytes()}));
+    ensure(made->workspace_bytes() <= workspace_bytes(), "a variant keeps to its workspace limit");
+    return misaligned_.compare_exchange_strong(ready, made.get()) ? *made.release() : *ready;
+  }
+
+  const Context& context_;
+  const Definition& definition_;
+  const Call& call_;
+  bool deterministic_;
+  Executable aligned_;
+  mutable std::atomic<const Executable*> misaligned_ = nullptr;  // Owned, and set once.
+};
+
+}  // namespace
+
+std::unique_ptr<Runner> compiled_runner(const Context& context, const Definition& definition,
+                                        const Call& call, bool deterministic) {
+  return std::make_unique<CompiledRunner>(context, definition, call, deterministic);
+}
+
+}  // namespace og

@@ -1,0 +1,58 @@
+// A device: it loads code, runs it, and has memory. cpu_context.cpp and cuda_context.cpp are the
+// two.
+//
+//   const Context& context = cpu_context();
+//   const Variant variant = compile(op, call, context.target(), {});
+//   context.run(Executable(context.load(variant), steps_for(variant, call)), buffers, nullptr);
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "jit/emit/variant.h"
+#include "jit/runtime/executable.h"
+#include "jit/schedule/target.h"
+
+namespace og {
+
+/// Any number of threads may use one at once. The CPU ignores streams.
+class Context {
+ public:
+  virtual ~Context() = default;
+
+  [[nodiscard]] virtual const Target& target() const = 0;
+
+  /// Compiles the source unless the disk cache has it. Null if there is no source.
+  [[nodiscard]] std::shared_ptr<const Module> load(const Variant& variant) const {
+    return variant.source.empty() ? nullptr : compile_and_load(variant);
+  }
+
+  /// Throws RangeError: on the CPU for this run, and on a GPU for an earlier one, in which case
+  /// nothing is run.
+  virtual void run(const Executable& executable, const Buffers& buffers, void* stream) const = 0;
+
+  /// Waits for the whole device, then throws a pending RangeError.
+  virtual void synchronize() const = 0;
+
+  /// `bytes` is not 0.
+  [[nodiscard]] virtual void* allocate(std::size_t bytes) const = 0;
+  virtual void release(void* memory) const = 0;
+  /// Either side may be on the host. It follows the work on `stream`, and is complete on return.
+  virtual void copy(void* to, const void* from, std::size_t bytes, void* stream) const = 0;
+
+ private:
+  [[nodiscard]] virtual std::shared_ptr<const Module> compile_and_load(
+      const Variant& variant) const = 0;
+};
+
+// Each device has one context, which lasts as long as the process.
+
+const Context& cpu_context();
+
+/// Throws BackendError if there is no working driver, and ArgumentError if it has no such GPU.
+const Context& cuda_context(int index);
+
+/// 0 if there is no working driver.
+int cuda_device_count();
+
+}  // namespace og

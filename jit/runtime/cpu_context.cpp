@@ -1,0 +1,97 @@
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <cstring>
+
+#include "jit/runtime/context.h"
+#include "jit/runtime/host_compiler.h"
+#include "jit/runtime/shared_library.h"
+#include "jit/runtime/targets.h"
+#include "jit/runtime/thread_pool.h"
+#include "jit/support/error.h"
+#include "jit/support/text.h"
+
+namespace og {
+namespace {
+
+constexpr std::size_t kCacheLine = 64;
+
+class CpuModule final : public Module {
+ public:
+  explicit CpuModule(const Variant& variant)
+      : Module(variant.sites),
+        library_(SharedLibrary::from_bytes(compile_c(variant.source).code)) {}
+
+  [[nodiscard]] void* kernel(const std::string& name) const override {
+    return library_.symbol(name.c_str());
+  }
+
+ private:
+  SharedLibrary library_;
+};
+
+class CpuQueue final : public Queue {
+ public:
+  void clear(std::uint64_t address, std::int64_t bytes) override {
+    const std::array<std::uint64_t, 2> region = {address, static_cast<std::uint64_t>(bytes)};
+    parallel_for(clear_pages, region.data(), (bytes + kPage - 1) / kPage, bytes / kBytesPerWork);
+  }
+
+  void launch(void* kernel, const LaunchStep& step, std::span<std::uint64_t> arguments) override {
+    parallel_for(reinterpret_cast<TaskFunction>(kernel), arguments.data(), step.blocks, step.work);
+  }
+
+ private:
+  static constexpr std::int64_t kPage = 4096;
+  static constexpr std::int64_t kBytesPerWork = 8;
+
+  static void clear_pages(const std::uint64_t* region, std::int64_t first, std::int64_t end) {
+    const std::int64_t stop = std::min(end * kPage, static_cast<std::int64_t>(region[1]));
+    std::memset(reinterpret_cast<char*>(region[0]) + first * kPage, 0, stop - first * kPage);
+  }
+};
+
+class CpuContext final : public Context {
+ public:
+  [[nodiscard]] const Target& target() const override { return target_; }
+
+  void run(const Executable& executable, const Buffers& buffers, void* /*stream*/) const override {
+    FaultRecord fault = {};
+    CpuQueue queue;
+    executable.enqueue(queue, buffers, address_of(&fault));
+    if (fault.ready != 0) throw_fault(fault);
+  }
+
+  void synchronize() const override {}
+
+  [[nodiscard]] void* allocate(std::size_t bytes) const override {
+    void* memory = nullptr;
+    if (posix_memalign(&memory, kCacheLine, bytes) != 0) {
+      throw OutOfMemoryError(concat("cannot allocate ", bytes, " bytes of host memory"));
+    }
+    return memory;
+  }
+
+  void release(void* memory) const override { std::free(memory); }
+
+  void copy(void* to, const void* from, std::size_t bytes, void* /*stream*/) const override {
+    std::memcpy(to, from, bytes);
+  }
+
+ private:
+  [[nodiscard]] std::shared_ptr<const Module> compile_and_load(
+      const Variant& variant) const override {
+    return std::make_shared<CpuModule>(variant);
+  }
+
+  Target target_ = cpu_target();
+};
+
+}  // namespace
+
+const Context& cpu_context() {
+  static const Context* const context = new CpuContext();
+  return *context;
+}
+
+}  // namespace og

@@ -1,0 +1,255 @@
+#include "jit/runtime/cuda_context.h"
+
+#include <array>
+#include <atomic>
+#include <climits>
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "jit/runtime/environment.h"
+#include "jit/runtime/nvrtc.h"
+#include "jit/runtime/process_wide.h"
+#include "jit/support/error.h"
+#include "jit/support/text.h"
+
+namespace og {
+namespace {
+
+using Handle = CudaDriver::Handle;
+
+/// Makes a context current for a while. The thread may have none, or another GPU's.
+class CurrentContext {
+ public:
+  CurrentContext(const CudaDriver& driver, Handle context) : driver_(driver) {
+    Handle current = nullptr;
+    driver.check(driver.ctx_get_current(&current), "use the GPU");
+    pushed_ = current != context;
+    if (pushed_) driver.check(driver.ctx_push_current(context), "use the GPU");
+  }
+  CurrentContext(const CurrentContext&) = delete;
+  CurrentContext& operator=(const CurrentContext&) = delete;
+  ~CurrentContext() {
+    Handle popped = nullptr;
+    if (pushed_) driver_.ctx_pop_current(&popped);
+  }
+
+ private:
+  const CudaDriver& driver_;
+  bool pushed_;
+};
+
+/// For calls that belong to no stream, such as loading code. Without it, making one while any
+/// thread captures a graph would ruin that graph.
+class OutsideCapture {
+ public:
+  OutsideCapture(const CudaDriver& driver, Handle context)
+      : driver_(driver), current_(driver, context) {
+    driver.thread_exchange_stream_capture_mode(&mode_);
+  }
+  OutsideCapture(const OutsideCapture&) = delete;
+  OutsideCapture& operator=(const OutsideCapture&) = delete;
+  ~OutsideCapture() { driver_.thread_exchange_stream_capture_mode(&mode_); }
+
+ private:
+  const CudaDriver& driver_;
+  CurrentContext current_;
+  int mode_ = CudaDriver::kCaptureModeRelaxed;
+};
+
+class CudaModule final : public Module {
+ public:
+  CudaModule(const CudaDriver& driver, Handle context, const Binary& binary,
+             std::vector<AccessSite> sites)
+      : Module(std::move(sites)), driver_(driver), context_(context) {
+    const OutsideCapture scope(driver, context);
+    driver.check(driver.module_load_data(&module_, binary.code.c_str()), "load kernels on the GPU");
+  }
+
+  [[nodiscard]] void* kernel(const std::string& name) const override {
+    const OutsideCapture scope(driver_, context_);  // The driver may load a kernel only now.
+    Handle function = nullptr;
+    driver_.check(driver_.module_get_function(&function, module_, name.c_str()), "find a kernel");
+    return function;
+  }
+
+ private:
+  const CudaDriver& driver_;
+  Handle context_;
+  Handle module_ = nullptr;
+};
+
+class CudaQueue final : public Queue {
+ public:
+  CudaQueue(const CudaDriver& driver, Handle stream) : driver_(driver), stream_(stream) {}
+
+  void clear(std::uint64_t address, std::int64_t bytes) override {
+    driver_.check(driver_.memset_d8_async(address, 0, bytes, stream_), "clear GPU memory");
+  }
+
+  void launch(void* kernel, const LaunchStep& step, std::span<std::uint64_t> arguments) override {
+    ensure(step.blocks <= INT_MAX, "a grid has fewer than 2^31 blocks");
+    std::array<void*, kMaxArguments> addresses;
+    for (std::size_t i = 0; i < arguments.size(); ++i) addresses[i] = &arguments[i];
+    driver_.check(driver_.launch_kernel(kernel, step.blocks, 1, 1, step.threads, 1, 1, 0, stream_,
+                                        addresses.data(), nullptr),
+                  "launch a kernel");
+  }
+
+ private:
+  const CudaDriver& driver_;
+  Handle stream_;
+};
+
+int count_devices(const CudaDriver& driver) {
+  int count = 0;
+  driver.check(driver.device_get_count(&count), "count the GPUs");
+  return count;
+}
+
+Target target_of(const CudaDriver& driver, int device) {
+  const auto attribute = [&](int which) {
+    int value = 0;
+    driver.check(driver.device_get_attribute(&value, which, device), "describe the GPU");
+    return value;
+  };
+  return {.kind = Target::Kind::kCuda,
+          .architecture = attribute(CudaDriver::kCapabilityMajor) * 10 +
+                          attribute(CudaDriver::kCapabilityMinor),
+          .processors = attribute(CudaDriver::kProcessorCount),
+          .threads_per_processor = attribute(CudaDriver::kThreadsPerProcessor)};
+}
+
+class CudaContext final : public Context {
+ public:
+  CudaContext(const CudaDriver& driver, int index) : driver_(driver) {
+    if (const int count = count_devices(driver); index < 0 || index >= count) {
+      throw ArgumentError(concat("there is no GPU with index ", index, ": the driver has ", count));
+    }
+    int device = 0;
+    driver.check(driver.device_get(&device, index), "find the GPU");
+    target_ = target_of(driver, device);
+    driver.check(driver.driver_get_version(&driver_version_), "ask the driver's version");
+    driver.check(driver.device_primary_ctx_retain(&context_, device), "open the GPU");
+
+    const OutsideCapture scope(driver, context_);
+    void* memory = nullptr;
+    const unsigned flags = CudaDriver::kHostAllocPortable | CudaDriver::kHostAllocDeviceMap;
+    driver.check(driver.mem_host_alloc(&memory, sizeof(FaultRecord), flags), "map host memory");
+    driver.check(driver.mem_host_get_device_pointer(&fault_address_, memory, 0), "map host memory");
+    fault_ = new (memory) FaultRecord();
+  }
+
+  [[nodiscard]] const Target& target() const override { return target_; }
+
+  void run(const Executable& executable, const Buffers& buffers, void* stream) const override {
+    const CurrentContext current(driver_, context_);
+    // Reporting waits for the GPU, which a capture forbids, so there the error stays pending.
+    if (has_fault() && !is_capturing(stream)) synchronize();
+    CudaQueue queue(driver_, stream);
+    executable.enqueue(queue, buffers, fault_address_);
+    if (waits_after_each_run_ && !is_capturing(stream)) {
+      wait_for(stream);
+      if (has_fault()) synchronize();
+    }
+  }
+
+  void synchronize() const override {
+    const CurrentContext current(driver_, context_);
+    // The record is reset only after this, or the kernel at fault could report a second time.
+    driver_.check(driver_.ctx_synchronize(), "wait for the GPU");
+    const std::scoped_lock lock(mutex_);
+    if (!has_fault()) return;
+    const FaultRecord fault = *fault_;
+    std::atomic_ref(fault_->ready).store(0);
+    std::atomic_ref(fault_->claimed).store(0);
+    throw_fault(fault);
+  }
+
+  [[nodiscard]] void* allocate(std::size_t bytes) const override {
+    const OutsideCapture scope(driver_, context_);
+    CudaDriver::Address address = 0;
+    driver_.check(driver_.mem_alloc(&address, bytes),
+                  concat("allocate ", bytes, " bytes of GPU memory").c_str());
+    return reinterpret_cast<void*>(address);
+  }
+
+  void release(void* memory) const override {
+    const OutsideCapture scope(driver_, context_);
+    driver_.check(driver_.mem_free(address_of(memory)), "free GPU memory");
+  }
+
+  void copy(void* to, const void* from, std::size_t bytes, void* stream) const override {
+    const CurrentContext current(driver_, context_);
+    if (is_capturing(stream)) {
+      throw ArgumentError("a graph cannot capture og_memory_copy or the reference back end");
+    }
+    driver_.check(driver_.memcpy_async(address_of(to), address_of(from), bytes, stream),
+                  "copy GPU memory");
+    wait_for(stream);
+  }
+
+ private:
+  [[nodiscard]] std::shared_ptr<const Module> compile_and_load(
+      const Variant& variant) const override {
+    const Binary binary =
+        compile_cuda(variant.source, target_.architecture, driver_version_ / 1000);
+    auto module = std::make_shared<const CudaModule>(driver_, context_, binary, variant.sites);
+    const std::scoped_lock lock(mutex_);
+    return modules_.emplace_back(std::move(module));
+  }
+
+  [[nodiscard]] bool has_fault() const {
+    return std::atomic_ref(fault_->ready).load(std::memory_order_acquire) != 0;
+  }
+
+  [[nodiscard]] bool is_capturing(Handle stream) const {
+    int status = CudaDriver::kCaptureStatusNone;
+    driver_.check(driver_.stream_is_capturing(stream, &status), "use the stream");
+    return status != CudaDriver::kCaptureStatusNone;
+  }
+
+  void wait_for(Handle stream) const {
+    driver_.check(driver_.stream_synchronize(stream), "wait for the stream");
+  }
+
+  const CudaDriver& driver_;
+  const bool waits_after_each_run_ = environment_flag("OPGRAFT_SYNC");
+  int driver_version_ = 0;  // 12040 for CUDA 12.4.
+  Target target_;
+  Handle context_ = nullptr;
+  FaultRecord* fault_ = nullptr;  // In host memory, so that looking at it never waits.
+  CudaDriver::Address fault_address_ = 0;
+
+  mutable std::mutex mutex_;  // For resetting the fault record, and for `modules_`.
+  /// Never unloaded: a captured graph may launch a kernel, and report a fault, at any later time.
+  mutable std::vector<std::shared_ptr<const Module>> modules_;
+};
+
+struct OpenDevices {
+  std::map<int, std::unique_ptr<Context>> by_index;
+};
+
+}  // namespace
+
+std::unique_ptr<Context> make_cuda_context(const CudaDriver& driver, int index) {
+  return std::make_unique<CudaContext>(driver, index);
+}
+
+const Context& cuda_context(int index) {
+  const CudaDriver& driver = cuda_driver();
+  const ProcessWide<OpenDevices> open;
+  std::unique_ptr<Context>& context = open->by_index[index];
+  if (!context) context = make_cuda_context(driver, index);
+  return *context;
+}
+
+int cuda_device_count() {
+  try {
+    return count_devices(cuda_driver());
+  } catch (const BackendError&) {
+    return 0;
+  }
+}
+
+}  // namespace og

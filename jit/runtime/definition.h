@@ -1,0 +1,27 @@
+// An op as the runtime holds it.
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "jit/derive/recipe.h"
+#include "jit/ir/op.h"
+#include "jit/ir/signature.h"
+
+namespace og {
+
+struct Definition {
+  /// `built` is what the recipe builds.
+  Definition(Recipe from, Op built)
+      : recipe(std::move(from)),
+        op(std::move(built)),
+        digest(digest_of(recipe)),
+        reads(inputs_read(op)) {}
+
+  Recipe recipe;
+  Op op;
+  Digest digest;  // Equal definitions share their kernels by this.
+  std::vector<bool> reads;
+};
+
+}  // namespace og

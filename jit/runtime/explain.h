@@ -1,0 +1,15 @@
+// The compiler's report on a variant, completed with what only the assembler knows.
+#pragma once
+
+#include <string>
+
+#include "jit/emit/variant.h"
+#include "jit/schedule/target.h"
+
+namespace og {
+
+/// The variant's explanation and, for a GPU, each kernel's registers and spills, or why they are
+/// not known. It needs no GPU.
+std::string explain(const Variant& variant, const Target& target);
+
+}  // namespace og

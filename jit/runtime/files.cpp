@@ -1,0 +1,92 @@
+#include "jit/runtime/files.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <filesystem>
+#include <system_error>
+
+#include "jit/runtime/environment.h"
+#include "jit/support/error.h"
+#include "jit/support/text.h"
+
+namespace og {
+
+File::~File() {
+  if (is_open()) close(descriptor_);
+}
+
+std::optional<std::string> File::read(std::size_t limit) const {
+  std::string bytes;
+  std::array<char, 16384> block;
+  while (bytes.size() < limit) {
+    const ssize_t got =
+        ::read(descriptor_, block.data(), std::min(block.size(), limit - bytes.size()));
+    if (got == 0) break;
+    if (got < 0 && errno != EINTR) return std::nullopt;
+    if (got > 0) bytes.append(block.data(), got);
+  }
+  return bytes;
+}
+
+bool File::write(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t put = ::write(descriptor_, bytes.data(), bytes.size());
+    if (put < 0 && errno != EINTR) return false;
+    if (put > 0) bytes.remove_prefix(put);
+  }
+  return true;
+}
+
+std::optional<std::string> read_file(const std::string& path, std::size_t limit) {
+  return File(open(path.c_str(), O_RDONLY | O_CLOEXEC)).read(limit);
+}
+
+void write_file(const std::string& path, std::string_view bytes) {
+  const File file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
+  if (!file.is_open() || !file.write(bytes)) throw_system_error("write " + path);
+}
+
+std::vector<std::string> names_in(const std::string& folder) {
+  std::vector<std::string> names;
+  std::error_code failure;
+  for (std::filesystem::directory_iterator entry(folder, failure), end; !failure && entry != end;
+       entry.increment(failure)) {
+    names.push_back(entry->path().filename());
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+std::string identity_of(const std::string& path) {
+  struct stat status = {};
+  if (stat(path.c_str(), &status) != 0) throw_system_error("find " + path);
+  std::error_code ignored;
+  return concat(std::filesystem::canonical(path, ignored).string(), ' ', status.st_size, ' ',
+                status.st_mtim.tv_sec, '.', status.st_mtim.tv_nsec);
+}
+
+void throw_system_error(const std::string& action) {
+  const std::string reason = std::generic_category().message(errno);
+  throw BackendError(concat("cannot ", action, ": ", reason));
+}
+
+TemporaryFolder::TemporaryFolder() {
+  const std::string parent = environment("TMPDIR").value_or("/tmp");
+  path_ = parent + "/opgraft-XXXXXX";
+  if (mkdtemp(path_.data()) == nullptr) {
+    throw_system_error(concat("make a temporary folder in ", parent, " (TMPDIR chooses where)"));
+  }
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+}  // namespace og

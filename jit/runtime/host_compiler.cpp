@@ -1,0 +1,100 @@
+#include "jit/runtime/host_compiler.h"
+
+#include <array>
+#include <vector>
+
+#include "jit/runtime/environment.h"
+#include "jit/runtime/files.h"
+#include "jit/runtime/split.h"
+#include "jit/runtime/subprocess.h"
+#include "jit/support/error.h"
+#include "jit/support/text.h"
+
+namespace og {
+namespace {
+
+// Generated code relies on these: it writes its own fused multiply-adds, lets ints wrap, and reads
+// memory through whatever type suits. Never -ffast-math, which drops NaNs.
+constexpr std::array kFlags = {"-std=gnu11",      "-O2",
+                               "-march=native",   "-ffp-contract=off",
+                               "-fno-math-errno", "-fno-trapping-math",
+                               "-fwrapv",         "-fno-strict-aliasing",
+                               "-fopenmp-simd",   "-fPIC",
+                               "-shared",         "-pipe"};
+// glibc's libm brings libmvec, the vector forms of its functions.
+constexpr const char* kLibraries = "-lm";
+
+/// The words that start the compiler, the first a path. None if there is no compiler.
+std::vector<std::string> find_compiler() {
+  if (const auto chosen = environment("CC")) {
+    if (const auto path = find_program(*chosen)) return {*path};  // A path may hold spaces.
+    std::vector<std::string> words = split(*chosen, " \t");
+    const auto path = words.empty() ? std::nullopt : find_program(words[0]);
+    if (!path) return {};
+    words[0] = *path;
+    return words;
+  }
+  for (const char* name : {"cc", "gcc", "clang"}) {
+    if (const auto path = find_program(name)) return {*path};
+  }
+  return {};
+}
+
+std::string why_missing() {
+  if (const auto chosen = environment("CC")) {
+    return concat("there is no C compiler: CC is '", *chosen, "', which is not a program");
+  }
+  return "there is no C compiler: none of cc, gcc and clang is on the PATH, and CC is not set";
+}
+
+/// What -march=native will see. Unlike processors may share a home folder, and with it the cache.
+std::string processor_features() {
+  constexpr std::size_t kEnoughForOneProcessor = 8192;
+  const std::string all = read_file("/proc/cpuinfo", kEnoughForOneProcessor).value_or("");
+  std::string features;
+  for (const std::string& line : split(all.substr(0, all.find("\n\n")), "\n")) {
+    for (const char* field : {"vendor_id", "cpu family", "model", "flags", "Features", "CPU "}) {
+      if (line.starts_with(field)) features += line;
+    }
+  }
+  return features;
+}
+
+Binary run_compiler(std::vector<std::string> command, const std::string& source) {
+  const TemporaryFolder folder;
+  const std::string input = folder.path() + "/kernels.c";
+  const std::string output = folder.path() + "/kernels.so";
+  write_file(input, source);
+  command.insert(command.end(), kFlags.begin(), kFlags.end());
+  command.insert(command.end(), {input, "-o", output, kLibraries});
+
+  ProgramResult result = run_program(command);
+  std::optional<std::string> library = read_file(output);
+  if (!result.succeeded || !library) {
+    throw BackendError(concat("the C compiler ", command[0], " failed (CC chooses another, and ",
+                              "OPGRAFT_BACKEND=reference needs none):\n", result.output));
+  }
+  return {.code = *std::move(library), .log = std::move(result.output)};
+}
+
+}  // namespace
+
+std::optional<std::string> missing_host_compiler() {
+  return find_compiler().empty() ? std::optional(why_missing()) : std::nullopt;
+}
+
+Binary compile_c(const std::string& source) {
+  const std::vector<std::string> compiler = find_compiler();
+  if (compiler.empty()) throw BackendError(why_missing());
+
+  Digest key = Digest().add(source).add(join(kFlags, " ")).add(kLibraries);
+  key.add(processor_features());
+  for (const std::string& word : compiler) {
+    key.add(word);
+    // In `ccache gcc` the second word is the compiler.
+    if (const auto path = find_program(word)) key.add(identity_of(*path));
+  }
+  return find_or_compile(key, [&] { return run_compiler(compiler, source); });
+}
+
+}  // namespace og

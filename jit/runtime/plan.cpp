@@ -1,0 +1,101 @@
+#include "jit/runtime/plan.h"
+
+#include "jit/ir/layout.h"
+#include "jit/runtime/diagnostics.h"
+#include "jit/runtime/environment.h"
+#include "jit/runtime/host_compiler.h"
+#include "jit/support/text.h"
+
+namespace og {
+namespace {
+
+bool interprets(const Context& context, Backend backend) {
+  if (backend != Backend::kDefault) return backend == Backend::kReference;
+  if (const auto name = environment("OPGRAFT_BACKEND")) {
+    if (*name == "reference" || *name == "compiled") return *name == "reference";
+    throw ArgumentError(
+        concat("OPGRAFT_BACKEND must be 'reference' or 'compiled', but is '", *name, "'"));
+  }
+  if (context.target().is_cuda()) return false;
+  const auto reason = missing_host_compiler();
+  if (reason) warn_once(*reason + ". Ops on the CPU will be interpreted, which is far slower.");
+  return reason.has_value();
+}
+
+}  // namespace
+
+Plan::Plan(const Context& context, std::shared_ptr<const Definition> definition, Call call,
+           Attributes attributes, const PlanOptions& options)
+    : definition_(std::move(definition)), call_(std::move(call)) {
+  const Op& op = definition_->op;
+  for (const Attribute& attribute : op.attributes) {
+    if (attribute.type != Type::kReal || attribute.fallback) continue;
+    if (attributes.try_emplace(attribute.name, 0.0).second) missing_real_ = attribute.name;
+  }
+  reals_ = real_attributes(op, attributes);
+
+  const auto touch = [](auto& list, std::size_t index, const Layout& layout, const auto& tensor) {
+    if (element_count(layout.shape) == 0) return;
+    list.push_back({index, static_cast<std::uint64_t>(size_in_bytes(layout.dtype)), &tensor.name});
+  };
+  for (std::size_t i = 0; i < op.inputs.size(); ++i) {
+    if (definition_->reads[i]) touch(touched_inputs_, i, call_.inputs[i], op.inputs[i]);
+  }
+  for (std::size_t i = 0; i < op.outputs.size(); ++i) {
+    touch(touched_outputs_, i, call_.outputs[i], op.outputs[i]);
+  }
+
+  runner_ = interprets(context, options.backend)
+                ? reference_runner(context, *definition_, call_)
+                : compiled_runner(context, *definition_, call_, options.deterministic);
+}
+
+void Plan::run(const void* const* inputs, void* const* outputs, const double* reals,
+               void* workspace, void* stream) const {
+  const Op& op = definition_->op;
+  if (reals == nullptr && missing_real_) {
+    throw ArgumentError(concat(op.name, ": the attribute '", *missing_real_,
+                               "' has no default, and neither the plan nor the run gives it"));
+  }
+  const Buffers buffers{.inputs = {inputs, op.inputs.size()},
+                        .outputs = {outputs, op.outputs.size()},
+                        .reals = {reals != nullptr ? reals : reals_.data(), reals_.size()},
+                        .workspace = workspace};
+  if (!reals_.empty()) check_real_requirements(op, call_, buffers.reals);
+  check_workspace(workspace);
+  const std::uint64_t address_bits =
+      check_buffers(touched_inputs_, inputs) | check_buffers(touched_outputs_, outputs);
+  runner_->run(buffers, address_bits % kBufferAlignment == 0, stream);
+}
+
+std::uint64_t Plan::check_buffers(const std::vector<Touched>& tensors,
+                                  const void* const* buffers) const {
+  std::uint64_t address_bits = 0;
+  for (const Touched& tensor : tensors) {
+    const auto problem = [&](const auto&... text) {
+      return concat(definition_->op.name, ": the buffer of '", *tensor.name, "' ", text...);
+    };
+    const std::uint64_t address = address_of(buffers[tensor.index]);
+    if (address == 0) throw NullPointerError(problem("is null"));
+    if ((address & (tensor.element_bytes - 1)) != 0) {
+      throw ArgumentError(problem("must start at a multiple of ", tensor.element_bytes,
+                                  " bytes, the size of an element"));
+    }
+    address_bits |= address;
+  }
+  return address_bits;
+}
+
+void Plan::check_workspace(const void* workspace) const {
+  if (workspace_bytes() == 0) return;
+  if (workspace == nullptr) {
+    throw NullPointerError(concat(definition_->op.name, ": the workspace is null, but the plan ",
+                                  "needs ", workspace_bytes(), " bytes"));
+  }
+  if (address_of(workspace) % kWorkspaceAlignment != 0) {
+    throw ArgumentError(concat(definition_->op.name, ": the workspace must start at a multiple of ",
+                               kWorkspaceAlignment, " bytes"));
+  }
+}
+
+}  // namespace og

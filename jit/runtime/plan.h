@@ -1,0 +1,67 @@
+// A call made ready to run: all that is left to give is the data and the real attributes.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "jit/ir/attributes.h"
+#include "jit/runtime/runner.h"
+#include "jit/support/error.h"
+
+namespace og {
+
+enum class Backend : std::uint8_t { kDefault, kCompiled, kReference };
+
+struct PlanOptions {
+  Backend backend = Backend::kDefault;
+  bool deterministic = false;
+};
+
+/// A buffer that a run needs is null. The C ABI has a status for that.
+struct NullPointerError : ArgumentError {
+  using ArgumentError::ArgumentError;
+};
+
+/// Immutable: any number of threads may run one at once.
+class Plan {
+ public:
+  /// `attributes` are those that `call` was bound with. A real one may be left to each run.
+  Plan(const Context& context, std::shared_ptr<const Definition> definition, Call call,
+       Attributes attributes, const PlanOptions& options);
+  Plan(const Plan&) = delete;
+  Plan& operator=(const Plan&) = delete;
+
+  [[nodiscard]] const Call& call() const { return call_; }
+  [[nodiscard]] std::int64_t workspace_bytes() const { return runner_->workspace_bytes(); }
+
+  /// Each array is as long as the op needs. Null `reals` stand for those given to the constructor.
+  /// With kernels at hand, it allocates nothing.
+  void run(const void* const* inputs, void* const* outputs, const double* reals, void* workspace,
+           void* stream) const;
+
+ private:
+  /// A tensor whose memory a run touches.
+  struct Touched {
+    std::size_t index;
+    std::uint64_t element_bytes;
+    const std::string* name;
+  };
+
+  /// Returns the bitwise or of the addresses.
+  [[nodiscard]] std::uint64_t check_buffers(const std::vector<Touched>& tensors,
+                                            const void* const* buffers) const;
+  void check_workspace(const void* workspace) const;
+
+  std::shared_ptr<const Definition> definition_;
+  Call call_;
+  std::vector<double> reals_;
+  std::optional<std::string> missing_real_;  // One that has no value in `reals_`.
+  std::vector<Touched> touched_inputs_;
+  std::vector<Touched> touched_outputs_;
+  std::unique_ptr<const Runner> runner_;
+};
+
+}  // namespace og

@@ -1,0 +1,32 @@
+// A shared library, opened at run time.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace og {
+
+/// Every failure is a BackendError.
+class SharedLibrary {
+ public:
+  /// By path or by the loader's search. It stays loaded for ever, as a vendor's library must.
+  static SharedLibrary open(const std::string& file);
+  /// From the bytes of its file, which need no folder that allows execution. It is unloaded with
+  /// this object.
+  static SharedLibrary from_bytes(std::string_view bytes);
+
+  [[nodiscard]] void* symbol(const char* name) const;
+
+  template <class Function>
+  void bind(Function*& function, const char* name) const {
+    function = reinterpret_cast<Function*>(symbol(name));
+  }
+
+ private:
+  SharedLibrary(const std::string& file, int flags);
+
+  std::shared_ptr<void> handle_;
+};
+
+}  // namespace og

@@ -1,0 +1,70 @@
+#include "jit/runtime/subprocess.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "jit/runtime/environment.h"
+#include "jit/runtime/files.h"
+#include "jit/runtime/split.h"
+#include "jit/support/text.h"
+
+namespace og {
+namespace {
+
+bool is_executable(const std::string& path) {
+  struct stat status = {};
+  return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
+         access(path.c_str(), X_OK) == 0;
+}
+
+pid_t spawn(const std::vector<std::string>& command, const File& output) {
+  std::vector<char*> words;
+  for (const std::string& word : command) words.push_back(const_cast<char*>(word.c_str()));
+  words.push_back(nullptr);
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, output.descriptor(), STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, output.descriptor(), STDERR_FILENO);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  pid_t child = 0;
+  const int failure = posix_spawn(&child, words[0], &actions, nullptr, words.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  errno = failure;
+  if (failure != 0) throw_system_error("start " + command[0]);
+  return child;
+}
+
+}  // namespace
+
+std::optional<std::string> find_program(const std::string& name) {
+  if (name.find('/') != std::string::npos) {
+    return is_executable(name) ? std::optional(name) : std::nullopt;
+  }
+  for (const std::string& folder : split(environment("PATH").value_or("/usr/bin:/bin"), ":")) {
+    if (std::string path = concat(folder, '/', name); is_executable(path)) return path;
+  }
+  return std::nullopt;
+}
+
+ProgramResult run_program(const std::vector<std::string>& command) {
+  // Not a pipe: a process that another thread forks meanwhile would keep that open.
+  const File output(memfd_create("opgraft-output", MFD_CLOEXEC));
+  if (!output.is_open()) throw_system_error("make a file in memory");
+  const pid_t child = spawn(command, output);
+
+  // A process that ignores SIGCHLD is told when the child ends but not how, which leaves this 0.
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  lseek(output.descriptor(), 0, SEEK_SET);
+  return {.succeeded = status == 0, .output = output.read().value_or("")};
+}
+
+}  // namespace og

@@ -1,0 +1,21 @@
+// Running another program, with no shell in between.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace og {
+
+/// The executable file that `name` stands for: itself if it has a slash, else one on the PATH.
+std::optional<std::string> find_program(const std::string& name);
+
+struct ProgramResult {
+  bool succeeded;
+  std::string output;  // Both streams together.
+};
+
+/// Waits for `command`, whose first word is a path. Throws BackendError if it cannot start.
+ProgramResult run_program(const std::vector<std::string>& command);
+
+}  // namespace og

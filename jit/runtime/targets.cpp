@@ -1,0 +1,59 @@
+#include "jit/runtime/targets.h"
+
+#include <array>
+
+#include "jit/support/error.h"
+#include "jit/support/text.h"
+
+namespace og {
+namespace {
+
+constexpr Target card(int architecture, int processors, int threads_per_processor) {
+  return {.kind = Target::Kind::kCuda,
+          .architecture = architecture,
+          .processors = processors,
+          .threads_per_processor = threads_per_processor};
+}
+
+constexpr std::array kTypicalCards = {
+    card(70, 80, 2048),    // V100
+    card(75, 40, 1024),    // T4
+    card(80, 108, 2048),   // A100
+    card(86, 82, 1536),    // RTX 3090
+    card(87, 16, 1536),    // Jetson Orin
+    card(89, 128, 1536),   // RTX 4090
+    card(90, 132, 2048),   // H100, H200
+    card(100, 148, 2048),  // B200
+    card(103, 148, 2048),  // B300
+    card(110, 20, 1536),   // Jetson Thor
+    card(120, 170, 1536),  // RTX 5090
+    card(121, 48, 1536),   // GB10
+};
+
+int simd_bytes() {
+#if defined(__x86_64__)
+  if (__builtin_cpu_supports("avx512f")) return 64;
+  if (__builtin_cpu_supports("avx2")) return 32;
+#endif
+  return 16;
+}
+
+}  // namespace
+
+Target cpu_target() { return {.kind = Target::Kind::kCpu, .vector_bytes = simd_bytes()}; }
+
+Target named_target(std::string_view name) {
+  if (name == "cpu") return cpu_target();
+  for (const Target& target : kTypicalCards) {
+    if (name == name_of(target)) return target;
+  }
+  throw ArgumentError(
+      concat("unknown target '", name, "': expected cpu, ",
+             join(kTypicalCards, ", ", [](const Target& target) { return name_of(target); })));
+}
+
+std::string name_of(const Target& target) {
+  return target.is_cuda() ? concat("sm_", target.architecture) : "cpu";
+}
+
+}  // namespace og

@@ -1,0 +1,22 @@
+// The variants that this process has compiled, so that a new plan only has to test guards.
+#pragma once
+
+#include <memory>
+
+#include "jit/pipeline.h"
+#include "jit/runtime/context.h"
+#include "jit/runtime/definition.h"
+
+namespace og {
+
+struct LoadedVariant {
+  Variant variant;
+  std::shared_ptr<const Module> module;
+};
+
+/// One that serves the call, compiled now if there is none. It lasts as long as the process, and so
+/// must `context`. Threads that want the same op wait for one compile; others are not held up.
+const LoadedVariant& variant_for(const Context& context, const Definition& definition,
+                                 const Call& call, const CompileOptions& options);
+
+}  // namespace og
