@@ -1,0 +1,98 @@
+# Each target sets up what it lacks, then calls CMake and the tools.
+#
+#   make demo       runs the catalogue's ops with their gradients
+#   make test       lint, test-cpp, test-python and test-install
+#   make test-all   the same, and long runs of random ops
+#   make bench      prints the benchmark's table; options go in ARGS, as in ARGS=--help
+#   make format     formats the code
+
+VENV ?= .venv
+BUILD ?= build/release
+JOBS ?= $(shell nproc)
+# Other versions format differently, and find other things.
+CLANG_FORMAT ?= clang-format-14
+CLANG_TIDY ?= clang-tidy-22
+
+python := $(abspath $(VENV))/bin/python
+with_opgraft := PYTHONPATH=$(abspath $(BUILD))/python $(python)
+c_files = $(shell find capi jit templates tests -regextype egrep -regex '.*\.(c|cpp|h|cuh)')
+# Empty without a GPU.
+driver_major := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: \([0-9]*\).*/\1/p')
+toolkit := $(wildcard $(or $(CUDA_HOME),/usr/local/cuda))
+
+# Through ccache, test-install need not compile the library again.
+export CMAKE_CXX_COMPILER_LAUNCHER := ccache
+export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
+
+.NOTPARALLEL:
+.PHONY: demo test test-all test-cpp test-python test-install bench lint format \
+        library configure-tests
+
+demo: library $(VENV)/has-core $(if $(driver_major),$(if $(toolkit),,$(VENV)/has-nvrtc))
+	$(with_opgraft) examples/demo.py
+
+test: lint test-cpp test-python test-install
+
+test-all: test
+	OPGRAFT_RANDOM_OPS=2000 $(ctest) -R random
+
+# Without a toolkit, the tests take NVRTC from the wheel that came with PyTorch.
+ctest = CUDA_HOME=$(or $(toolkit),$(wildcard $(abspath $(VENV))/lib/*/site-packages/nvidia/cu13)) \
+        ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error
+
+test-cpp: configure-tests $(VENV)/has-test
+	cmake --build $(BUILD)
+	$(ctest)
+
+test-python: library $(VENV)/has-test
+	$(with_opgraft) -m pytest -q -n $(JOBS) $(ARGS)
+
+test-install: library $(VENV)/pyvenv.cfg
+	elsewhere=$$(mktemp -d) && trap 'rm -r "$$elsewhere"' EXIT && \
+	$(python) -m venv "$$elsewhere" && "$$elsewhere/bin/pip" install -q . && \
+	cp examples/demo.py "$$elsewhere" && cd "$$elsewhere" && bin/python -I demo.py >/dev/null
+
+# torch.compile builds against Python's headers.
+bench: library $(VENV)/has-bench
+	@tools/need python3-dev
+	$(with_opgraft) -m bench $(ARGS)
+
+# mypy reads PyTorch's types.
+lint: configure-tests $(VENV)/has-lint $(VENV)/has-test
+	@tools/need $(CLANG_FORMAT) $(CLANG_TIDY)
+	@$(CLANG_FORMAT) --dry-run --Werror $(c_files)
+	$(python) -m ruff format --check
+	$(python) -m ruff check
+	$(python) -m mypy
+	@echo $(filter %.c %.cpp,$(c_files)) | xargs -n 1 -P $(JOBS) $(CLANG_TIDY) -p $(BUILD) --quiet
+
+format: $(VENV)/has-lint
+	@tools/need $(CLANG_FORMAT)
+	@$(CLANG_FORMAT) -i $(c_files)
+	$(python) -m ruff check --select I --fix
+	$(python) -m ruff format
+
+library: $(BUILD)/build.ninja
+	cmake --build $(BUILD) --target opgraft
+
+configure-tests: $(BUILD)/build.ninja
+	@tools/need doctest-dev
+	cmake $(BUILD) -DOPGRAFT_TESTS=ON --log-level=WARNING
+
+$(BUILD)/build.ninja:
+	@tools/need g++ cmake ninja-build ccache
+	cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING
+
+packages-core := cffi numpy
+packages-nvrtc := nvidia-cuda-nvrtc$(if $(filter 12,$(driver_major)),-cu12)
+packages-lint := ruff mypy types-cffi
+packages-test := $(packages-core) torch torchvision jax pytest pytest-xdist
+packages-bench := $(packages-core) torch torchvision 'jax$(if $(driver_major),[cuda13])'
+
+$(VENV)/has-%: tools/constraints.txt | $(VENV)/pyvenv.cfg
+	$(python) -m pip install -q --no-compile -c $< $(packages-$*)
+	@touch $@
+
+$(VENV)/pyvenv.cfg:
+	@tools/need python3-venv
+	python3 -m venv $(VENV)
