@@ -11,7 +11,7 @@ namespace og {
 /// to the number of distinct nodes, however much they are shared.
 std::string print(const Op& op);
 
-/// One line, for messages: `C // G`. A shared operand is written out each time.
+/// One line, for messages: `C // G`. A long one is cut short with `...`.
 std::string print(const Expr& expr);
 
 }  // namespace og

@@ -1,0 +1,249 @@
+#include "jit/ir/sole.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "jit/ir/index_algebra.h"
+#include "jit/support/overloaded.h"
+
+namespace og {
+namespace {
+
+using Loops = IndexAlgebra::Loops;
+
+struct Loop {
+  std::string variable;
+  Polynomial first;
+  Polynomial last;
+};
+
+struct Branch {
+  const If* statement;
+  bool taken;
+  Loops condition;  // The loops that it changes with.
+};
+
+struct Site {
+  const Write* write;
+  int line;
+  std::vector<Polynomial> indices;
+  Loops loops;  // Between the declaration of the target and the write.
+  std::vector<Branch> branches;
+};
+
+bool meet(const Loops& a, const Loops& b) {
+  return std::ranges::any_of(a, [&](Atom loop) { return b.contains(loop); });
+}
+
+bool is_positive(const Polynomial& polynomial) { return polynomial.constant().value_or(0) > 0; }
+
+std::uint64_t magnitude(std::int64_t value) {
+  const auto bits = static_cast<std::uint64_t>(value);
+  return value < 0 ? -bits : bits;
+}
+
+class Prover {
+ public:
+  explicit Prover(const Op& op) { gather(op.body); }
+
+  [[nodiscard]] std::unordered_map<const Write*, Doubt> doubts() const {
+    std::unordered_map<const Write*, Doubt> found;
+    for (const auto& [target, sites] : sites_) {
+      for (const Site& site : sites) {
+        if (!site.write->sole) continue;
+        if (auto reason = doubt(site, sites)) found.emplace(site.write, std::move(*reason));
+      }
+    }
+    return found;
+  }
+
+ private:
+  void gather(const Block& block) {
+    for (const Stmt& stmt : block) {
+      match(
+          stmt.node, [&](const Let& let) { algebra_.declare_let(let.name, let.value); },
+          [&](const Acc& acc) {
+            algebra_.declare_opaque(acc.name, open_);
+            outside_[acc.name] = open_;
+          },
+          [&](const For& loop) { gather_loop(loop.range, {&loop.body}); },
+          [&](const If& branch) {
+            branches_.push_back({&branch, true, algebra_.value_of(branch.condition).loops});
+            gather(branch.then_body);
+            branches_.back().taken = false;
+            gather(branch.else_body);
+            branches_.pop_back();
+          },
+          [&](const Write& write) { gather_write(write, stmt.line); },
+          [&](const Reduce& reduce) {
+            algebra_.declare_opaque(reduce.name, open_);
+            gather_loop(reduce.range, {&reduce.filter.body, &reduce.term.body});
+          });
+    }
+  }
+
+  void gather_loop(const Range& range, std::initializer_list<const Block*> bodies) {
+    const Atom variable = algebra_.declare_loop(range.variable);
+    loops_[variable] = {range.variable, algebra_.value_of(range.begin).polynomial,
+                        algebra_.value_of(range.end).polynomial - Polynomial::of(1)};
+    open_.insert(variable);
+    for (const Block* body : bodies) gather(*body);
+    open_.erase(variable);
+  }
+
+  void gather_write(const Write& write, int line) {
+    Site site{.write = &write, .line = line, .loops = open_, .branches = branches_};
+    for (const Atom loop : outside_[write.target]) site.loops.erase(loop);
+    for (const Expr& index : write.indices)
+      site.indices.push_back(algebra_.value_of(index).polynomial);
+    sites_[write.target].push_back(std::move(site));
+  }
+
+  /// What multiplies each of the `unknown` variables, if the index is linear in them.
+  [[nodiscard]] std::optional<std::map<Atom, Polynomial>> strides(const Polynomial& index,
+                                                                  const Loops& unknown) const {
+    std::map<Atom, Polynomial> found;
+    for (const auto& [monomial, coefficient] : index.terms) {
+      Monomial rest = monomial;
+      const auto factor =
+          std::ranges::find_if(rest, [&](Atom atom) { return unknown.contains(atom); });
+      if (factor != rest.end()) {
+        Polynomial& stride = found[*factor];
+        rest.erase(factor);
+        stride.terms[rest] = coefficient;
+      }
+      if (meet(algebra_.loops_of(rest), unknown)) return std::nullopt;
+    }
+    return found;
+  }
+
+  /// Whether the variables are digits of a number: each stride exceeds all that the smaller reach.
+  [[nodiscard]] bool is_mixed_radix(std::map<Atom, Polynomial> digits, const Loops& unknown) const {
+    Polynomial reach;
+    while (!digits.empty()) {
+      std::optional<std::pair<Atom, Polynomial>> next;
+      std::int64_t least_slack = 0;
+      for (const auto& [variable, stride] : digits) {
+        for (const Polynomial& size : {stride, Polynomial{} - stride}) {
+          const std::int64_t slack = (size - reach).constant().value_or(0);
+          if (slack <= 0 || (next && slack >= least_slack)) continue;
+          next = {variable, size};
+          least_slack = slack;
+        }
+      }
+      if (!next) return false;
+      digits.erase(next->first);
+      const Loop& loop = loops_.at(next->first);
+      const bool fixed = !meet(algebra_.loops_of(loop.first), unknown) &&
+                         !meet(algebra_.loops_of(loop.last), unknown);
+      if (!fixed && !digits.empty()) return false;
+      reach = reach + next->second * (loop.last - loop.first);
+    }
+    return true;
+  }
+
+  /// Those of the `unknown` variables whose values do not follow from the values of the indices.
+  [[nodiscard]] Loops undetermined(const std::vector<Polynomial>& indices, Loops unknown) const {
+    for (std::size_t before = 0; std::exchange(before, unknown.size()) != unknown.size();) {
+      for (const Polynomial& index : indices) {
+        const auto digits = strides(index, unknown);
+        if (!digits || !is_mixed_radix(*digits, unknown)) continue;
+        for (const auto& [variable, stride] : *digits) unknown.erase(variable);
+      }
+    }
+    return unknown;
+  }
+
+  /// Whether two indices leave different remainders, as `2 * i` and `2 * j + 1`, or 0 and 1, do.
+  [[nodiscard]] bool remainders_differ(const Polynomial& a, const Polynomial& b,
+                                       const Loops& varying) const {
+    std::uint64_t modulus = 0;
+    std::uint64_t offset = 0;
+    for (const auto& [monomial, coefficient] : (a - b).terms) {
+      if (monomial.empty()) offset = magnitude(coefficient);
+      if (!monomial.empty()) modulus = std::gcd(modulus, magnitude(coefficient));
+    }
+    // A term that both have cancels only if it is the same in every iteration.
+    for (const auto& [monomial, coefficient] : a.terms) {
+      if (meet(algebra_.loops_of(monomial), varying))
+        modulus = std::gcd(modulus, magnitude(coefficient));
+    }
+    return (modulus == 0 ? offset : offset % modulus) != 0;
+  }
+
+  /// The highest or the lowest value of an index over the `varying` loops.
+  [[nodiscard]] std::optional<Polynomial> extreme(const Polynomial& index, const Loops& varying,
+                                                  bool highest) const {
+    Polynomial bound;
+    for (const auto& [monomial, coefficient] : index.terms) {
+      Polynomial factor{{{monomial, 1}}};
+      if (monomial.size() == 1 && varying.contains(monomial[0])) {
+        const Loop& loop = loops_.at(monomial[0]);
+        factor = (coefficient > 0) == highest ? loop.last : loop.first;
+      }
+      if (meet(algebra_.loops_of(factor), varying)) return std::nullopt;
+      bound = bound + Polynomial::of(coefficient) * factor;
+    }
+    return bound;
+  }
+
+  [[nodiscard]] bool stays_below(const Polynomial& a, const Polynomial& b,
+                                 const Loops& varying) const {
+    const auto highest = extreme(a, varying, true);
+    const auto lowest = extreme(b, varying, false);
+    return highest && lowest && is_positive(*lowest - *highest);
+  }
+
+  /// Nothing if the two never write the same element.
+  [[nodiscard]] std::optional<Doubt::Kind> clash(const Site& a, const Site& b) const {
+    Loops varying = a.loops;
+    varying.insert(b.loops.begin(), b.loops.end());
+    std::vector<Polynomial> shared;
+    for (std::size_t axis = 0; axis < a.indices.size(); ++axis) {
+      const Polynomial& mine = a.indices[axis];
+      const Polynomial& theirs = b.indices[axis];
+      if (remainders_differ(mine, theirs, varying) || stays_below(mine, theirs, varying) ||
+          stays_below(theirs, mine, varying)) {
+        return std::nullopt;
+      }
+      if (mine == theirs) shared.push_back(mine);
+    }
+    for (const Branch& branch : a.branches) {
+      const auto other = std::ranges::find(b.branches, branch.statement, &Branch::statement);
+      if (other == b.branches.end() || other->taken == branch.taken) continue;
+      // Where the element decides the condition, it is written from one side only.
+      if (!meet(branch.condition, undetermined(shared, varying))) return std::nullopt;
+      return Doubt::Kind::kOtherBranch;
+    }
+    return Doubt::Kind::kOtherWrite;
+  }
+
+  [[nodiscard]] std::optional<Doubt> doubt(const Site& site, const std::vector<Site>& all) const {
+    const Loops repeating = undetermined(site.indices, site.loops);
+    if (!repeating.empty())
+      return Doubt{Doubt::Kind::kRepeated, loops_.at(*repeating.begin()).variable};
+    std::optional<Doubt> found;
+    for (const Site& other : all) {
+      const auto kind = &other == &site ? std::nullopt : clash(site, other);
+      if (kind) found = Doubt{.kind = *kind, .line = other.line};
+      if (kind == Doubt::Kind::kOtherWrite) break;
+    }
+    return found;
+  }
+
+  IndexAlgebra algebra_;
+  std::map<Atom, Loop> loops_;
+  std::unordered_map<std::string, Loops> outside_;  // The loops around each accumulator.
+  std::unordered_map<std::string, std::vector<Site>> sites_;
+  Loops open_;
+  std::vector<Branch> branches_;
+};
+
+}  // namespace
+
+std::unordered_map<const Write*, Doubt> doubt_sole_writes(const Op& op) {
+  return Prover(op).doubts();
+}
+
+}  // namespace og

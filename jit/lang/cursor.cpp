@@ -1,0 +1,89 @@
+#include "jit/lang/cursor.h"
+
+#include <algorithm>
+
+#include "jit/ir/spelling.h"
+#include "jit/lang/hints.h"
+#include "jit/lang/unicode.h"
+
+namespace og::lang {
+namespace {
+
+std::string describe(const Token& token) {
+  if (token.kind == Token::Kind::kNewline) return "the end of the line";
+  if (token.kind == Token::Kind::kEnd) return "the end of the text";
+  const char32_t first = decode(token.span.text).value_or(CodePoint{0, 1}).value;
+  if (token.kind != Token::Kind::kSymbol || (first > ' ' && first <= '~')) {
+    return quoted(token.span.text);
+  }
+  // It may be invisible, or look like another.
+  std::string code;
+  for (char32_t rest = first; rest != 0 || code.size() < 4; rest /= 16) {
+    code.insert(code.begin(), "0123456789ABCDEF"[rest % 16]);
+  }
+  return concat("the character U+", code);
+}
+
+}  // namespace
+
+const Token& Cursor::peek(std::size_t ahead) const {
+  return tokens_[std::min(next_ + ahead, tokens_.size() - 1)];
+}
+
+Span Cursor::since(Span first) const {
+  return {{first.text.begin(), tokens_[next_ - 1].span.text.end()}, first.line};
+}
+
+Span Cursor::take() {
+  const Span taken = peek().span;
+  if (!at(Token::Kind::kEnd)) ++next_;
+  return taken;
+}
+
+bool Cursor::accept(std::string_view text) {
+  if (!at(text)) return false;
+  take();
+  return true;
+}
+
+Span Cursor::expect(std::string_view text, std::string_view hint) {
+  if (!at(text)) unexpected(quoted(text), hint);
+  return take();
+}
+
+Span Cursor::expect_name(std::string_view hint) {
+  if (is_reserved(peek().span.text)) {
+    fail(peek().span, concat(quoted(peek().span.text), " is a reserved word"),
+         "choose another name");
+  }
+  if (!at(Token::Kind::kName)) unexpected("a name", hint);
+  return take();
+}
+
+void Cursor::close(Span opening, std::string_view hint) {
+  const std::string_view closing = opening.text == "(" ? ")" : "]";
+  if (accept(closing)) return;
+  const bool starts_line = tokens_[next_ - 1].span.line != peek().span.line;
+  if ((starts_line && !at("//")) || at("{") || at("}") || at("->") || at(Token::Kind::kEnd)) {
+    fail(opening, concat("this ", quoted(opening.text), " is never closed"),
+         concat("a ", quoted(closing), " or a ',' is missing before ", describe(peek()),
+                " on line ", peek().span.line));
+  }
+  unexpected(quoted(closing), hint);
+}
+
+bool Cursor::follows_double_slash() const {
+  for (std::size_t at = next_; tokens_[at].span.line == peek().span.line; --at) {
+    if (tokens_[at].span.text == "//") return at == next_ || peek().kind != Token::Kind::kSymbol;
+    if (at == 0) break;
+  }
+  return false;
+}
+
+void Cursor::unexpected(std::string_view wanted, std::string_view hint) const {
+  fail(peek().span, concat("expected ", wanted, ", found ", describe(peek())),
+       follows_double_slash() ? concat("'//' divides; ", kCommentHint)
+                              : habit(peek().span.text).value_or(std::string(hint)));
+}
+
+}  // namespace og::lang

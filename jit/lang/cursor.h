@@ -1,0 +1,60 @@
+// The parser's place in the tokens, and what it says when the next one does not fit.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "jit/lang/lexer.h"
+
+namespace og::lang {
+
+/// How deep blocks, brackets and operators may nest as written.
+constexpr int kMaxSyntaxDepth = 256;
+
+class Cursor {
+ public:
+  explicit Cursor(std::string_view source) : tokens_(tokenize(source)) {}
+
+  [[nodiscard]] const Token& peek(std::size_t ahead = 0) const;
+  [[nodiscard]] bool at(Token::Kind kind) const { return peek().kind == kind; }
+  [[nodiscard]] bool at(std::string_view text) const { return peek().span.text == text; }
+  /// From the start of `first` to the end of the last token taken.
+  [[nodiscard]] Span since(Span first) const;
+
+  Span take();
+  bool accept(std::string_view text);
+  Span expect(std::string_view text, std::string_view hint);
+  Span expect_name(std::string_view hint);
+  /// Takes the bracket that matches `opening`.
+  void close(Span opening, std::string_view hint);
+
+  /// Calls `item` for each thing between commas, up to but without `)`, `]` or `;`.
+  template <class Item>
+  void list(Item item) {
+    while (!at(")") && !at("]") && !at(";")) {
+      item();
+      if (!accept(",")) break;
+    }
+  }
+
+  /// Refuses the next token. `hint` gives way to one about a habit from another language.
+  [[noreturn]] void unexpected(std::string_view wanted, std::string_view hint) const;
+
+  [[nodiscard]] Nesting nest() { return {depth_, kMaxSyntaxDepth, peek().span}; }
+
+  void note_call(Span name) { calls_.push_back(name); }
+  /// The calls noted since this was last asked.
+  std::vector<Span> take_calls() { return std::exchange(calls_, {}); }
+
+ private:
+  [[nodiscard]] bool follows_double_slash() const;
+
+  std::vector<Token> tokens_;
+  std::size_t next_ = 0;
+  int depth_ = 0;
+  std::vector<Span> calls_;
+};
+
+}  // namespace og::lang

@@ -1,0 +1,20 @@
+// Guesses at what the user meant.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace og::lang {
+
+/// How to say here what a word or symbol says in Python, NumPy, C or mathematics.
+std::optional<std::string> habit(std::string_view spelling);
+
+/// "did you mean ...?", if one of `known` is a slip of the hand away from `word`.
+std::optional<std::string> did_you_mean(std::string_view word,
+                                        std::span<const std::string_view> known);
+
+constexpr std::string_view kCommentHint = "a comment starts with '#'";
+
+}  // namespace og::lang

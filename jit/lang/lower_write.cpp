@@ -1,0 +1,138 @@
+// `=`, `+=` and `-=`.
+#include <unordered_map>
+
+#include "jit/ir/print.h"
+#include "jit/ir/sole.h"
+#include "jit/lang/lower.h"
+#include "jit/support/overloaded.h"
+
+namespace og::lang {
+namespace {
+
+using syntax::Term;
+
+View writable_view(const Context& context, const syntax::Write& write) {
+  const Span name = write.target.head;
+  const Binding binding = context.scopes.lookup(
+      name, write.sign.text == "=" && write.target.operands.empty()
+                ? concat("to name a value, write ", quoted(concat("let ", name.text, " = ...")))
+                : "declare it as an output, or with 'acc'");
+  if (binding.role == Role::kOutput || binding.role == Role::kAccumulator) {
+    return std::get<View>(binding.meaning);
+  }
+  std::string hint = "only outputs and accumulators are written; name a new value with 'let'";
+  if (binding.role == Role::kLet) {
+    hint = concat("give the new value a new name, or declare ", quoted(concat("acc ", name.text)),
+                  " and add to it with '+='");
+  }
+  fail(name, concat(quoted(name.text), " is ", describe(binding.role), ", so it cannot be written"),
+       hint);
+}
+
+/// The statement with `+=`, inside the loops that its indices imply.
+std::string added_form(const WriteSite& site) {
+  const syntax::Write& write = *site.write;
+  const std::string sum =
+      concat(write.target.span.text, write.sign.text == "-=" ? " -= ..." : " += ...");
+  if (site.implied_ranges.empty()) return quoted(sum);
+  return quoted(concat("for ", join(site.implied_ranges, ", "), " { ", sum, " }"));
+}
+
+/// Declares each index that is a bare name not in scope, to loop over its axis.
+std::vector<Range> imply_loops(Context& context, WriteSite& site, const std::vector<Expr>& shape) {
+  const syntax::Write& write = *site.write;
+  std::vector<Range> ranges;
+  std::optional<Span> first;
+  for (std::size_t axis = 0; axis < std::min(shape.size(), write.target.operands.size()); ++axis) {
+    const Term& index = write.target.operands[axis];
+    if (index.kind != Term::Kind::kName || context.scopes.find(index.head.text) != nullptr)
+      continue;
+    if (context.depth + std::ssize(ranges) >= kMaxInlinedDepth)
+      fail_too_deep(index.head, kMaxInlinedDepth);
+    ranges.push_back({context.builder.fresh(index.head.text), integer(0), shape[axis]});
+    context.scopes.declare(index.head, Role::kLoopVariable,
+                           Expr::variable(ranges.back().variable, Type::kInt));
+    site.implied_ranges.push_back(concat(index.head.text, " < ", print(shape[axis])));
+    if (!first) first = index.head;
+  }
+  if (first && write.sign.text != "=") {
+    fail(*first, concat("unknown name ", quoted(first->text)),
+         concat("only '=' loops by itself; write ", added_form(site)));
+  }
+  return ranges;
+}
+
+void emit_write(Context& context, const syntax::Write& write) {
+  const Element element = lower_element(context, write.target);
+  Tensor& tensor = *element.view.tensor;
+  Expr value = lower_as(context, write.value, tensor.type,
+                        concat("a value for ", quoted(write.target.head.text)));
+  if (write.sign.text == "-=") {
+    if (tensor.type == Type::kBool) {
+      fail(write.sign, "a bool cannot be subtracted from", "on a bool, '+=' means 'or'");
+    }
+    value = -value;
+  }
+  context.scopes.note_write(tensor, write.target.span);
+  context.builder.emit(Write{tensor.name, element.indices, value, write.sign.text == "="});
+}
+
+/// Calls `see` on each write, in the order written.
+void each_write(Block& block, const std::function<void(Write&)>& see) {
+  for (Stmt& stmt : block) {
+    match(
+        stmt.node, [&](Write& write) { see(write); },
+        [&](For& loop) { each_write(loop.body, see); },
+        [&](If& branch) {
+          each_write(branch.then_body, see);
+          each_write(branch.else_body, see);
+        },
+        [&](Reduce& reduce) {
+          each_write(reduce.filter.body, see);
+          each_write(reduce.term.body, see);
+        },
+        [](auto&) {});
+  }
+}
+
+}  // namespace
+
+void lower_write(Context& context, const syntax::Write& write) {
+  const View view = writable_view(context, write);
+  WriteSite site{.write = &write};
+  context.scopes.open();
+  std::vector<Range> ranges = imply_loops(context, site, view.shape());
+  Block nest = context.builder.capture([&] { emit_write(context, write); });
+  context.scopes.close();
+  for (; !ranges.empty(); ranges.pop_back()) {
+    nest = context.builder.capture([&] {
+      context.builder.emit(For{ranges.back(), std::move(nest)});
+    });
+  }
+  context.builder.splice(std::move(nest));
+  context.writes[view.tensor->name].push_back(std::move(site));
+}
+
+void check_assignments(const Context& context, Op& op) {
+  const std::unordered_map<const Write*, Doubt> doubts = doubt_sole_writes(op);
+  std::unordered_map<std::string, std::size_t> seen;
+  each_write(op.body, [&](Write& write) {
+    const std::size_t number = seen[write.target]++;
+    const auto found = doubts.find(&write);
+    if (found == doubts.end()) return;
+    const Doubt& doubt = found->second;
+    write.sole = false;
+    if (doubt.kind == Doubt::Kind::kOtherBranch) return;
+    const WriteSite& site = context.writes.at(write.target)[number];
+    const Span target = site.write->target.span;
+    fail(target,
+         concat("'=' must be the only write of its element, but ",
+                doubt.kind == Doubt::Kind::kRepeated
+                    ? concat("several values of ", quoted(stem_of(doubt.variable)), " may write ")
+                    : concat("line ", doubt.line, " may also write "),
+                quoted(target.text)),
+         concat("to add the values up, write ", added_form(site)));
+  });
+}
+
+}  // namespace og::lang

@@ -1,0 +1,109 @@
+#include "jit/lang/scope.h"
+
+#include "jit/ir/names.h"
+#include "jit/lang/hints.h"
+
+namespace og::lang {
+
+std::vector<Expr> View::shape() const {
+  std::vector<Expr> kept;
+  for (std::size_t axis = 0; axis < fixed.size(); ++axis) {
+    if (!fixed[axis]) kept.push_back(tensor->shape[axis]);
+  }
+  return kept;
+}
+
+std::vector<Expr> View::locate(const std::vector<Expr>& indices) const {
+  std::vector<Expr> all;
+  all.reserve(fixed.size());
+  auto next = indices.begin();
+  for (const std::optional<Expr>& index : fixed) all.push_back(index ? *index : *next++);
+  return all;
+}
+
+std::string_view describe(Role role) {
+  constexpr std::string_view kRoles[] = {"an input",       "an output",       "an attribute",
+                                         "a size",         "a loop variable", "a let",
+                                         "an accumulator", "a parameter"};
+  return kRoles[static_cast<std::size_t>(role)];
+}
+
+void Scopes::close() {
+  if (!scopes_.back().sealed) {
+    for (const auto& [name, binding] : scopes_.back().names) ended_[name] = binding.name.line;
+  }
+  scopes_.pop_back();
+}
+
+void Scopes::declare(Span name, Role role, Meaning meaning) {
+  if (const Binding* earlier = find(name.text)) {
+    fail(name,
+         concat(quoted(name.text), " is already declared, as ", describe(earlier->role),
+                " on line ", earlier->name.line),
+         "choose another name: one that is in scope cannot be declared again");
+  }
+  scopes_.back().names.emplace(name.text, Binding{name, role, std::move(meaning)});
+}
+
+void Scopes::declare_tensor(Span name, Role role, Tensor tensor) {
+  tensor.scope = scopes_.size() - 1;
+  std::vector<std::optional<Expr>> fixed(tensor.shape.size());
+  declare(name, role, View{std::make_shared<Tensor>(std::move(tensor)), std::move(fixed)});
+}
+
+const Binding* Scopes::find(std::string_view name) const {
+  for (std::size_t level = scopes_.size(); level-- > 0;) {
+    const auto found = scopes_[level].names.find(name);
+    if (found != scopes_[level].names.end()) return &found->second;
+    if (scopes_[level].sealed) break;
+  }
+  return nullptr;
+}
+
+std::optional<std::string> Scopes::guess(std::string_view name) const {
+  std::vector<std::string_view> visible;
+  for (const Scope& scope : scopes_) {
+    if (scope.names.contains(name)) return "a fn sees only its parameters: pass it as one";
+    if (scope.sealed) visible.clear();
+    for (const auto& [known, binding] : scope.names) visible.push_back(known);
+  }
+  if (auto hint = habit(name)) return hint;
+  if (auto hint = did_you_mean(name, visible)) return hint;
+  const auto ended = ended_.find(name);
+  if (ended == ended_.end()) return std::nullopt;
+  return concat("the ", quoted(name), " of line ", ended->second,
+                " ends with its block; to carry a value out, add it to an 'acc' declared before");
+}
+
+Binding Scopes::lookup(Span name, std::string_view hint) const {
+  if (const Binding* binding = find(name.text)) return *binding;
+  fail(name, concat("unknown name ", quoted(name.text)),
+       guess(name.text).value_or(std::string(hint)));
+}
+
+namespace {
+
+[[noreturn]] void fail_order(const Tensor& tensor, Span read, Span write) {
+  fail(read,
+       concat(quoted(stem_of(tensor.name)), " is read before it is complete: line ", write.line,
+              " writes it"),
+       "read it after the whole statement or loop that last writes it, or name the value with "
+       "'let'; no iteration sees the work of another");
+}
+
+}  // namespace
+
+void Scopes::note_read(Tensor& tensor, Span at) const {
+  if (tensor.last_write && tensor.last_writer == scopes_[tensor.scope].statement) {
+    fail_order(tensor, at, *tensor.last_write);
+  }
+  if (!tensor.first_read) tensor.first_read = at;
+}
+
+void Scopes::note_write(Tensor& tensor, Span at) const {
+  if (tensor.first_read) fail_order(tensor, *tensor.first_read, at);
+  tensor.last_write = at;
+  tensor.last_writer = scopes_[tensor.scope].statement;
+}
+
+}  // namespace og::lang

@@ -1,0 +1,96 @@
+// What the user's names stand for, and the rule "write, then read", which is counted in scopes.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "jit/ir/op.h"
+#include "jit/lang/mistake.h"
+
+namespace og::lang {
+
+/// An input, an output, an accumulator or an array.
+struct Tensor {
+  std::string name;  // In the core form.
+  Type type = Type::kReal;
+  std::vector<Expr> shape;
+  std::size_t scope = 0;  // How many scopes enclose the one that declares it.
+  std::optional<Span> first_read;
+  std::optional<Span> last_write;
+  int last_writer = 0;  // Which statement of the declaring scope holds the last write.
+};
+
+/// A tensor, or a slice of one.
+struct View {
+  std::shared_ptr<Tensor> tensor;
+  std::vector<std::optional<Expr>> fixed;  // For each axis of the tensor; unset if it is kept.
+
+  /// The sizes of the axes that are kept.
+  [[nodiscard]] std::vector<Expr> shape() const;
+  /// The tensor's indices for the given indices of the view.
+  [[nodiscard]] std::vector<Expr> locate(const std::vector<Expr>& indices) const;
+};
+
+/// An attribute that has options.
+struct Choice {
+  Attribute attribute;
+};
+
+using Meaning = std::variant<Expr, View, Choice>;
+
+enum class Role : std::uint8_t {
+  kInput,
+  kOutput,
+  kAttribute,
+  kSize,
+  kLoopVariable,
+  kLet,
+  kAccumulator,
+  kParameter,
+};
+
+/// "an input", "a loop variable" and so on.
+std::string_view describe(Role role);
+
+struct Binding {
+  Span name;
+  Role role;
+  Meaning meaning;
+};
+
+class Scopes {
+ public:
+  /// `sealed` hides every name outside it, as a fn does.
+  void open(bool sealed = false) { scopes_.push_back({.sealed = sealed}); }
+  void close();
+  void next_statement() { ++scopes_.back().statement; }
+
+  void declare(Span name, Role role, Meaning meaning);
+  void declare_tensor(Span name, Role role, Tensor tensor);
+
+  [[nodiscard]] const Binding* find(std::string_view name) const;
+  /// Refuses an unknown name, with `hint` if no better guess can be made.
+  [[nodiscard]] Binding lookup(Span name, std::string_view hint) const;
+
+  void note_read(Tensor& tensor, Span at) const;
+  void note_write(Tensor& tensor, Span at) const;
+
+ private:
+  struct Scope {
+    bool sealed = false;
+    int statement = 0;
+    std::map<std::string_view, Binding> names;
+  };
+
+  [[nodiscard]] std::optional<std::string> guess(std::string_view name) const;
+
+  std::vector<Scope> scopes_;
+  std::map<std::string_view, int> ended_;  // The line of each name whose block is over.
+};
+
+}  // namespace og::lang
