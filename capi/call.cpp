@@ -48,7 +48,7 @@ Attributes attributes_of(const Op& op, const og_call& call) {
   Attributes attributes;
   for (const auto& [name, value] : required(call.attributes, call.attribute_count, "attributes")) {
     if (!attributes.emplace(required(name, "attributes[i].name"), value_of(value)).second) {
-      throw ArgumentError(concat(op.name, ": the attribute '", name, "' is given twice"));
+      throw ArgumentError(concat(op.name, ": attribute ", name, " is given twice"));
     }
   }
   return attributes;

@@ -38,7 +38,7 @@ std::string resources_of(const Variant& variant, const Target& target) {
   constexpr std::string_view kUnknown = "registers and spills are unknown: ";
   if (const auto reason = missing_nvrtc(target.architecture))
     return concat(kUnknown, *reason, '\n');
-  const std::string lines = resources_in(compile_cuda(variant.source, target.architecture).log);
+  std::string lines = resources_in(compile_cuda(variant.source, target.architecture).log);
   if (!lines.empty()) return lines;
   return concat(kUnknown, "this NVRTC does not report them for ", name_of(target), '\n');
 }

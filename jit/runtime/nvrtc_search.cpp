@@ -30,9 +30,10 @@ std::vector<std::string> folders_to_search() {
     if (const auto root = environment(variable)) toolkits.push_back(*root);
   }
   toolkits.insert(toolkits.end(), {"/usr/local/cuda", "/opt/cuda"});
-  const std::vector<std::string> local = names_in("/usr/local");
-  for (auto newest = local.rbegin(); newest != local.rend(); ++newest) {
-    if (newest->starts_with("cuda-")) toolkits.push_back("/usr/local/" + *newest);
+  std::vector<std::string> newest_first = names_in("/usr/local");
+  std::ranges::reverse(newest_first);
+  for (const std::string& name : newest_first) {
+    if (name.starts_with("cuda-")) toolkits.push_back("/usr/local/" + name);
   }
   for (const std::string& root : toolkits) {
     folders.insert(folders.end(), {root + "/lib64", root + "/lib"});

@@ -1,5 +1,7 @@
 #include "jit/runtime/plan.h"
 
+#include <algorithm>
+
 #include "jit/ir/layout.h"
 #include "jit/runtime/diagnostics.h"
 #include "jit/runtime/environment.h"
@@ -22,6 +24,14 @@ bool interprets(const Context& context, Backend backend) {
   return reason.has_value();
 }
 
+bool names_a_real_attribute(const Requirement& requirement) {
+  bool found = false;
+  visit(requirement.condition, [&](const Expr& expr) {
+    found |= expr.kind() == Expr::Kind::kVariable && expr.type() == Type::kReal;
+  });
+  return found;
+}
+
 }  // namespace
 
 Plan::Plan(const Context& context, std::shared_ptr<const Definition> definition, Call call,
@@ -33,6 +43,7 @@ Plan::Plan(const Context& context, std::shared_ptr<const Definition> definition,
     if (attributes.try_emplace(attribute.name, 0.0).second) missing_real_ = attribute.name;
   }
   reals_ = real_attributes(op, attributes);
+  constrains_reals_ = std::ranges::any_of(op.requirements, names_a_real_attribute);
 
   const auto touch = [](auto& list, std::size_t index, const Layout& layout, const auto& tensor) {
     if (element_count(layout.shape) == 0) return;
@@ -54,14 +65,14 @@ void Plan::run(const void* const* inputs, void* const* outputs, const double* re
                void* workspace, void* stream) const {
   const Op& op = definition_->op;
   if (reals == nullptr && missing_real_) {
-    throw ArgumentError(concat(op.name, ": the attribute '", *missing_real_,
-                               "' has no default, and neither the plan nor the run gives it"));
+    throw ArgumentError(concat(op.name, ": attribute ", *missing_real_,
+                               " has no default, and neither the plan nor the run gives it"));
   }
   const Buffers buffers{.inputs = {inputs, op.inputs.size()},
                         .outputs = {outputs, op.outputs.size()},
                         .reals = {reals != nullptr ? reals : reals_.data(), reals_.size()},
                         .workspace = workspace};
-  if (!reals_.empty()) check_real_requirements(op, call_, buffers.reals);
+  if (constrains_reals_) check_real_requirements(op, call_, buffers.reals);
   check_workspace(workspace);
   const std::uint64_t address_bits =
       check_buffers(touched_inputs_, inputs) | check_buffers(touched_outputs_, outputs);
@@ -73,7 +84,7 @@ std::uint64_t Plan::check_buffers(const std::vector<Touched>& tensors,
   std::uint64_t address_bits = 0;
   for (const Touched& tensor : tensors) {
     const auto problem = [&](const auto&... text) {
-      return concat(definition_->op.name, ": the buffer of '", *tensor.name, "' ", text...);
+      return concat(definition_->op.name, ": the buffer of ", *tensor.name, ' ', text...);
     };
     const std::uint64_t address = address_of(buffers[tensor.index]);
     if (address == 0) throw NullPointerError(problem("is null"));

@@ -59,6 +59,7 @@ class Plan {
   Call call_;
   std::vector<double> reals_;
   std::optional<std::string> missing_real_;  // One that has no value in `reals_`.
+  bool constrains_reals_ = false;            // Some `require` names one.
   std::vector<Touched> touched_inputs_;
   std::vector<Touched> touched_outputs_;
   std::unique_ptr<const Runner> runner_;

@@ -15,3 +15,6 @@ foreach(source IN LISTS test_sources)
   endif()
   target_sources(test_${suite} PRIVATE ${source})
 endforeach()
+
+add_subdirectory(runtime)
+add_subdirectory(capi)

@@ -1,0 +1,36 @@
+// A CUDA driver with one GPU that runs nothing. Its memory is the host's. It records what it is
+// asked, and refuses what the real one would: work without the context, or a wait during a capture.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "jit/runtime/cuda_driver.h"
+
+namespace og::test {
+
+/// One at a time may live.
+struct FakeDriver {
+  FakeDriver();
+  FakeDriver(const FakeDriver&) = delete;
+  FakeDriver& operator=(const FakeDriver&) = delete;
+
+  struct Launch {
+    std::string kernel;
+    unsigned blocks;
+    unsigned threads;
+    void* stream;
+    std::vector<std::uint64_t> arguments;
+  };
+
+  CudaDriver driver;
+  std::vector<void*> context_stack;
+  bool capturing = false;
+  int capture_mode = 0;
+  std::vector<std::string> calls;  // Those that queue or wait for work.
+  std::vector<Launch> launches;
+  alignas(16) char mapped_memory[64];
+};
+
+}  // namespace og::test

@@ -1,0 +1,124 @@
+#include "jit/runtime/host_compiler.h"
+
+#include <sys/stat.h>
+
+#include <cmath>
+#include <csignal>
+#include <vector>
+
+#include "jit/runtime/diagnostics.h"
+#include "jit/runtime/shared_library.h"
+#include "jit/runtime/subprocess.h"
+#include "jit/support/error.h"
+#include "jit/support/text.h"
+#include "tests/cpp/runtime/sandbox.h"
+
+namespace og::test {
+namespace {
+
+Binary answering(int number) {
+  return compile_c(concat("int answer(void) { return ", number, "; }"));
+}
+
+int answer_of(const SharedLibrary& library) {
+  return reinterpret_cast<int (*)()>(library.symbol("answer"))();
+}
+
+int answer_of(const Binary& binary) { return answer_of(SharedLibrary::from_bytes(binary.code)); }
+
+void write_script(const std::string& path, const std::string& body) {
+  write_file(path, "#!/bin/sh\n" + body + '\n');
+  chmod(path.c_str(), 0700);
+}
+
+TEST_CASE_FIXTURE(FreshCache, "C is compiled once, and then found on disk") {
+  const auto compiles = value_of(Counter::kCompiles);
+  const auto hits = value_of(Counter::kDiskHits);
+  CHECK(answer_of(answering(42)) == 42);
+  CHECK(answer_of(answering(42)) == 42);
+  CHECK(value_of(Counter::kCompiles) == compiles + 1);
+  CHECK(value_of(Counter::kDiskHits) == hits + 1);
+}
+
+TEST_CASE_FIXTURE(FreshCache, "loaded libraries stay distinct, and hold no descriptor") {
+  const std::vector<Binary> binaries = {answering(0), answering(1), answering(2)};
+  const std::size_t descriptors = names_in("/proc/self/fd").size();
+  std::vector<SharedLibrary> libraries;
+  for (int i = 0; i < 40; ++i) libraries.push_back(SharedLibrary::from_bytes(binaries[i % 3].code));
+  for (int i = 0; i < 40; ++i) CHECK(answer_of(libraries[i]) == i % 3);
+  CHECK(names_in("/proc/self/fd").size() == descriptors);
+}
+
+TEST_CASE_FIXTURE(FreshCache, "the flags keep arithmetic as written") {
+  const SharedLibrary library = SharedLibrary::from_bytes(compile_c(R"(
+      float unfused(float a, float b, float c) { return a * b + c; }
+      int wraps(int n) { return n + 1 < n; }
+      double exp(double);
+      double library(double x) { return exp(x); })")
+                                                              .code);
+  float (*unfused)(float, float, float) = nullptr;
+  int (*wraps)(int) = nullptr;
+  double (*from_libm)(double) = nullptr;
+  library.bind(unfused, "unfused");
+  library.bind(wraps, "wraps");
+  library.bind(from_libm, "library");
+  CHECK(unfused(1 + 0x1p-13F, 1 - 0x1p-13F, -1) == 0);
+  CHECK(wraps(0x7fffffff) == 1);
+  CHECK(from_libm(1) == std::exp(1.0));
+}
+
+TEST_CASE_FIXTURE(FreshCache, "a failure shows what the compiler said, and is not cached") {
+  CHECK_FAILS(compile_c("int f(void) { return undeclared_name; }"), BackendError,
+              "undeclared_name");
+  CHECK(names_in(folder.path()).empty());
+}
+
+TEST_CASE_FIXTURE(FreshCache, "CC may hold options") {
+  const ScopedVariable compiler("CC", "cc  -DANSWER=7");
+  CHECK(answer_of(compile_c("int answer(void) { return ANSWER; }")) == 7);
+}
+
+TEST_CASE_FIXTURE(FreshCache, "a changed compiler misses the cache") {
+  const std::string script = folder.path() + "/my compiler";
+  const ScopedVariable compiler("CC", script);
+  for (const int number : {1, 22}) {
+    write_script(script, concat("exec cc -DANSWER=", number, " \"$@\""));
+    CHECK(answer_of(compile_c("int answer(void) { return ANSWER; }")) == number);
+  }
+}
+
+TEST_CASE_FIXTURE(FreshCache, "a missing compiler is named") {
+  CHECK(!missing_host_compiler());
+  SUBCASE("by CC") {
+    const ScopedVariable compiler("CC", "no-such-compiler");
+    CHECK_FAILS(answering(1), BackendError, "CC is 'no-such-compiler', which is not a program");
+  }
+  SUBCASE("on the PATH") {
+    const ScopedVariable compiler("CC", "");
+    const ScopedVariable path("PATH", folder.path());
+    CHECK_CONTAINS(missing_host_compiler().value_or(""), "none of cc, gcc and clang");
+  }
+}
+
+TEST_CASE_FIXTURE(FreshCache, "a process that ignores SIGCHLD can compile, and sees failures") {
+  CHECK(holds_in_child([] {
+    std::signal(SIGCHLD, SIG_IGN);
+    if (answer_of(answering(5)) != 5) return false;
+    try {
+      compile_c("not C");
+    } catch (const BackendError&) {
+      return true;
+    }
+    return false;
+  }));
+}
+
+TEST_CASE("a program's words reach it untouched by any shell") {
+  const ProgramResult result = run_program({*find_program("echo"), "a  b", "$HOME;"});
+  CHECK(result.succeeded);
+  CHECK(result.output == "a  b $HOME;\n");
+  CHECK(!run_program({*find_program("false")}).succeeded);
+}
+
+}  // namespace
+}  // namespace og::test

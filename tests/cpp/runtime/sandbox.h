@@ -1,0 +1,70 @@
+// Keeping a test's environment, files and processes to itself.
+#pragma once
+
+#include <doctest/doctest.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <optional>
+#include <string>
+
+#include "jit/runtime/environment.h"
+#include "jit/runtime/files.h"
+#include "jit/runtime/nvrtc.h"
+
+namespace og::test {
+
+/// Sets an environment variable while it lives. The library takes "" as unset.
+class ScopedVariable {
+ public:
+  ScopedVariable(const char* name, const std::string& value)
+      : name_(name), before_(environment(name)) {
+    setenv(name, value.c_str(), 1);
+  }
+  ScopedVariable(const ScopedVariable&) = delete;
+  ScopedVariable& operator=(const ScopedVariable&) = delete;
+  ~ScopedVariable() { before_ ? setenv(name_, before_->c_str(), 1) : unsetenv(name_); }
+
+ private:
+  const char* name_;
+  std::optional<std::string> before_;
+};
+
+/// A fixture: an empty disk cache.
+struct FreshCache {
+  TemporaryFolder folder;
+  ScopedVariable variable{"OPGRAFT_CACHE_DIR", folder.path()};
+};
+
+/// Says why the test is skipped, if not.
+inline bool has_nvrtc() {
+  const auto reason = missing_nvrtc(90);
+  if (reason) MESSAGE("skipped: ", *reason);
+  return !reason;
+}
+
+/// Whether `body` returns true in a forked child. One that hangs is killed.
+template <class Body>
+bool holds_in_child(const Body& body) {
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    try {
+      _exit(body() ? 0 : 1);
+    } catch (...) {
+      _exit(2);
+    }
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  return status == 0;
+}
+
+}  // namespace og::test
+
+#define CHECK_FAILS(expression, Error, text) \
+  CHECK_THROWS_WITH_AS(static_cast<void>(expression), doctest::Contains(text), Error)
+
+#define CHECK_CONTAINS(text, part) \
+  CHECK(doctest::String(std::string(text).c_str()) == doctest::Contains(part))
