@@ -1,1 +1,28 @@
 """Fast, differentiable tensor operators from a few lines of text."""
+
+from ._catalogue import ops
+from ._errors import ArgumentError, BackendError, Error, RangeError, SourceError
+from ._gradcheck import gradcheck
+from ._op import Op, load, op
+from ._options import options
+from ._process import check, stats
+
+__all__ = [
+    "ArgumentError",
+    "BackendError",
+    "Error",
+    "Op",
+    "RangeError",
+    "SourceError",
+    "check",
+    "gradcheck",
+    "load",
+    "op",
+    "ops",
+    "options",
+    "stats",
+]
+
+# Pickles and tracebacks name a class by its module, and only this one is promised to stay.
+for _class in (ArgumentError, BackendError, Error, Op, RangeError, SourceError):
+    _class.__module__ = __name__

@@ -1,0 +1,101 @@
+"""Matches Python's arguments to an op's inputs and attributes.
+
+Whether their types and shapes fit the op is for the library to say.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ._adapter import adapter_of
+from ._call import Attributes
+from ._definition import Definition
+from ._errors import ArgumentError, type_name
+
+_NO_ATTRIBUTES: Attributes = ((), ())
+
+
+def bind(
+    op: Definition, positional: Sequence[Any], named: Mapping[str, Any]
+) -> tuple[Sequence[Any], Attributes]:
+    """The inputs in the op's order, and the attributes."""
+    inputs = positional
+    if len(positional) != len(op.inputs):
+        inputs, named = _take_named_inputs(op, positional, named)
+    if not named and not op.real_defaults:
+        return inputs, _NO_ATTRIBUTES
+
+    fixed = []
+    reals: dict[str, Any] = op.real_defaults.copy()
+    for name, given in named.items():
+        if name not in op.attribute_names:
+            raise _unexpected(op, name)
+        value = given if type(given) in (float, bool, str) else _attribute(op, name, given)
+        kind = type(value)
+        if name in reals:
+            if kind is not float and kind is not int:
+                raise ArgumentError(f"{op.label(name)} must be a real, but got {value!r}")
+            reals[name] = value
+        else:
+            fixed.append((name, kind, value))
+    if None in reals.values():
+        missing = next(name for name, value in reals.items() if value is None)
+        raise ArgumentError(f"{op.label(missing)} has no default, and must be given as a real")
+    return inputs, (tuple(fixed), tuple(reals.values()))
+
+
+def _take_named_inputs(
+    op: Definition, positional: Sequence[Any], named: Mapping[str, Any]
+) -> tuple[Sequence[Any], Mapping[str, Any]]:
+    """All the inputs, and what is left of `named`."""
+    if len(positional) > len(op.inputs):
+        hint = "; attributes go by name" if op.attribute_names else ""
+        raise ArgumentError(
+            f"{op.name}: takes the inputs ({', '.join(op.input_names)}), "
+            f"but got {len(positional)} by position{hint}"
+        )
+    wanted = op.input_names[len(positional) :]
+    rest = {name: value for name, value in named.items() if name not in wanted}
+    for name in rest:
+        if name not in op.attribute_names:
+            raise _unexpected(op, name)
+    for name in wanted:
+        if name not in named:
+            raise ArgumentError(f"{op.label(name)} was not given")
+    return [*positional, *(named[name] for name in wanted)], rest
+
+
+def _unexpected(op: Definition, name: str) -> ArgumentError:
+    if name in op.input_names:
+        return ArgumentError(f"{op.label(name)} was given both by position and by name")
+    names = ", ".join(op.input_names + op.attribute_names)
+    return ArgumentError(f"{op.name}: there is no input or attribute {name}; it has {names}")
+
+
+def _attribute(op: Definition, name: str, value: object) -> bool | int | float | str:
+    """`value` as exactly one of Python's own types."""
+    if type(value) is int and -(2**63) <= value < 2**63:
+        return value
+    what = op.label(name)
+    if adapter := adapter_of(value, what):
+        if adapter.needs_gradient(value):
+            raise ArgumentError(
+                f"{what} is a tensor that needs a gradient, and attributes get none; "
+                f"declare it as the input {name}[], or detach it"
+            )
+        if shape := adapter.layout(value, what).shape:
+            raise ArgumentError(f"{what} must be one value, but got shape {list(shape)}")
+        value = adapter.to_host(value)[()]
+
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, float | np.floating):
+        return float(value)
+    if isinstance(value, str):
+        return str.__str__(value)  # For a member of an enum, str() would give its name.
+    if not isinstance(value, int | np.integer):
+        raise ArgumentError(f"{what} must be a number, a bool or a str, but got {type_name(value)}")
+    if not -(2**63) <= int(value) < 2**63:
+        raise ArgumentError(f"{what} must fit in 64 bits, but got {value}")
+    return int(value)

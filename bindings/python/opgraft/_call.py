@@ -1,0 +1,88 @@
+"""A call without its data, and what the library can say of one with no device."""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+from ._definition import Definition
+from ._layout import Layout
+from ._library import CData, ffi, lib, owned, raise_for, text_of, to_c
+from ._options import Options
+
+Fixed: TypeAlias = tuple[tuple[str, type, object], ...]
+"""The attributes that a plan depends on, each as a name, a type and a value.
+
+The type tells 1 from 1.0 and True, which are equal as keys."""
+
+Attributes: TypeAlias = tuple[Fixed, Sequence[float]]
+"""All the attributes of a call: the fixed ones, and a value for each real one in the op's order."""
+
+_FIELDS: dict[type, tuple[int, str]] = {
+    bool: (lib.OG_TYPE_BOOL, "integer"),
+    int: (lib.OG_TYPE_INT, "integer"),
+    float: (lib.OG_TYPE_REAL, "real"),
+    str: (lib.OG_TYPE_CHOICE, "choice"),
+}
+
+
+class Call:
+    """An `og_call`, with all that it points to."""
+
+    def __init__(
+        self, definition: Definition, inputs: Sequence[Layout], fixed: Fixed, options: Options
+    ) -> None:
+        self.definition = definition
+        self.inputs = inputs
+        self.options = options
+        self._kept: list[CData] = []
+
+        tensors = [self._keep(layout.to_c()) for layout in inputs]
+        attributes = [self._attribute(*attribute) for attribute in fixed]
+        self.pointer = ffi.new(
+            "og_call*",
+            {
+                "struct_size": ffi.sizeof("og_call"),
+                "input_count": len(tensors),
+                "inputs": self._keep(ffi.new("og_tensor*[]", tensors)),
+                "attribute_count": len(attributes),
+                "attributes": self._keep(ffi.new("og_attribute[]", attributes)),
+                "backend": options.backend,
+                "deterministic": options.deterministic,
+            },
+        )
+
+    def infer(self) -> list[Layout]:
+        """Checks the call, and describes its outputs."""
+        outputs = ffi.new("og_tensor*[]", len(self.definition.output_names))
+        raise_for(lib.og_op_infer(self.definition.handle, self.pointer, outputs, len(outputs)))
+        return [Layout.from_c(owned("og_tensor", output)) for output in outputs]
+
+    def _attribute(self, name: str, kind: type, value: object) -> dict[str, object]:
+        code, field = _FIELDS[kind]
+        label = self.definition.label(name)
+        if kind is str:
+            value = self._keep(to_c(value, label))
+        return {"name": self._keep(to_c(name, label)), "value": {"type": code, field: value}}
+
+    def _keep(self, pointer: CData) -> CData:
+        self._kept.append(pointer)
+        return pointer
+
+
+class Plan:
+    """How an op would run a call. A target is "cpu" or a GPU architecture such as "sm_90"."""
+
+    def __init__(self, call: Call) -> None:
+        call.infer()
+        self._call = call
+
+    def explain(self, target: str) -> str:
+        """A report for people: the kernels, how each write is done, bytes moved, registers."""
+        return self._text(lib.og_op_explain, target)
+
+    def emit(self, target: str) -> str:
+        """The generated source."""
+        return self._text(lib.og_op_emit, target)
+
+    def _text(self, function: CData, target: str) -> str:
+        op = self._call.definition.handle
+        return text_of(function, op, self._call.pointer, to_c(target, "the target"))

@@ -1,0 +1,88 @@
+"""An op as the library holds it, with its signature and the ops derived from it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
+
+from ._library import CData, create, ffi, from_c, lib, text_of, to_c
+
+_T = TypeVar("_T")
+
+
+class Input(NamedTuple):
+    name: str
+    type: int  # An `og_type`.
+    is_read: bool  # If not, only its layout matters.
+
+
+class Definition:
+    """Immutable but for its cache, and compared by identity, which makes it a cheap key."""
+
+    def __init__(self, handle: CData) -> None:
+        signature = lib.og_op_signature(handle)
+        inputs = [signature.inputs[i] for i in range(signature.input_count)]
+        outputs = [signature.outputs[i] for i in range(signature.output_count)]
+        attributes = [signature.attributes[i] for i in range(signature.attribute_count)]
+
+        self.handle = handle
+        self.name = from_c(signature.name)
+        self.inputs = tuple(Input(from_c(i.name), i.type, bool(i.is_read)) for i in inputs)
+        self.input_names = tuple(each.name for each in self.inputs)
+        self.real_input_names = tuple(i.name for i in self.inputs if i.type == lib.OG_TYPE_REAL)
+        self.output_names = tuple(from_c(output.name) for output in outputs)
+        self.output_is_real = tuple(output.type == lib.OG_TYPE_REAL for output in outputs)
+        self.attribute_names = tuple(from_c(attribute.name) for attribute in attributes)
+        # In the op's order, and None where there is no default.
+        self.real_defaults: dict[str, float | None] = {
+            from_c(attribute.name): attribute.default_value.real
+            if attribute.default_value
+            else None
+            for attribute in attributes
+            if attribute.type == lib.OG_TYPE_REAL
+        }
+        self._derived: dict[tuple[str, tuple[str, ...]], Definition] = {}
+
+    @staticmethod
+    def from_source(source: bytes, name: str | None) -> "Definition":
+        picked = ffi.NULL if name is None else to_c(name, "the name of an op")
+        return Definition(create("og_op", lib.og_op_compile, source, len(source), picked))
+
+    @staticmethod
+    def from_catalogue(name: str) -> "Definition":
+        return Definition(create("og_op", lib.og_op_builtin, to_c(name, "the name of an op")))
+
+    @staticmethod
+    def from_recipe(recipe: str) -> "Definition":
+        return Definition(create("og_op", lib.og_op_restore, to_c(recipe, "a recipe")))
+
+    def recipe(self) -> str:
+        return from_c(lib.og_op_recipe(self.handle))
+
+    def source(self) -> str:
+        return text_of(lib.og_op_source, self.handle)
+
+    def vjp(self, wrt: tuple[str, ...]) -> "Definition":
+        return self._derive("og_op_vjp", wrt)
+
+    def jvp(self, wrt: tuple[str, ...]) -> "Definition":
+        return self._derive("og_op_jvp", wrt)
+
+    def real_outputs(self, outputs: Sequence[_T]) -> list[_T]:
+        """Of one item for each output, those that have a cotangent."""
+        return [item for item, real in zip(outputs, self.output_is_real, strict=True) if real]
+
+    def discrete_outputs(self, outputs: Sequence[_T]) -> list[_T]:
+        """Of one item for each output, the ints and bools, which a derivative takes as inputs."""
+        return [item for item, real in zip(outputs, self.output_is_real, strict=True) if not real]
+
+    def label(self, name: str) -> str:
+        """How an error message begins that is about the input or attribute `name`."""
+        return f"{self.name}: {'input' if name in self.input_names else 'attribute'} {name}"
+
+    def _derive(self, function: str, wrt: tuple[str, ...]) -> "Definition":
+        derived = self._derived.get((function, wrt))
+        if derived is None:
+            names = [to_c(name, f"{self.name}: a name in wrt") for name in wrt]
+            array = ffi.new("const char*[]", names)
+            handle = create("og_op", getattr(lib, function), self.handle, array, len(names))
+            derived = self._derived.setdefault((function, wrt), Definition(handle))
+        return derived

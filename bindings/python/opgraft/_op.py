@@ -1,0 +1,131 @@
+"""An op, as users see it."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from ._arguments import bind
+from ._arrays import describe, unify
+from ._call import Call, Plan
+from ._definition import Definition
+from ._errors import ArgumentError, SourceError, type_name
+from ._options import current_options
+from ._pullback import Pullback, gradient_of_sum, wrt_names
+
+
+def _one_or_tuple(outputs: Sequence[Any]) -> Any:
+    return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+
+class Op:
+    """A differentiable operator. Get one from `op`, `load` or `ops`.
+
+    It is immutable, and any number of threads may call it at once. Where a method takes the op's
+    arguments, inputs go by position or name, attributes go by name, and every name is the op's.
+    """
+
+    __slots__ = ("__weakref__", "_definition")
+
+    def __init__(self, definition: Definition, /) -> None:
+        if not isinstance(definition, Definition):
+            raise ArgumentError("get an Op from opgraft.op, opgraft.load or opgraft.ops")
+        self._definition = definition
+
+    @property
+    def name(self) -> str:
+        return self._definition.name
+
+    @property
+    def source(self) -> str:
+        """The text that the op came from or, for a derived op, text that compiles to it."""
+        return self._definition.source()
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return self._definition.input_names
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return self._definition.output_names
+
+    @property
+    def attributes(self) -> tuple[str, ...]:
+        return self._definition.attribute_names
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        """The output, or a tuple of several, of the inputs' kind and on their device."""
+        definition = self._definition
+        inputs, attributes = bind(definition, args, kwargs)
+        adapter, inputs = unify(definition, inputs)
+        return _one_or_tuple(adapter.call(definition, inputs, attributes, current_options()))
+
+    def grad(self, /, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        """The gradient of the real outputs' sum, for each real input, unseen by autograd."""
+        definition = self._definition
+        inputs, attributes = bind(definition, args, kwargs)
+        adapter, inputs = unify(definition, inputs)
+        return gradient_of_sum(adapter, definition, inputs, attributes, current_options())
+
+    def pullback(self, /, *args: Any, **kwargs: Any) -> tuple[Any, Pullback]:
+        """The op's result, and a function from cotangents to gradients, unseen by autograd.
+
+        The function reads the inputs again, so do not change them before it is called.
+        """
+        definition, options = self._definition, current_options()
+        inputs, attributes = bind(definition, args, kwargs)
+        adapter, inputs = unify(definition, inputs)
+        outputs = adapter.run(definition, inputs, attributes, options)
+        pull = Pullback(adapter, definition, inputs, attributes, options, outputs)
+        return _one_or_tuple(outputs), pull
+
+    def plan(self, /, *args: Any, **kwargs: Any) -> Plan:
+        """How a call would run. An input may be a description such as "f32[1024,3]"."""
+        definition = self._definition
+        inputs, (fixed, _) = bind(definition, args, kwargs)
+        return Plan(Call(definition, describe(definition, inputs), fixed, current_options()))
+
+    def vjp(self, wrt: Iterable[str] | None = None) -> "Op":
+        """The op that gives the gradient of each input in `wrt`, or of every real input.
+
+        It takes the inputs, the int and bool outputs, and a cotangent for each real output.
+        """
+        return Op(self._definition.vjp(wrt_names(self._definition, wrt)))
+
+    def jvp(self, wrt: Iterable[str] | None = None) -> "Op":
+        """The op that gives a tangent for each real output.
+
+        It takes the inputs, the int and bool outputs, and a tangent for each input in `wrt`, or
+        for every real input.
+        """
+        return Op(self._definition.jvp(wrt_names(self._definition, wrt)))
+
+    def __repr__(self) -> str:
+        parameters = "; ".join(", ".join(part) for part in (self.inputs, self.attributes) if part)
+        return f"<opgraft.Op {self.name}({parameters}) -> {', '.join(self.outputs)}>"
+
+    # A pickle holds this class's public name and the recipe, both of which every later version
+    # understands.
+    def __getstate__(self) -> str:
+        return self._definition.recipe()
+
+    def __setstate__(self, recipe: str) -> None:
+        self._definition = Definition.from_recipe(recipe)
+
+    def __deepcopy__(self, memo: object) -> "Op":
+        return self
+
+
+def op(source: str, name: str | None = None) -> Op:
+    """Reads an op from its text. `name` picks one of several."""
+    if not isinstance(source, str):
+        raise ArgumentError(f"the source of an op must be a str, but got {type_name(source)}")
+    return Op(Definition.from_source(source.encode(errors="surrogatepass"), name))
+
+
+def load(path: str | os.PathLike[str], name: str | None = None) -> Op:
+    """Reads an op from a UTF-8 file. `name` picks one of several."""
+    try:
+        return Op(Definition.from_source(Path(path).read_bytes(), name))
+    except SourceError as error:
+        raise SourceError(f"{os.fspath(path)}: {error}", error.line, error.column) from None

@@ -1,0 +1,116 @@
+"""Where options hold, and where they do not."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import torch
+
+import opgraft as og
+from binding_ops import MULTIPLY
+from opgraft import _call
+from opgraft._errors import BackendError
+from opgraft._library import lib
+from opgraft._options import Options, current_options
+
+REFERENCE = Options(backend=lib.OG_BACKEND_REFERENCE)
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """The `og_call`s that reach the library, as their backend and deterministic fields."""
+    seen, original = [], _call.Call.__init__
+
+    def record(self, *arguments):
+        original(self, *arguments)
+        seen.append((self.pointer.backend, self.pointer.deterministic))
+
+    monkeypatch.setattr(_call.Call, "__init__", record)
+    return seen
+
+
+@pytest.fixture
+def op():
+    """An op with no plans yet."""
+    return og.op(MULTIPLY.source)
+
+
+@pytest.fixture
+def torch_flag():
+    yield torch.use_deterministic_algorithms
+    torch.use_deterministic_algorithms(False)
+
+
+def test_blocks_nest_and_end():
+    with og.options(backend="reference"):
+        with og.options(deterministic=True):
+            assert current_options() == REFERENCE._replace(deterministic=True)
+        with pytest.raises(KeyError), og.options(backend="compiled"):
+            raise KeyError
+        assert current_options() == REFERENCE
+    assert current_options() == Options()
+
+
+def test_options_stay_in_their_thread():
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(int).result()
+        with og.options(backend="reference"):
+            assert pool.submit(current_options).result() == Options()
+
+
+def test_options_stay_in_their_task():
+    async def under(**options):
+        with og.options(**options):
+            await asyncio.sleep(0)
+            return current_options()
+
+    async def both():
+        return await asyncio.gather(under(backend="reference"), under(deterministic=True))
+
+    assert asyncio.run(both()) == [REFERENCE, Options(deterministic=True)]
+
+
+def test_the_reference_compiles_nothing(op):
+    before = og.stats()
+    with og.options(backend="reference"):
+        assert op([[2.0]] * 11, 3)[0, 0] == 6
+    assert og.stats() == before | {"launches": before["launches"] + 1}
+
+
+def test_a_backward_pass_runs_under_the_options_of_its_forward_pass(op, calls):
+    x = torch.ones(3, requires_grad=True)
+    with og.options(backend="reference", deterministic=True):
+        y = op(x, x)
+        _, pull = op.pullback([1.0], 2)
+    with og.options(backend="compiled"):
+        (gradient,) = torch.autograd.grad(y.sum(), x, create_graph=True)
+        gradient.sum().backward()
+        pull([1.0])
+    assert calls == [(lib.OG_BACKEND_REFERENCE, 1)] * 5
+
+
+def test_pytorchs_deterministic_flag_counts_at_each_call(op, calls, torch_flag):
+    x = torch.ones(3, requires_grad=True)
+    with og.options(backend="reference"):
+        y = op(x, 2)
+        torch_flag(True)
+        op(x, 2)
+        y.sum().backward()
+    assert [deterministic for _, deterministic in calls] == [0, 1, 1]
+
+
+def test_warn_only_turns_a_refusal_into_a_warning(op, torch_flag, monkeypatch):
+    original = _call.Call.__init__
+
+    def refuse(self, *arguments):
+        original(self, *arguments)
+        if self.options.deterministic:
+            raise BackendError("cannot be repeated")
+
+    monkeypatch.setattr(_call.Call, "__init__", refuse)
+    torch_flag(True)
+    with pytest.raises(og.BackendError, match="cannot be repeated"):
+        op(torch.ones(1), 2)
+    torch_flag(True, warn_only=True)
+    with pytest.warns(RuntimeWarning, match="cannot be repeated"):
+        assert op(torch.ones(1), 2) == 2

@@ -1,0 +1,98 @@
+"""Ops in other threads and processes, and in files."""
+
+import copy
+import io
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_array_equal
+
+import opgraft as og
+from binding_ops import ATTRIBUTES, MULTIPLY, PEAK
+
+# Users keep such files for ever. Add to these, and never change one.
+STORED_PICKLES = {
+    "0.1": (
+        b"\x80\x02copgraft\nOp\nq\x00)\x81q\x01Xg\x00\x00\x00opgraft-recipe 1\n"
+        b"source 45:op cube(x[]; k = 1) -> y[] { y = k * x ** 3 }\nname 4:cube\n"
+        b"end 10:3592403829\nq\x02bh\x00)\x81q\x03Xo\x00\x00\x00opgraft-recipe 1\n"
+        b"source 45:op cube(x[]; k = 1) -> y[] { y = k * x ** 3 }\nname 4:cube\nvjp 1:x\n"
+        b"end 10:1425734632\nq\x04b\x86q\x05."
+    ),
+}
+
+
+@pytest.mark.parametrize("version", STORED_PICKLES)
+def test_a_stored_pickle_opens(version):
+    cube, slope = pickle.loads(STORED_PICKLES[version])
+    assert cube(2, k=5) == 40
+    assert slope(2, 10, k=5) == 600
+
+
+@pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))
+@pytest.mark.parametrize("op", [PEAK, og.ops.scale, PEAK.vjp(["w"]).jvp()], ids=lambda op: op.name)
+def test_a_pickle_names_nothing_private(op, protocol):
+    data = pickle.dumps(op, protocol)
+    assert b"opgraft._" not in data
+    restored = pickle.loads(data)
+    assert (repr(restored), restored.source) == (repr(op), op.source)
+
+
+def test_a_damaged_pickle_is_refused():
+    with pytest.raises(og.ArgumentError, match="not a saved op"):
+        og.Op.__new__(og.Op).__setstate__("nonsense")
+
+
+def test_copies():
+    for duplicate in copy.copy(MULTIPLY), copy.deepcopy([MULTIPLY])[0]:
+        assert duplicate(2, 3) == 6
+
+
+def test_torch_save_and_a_load_of_weights_only():
+    file = io.BytesIO()
+    torch.save({"op": MULTIPLY}, file)
+    file.seek(0)
+    with torch.serialization.safe_globals([og.Op]):
+        assert torch.load(file, weights_only=True)["op"](2, 3) == 6
+
+
+def test_threads_share_an_op(backend):
+    op = og.op(ATTRIBUTES.source)
+    settings = {"reference": {"backend": "reference"}, "cpu": {}, "cuda": {"device": "cuda"}}
+
+    def work(gain):
+        x = np.arange(20.0 + gain % 3)
+        with og.options(**settings[backend.name]):
+            assert_array_equal(op(x, gain=gain), gain * x + 0.5)
+            assert_array_equal(op.grad(x, gain=gain)["x"], gain)
+            with pytest.raises(og.ArgumentError, match=rf"gain = -{gain + 1}\b"):
+                op(x, gain=-gain - 1)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, range(100)))
+
+
+class Multiples(torch.utils.data.Dataset):
+    def __init__(self):
+        self.op = MULTIPLY
+
+    def __len__(self):
+        return 4
+
+    def __getitem__(self, index):
+        # Large enough for the thread pool. The workers must compile for f64, and not for f32.
+        x = np.ones(2**20, np.float64 if index % 2 else np.float32)
+        return float(self.op(x, index).mean())
+
+
+@pytest.mark.filterwarnings("ignore:.*(fork|worker processes)")
+def test_forked_workers_run_and_compile():
+    dataset = Multiples()
+    assert dataset[2] == 2
+    loader = torch.utils.data.DataLoader(
+        dataset, batch_size=None, num_workers=2, multiprocessing_context="fork", timeout=120
+    )
+    assert list(loader) == [0, 1, 2, 3]
