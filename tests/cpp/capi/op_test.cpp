@@ -102,7 +102,7 @@ TEST_CASE("a derived op comes back from its recipe and from its source") {
   const std::array unknown = {"stranger"};
   CHECK_STATUS(og_op_vjp(scale.get(), unknown.data(), 1, &made), OG_ERROR_INVALID_ARGUMENT,
                "stranger");
-  CHECK_STATUS(og_op_restore("rubbish", &made), OG_ERROR_INVALID_ARGUMENT, "recipe");
+  CHECK_STATUS(og_op_restore("rubbish", &made), OG_ERROR_INVALID_ARGUMENT, "not a saved op");
 }
 
 struct Pool {
