@@ -1,18 +1,42 @@
 #include "jit/pipeline.h"
 
-#include "jit/support/error.h"
+#include "jit/emit/emit.h"
+#include "jit/optimize/contract.h"
+#include "jit/optimize/flatten.h"
+#include "jit/optimize/materialise.h"
+#include "jit/optimize/specialise.h"
+#include "jit/optimize/split_loops.h"
+#include "jit/optimize/symmetry.h"
+#include "jit/schedule/schedule.h"
 
 namespace og {
-namespace {
 
-[[noreturn]] void refuse() {
-  throw BackendError("kernels cannot be generated yet: set OPGRAFT_BACKEND=reference");
+Variant compile(const Op& op, const Call& call, const Target& target, const CompileOptions& options,
+                const PassObserver& observe) {
+  struct Pass {
+    std::string_view name;
+    Program (*run)(Program);
+  };
+  static constexpr Pass kPasses[] = {
+      {"split loops", split_loops},  // Removes `//` and `%`.
+      {"symmetry", use_symmetry},    // Halves a total over pairs.
+      {"contract", contract},        // Fuses multiply-adds that feed no jump.
+      {"materialise", materialise},  // Moves repeated or long folds to scratch.
+      {"flatten", flatten},          // Turns indices into addresses and masks.
+  };
+
+  Sizes sizes = assume_sizes(op, call, options.open_sizes);
+  Program program = specialise(op, sizes, call.arithmetic, target);
+  if (observe) observe("specialise", program);
+  for (const Pass& pass : kPasses) {
+    program = pass.run(std::move(program));
+    if (observe) observe(pass.name, program);
+  }
+  if (options.workspace_limit)
+    program.scratch.limit_to(static_cast<double>(*options.workspace_limit));
+  const Schedule kernels =
+      schedule(std::move(program), target, options.aligned, options.placement_seed);
+  return emit(op.name, kernels, std::move(sizes), target, call.arithmetic);
 }
-
-}  // namespace
-
-Variant compile(const Op&, const Call&, const Target&, const CompileOptions&) { refuse(); }
-bool serves(const Variant&, const Call&) { refuse(); }
-Steps steps_for(const Variant&, const Call&) { refuse(); }
 
 }  // namespace og

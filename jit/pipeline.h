@@ -8,6 +8,7 @@
 #include "jit/emit/variant.h"
 #include "jit/ir/call.h"
 #include "jit/ir/op.h"
+#include "jit/optimize/program.h"
 #include "jit/schedule/target.h"
 
 namespace og {
@@ -18,14 +19,19 @@ struct CompileOptions {
   /// Use no more workspace than this, which must be what the aligned variant takes or more. It
   /// lets a plan compile for misaligned buffers after it has told its caller what to reserve.
   std::optional<std::int64_t> workspace_limit;
+  /// Sizes that become arguments of the kernels. The others are compiled in.
+  std::vector<OpenSize> open_sizes;
   /// For tests: draw a legal placement at random instead of taking the cheapest.
   std::optional<std::uint64_t> placement_seed;
 
   friend bool operator==(const CompileOptions&, const CompileOptions&) = default;
 };
 
+/// Is shown the program after each pass of the optimiser, which jit/optimize/print.h can print.
+using PassObserver = std::function<void(std::string_view pass, const Program& program)>;
+
 /// Runs no external compiler. Throws ArgumentError where the sizes show an access out of range.
-Variant compile(const Op& op, const Call& call, const Target& target,
-                const CompileOptions& options);
+Variant compile(const Op& op, const Call& call, const Target& target, const CompileOptions& options,
+                const PassObserver& observe = {});
 
 }  // namespace og

@@ -1,5 +1,6 @@
 // A compiled variant of an op: plain data, and the only thing that the runtime takes from the
-// compiler.
+// compiler. Its grids and offsets are expressions of the sizes, so a call with new sizes that its
+// guards admit costs no compile.
 #pragma once
 
 #include <string>
@@ -8,10 +9,21 @@
 #include "jit/emit/steps.h"
 #include "jit/ir/access.h"
 #include "jit/ir/call.h"
+#include "jit/optimize/sizes.h"
 
 namespace og {
 
 struct Variant {
+  struct Launch {
+    std::string kernel;
+    Value blocks;
+    int threads;
+    std::vector<BufferRef> buffers;
+    Values scalars;  // Open sizes and real attributes.
+    bool reports;    // It also takes the fault record and its token.
+    std::int64_t work;
+  };
+
   /// One translation unit with every kernel: CUDA C++ or C, without any #include. It is empty if
   /// there is nothing to launch.
   std::string source;
@@ -21,6 +33,10 @@ struct Variant {
   std::string explanation;
   /// Every run gives the same bits.
   bool repeatable = true;
+
+  Sizes guards;
+  std::vector<BufferRef> cleared;
+  std::vector<Launch> launches;
 };
 
 /// Whether the variant's guards hold for another call of the same op.

@@ -1,0 +1,50 @@
+#include "jit/emit/emit.h"
+
+#include <algorithm>
+
+#include "jit/emit/describe.h"
+#include "jit/emit/source.h"
+#include "jit/emit/spelling.h"
+#include "jit/support/text.h"
+
+namespace og {
+namespace {
+
+/// Ints add up to the same in any order.
+bool is_repeatable(const ScheduledKernel& scheduled) {
+  const std::vector<Store>& stores = scheduled.kernel.nest.stores;
+  return std::none_of(stores.begin(), stores.end(), [&](const Store& store) {
+    return store.accumulates && store.value->type == Type::kReal &&
+           may_collide(scheduled.kernel, scheduled.choice.placement, store);
+  });
+}
+
+}  // namespace
+
+Variant emit(std::string_view op_name, const Schedule& schedule, Sizes sizes, const Target& target,
+             DType arithmetic) {
+  Variant variant{.sites = schedule.sites, .guards = std::move(sizes), .cleared = schedule.cleared};
+  for (const BufferRef& buffer : schedule.cleared)
+    variant.explanation += concat("clear ", buffer->name, '\n');
+  if (!schedule.kernels.empty()) variant.source = support_source(target, arithmetic);
+
+  for (const ScheduledKernel& scheduled : schedule.kernels) {
+    const std::string name = identifier(op_name, concat("kernel", variant.launches.size()));
+    const KernelParameters parameters = parameters_of(scheduled.code);
+    variant.source +=
+        concat('\n', kernel_source(name, scheduled.code, parameters, target, arithmetic));
+    variant.explanation += describe(name, scheduled, target);
+    variant.repeatable = variant.repeatable && is_repeatable(scheduled);
+
+    std::vector<BufferRef> buffers = parameters.read;
+    buffers.insert(buffers.end(), parameters.written.begin(), parameters.written.end());
+    const double work = std::min(scheduled.choice.cost.instructions, 1e18);
+    variant.launches.push_back({name, extent_of(scheduled.code.ids.block),
+                                scheduled.choice.placement.block(), std::move(buffers),
+                                parameters.scalars, parameters.reports,
+                                static_cast<std::int64_t>(work)});
+  }
+  return variant;
+}
+
+}  // namespace og

@@ -1,0 +1,212 @@
+#include "jit/emit/source.h"
+
+#include <algorithm>
+
+#include "jit/emit/spelling.h"
+#include "jit/support/overloaded.h"
+#include "jit/support/templates.h"
+#include "jit/support/text.h"
+
+namespace og {
+namespace {
+
+void collect(const Code& code, Values& values, std::vector<BufferRef>& written) {
+  for (const Instruction& instruction : code) {
+    match(
+        instruction.action,
+        [&](const Loop& loop) {
+          values.push_back(loop.extent);
+          collect(loop.body, values, written);
+        },
+        [&](const ThreadStore& store) {
+          values.insert(values.end(), {store.address, store.value, store.guard});
+          if (std::count(written.begin(), written.end(), store.buffer) == 0)
+            written.push_back(store.buffer);
+        },
+        [&](const auto& assignment) { values.push_back(assignment.value); });
+  }
+}
+
+class BodyPrinter {
+ public:
+  BodyPrinter(const ThreadIds& ids, DType arithmetic)
+      : ids_(ids), print_(ids, arithmetic), width_(ids.lane->bounds.high + 1) {}
+
+  std::string operator()(const Code& code) {
+    ++depth_;
+    for (const Instruction& instruction : code) {
+      std::visit([&](const auto& action) { print(action); }, instruction.action);
+    }
+    --depth_;
+    return text_;
+  }
+
+ private:
+  template <class... Pieces>
+  void line(const Pieces&... pieces) {
+    text_ += concat(std::string(2 * depth_, ' '), pieces..., '\n');
+  }
+
+  [[nodiscard]] bool is_vector(const Value& value) const { return value.depends_on(ids_.lane); }
+
+  /// What makes a statement run for each lane. Only lanes that cannot affect each other may run at
+  /// once.
+  [[nodiscard]] std::string each_lane(bool vector, bool at_once = true) const {
+    return vector ? concat(at_once ? "OG_LANES(" : "OG_LANES_IN_TURN(", width_, ") ") : "";
+  }
+
+  [[nodiscard]] std::string declarator(const Value& variable) const {
+    return concat(type_name(variable), ' ', name_of_variable(variable),
+                  is_vector(variable) ? concat('[', width_, ']') : "");
+  }
+
+  [[nodiscard]] std::string pack(const Buffer& buffer) const {
+    return concat("og_pack<", stored_type(buffer.dtype), ", ", width_, '>');
+  }
+
+  void print(const Declare& declare) {
+    const auto& [variable, value, changes] = declare;
+    if (value.is(Kind::kShared)) {
+      line("__shared__ ", declarator(variable), '[', ids_.thread->bounds.high + 1, "];");
+      if (changes) line("__syncthreads();");
+      line(each_lane(is_vector(variable)), print_(variable), "[thread] = ", print_(value[0]), ';');
+      line("__syncthreads();");
+    } else if (!is_vector(variable)) {
+      line(changes ? "" : "const ", declarator(variable), " = ", print_(value), ';');
+    } else if (value.is(Kind::kWideLoad) && static_cast<Lanes>(value->number) == Lanes::kAligned) {
+      const std::string raw = name_of_variable(variable) + "_raw";
+      line("const auto ", raw, " = ", pack(*value->buffer), "::load(", name_of(*value->buffer),
+           " + ", print_.operand(value[1]), ", ", print_(value[0]), ");");
+      line(declarator(variable), "; ", each_lane(true), print_(variable), " = ",
+           from_storage(value->buffer->dtype, raw + ".get(lane)"), ';');
+    } else {
+      line(declarator(variable), "; ", each_lane(true, !value.is(Kind::kCheck)), print_(variable),
+           " = ", print_(value), ';');
+    }
+  }
+
+  void print(const Assign& assign) {
+    line(each_lane(is_vector(assign.variable)), print_(assign.variable), " = ",
+         print_(assign.value), ';');
+  }
+
+  void print(const Loop& loop) {
+    const std::string counter = name_of_variable(loop.variable);
+    line("for (", type_name(loop.extent), ' ', counter, " = 0; ", counter, " < ",
+         print_.operand(loop.extent), loop.ends_on_fault ? " && !noted.failed" : "", "; ++",
+         counter, ") {");
+    (*this)(loop.body);
+    line('}');
+  }
+
+  void print(const ThreadStore& store) {
+    const Buffer& buffer = *store.buffer;
+    const std::string guard = is_true(store.guard) ? "" : concat("if (", print_(store.guard), ") ");
+    const std::string value = to_storage(buffer.dtype, print_(store.value));
+    const bool atomic = store.mode == ThreadStore::Mode::kAtomicAdd;
+    if (store.lanes == Lanes::kAligned && store.mode != ThreadStore::Mode::kAdd) {
+      line(guard, "{ ", pack(buffer), " out = {}; ", each_lane(true), "out.set(lane, ", value,
+           "); out.", atomic ? "add_to(" : "store(", name_of(buffer), " + ",
+           print_.operand(store.address), "); }");
+      return;
+    }
+    const bool consecutive = store.lanes != Lanes::kApart;
+    const std::string lanes = each_lane(
+        consecutive || is_vector(store.address) || is_vector(store.value) || is_vector(store.guard),
+        consecutive);
+    const std::string element = print_.element(buffer, store.address, store.lanes);
+    const std::string action =
+        atomic
+            ? concat("og_atomic_add(&", element, ", ", value, ");")
+            : concat(element, store.mode == ThreadStore::Mode::kAdd ? " += " : " = ", value, ';');
+    line(is_vector(store.guard) ? lanes + guard : concat(guard, lanes.empty() ? "" : "{ ", lanes),
+         action, lanes.empty() || is_vector(store.guard) ? "" : " }");
+  }
+
+  const ThreadIds& ids_;
+  ExpressionPrinter print_;
+  std::int64_t width_;
+  std::size_t depth_ = 0;
+  std::string text_;
+};
+
+struct Parameter {
+  std::string type;
+  std::string name;
+};
+
+std::vector<Parameter> spell(const KernelParameters& parameters) {
+  std::vector<Parameter> all;
+  for (const BufferRef& buffer : parameters.read)
+    all.push_back({concat("const ", stored_type(buffer->dtype), '*'), name_of(*buffer)});
+  for (const BufferRef& buffer : parameters.written)
+    all.push_back({concat(stored_type(buffer->dtype), '*'), name_of(*buffer)});
+  for (const Value& scalar : parameters.scalars)
+    all.push_back({scalar->type == Type::kReal ? "double" : "og_i64", name_of_parameter(scalar)});
+  if (parameters.reports) all.insert(all.end(), {{"og_fault*", "fault"}, {"og_u64", "token"}});
+  return all;
+}
+
+/// The function that the runtime calls on the CPU, which runs the body for each of a range of
+/// tasks.
+std::string cpu_entry(const std::string& name, const std::vector<Parameter>& parameters) {
+  std::string arguments;
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    const std::string word = concat("arguments[", i, ']');
+    arguments += concat(",\n      ", parameters[i].type == "double"
+                                         ? concat("og_bits_to_f64(", word, ')')
+                                         : concat('(', parameters[i].type, ')', word));
+  }
+  return concat("\nvoid ", name, "(const og_u64* arguments, og_i64 first, og_i64 end) {\n",
+                "  for (og_i64 block = first; block < end; ++block) ", name, "_task(block",
+                arguments, ");\n}\n");
+}
+
+}  // namespace
+
+KernelParameters parameters_of(const KernelCode& code) {
+  KernelParameters parameters{.reports = code.checks};
+  Values values;
+  collect(code.body, values, parameters.written);
+  visit(values, [&](const Value& node) {
+    if (node.is(Kind::kParameter)) parameters.scalars.push_back(node);
+    if (node->buffer &&
+        std::count(parameters.read.begin(), parameters.read.end(), node->buffer) == 0) {
+      parameters.read.push_back(node->buffer);
+    }
+  });
+  return parameters;
+}
+
+std::string support_source(const Target& target, DType arithmetic) {
+  return concat("#define OG_REAL_BITS ", 8 * size_in_bytes(arithmetic), "\n\n",
+                template_text("kernels/types.h"), '\n',
+                target.is_cuda() ? concat(template_text("kernels/ptx.cuh"), '\n',
+                                          template_text("kernels/cuda.cuh"))
+                                 : std::string(template_text("kernels/cpu.h")),
+                '\n', template_text("kernels/math.h"), '\n', template_text("kernels/fault.h"));
+}
+
+std::string kernel_source(const std::string& name, const KernelCode& code,
+                          const KernelParameters& parameters, const Target& target,
+                          DType arithmetic) {
+  const std::vector<Parameter> spelt = spell(parameters);
+  const std::string list = join(spelt, ",\n    ", [](const Parameter& parameter) {
+    return concat(parameter.type, parameter.type.ends_with('*') ? " __restrict__ " : " ",
+                  parameter.name);
+  });
+  const std::string_view block_type = type_name(code.ids.block);
+  std::string text = target.is_cuda()
+                         ? concat("extern \"C\" __global__ void __launch_bounds__(",
+                                  code.ids.thread->bounds.high + 1, ") ", name, "(\n    ", list,
+                                  ") {\n", "  const ", block_type,
+                                  " block = blockIdx.x;\n  const int thread = threadIdx.x;\n")
+                         : concat("static inline void ", name, "_task(\n    const ", block_type,
+                                  " block,\n    ", list, ") {\n  const int thread = 0;\n");
+  if (code.checks) text += "  og_note noted = {0, 0, 0, 0};\n";
+  text += BodyPrinter(code.ids, arithmetic)(code.body);
+  if (code.checks) text += "  og_report(&noted, fault, token);\n";
+  return concat(text, "}\n", target.is_cuda() ? "" : cpu_entry(name, spelt));
+}
+
+}  // namespace og

@@ -1,0 +1,29 @@
+// Printing kernels as C or CUDA. Every decision was made before this.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "jit/schedule/code.h"
+#include "jit/schedule/target.h"
+
+namespace og {
+
+/// What a kernel takes, in the order in which it takes them.
+struct KernelParameters {
+  std::vector<BufferRef> read;
+  std::vector<BufferRef> written;
+  Values scalars;  // Open sizes and real attributes.
+  bool reports;    // The fault record and its token come last.
+};
+
+KernelParameters parameters_of(const KernelCode& code);
+
+/// What a translation unit holds before its kernels.
+std::string support_source(const Target& target, DType arithmetic);
+
+std::string kernel_source(const std::string& name, const KernelCode& code,
+                          const KernelParameters& parameters, const Target& target,
+                          DType arithmetic);
+
+}  // namespace og

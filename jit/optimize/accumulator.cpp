@@ -1,0 +1,79 @@
+#include "jit/optimize/accumulator.h"
+
+#include <algorithm>
+
+#include "jit/optimize/estimate.h"
+#include "jit/optimize/simplify.h"
+
+namespace og {
+namespace {
+
+/// An accumulator this small is cheaper to keep in registers, whatever its indices.
+constexpr double kRegisterArray = 8;
+
+/// The loops around the accumulator for which it differs.
+Values instance_loops(const Accumulator& accumulator) {
+  Values loops;
+  for (const Value& loop : accumulator.loops_outside) {
+    const auto uses = [&](const Value& value) { return value.depends_on(loop); };
+    const auto differs = [&](const Contribution& part) {
+      return uses(part.value) || uses(part.guard) || uses(part.check) ||
+             std::any_of(part.indices.begin(), part.indices.end(), uses) ||
+             std::any_of(part.loops.begin(), part.loops.end(), uses);
+    };
+    if (std::any_of(accumulator.contributions.begin(), accumulator.contributions.end(), differs)) {
+      loops.push_back(loop);
+    }
+  }
+  return loops;
+}
+
+Values joined(Values first, const Values& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+Formula define_accumulator(const Accumulator& accumulator, Program& program, const Target& target) {
+  const auto in_place = [&](Gathering gathering) {
+    return define(accumulator.type, accumulator.shape, accumulator.contributions, gathering);
+  };
+  const Value size = product_of(accumulator.shape);
+  if (!size.is_static() || size->bounds.low < 1 || typical(size) <= kRegisterArray) {
+    return in_place(Gathering::kEverything);
+  }
+  Formula formula = in_place(Gathering::kWhereCheap);
+  if (formula.scattered.empty()) return formula;
+
+  const Values instances = instance_loops(accumulator);
+  if (std::any_of(instances.begin(), instances.end(), is_dynamic) ||
+      !program.scratch.has_room(accumulator.type, typical_count(instances) * typical(size))) {
+    return in_place(Gathering::kEverything);
+  }
+  const Values shape = joined(extents_of(instances), accumulator.shape);
+  std::vector<Contribution> contributions = accumulator.contributions;
+  for (Contribution& contribution : contributions) {
+    contribution.loops = joined(instances, contribution.loops);
+    contribution.indices = joined(instances, contribution.indices);
+  }
+  const BufferRef buffer = program.scratch.allocate(accumulator.name, accumulator.type, shape);
+  write_out(program, buffer, define(accumulator.type, shape, contributions, Gathering::kWhereCheap),
+            target);
+  return {formula.at, element(buffer, joined(instances, formula.at)), {}};
+}
+
+}  // namespace
+
+Value read_accumulator(Accumulator& accumulator, const Values& indices, Program& program,
+                       const Target& target) {
+  if (!accumulator.formula) accumulator.formula = define_accumulator(accumulator, program, target);
+  const Formula& formula = *accumulator.formula;
+  Substitution::Bindings at;
+  Value inside = constant(true);
+  for (std::size_t axis = 0; axis < indices.size(); ++axis) {
+    if (formula.at[axis].is(Kind::kIndex)) at.emplace_back(formula.at[axis], indices[axis]);
+    inside = inside & within(indices[axis], accumulator.shape[axis]);
+  }
+  return only_if(inside, Substitution(at, inside)(formula.gathered)).labelled(accumulator.name);
+}
+
+}  // namespace og

@@ -1,0 +1,82 @@
+#include "jit/optimize/algebra.h"
+
+#include "jit/optimize/fold.h"
+#include "jit/optimize/simplify.h"
+
+namespace og {
+namespace {
+
+/// Products are shared graphs, so following one without a limit could take exponential time.
+constexpr int kDeepestProduct = 8;
+
+bool points_backwards(const Value& value) { return value.is(Prim::kSub) && value[1] < value[0]; }
+
+struct Scaled {
+  double coefficient;
+  Value rest;
+};
+
+Scaled without_coefficient(const Value& term, int depth = 0) {
+  if (term.is(Kind::kConstant)) return {std::get<double>(term->constant), constant(1.0)};
+  if (points_backwards(term)) return {-1, term[1] - term[0]};
+  if (term.is(Prim::kNeg)) {
+    const Scaled inner = without_coefficient(term[0], depth);
+    return {-inner.coefficient, inner.rest};
+  }
+  if (!term.is(Prim::kMul) || depth == kDeepestProduct) return {1, term};
+  const Scaled a = without_coefficient(term[0], depth + 1);
+  const Scaled b = without_coefficient(term[1], depth + 1);
+  return {a.coefficient * b.coefficient, a.rest * b.rest};
+}
+
+bool is_sum(const Value& value) { return value.is(Kind::kFold) && value->combine == Combine::kAdd; }
+
+Factors factor_out(const Value& term, const Values& variables, int depth) {
+  const Value one = constant(1.0);
+  if (!term.depends_on_any(variables)) return {term, one};
+  if (term.is(Prim::kNeg)) {
+    const Factors inner = factor_out(term[0], variables, depth);
+    return {-inner.invariant, inner.rest};
+  }
+  if (!term.is(Prim::kMul) || depth == kDeepestProduct) return {one, term};
+  const Factors a = factor_out(term[0], variables, depth + 1);
+  const Factors b = factor_out(term[1], variables, depth + 1);
+  return {a.invariant * b.invariant, a.rest * b.rest};
+}
+
+}  // namespace
+
+Value add_terms(const Value& a, const Value& b) {
+  if (a->type == Type::kBool) return a | b;
+  if (is_sum(a) && is_sum(b) && a[0] == b[0]) {
+    return fold(Combine::kAdd, a[0], add_terms(a[1], b[1]));
+  }
+  if (a.is(Prim::kSelect) && b.is(Prim::kSelect) && a[0] == b[0]) {
+    return select(a[0], add_terms(a[1], b[1]), add_terms(a[2], b[2]));
+  }
+  const auto is_product = [](const Value& v) { return v.is(Prim::kMul) || v.is(Prim::kNeg); };
+  if (a->type == Type::kReal && is_product(a) && is_product(b) && a.variables() == b.variables()) {
+    const Scaled x = without_coefficient(orient_squares(a));
+    const Scaled y = without_coefficient(orient_squares(b));
+    // Terms of opposite signs stay apart, since infinity minus infinity must stay NaN.
+    if (x.rest == y.rest && x.coefficient * y.coefficient > 0) {
+      return constant(x.coefficient + y.coefficient) * x.rest;
+    }
+  }
+  return a + b;
+}
+
+Value orient_squares(const Value& value) {
+  return rewriter([](const Value& node) {
+    const bool square = node.is(Prim::kMul) && node->type == Type::kReal && node[0] == node[1];
+    if (!square || !points_backwards(node[0])) return node;
+    const Value difference = node[0][1] - node[0][0];
+    return difference * difference;
+  })(value);
+}
+
+Factors factor_out(const Value& term, const Values& variables) {
+  return factor_out(term, variables, 0);
+}
+
+}  // namespace og

@@ -1,0 +1,16 @@
+// Fused multiply-adds. The external compilers are told to make none, because they cannot know
+// which arithmetic feeds a jump: that must be evaluated as written, so that an op and its
+// derivatives pick the same cell.
+#pragma once
+
+#include "jit/optimize/fold.h"
+#include "jit/optimize/program.h"
+
+namespace og {
+
+Program contract(Program program);
+
+/// One step of a fold, fused if it adds a product. No jump relies on the rounding of a fold.
+Partial accumulate(Combine how, const Partial& total, const Partial& term);
+
+}  // namespace og

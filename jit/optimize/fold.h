@@ -1,0 +1,46 @@
+// Folds: a sum, a product, an `any`, an extreme or the position of one, over a loop.
+//
+// A fold's variable takes the lowest number that its term leaves free. So folds that are written
+// alike are the same Value, and sibling loops of one extent run over the same variable, which is
+// all that fusing them and sharing their placement takes.
+#pragma once
+
+#include "jit/optimize/value.h"
+
+namespace og {
+
+/// A term of a fold, or the result of folding some. Only kArgMax and kArgMin have a position; of
+/// equal values the lowest position wins, and NaN beats any number.
+struct Partial {
+  Value value;
+  std::optional<Value> position;
+
+  [[nodiscard]] const Value& result() const { return position ? *position : value; }
+  [[nodiscard]] Partial map(const std::function<Value(const Value&)>& change) const {
+    return {change(value), position ? std::optional(change(*position)) : std::nullopt};
+  }
+};
+
+/// The position of the best of no terms. Positions are below it, which bounds the loop's length.
+constexpr std::int64_t kNoPosition = std::numeric_limits<std::int32_t>::max();
+
+/// The term of a kFold with these operands.
+Partial partial_of(Combine combine, const Values& operands);
+
+Partial identity(Combine combine, Type type);
+Partial combine(Combine how, const Partial& a, const Partial& b);
+/// `term` where the condition holds, and elsewhere what leaves a fold unchanged.
+Partial filtered(Combine combine, const Value& condition, const Partial& term);
+
+Partial fold(Combine combine, const Value& variable, const Partial& term);
+inline Value fold(Combine combine, const Value& variable, const Value& term) {
+  return fold(combine, variable, Partial{term, std::nullopt}).value;
+}
+
+/// How contributions to a tensor of this type add up.
+inline Combine addition_of(Type type) { return type == Type::kBool ? Combine::kOr : Combine::kAdd; }
+
+/// The lowest-numbered variable of this extent that cannot be mistaken for one in `taken`.
+Value first_free_variable(const Value& extent, const Values& taken, std::string_view label);
+
+}  // namespace og

@@ -1,0 +1,160 @@
+#include "jit/optimize/gather.h"
+
+#include <algorithm>
+
+#include "jit/optimize/estimate.h"
+#include "jit/optimize/fold.h"
+#include "jit/optimize/linear.h"
+#include "jit/optimize/simplify.h"
+#include "jit/optimize/split_loops.h"
+#include "jit/optimize/substitute.h"
+
+namespace og {
+namespace {
+
+void substitute(Contribution& contribution, Substitution substitution) {
+  contribution.loops = substitution(contribution.loops);
+  contribution.indices = substitution(contribution.indices);
+  contribution.value = substitution(contribution.value);
+  contribution.guard = substitution(contribution.guard);
+}
+
+/// Splits loops until no index divides one, so that `c // 16` can be solved.
+void split_divided_loops(Contribution& contribution, const Values& at) {
+  for (std::size_t i = 0; i < contribution.loops.size(); ++i) {
+    const Value loop = contribution.loops[i];
+    Values taken = contribution.loops;
+    std::copy_if(at.begin(), at.end(), std::back_inserter(taken),
+                 [](const Value& index) { return index.is(Kind::kIndex); });
+    const auto digits = split_by_divisor(loop, contribution.indices, taken);
+    if (!digits) continue;
+    contribution.loops[i] = digits->low;
+    contribution.loops.insert(contribution.loops.begin() + static_cast<std::ptrdiff_t>(i),
+                              digits->high);
+    substitute(contribution, Substitution({{loop, digits->whole}}));
+    --i;
+  }
+}
+
+Value fold_over(const Values& loops, Value term) {
+  for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
+    term = fold(addition_of(term->type), *loop, term);
+  }
+  return term;
+}
+
+using Digits = std::vector<Linear::Term>;
+
+std::int64_t weight_of(const Linear::Term& digit) { return std::abs(digit.coefficient); }
+
+/// Whether each digit, from the heaviest down, weighs more than all those after it can add up to.
+bool is_mixed_radix(const Digits& digits) {
+  Value below = int_value(0);
+  for (auto digit = digits.rbegin(); digit != digits.rend(); ++digit) {
+    if (below->bounds.high >= weight_of(*digit)) return false;
+    below = below + digit->value * int_value(weight_of(*digit));
+  }
+  return true;
+}
+
+/// The loops that `index` determines once the others are known, the longest preferred.
+Digits solvable_digits(const Linear& index, const Values& loops) {
+  Digits candidates;
+  for (const Linear::Term& term : index.terms) {
+    const auto hides_it = [&](const Linear::Term& other) {
+      return other.value != term.value && other.value.depends_on(term.value);
+    };
+    if (contains(loops, term.value) && term.coefficient > -kIntLimit &&
+        term.coefficient < kIntLimit &&
+        std::none_of(index.terms.begin(), index.terms.end(), hides_it)) {
+      candidates.push_back(term);
+    }
+  }
+  std::stable_sort(candidates.begin(), candidates.end(), [](const auto& a, const auto& b) {
+    return typical(extent_of(a.value)) > typical(extent_of(b.value));
+  });
+  Digits digits;
+  for (const Linear::Term& candidate : candidates) {
+    Digits more = digits;
+    more.push_back(candidate);
+    std::stable_sort(more.begin(), more.end(),
+                     [](const auto& a, const auto& b) { return weight_of(a) > weight_of(b); });
+    if (is_mixed_radix(more)) digits = std::move(more);
+  }
+  return digits;
+}
+
+/// A solution that mentions a loop must not end up in the extent of a loop outside that one.
+bool keeps_loops_nested(const Digits& digits, const Values& involved, const Values& loops) {
+  for (auto loop = loops.begin(); loop != loops.end(); ++loop) {
+    const bool changes = std::any_of(digits.begin(), digits.end(), [&](const Linear::Term& digit) {
+      return extent_of(*loop).depends_on(digit.value);
+    });
+    if (changes &&
+        std::find_first_of(loop, loops.end(), involved.begin(), involved.end()) != loops.end())
+      return false;
+  }
+  return true;
+}
+
+/// Makes index `axis` equal to `wanted`, by fixing the loops that it can and guarding the rest.
+void solve(Contribution& contribution, std::size_t axis, const Value& wanted) {
+  const Value index = contribution.indices[axis];
+  const Digits digits = solvable_digits(Linear(index), contribution.loops);
+
+  // A digit of negative weight counts down from its last value.
+  Value rest = wanted - index;
+  for (const auto& [loop, coefficient] : digits) {
+    rest = rest + loop * int_value(coefficient);
+    if (coefficient < 0) rest = rest - (extent_of(loop) - int_value(1)) * int_value(coefficient);
+  }
+  Values involved = rest.variables();
+  Substitution::Bindings solution;
+  Value valid = constant(true);
+  for (const Linear::Term& digit : digits) {
+    const Value& extent = extent_of(digit.value);
+    const Value count = floor_divide(rest, int_value(weight_of(digit)));
+    rest = modulo(rest, int_value(weight_of(digit)));
+    valid = valid & within(count, extent);
+    solution.emplace_back(digit.value,
+                          digit.coefficient > 0 ? count : extent - int_value(1) - count);
+  }
+  valid = valid & equal(rest, int_value(0));
+
+  for (const Value& variable : valid.variables()) involved.push_back(variable);
+  if (digits.empty() || !keeps_loops_nested(digits, involved, contribution.loops)) {
+    contribution.guard = contribution.guard & equal(index, wanted);
+    return;
+  }
+  for (const Linear::Term& digit : digits) std::erase(contribution.loops, digit.value);
+  substitute(contribution, Substitution(solution, valid));
+  contribution.guard = contribution.guard & valid;
+}
+
+}  // namespace
+
+Gathered gather(Contribution contribution, const Values& at) {
+  // The sum never visits a point whose index is out of range, so the check needs its own loops.
+  const Value checked = fold_over(contribution.loops, contribution.check);
+  split_divided_loops(contribution, at);
+  // An index that is a bare loop goes first: it fixes that loop at no cost to the others.
+  std::vector<std::size_t> axes;
+  for (std::size_t axis = 0; axis < at.size(); ++axis) axes.push_back(axis);
+  std::stable_partition(axes.begin(), axes.end(), [&](std::size_t axis) {
+    return contribution.indices[axis].is(Kind::kIndex);
+  });
+  for (const std::size_t axis : axes) solve(contribution, axis, at[axis]);
+
+  // Each condition stands outside the loops that it does not depend on, but loops stay directly
+  // nested, so that the scheduler can treat them as one fold.
+  Values inner;
+  Values outer;
+  for (const Value& condition : conjuncts(contribution.guard)) {
+    (condition.depends_on_any(contribution.loops) ? inner : outer).push_back(condition);
+  }
+  const Value sum = only_if(
+      all_of(outer), fold_over(contribution.loops, only_if(all_of(inner), contribution.value)));
+  return {checked.has_checks() ? after(sum, checked) : sum, typical_count(contribution.loops)};
+}
+
+}  // namespace og

@@ -1,0 +1,121 @@
+#include "jit/optimize/logic.h"
+
+#include <algorithm>
+
+#include "jit/optimize/linear.h"
+#include "jit/optimize/simplify.h"
+
+namespace og {
+namespace {
+
+/// b - a, unless wrapping could give it the wrong sign.
+std::optional<Value> exact_difference(const Value& a, const Value& b) {
+  if (a->bounds.is_unbounded() || b->bounds.is_unbounded()) return std::nullopt;
+  const Value difference = b - a;
+  if ((difference - int_value(1))->bounds.is_unbounded()) return std::nullopt;
+  return difference;
+}
+
+Value order_ints(Prim prim, const Value& a, const Value& b) {
+  const auto difference = exact_difference(a, b);
+  if (!difference) return as_written(prim, {a, b});
+  const Value slack = *difference - int_value(prim == Prim::kLess ? 1 : 0);
+  if (is_never_negative(slack)) return constant(true);
+  if (is_never_negative(int_value(-1) - slack)) return constant(false);
+  return as_written(Prim::kLessEqual, {int_value(0), slack});
+}
+
+bool is_slack(const Value& condition) {
+  return condition.is(Prim::kLessEqual) && int_constant(condition[0]) == 0;
+}
+
+bool one_implies(const Value& known, const Value& claim) {
+  if (known == claim) return true;
+  if (!is_slack(known) || !is_slack(claim)) return false;
+  const auto margin = exact_difference(known[1], claim[1]);
+  return margin && is_never_negative(*margin);
+}
+
+}  // namespace
+
+Value compare(Prim prim, const Value& a, const Value& b) {
+  const bool on_ints = a->type == Type::kInt;
+  if (prim == Prim::kLess || prim == Prim::kLessEqual) {
+    return on_ints ? order_ints(prim, a, b) : as_written(prim, {a, b});
+  }
+  if (on_ints) {
+    const Interval gap = (a - b)->bounds;
+    if (a == b || gap.low > 0 || gap.high < 0) return constant((a == b) == (prim == Prim::kEqual));
+  }
+  return as_written(prim, {std::min(a, b), std::max(a, b)});
+}
+
+Value within(const Value& index, const Value& size) {
+  if (size->bounds.high <= 0) return constant(false);
+  return compare(Prim::kLessEqual, int_value(0), index) & less(index, size);
+}
+
+Value operator!(const Value& a) {
+  if (a.is(Prim::kNot)) return a[0];
+  if (a.is(Prim::kEqual)) return compare(Prim::kNotEqual, a[0], a[1]);
+  if (a.is(Prim::kNotEqual)) return equal(a[0], a[1]);
+  // NaN keeps this from holding for reals.
+  if (a.is(Prim::kLess) && a[0]->type == Type::kInt) return compare(Prim::kLessEqual, a[1], a[0]);
+  if (a.is(Prim::kLessEqual) && a[0]->type == Type::kInt) return less(a[1], a[0]);
+  return as_written(Prim::kNot, {a});
+}
+
+Value all_of(const Values& conditions) {
+  Values parts;
+  for (const Value& condition : conditions) {
+    if (is_false(condition)) return condition;
+    for (const Value& part : conjuncts(condition)) parts.push_back(part);
+  }
+  std::sort(parts.begin(), parts.end());
+  parts.erase(std::unique(parts.begin(), parts.end()), parts.end());
+  const auto is_part = [&](const Value& part) { return std::binary_search(parts.begin(), parts.end(), part); };
+  for (const Value& part : parts) {
+    const Values denied = part.is(Prim::kNot) ? conjuncts(part[0]) : Values{};
+    if (!denied.empty() && std::all_of(denied.begin(), denied.end(), is_part)) return constant(false);
+  }
+  if (parts.empty()) return constant(true);
+  return parts.size() == 1 ? parts[0] : as_written(Prim::kAnd, std::move(parts));
+}
+
+Value operator|(const Value& a, const Value& b) {
+  if (is_true(a) || is_false(b) || a == b) return a;
+  if (is_true(b) || is_false(a)) return b;
+  return as_written(Prim::kOr, {std::min(a, b), std::max(a, b)});
+}
+
+Values conjuncts(const Value& condition) {
+  if (is_true(condition)) return {};
+  return condition.is(Prim::kAnd) ? condition->operands : Values{condition};
+}
+
+bool implies(const Value& known, const Value& claim) {
+  if (is_false(known)) return true;
+  const Values facts = conjuncts(known);
+  const Values claims = conjuncts(claim);
+  return std::all_of(claims.begin(), claims.end(), [&](const Value& part) {
+    return std::any_of(facts.begin(), facts.end(),
+                       [&](const Value& fact) { return one_implies(fact, part); });
+  });
+}
+
+Value select(const Value& condition, const Value& if_true, const Value& if_false) {
+  if (is_true(condition) || if_true == if_false) return if_true;
+  if (is_false(condition)) return if_false;
+  if (condition.is(Prim::kNot)) return select(condition[0], if_false, if_true);
+  if (if_true->type == Type::kBool) return (condition & if_true) | ((!condition) & if_false);
+  if (if_true.is(Prim::kSelect) && if_true[2] == if_false) {
+    return select(condition & if_true[0], if_true[1], if_false);
+  }
+  // This is `x[i] ?? 0`.
+  if (if_true.is(Kind::kLoad) && is_zero(if_false) && implies(if_true[0], condition)) {
+    return if_true;
+  }
+  return as_written(Prim::kSelect, {condition, if_true, if_false});
+}
+
+}  // namespace og

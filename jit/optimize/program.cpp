@@ -1,0 +1,125 @@
+#include "jit/optimize/program.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "jit/optimize/estimate.h"
+#include "jit/optimize/simplify.h"
+
+namespace og {
+
+Values Store::loops() const {
+  Values all = owned;
+  all.insert(all.end(), scattered.begin(), scattered.end());
+  all.insert(all.end(), folded.begin(), folded.end());
+  return all;
+}
+
+Values Nest::loops() const {
+  Values all;
+  for (const Store& store : stores) {
+    for (const Value& loop : store.loops()) {
+      if (!contains(all, loop)) all.push_back(loop);
+    }
+  }
+  return all;
+}
+
+Values Nest::roots() const {
+  Values all = loops();
+  for (const Store& store : stores) {
+    all.insert(all.end(), store.indices.begin(), store.indices.end());
+    all.push_back(store.value);
+    all.push_back(store.guard);
+  }
+  return all;
+}
+
+std::vector<BufferRef> Nest::buffers_read() const {
+  std::vector<BufferRef> buffers;
+  visit(roots(), [&](const Value& node) {
+    if (node->buffer && std::count(buffers.begin(), buffers.end(), node->buffer) == 0) {
+      buffers.push_back(node->buffer);
+    }
+  });
+  return buffers;
+}
+
+DType Scratch::format_of(Type type) const {
+  if (type == Type::kReal) return arithmetic_;
+  return type == Type::kInt ? DType::kI64 : DType::kBool;
+}
+
+bool Scratch::has_room(Type type, double elements) const {
+  return padded_bytes(format_of(type), elements) <= bytes_left();
+}
+
+BufferRef Scratch::allocate(std::string_view name, Type type, const Values& shape,
+                            std::optional<std::size_t> innermost) {
+  std::vector<std::size_t> inside_out(shape.size());
+  std::iota(inside_out.rbegin(), inside_out.rend(), 0);
+  std::stable_partition(inside_out.begin(), inside_out.end(),
+                        [&](std::size_t axis) { return axis == innermost; });
+  Values strides = shape;
+  Value count = int_value(1);
+  for (const std::size_t axis : inside_out) {
+    strides[axis] = count;
+    count = count * shape[axis];
+  }
+  used_ += padded_bytes(format_of(type), typical(count));
+  return std::make_shared<const Buffer>(Buffer{Buffer::Role::kScratch, count_++, std::string(name),
+                                               format_of(type), shape, std::move(strides)});
+}
+
+double Scratch::padded_bytes(DType dtype, double elements) {
+  return std::ceil(elements * size_in_bytes(dtype) / kAlignment) * kAlignment;
+}
+
+Values extents_of(const Values& variables) {
+  Values extents;
+  for (const Value& variable : variables) extents.push_back(extent_of(variable));
+  return extents;
+}
+
+Value address_of(const Buffer& buffer, const Values& indices) {
+  Value address = int_value(0);
+  for (std::size_t axis = 0; axis < indices.size(); ++axis) {
+    address = address + indices[axis] * buffer.strides[axis];
+  }
+  return address;
+}
+
+Nest map_values(Nest nest, const std::function<Value(const Value&)>& change) {
+  for (Store& store : nest.stores) {
+    for (Values* values : {&store.indices, &store.owned, &store.scattered, &store.folded}) {
+      for (Value& value : *values) value = change(value);
+    }
+    store.value = change(store.value);
+    store.guard = change(store.guard);
+  }
+  return nest;
+}
+
+Nest replace_loops(Nest nest, const Values& replaced, const Values& replacements,
+                   Substitution substitution) {
+  for (Store& store : nest.stores) {
+    for (Values* loops : {&store.owned, &store.scattered, &store.folded}) {
+      Values kept;
+      for (const Value& loop : *loops) {
+        if (loop == replaced.front()) {
+          kept.insert(kept.end(), replacements.begin(), replacements.end());
+        } else if (!contains(replaced, loop)) {
+          kept.push_back(substitution(loop));
+        }
+      }
+      *loops = std::move(kept);
+    }
+    store.indices = substitution(store.indices);
+    store.value = substitution(store.value);
+    store.guard = substitution(store.guard);
+  }
+  return nest;
+}
+
+}  // namespace og

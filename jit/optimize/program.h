@@ -1,0 +1,94 @@
+// An op at given sizes, as the optimiser rewrites it: a list of loop nests that write tensors.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "jit/ir/access.h"
+#include "jit/optimize/substitute.h"
+#include "jit/optimize/value.h"
+
+namespace og {
+
+/// For each point of three kinds of loops, gives `value` to an element of `buffer` if the guard
+/// holds.
+struct Store {
+  BufferRef buffer;
+  /// The indices, always in range where the guard holds. After flatten(), one: the address.
+  Values indices;
+  Value value;
+  Value guard = constant(true);
+  /// The element determines these variables, so points that differ in one never meet.
+  Values owned;
+  /// The element depends on these, but points that differ only in them may meet.
+  Values scattered;
+  /// The element and the guard do not depend on these: the values are combined first.
+  Values folded;
+  Combine combine = Combine::kAdd;
+  /// It adds to what the buffer holds. Otherwise it is the buffer's first store, covers it, and
+  /// has nothing scattered.
+  bool accumulates = false;
+
+  /// Owned, scattered and folded, in that order.
+  [[nodiscard]] Values loops() const;
+};
+
+/// Stores that run in one kernel. None reads what another writes, and those that share a buffer
+/// share their owned variables.
+struct Nest {
+  std::vector<Store> stores;
+
+  /// The loops of all the stores, once each.
+  [[nodiscard]] Values loops() const;
+  /// Every index, value, guard and loop.
+  [[nodiscard]] Values roots() const;
+  [[nodiscard]] std::vector<BufferRef> buffers_read() const;
+};
+
+/// Hands out scratch tensors, within a budget.
+class Scratch {
+ public:
+  /// Each tensor starts on a cache line of its own, counted from the start of the workspace.
+  static constexpr std::int64_t kAlignment = 128;
+
+  Scratch(DType arithmetic, double budget) : arithmetic_(arithmetic), budget_(budget) {}
+
+  /// The format in which values of this type are computed and added up.
+  [[nodiscard]] DType format_of(Type type) const;
+  [[nodiscard]] double bytes_used() const { return used_; }
+  [[nodiscard]] double bytes_left() const { return budget_ - used_; }
+  [[nodiscard]] bool has_room(Type type, double elements) const;
+  void limit_to(double budget) { budget_ = budget; }
+
+  /// A dense tensor: row-major, but for the axis `innermost` if there is one.
+  BufferRef allocate(std::string_view name, Type type, const Values& shape,
+                     std::optional<std::size_t> innermost = std::nullopt);
+
+ private:
+  static double padded_bytes(DType dtype, double elements);
+
+  DType arithmetic_;
+  double budget_;
+  double used_ = 0;
+  int count_ = 0;
+};
+
+struct Program {
+  std::vector<Nest> nests;         // In order: a nest reads only what earlier ones have finished.
+  std::vector<BufferRef> cleared;  // Dense buffers that are zeroed before the first nest.
+  std::vector<AccessSite> sites;
+  Scratch scratch;
+};
+
+Values extents_of(const Values& variables);
+Value address_of(const Buffer& buffer, const Values& indices);
+
+/// Applies `change` to every Value of the nest, its loops included.
+Nest map_values(Nest nest, const std::function<Value(const Value&)>& change);
+
+/// Puts `replacements` in the place of the loops `replaced`, in the stores that have those, and
+/// applies `substitution` to the rest.
+Nest replace_loops(Nest nest, const Values& replaced, const Values& replacements,
+                   Substitution substitution);
+
+}  // namespace og

@@ -1,0 +1,97 @@
+#include "jit/schedule/digits.h"
+
+#include "jit/optimize/estimate.h"
+#include "jit/optimize/linear.h"
+#include "jit/optimize/simplify.h"
+
+namespace og {
+namespace {
+
+/// The rounding error of a sum grows with the length of its innermost loop.
+constexpr std::int64_t kLongestRun = 512;
+
+/// A divisor if there is a fair one, since that needs no test for the end.
+std::int64_t run_length(const Value& count) {
+  for (std::int64_t length = kLongestRun; length >= kLongestRun / 16; --length) {
+    if (is_multiple_of(count, length)) return length;
+  }
+  return kLongestRun / 4;
+}
+
+Values serial_loops(std::size_t axis, const Value& count, const std::string& label) {
+  if (int_constant(count) == 1) return {};
+  if (typical(count) <= kLongestRun) return {loop_variable(serial_number(axis), count, label)};
+  const std::int64_t length = run_length(count);
+  return {loop_variable(serial_number(axis, true), ceil_divide(count, length), label),
+          loop_variable(serial_number(axis), int_value(length), label)};
+}
+
+AxisDigits::Copy copy_at(const Value& chunk, const Value& extent, int width, const Value& lane) {
+  const Value vector = int_value(width);
+  const Value offset = width > 1 ? lane : int_value(0);
+  if (is_multiple_of(extent, width)) {
+    const Value chunks = floor_divide(extent, vector);
+    return {minimum(chunk, chunks - int_value(1)) * vector + offset, less(chunk, chunks)};
+  }
+  // The last vector steps back to fit, and its lanes that the one before covers are not valid.
+  const Value position = minimum(chunk * vector, extent - vector) + offset;
+  return {position, !less(position, chunk * vector)};
+}
+
+}  // namespace
+
+Digits lay_out_digits(const Kernel& kernel, const Placement& placement) {
+  const Value zero = int_value(0);
+  std::vector<AxisDigits> axes(kernel.axes.size(), {zero, int_value(1), {}, zero, 0});
+  Value teams = int_value(1);
+  int width = 1;
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const Value& variable = kernel.axes[i].variable;
+    const Split& split = placement.splits[i];
+    if (is_dynamic(variable)) continue;
+    const Value tiles = ceil_divide(extent_of(variable), split.tile());
+    axes[i].serial =
+        serial_loops(i, split.spread ? int_value(split.serial) : tiles, variable->label);
+    if (split.spread) {
+      const auto per_team = static_cast<std::int64_t>(typical_count(axes[i].serial));
+      axes[i].spread_count = ceil_divide(tiles, per_team);
+    }
+    teams = teams * axes[i].spread_count;
+    width *= split.vector;
+  }
+
+  const int teams_per_block = placement.block() / placement.team();
+  const ThreadIds ids{loop_variable(-1, ceil_divide(teams, teams_per_block), "block"),
+                      loop_variable(-2, int_value(placement.block()), "thread"),
+                      loop_variable(-3, int_value(width), "lane")};
+  const Value team = ids.block * int_value(teams_per_block) +
+                     floor_divide(ids.thread, int_value(placement.team()));
+  const Value team_exists = less(team, teams);
+
+  Value rest = minimum(team, teams - int_value(1)).labelled("team");
+  int threads_below = 1;
+  for (auto i = placement.order.rbegin(); i != placement.order.rend(); ++i) {
+    const Value& variable = kernel.axes[*i].variable;
+    const Split& split = placement.splits[*i];
+    AxisDigits& digits = axes[*i];
+    if (is_dynamic(variable)) continue;
+    digits.spread = modulo(rest, digits.spread_count);
+    rest = floor_divide(rest, digits.spread_count);
+    digits.thread =
+        modulo(floor_divide(ids.thread, int_value(threads_below)), int_value(split.threads));
+    digits.thread_bits = static_cast<unsigned>((split.threads - 1) * threads_below);
+    threads_below *= split.threads;
+
+    Value tile = digits.spread;
+    for (const Value& loop : digits.serial) tile = tile * extent_of(loop) + loop;
+    for (int copy = 0; copy < split.unroll; ++copy) {
+      const Value chunk =
+          (tile * int_value(split.unroll) + int_value(copy)) * int_value(split.threads) +
+          digits.thread;
+      digits.copies.push_back(copy_at(chunk, extent_of(variable), split.vector, ids.lane));
+    }
+  }
+  return {ids, team_exists, std::move(axes)};
+}
+
+}  // namespace og

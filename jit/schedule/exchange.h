@@ -1,0 +1,16 @@
+// Finishing a fold whose terms lie in several lanes or threads. Each of them gets the result, and
+// the same bits of it.
+#pragma once
+
+#include "jit/optimize/fold.h"
+#include "jit/schedule/thread_program.h"
+
+namespace og {
+
+Partial fold_lanes(Combine how, const Partial& own, const ThreadIds& ids);
+
+/// Among the threads whose numbers differ only in `bits`: by shuffles within a warp, then through
+/// shared memory between warps.
+Partial fold_threads(Combine how, Partial own, unsigned bits, const ThreadIds& ids);
+
+}  // namespace og

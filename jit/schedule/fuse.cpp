@@ -1,0 +1,71 @@
+#include "jit/schedule/fuse.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "jit/optimize/estimate.h"
+#include "jit/optimize/fold.h"
+
+namespace og {
+namespace {
+
+constexpr std::size_t kMostMatchings = 24;
+
+using Matching = Substitution::Bindings;
+
+/// Ways to rename the loops of `b`, each to itself or to another of the same extent in either nest.
+std::vector<Matching> matchings(const Nest& a, const Nest& b) {
+  Values candidates = a.loops();
+  for (const Value& loop : b.loops()) {
+    if (!contains(candidates, loop)) candidates.push_back(loop);
+  }
+  std::vector<Matching> found(1);
+  for (const Value& loop : b.loops()) {
+    if (is_dynamic(loop)) continue;
+    std::vector<Matching> longer;
+    for (const Matching& matching : found) {
+      for (const Value& candidate : candidates) {
+        const bool taken = std::any_of(matching.begin(), matching.end(),
+                                       [&](const auto& pair) { return pair.second == candidate; });
+        if (taken || extent_of(candidate) != extent_of(loop) || longer.size() == kMostMatchings)
+          continue;
+        longer.emplace_back(matching).emplace_back(loop, candidate);
+      }
+    }
+    found = std::move(longer);
+  }
+  return found;
+}
+
+}  // namespace
+
+bool must_follow(const Nest& later, const Nest& earlier) {
+  std::vector<BufferRef> touched = later.buffers_read();
+  for (const Store& store : later.stores) touched.push_back(store.buffer);
+  return std::any_of(earlier.stores.begin(), earlier.stores.end(), [&](const Store& store) {
+    return std::count(touched.begin(), touched.end(), store.buffer) != 0;
+  });
+}
+
+Nest fuse(const Nest& a, const Nest& b) {
+  std::unordered_set<Value> loads;
+  visit(a.roots(), [&](const Value& node) {
+    if (node.is(Kind::kLoad)) loads.insert(node);
+  });
+  Nest best;
+  double most_shared = -1;
+  for (const Matching& matching : matchings(a, b)) {
+    Nest renamed = map_values(b, Substitution(matching));
+    double shared = 0;
+    visit(renamed.roots(), [&](const Value& node) {
+      if (loads.contains(node)) shared += typical_count(node.variables());
+    });
+    if (shared <= most_shared) continue;
+    most_shared = shared;
+    best = std::move(renamed);
+  }
+  best.stores.insert(best.stores.begin(), a.stores.begin(), a.stores.end());
+  return best;
+}
+
+}  // namespace og

@@ -1,0 +1,17 @@
+// Running two nests as one kernel, so that they share their loads and their arithmetic.
+#pragma once
+
+#include <optional>
+
+#include "jit/optimize/program.h"
+
+namespace og {
+
+/// Whether `later` has to wait for `earlier` to finish.
+bool must_follow(const Nest& later, const Nest& earlier);
+
+/// The stores of both, with the loops of `b` matched to those of `a` that have their extents. Where
+/// there is a choice, it is the one that shares the most loads.
+Nest fuse(const Nest& a, const Nest& b);
+
+}  // namespace og

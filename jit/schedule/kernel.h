@@ -1,0 +1,38 @@
+// A nest as the scheduler sees it: its loop variables, and what each may be placed on.
+#pragma once
+
+#include "jit/optimize/program.h"
+#include "jit/schedule/target.h"
+
+namespace og {
+
+/// A loop variable of a store or a fold. Sibling loops over the same variable share one split.
+struct Axis {
+  Value variable;
+  double extent;  // Typically.
+  /// No fold inside a value runs over it, so its parts need not meet before the kernel ends.
+  bool may_spread = false;
+  /// Every thread of a block reaches the end of its folds together.
+  bool may_cooperate = false;
+  /// No loop's extent depends on it.
+  bool may_vectorise = false;
+};
+
+struct Kernel {
+  Nest nest;
+  std::vector<Axis> axes;
+
+  [[nodiscard]] std::size_t axis_of(const Value& variable) const;
+};
+
+/// Takes a flattened nest. With `may_leave_partials` false, every fold must finish in this kernel.
+Kernel describe_kernel(Nest nest, const Target& target, bool may_leave_partials);
+
+/// The variables of a fold and of the folds of its kind directly inside it, and their one term.
+struct FoldChain {
+  Values variables;
+  Value term;
+};
+FoldChain chain_of(const Value& folded);
+
+}  // namespace og

@@ -1,0 +1,87 @@
+#include "jit/schedule/schedule.h"
+
+#include "jit/optimize/merge_loops.h"
+#include "jit/schedule/distribute.h"
+#include "jit/schedule/fuse.h"
+#include "jit/schedule/sequence.h"
+
+namespace og {
+namespace {
+
+/// How many kernels back a nest looks for a partner. Each try is a search.
+constexpr std::size_t kFusionReach = 3;
+/// Partial results may be folded to partial results once more. Then the fold must end.
+constexpr int kRoundsOfPartials = 2;
+
+class Scheduler {
+ public:
+  Scheduler(Scratch scratch, const Target& target, bool aligned, std::optional<std::uint64_t> seed)
+      : scratch_(scratch), target_(target), aligned_(aligned) {
+    if (seed) random_.emplace(*seed);
+  }
+
+  void add(const std::vector<Nest>& nests, int round, std::vector<ScheduledKernel>& kernels) {
+    for (Candidate& candidate : fuse_where_cheaper(nests, round)) {
+      // The kernels before it may have taken the scratch that its placement counted on.
+      if (candidate.choice.cost.partial_bytes > scratch_.bytes_left()) {
+        candidate = place(candidate.nest, round);
+      }
+      const Distributed distributed =
+          distribute(candidate.kernel, candidate.choice.placement, target_, aligned_, scratch_);
+      kernels.push_back({candidate.kernel, candidate.choice, sequence(distributed.program)});
+      add(distributed.finishing, round + 1, kernels);
+    }
+  }
+
+ private:
+  struct Candidate {
+    Nest nest;  // Before its loops were merged, which might hide them from a partner.
+    Kernel kernel;
+    Choice choice;
+  };
+
+  Candidate place(const Nest& nest, int round) {
+    Kernel kernel = describe_kernel(merge_loops(nest), target_, round < kRoundsOfPartials);
+    const Setting setting{target_, scratch_.format_of(Type::kReal), aligned_,
+                          scratch_.bytes_left()};
+    Choice choice =
+        random_ ? random_placement(kernel, setting, *random_) : cheapest_placement(kernel, setting);
+    return {nest, std::move(kernel), std::move(choice)};
+  }
+
+  std::vector<Candidate> fuse_where_cheaper(const std::vector<Nest>& nests, int round) {
+    std::vector<Candidate> candidates;
+    for (const Nest& nest : nests) {
+      Candidate alone = place(nest, round);
+      bool fused = false;
+      for (std::size_t back = 1; back <= std::min(kFusionReach, candidates.size()) && !fused;
+           ++back) {
+        Candidate& partner = candidates[candidates.size() - back];
+        if (must_follow(nest, partner.nest)) break;
+        Candidate both = place(fuse(partner.nest, nest), round);
+        fused = random_ ? (*random_)() % 2 == 0
+                        : both.choice.cost.cycles <
+                              partner.choice.cost.cycles + alone.choice.cost.cycles;
+        if (fused) partner = std::move(both);
+      }
+      if (!fused) candidates.push_back(std::move(alone));
+    }
+    return candidates;
+  }
+
+  Scratch scratch_;
+  const Target& target_;
+  bool aligned_;
+  std::optional<std::mt19937_64> random_;
+};
+
+}  // namespace
+
+Schedule schedule(Program program, const Target& target, bool aligned,
+                  std::optional<std::uint64_t> seed) {
+  Schedule result{std::move(program.cleared), std::move(program.sites), {}};
+  Scheduler(program.scratch, target, aligned, seed).add(program.nests, 0, result.kernels);
+  return result;
+}
+
+}  // namespace og

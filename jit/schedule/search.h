@@ -1,0 +1,30 @@
+// Choosing a placement. The search starts from a few that are always legal (outer loops across
+// threads, the rest serial) and changes one axis at a time for as long as the cost model gains.
+#pragma once
+
+#include <random>
+
+#include "jit/schedule/cost.h"
+
+namespace og {
+
+/// What a search takes into account besides the kernel.
+struct Setting {
+  Target target;
+  DType arithmetic;
+  bool aligned;
+  double scratch_bytes;  // Left for partial results.
+};
+
+struct Choice {
+  Placement placement;
+  Cost cost;
+  double bytes_moved;
+};
+
+Choice cheapest_placement(const Kernel& kernel, const Setting& setting);
+
+/// Any legal placement of modest size, for tests: every one must give the right answer.
+Choice random_placement(const Kernel& kernel, const Setting& setting, std::mt19937_64& random);
+
+}  // namespace og

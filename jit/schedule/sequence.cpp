@@ -1,0 +1,311 @@
+#include "jit/schedule/sequence.h"
+
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "jit/ir/primitives.h"
+#include "jit/optimize/contract.h"
+#include "jit/optimize/linear.h"
+
+namespace og {
+namespace {
+
+/// Something to do inside `loops`: a store, or one step of a fold into its variables.
+struct Job {
+  Values loops;
+  Values values;  // The address, value and guard, or the fold's term.
+  const ThreadStore* store = nullptr;
+  Combine combine = Combine::kAdd;
+  Values totals;
+};
+
+/// What is known at one place in the code.
+struct Scope {
+  Values bound;
+  std::unordered_map<Value, Value> named;
+  const Scope* outer = nullptr;
+
+  /// A loop may bind a variable again, which hides whatever was computed from the old one.
+  [[nodiscard]] std::optional<Value> find(const Value& value) const {
+    if (const auto found = named.find(value); found != named.end()) return found->second;
+    if (outer == nullptr || value.depends_on(bound.back())) return std::nullopt;
+    return outer->find(value);
+  }
+};
+
+/// Collects the largest parts of values that need none of the loops still to be opened.
+class Frontier {
+ public:
+  explicit Frontier(const Scope& scope) : scope_(scope) {}
+
+  Values of(const Job& job) && {
+    for (const Value& loop : job.loops) collect(extent_of(loop), job.loops);
+    for (const Value& value : job.values) collect(value, job.loops);
+    return std::move(found_);
+  }
+
+ private:
+  void collect(const Value& value, const Values& hidden) {
+    Digest key = value.digest();
+    bool ready = true;
+    for (const Value& variable : value.variables()) {
+      const bool is_hidden = contains(hidden, variable);
+      if (is_hidden) key.add(variable.digest());
+      ready = ready && !is_hidden && contains(scope_.bound, variable);
+    }
+    if (!seen_.insert(key).second) return;
+    if (ready) {
+      found_.push_back(value);
+      return;
+    }
+    Values inside = hidden;
+    if (value.is(Kind::kFold)) inside.push_back(value[0]);
+    for (const Value& operand : value->operands) collect(operand, inside);
+  }
+
+  const Scope& scope_;
+  std::unordered_set<Digest> seen_;
+  Values found_;
+};
+
+Job job_of(const Value& folded) {
+  return {.loops = {folded[0]},
+          .values = Values(folded->operands.begin() + 1, folded->operands.end()),
+          .combine = folded->combine};
+}
+
+/// The folds that can be computed in `scope`, by the round that each belongs to. Rounds count down
+/// to zero, which is that of the jobs' own loops, and a fold goes as late as it can, where it has
+/// the most loops to share.
+std::vector<Values> rounds_of_folds(const std::vector<Job>& jobs, const Scope& scope) {
+  std::unordered_map<Value, Values> needs;
+  Values in_order;
+  const auto walk = [&](const auto& self, const Value& value) -> void {
+    if (needs.contains(value) || scope.find(value)) return;
+    const Values needed =
+        value.is(Kind::kFold) ? Frontier(scope).of(job_of(value)) : value->operands;
+    needs.emplace(value, needed);
+    for (const Value& operand : needed) self(self, operand);
+    in_order.push_back(value);
+  };
+  std::unordered_map<Value, std::size_t> round;
+  const auto need_by = [&](const Values& values, std::size_t latest) {
+    for (const Value& value : values) round[value] = std::max(round[value], latest);
+  };
+  for (const Job& job : jobs) {
+    const Values frontier = Frontier(scope).of(job);
+    for (const Value& value : frontier) walk(walk, value);
+    need_by(frontier, job.loops.empty() ? 0 : 1);
+  }
+  std::vector<Values> rounds(1);
+  for (auto value = in_order.rbegin(); value != in_order.rend(); ++value) {
+    const std::size_t own = round[*value];
+    need_by(needs.at(*value), own + (value->is(Kind::kFold) ? 1 : 0));
+    if (!value->is(Kind::kFold)) continue;
+    rounds.resize(std::max(rounds.size(), own + 1));
+    rounds[own].insert(rounds[own].begin(), *value);
+  }
+  return rounds;
+}
+
+class Sequencer {
+ public:
+  explicit Sequencer(const ThreadProgram& program) : ids_(program.ids) {}
+
+  KernelCode run(const ThreadProgram& program) {
+    std::vector<Job> jobs;
+    Values roots;
+    for (const auto& [loops, store] : program.tasks) {
+      jobs.push_back({loops, {store.address, store.value, store.guard}, &store});
+      roots.insert(roots.end(), jobs.back().values.begin(), jobs.back().values.end());
+    }
+    for (const Value& root : roots) {
+      ++uses_[root];
+      checks_ |= root.has_checks();
+    }
+    for (const Job& job : jobs) {
+      for (const Value& loop : job.loops) checks_ |= loop.has_checks();
+    }
+    visit(roots, [&](const Value& node) {
+      for (const Value& operand : node->operands) ++uses_[operand];
+    });
+    Scope scope{.bound = {ids_.block, ids_.thread, ids_.lane}};
+    for (const Value& id : scope.bound) scope.named.emplace(id, id);
+    return {ids_, run_jobs(jobs, scope), checks_};
+  }
+
+ private:
+  Code run_jobs(const std::vector<Job>& jobs, Scope& scope) {
+    Code code;
+    const std::vector<Values> rounds = rounds_of_folds(jobs, scope);
+    for (std::size_t round = rounds.size(); round-- > 0;) {
+      std::vector<Job> looping;
+      for (const Value& folded : rounds[round]) looping.push_back(job_of(folded));
+      for (const Job& job : jobs) {
+        if (round == 0 && !job.loops.empty()) looping.push_back(job);
+      }
+      for (const Job& job : looping) {
+        for (const Value& value : Frontier(scope).of(job)) name(value, scope, code);
+      }
+      for (std::size_t i = 0; i < rounds[round].size(); ++i)
+        start_fold(rounds[round][i], looping[i], scope, code);
+      open_loops(std::move(looping), scope, code);
+    }
+    // Loads go first, so that all are in flight before a guarded store ends the basic block.
+    std::unordered_set<Value> seen;
+    for (const Job& job : jobs) {
+      for (const Value& value : job.loops.empty() ? job.values : Values{})
+        name_loads(value, seen, scope, code);
+    }
+    for (const Job& job : jobs) {
+      if (job.loops.empty()) finish(job, scope, code);
+    }
+    return code;
+  }
+
+  void start_fold(const Value& folded, Job& job, Scope& scope, Code& code) {
+    const Partial none = identity(job.combine, folded[1]->type);
+    if (none.position) {
+      // The best value so far is not the fold's result, and may have a range of its own.
+      Value::Node best = folded.node();
+      best.type = folded[1]->type;
+      best.bounds = {};
+      job.totals.push_back(new_variable(Value(std::move(best))));
+      code.push_back({Declare{job.totals.back(), none.value, true}});
+    }
+    job.totals.push_back(new_variable(folded));
+    code.push_back({Declare{job.totals.back(), none.result(), true}});
+    scope.named.emplace(folded, job.totals.back());
+  }
+
+  void open_loops(std::vector<Job> jobs, Scope& scope, Code& code) {
+    while (!jobs.empty()) {
+      const Value loop = jobs[0].loops[0];
+      std::vector<Job> inside;
+      std::vector<Job> others;
+      for (Job& job : jobs) (job.loops[0] == loop ? inside : others).push_back(std::move(job));
+      for (Job& job : inside) job.loops.erase(job.loops.begin());
+      jobs = std::move(others);
+
+      const Value extent = name(extent_of(loop), scope, code);
+      const Value counter = new_variable(loop);
+      Scope inner{.bound = scope.bound, .named = {{loop, counter}}, .outer = &scope};
+      std::erase_if(inner.bound, [&](const Value& variable) { return variable.depends_on(loop); });
+      inner.bound.push_back(loop);
+      code.push_back({Loop{counter, extent, checks_ && extent_of(loop).depends_on_data(),
+                           run_jobs(inside, inner)}});
+    }
+  }
+
+  void finish(const Job& job, Scope& scope, Code& code) {
+    if (job.store != nullptr) {
+      ThreadStore store = *job.store;
+      store.guard = resolve(store.guard, scope, code);
+      store.address = resolve(store.address, scope, code);
+      store.value = resolve(store.value, scope, code);
+      code.push_back({std::move(store)});
+      return;
+    }
+    if (job.totals.size() == 1) {
+      const Partial next = accumulate(job.combine, {job.totals[0]}, {job.values[0]});
+      code.push_back({Assign{job.totals[0], resolve(next.value, scope, code)}});
+      return;
+    }
+    const Partial term{name(job.values[0], scope, code), name(job.values[1], scope, code)};
+    const Partial next = combine(job.combine, {job.totals[0], job.totals[1]}, term);
+    // Both follow from the old totals, so neither may be assigned before both are known.
+    const Values chosen{name(next.value, scope, code), name(next.result(), scope, code)};
+    for (std::size_t i = 0; i < 2; ++i) code.push_back({Assign{job.totals[i], chosen[i]}});
+  }
+
+  void name_loads(const Value& value, std::unordered_set<Value>& seen, Scope& scope, Code& code) {
+    if (!value.depends_on_data() || !seen.insert(value).second || scope.find(value)) return;
+    for (const Value& operand : value->operands) name_loads(operand, seen, scope, code);
+    if (value->buffer) name(value, scope, code);
+  }
+
+  Value new_variable(const Value& like) {
+    return Value({.kind = Kind::kVariable,
+                  .type = like->type,
+                  .operands = like.depends_on(ids_.lane) ? Values{ids_.lane} : Values{},
+                  .number = ++variables_,
+                  .bounds = like->bounds,
+                  .label = like->label});
+  }
+
+  static std::optional<Value> known(const Value& value, const Scope& scope) {
+    if (value->operands.empty() || value.is(Kind::kVariable)) return value;
+    return scope.find(value);
+  }
+
+  /// A variable or a constant that holds the value.
+  Value name(const Value& value, Scope& scope, Code& code) {
+    if (const auto found = known(value, scope)) return *found;
+    Value expression = expand(value, scope, code);
+    if (!expression.is(Kind::kVariable)) {
+      const Value variable = new_variable(value);
+      code.push_back(
+          {Declare{variable, expression, value.is(Kind::kShared) && scope.outer != nullptr}});
+      expression = variable;
+    }
+    return scope.named.emplace(value, expression).first->second;
+  }
+
+  /// An expression for the value: a variable, unless it is cheap, pure and used only here.
+  Value resolve(const Value& value, Scope& scope, Code& code) {
+    if (const auto found = known(value, scope)) return *found;
+    const bool cheap = value.is(Kind::kApply) ? primitive(value->prim).cost < kCostlyPrimitive
+                                              : value.is(Kind::kLinear) || value.is(Kind::kFma) ||
+                                                    value.is(Kind::kLane) || value.is(Kind::kPeer);
+    if (!cheap || uses_[value] > 1 || depth_ >= kDeepestExpression) return name(value, scope, code);
+    ++depth_;
+    Value expression = expand(value, scope, code);
+    --depth_;
+    return expression;
+  }
+
+  Value expand(const Value& value, Scope& scope, Code& code) {
+    if (value.is(Kind::kAfter)) {
+      resolve(value[1], scope, code);
+      return name(value[0], scope, code);
+    }
+    Value::Node node = value.node();
+    if (value.is(Kind::kLinear)) {
+      // Addresses that differ by a constant or a lane share the rest.
+      Linear base(value);
+      const std::int64_t per_lane = base.coefficient_of(ids_.lane);
+      base.add(ids_.lane, -per_lane).offset = 0;
+      if (base.terms.size() > 1 && base.value() != value) {
+        node.operands = {name(base.value(), scope, code)};
+        node.coefficients = {1};
+        if (per_lane != 0) {
+          node.operands.push_back(ids_.lane);
+          node.coefficients.push_back(per_lane);
+        }
+        return Value(std::move(node));
+      }
+    }
+    const bool needs_names = value.is(Kind::kLane) || value.is(Kind::kCheck);
+    for (Value& operand : node.operands) {
+      operand = needs_names ? name(operand, scope, code) : resolve(operand, scope, code);
+    }
+    return Value(std::move(node));
+  }
+
+  /// Such a call stays out of conditional expressions, where it would become a branch.
+  static constexpr int kCostlyPrimitive = 8;
+  static constexpr int kDeepestExpression = 6;
+
+  ThreadIds ids_;
+  std::unordered_map<Value, int> uses_;
+  bool checks_ = false;
+  std::int64_t variables_ = 0;
+  int depth_ = 0;
+};
+
+}  // namespace
+
+KernelCode sequence(const ThreadProgram& program) { return Sequencer(program).run(program); }
+
+}  // namespace og

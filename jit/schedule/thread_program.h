@@ -1,0 +1,44 @@
+// What one thread of a kernel does, as Values of its thread and block numbers.
+#pragma once
+
+#include "jit/optimize/value.h"
+
+namespace og {
+
+/// How the lanes of a vector lie in memory.
+enum class Lanes : std::uint8_t {
+  kApart,        // Each has an address of its own.
+  kConsecutive,  // The address is that of lane 0.
+  kAligned,      // And they can be moved by one instruction, under one mask.
+};
+
+struct ThreadStore {
+  enum class Mode : std::uint8_t { kSet, kAdd, kAtomicAdd };
+
+  BufferRef buffer;
+  Value address;
+  Value value;
+  Value guard;
+  Mode mode;
+  Lanes lanes;
+};
+
+/// The variables that are bound before a thread starts.
+struct ThreadIds {
+  Value block;   // On the CPU, the task.
+  Value thread;  // In its block.
+  Value lane;    // In a vector. A Value that depends on it is a vector.
+};
+
+struct ThreadProgram {
+  struct Task {
+    Values loops;  // Outermost first.
+    ThreadStore store;
+  };
+
+  ThreadIds ids;
+  /// Every fold in these is a loop in the thread.
+  std::vector<Task> tasks;
+};
+
+}  // namespace og

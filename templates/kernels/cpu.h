@@ -1,0 +1,72 @@
+// What generated code needs on the CPU. cuda.cuh is its twin.
+
+// As wide as a float, so that a vector of conditions fills the same registers.
+typedef int og_bool;
+
+#define OG_INLINE static inline __attribute__((always_inline))
+#define OG_LANES(count) _Pragma("omp simd") for (int lane = 0; lane < count; ++lane)
+#define OG_LANES_IN_TURN(count) for (int lane = 0; lane < count; ++lane)
+#define OG_INF ((og_real)__builtin_inff())
+#define OG_NAN ((og_real)__builtin_nanf(""))
+
+// Every glibc since 2.22 has vector versions of the functions marked so.
+#if defined(__x86_64__) && defined(__gnu_linux__) && !defined(__clang__)
+#define OG_VECTORISED __attribute__((const, simd("notinbranch")))
+#else
+#define OG_VECTORISED __attribute__((const))
+#endif
+#define OG_UNARY(name) OG_LIBM(name)(og_real)
+OG_VECTORISED og_real OG_UNARY(exp), OG_UNARY(log), OG_UNARY(sin), OG_UNARY(cos),
+    OG_LIBM(pow)(og_real, og_real);
+__attribute__((const)) og_real OG_UNARY(fabs), OG_UNARY(floor), OG_UNARY(ceil), OG_UNARY(nearbyint),
+    OG_UNARY(trunc), OG_UNARY(sqrt), OG_UNARY(exp2), OG_UNARY(expm1), OG_UNARY(log2),
+    OG_UNARY(log1p), OG_UNARY(tan), OG_UNARY(asin), OG_UNARY(acos), OG_UNARY(atan), OG_UNARY(sinh),
+    OG_UNARY(cosh), OG_UNARY(tanh), OG_UNARY(erf), OG_LIBM(atan2)(og_real, og_real),
+    OG_LIBM(fma)(og_real, og_real, og_real);
+
+#if !defined(__FMA__) && !defined(__aarch64__)
+#define OG_LACKS_FMA
+#endif
+
+OG_INLINE og_real og_rsqrt(og_real x) { return 1 / OG_LIBM(sqrt)(x); }
+
+#define OG_REINTERPRET(name, From, To) \
+  OG_INLINE To name(From from) {       \
+    const union {                      \
+      From from;                       \
+      To to;                           \
+    } both = {from};                   \
+    return both.to;                    \
+  }
+OG_REINTERPRET(og_bits_to_f32, og_u32, float)
+OG_REINTERPRET(og_f32_to_bits, float, og_u32)
+OG_REINTERPRET(og_bits_to_f64, og_u64, double)
+
+// These use only arithmetic and selects, so that they vectorise.
+OG_INLINE float og_bf16_to_f32(og_u16 half) { return og_bits_to_f32((og_u32)half << 16); }
+
+OG_INLINE og_u16 og_f32_to_bf16(float value) {
+  const og_u32 bits = og_f32_to_bits(value);
+  return value != value ? 0x7fff : (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
+}
+
+OG_INLINE float og_f16_to_f32(og_u16 half) {
+  const int magnitude = half & 0x7fff;
+  const og_u32 normal = ((og_u32)magnitude << 13) + (magnitude >= 0x7c00 ? 224u << 23 : 112u << 23);
+  const og_u32 subnormal = og_f32_to_bits((float)magnitude * 0x1p-24f);
+  return og_bits_to_f32((magnitude < 0x400 ? subnormal : normal) | (og_u32)(half & 0x8000) << 16);
+}
+
+OG_INLINE og_u16 og_f32_to_f16(float value) {
+  const og_u32 bits = og_f32_to_bits(value);
+  const int magnitude = bits & 0x7fffffff;
+  const int normal =
+      (int)((og_u32)magnitude - (112u << 23) + 0xfff + ((magnitude >> 13) & 1)) >> 13;
+  // Adding a half leaves the value in the last bits, rounded to the f16 subnormals' spacing.
+  const int subnormal = og_f32_to_bits(og_bits_to_f32(magnitude) + 0.5f) - og_f32_to_bits(0.5f);
+  const int finite = magnitude < 113 << 23 ? subnormal : normal < 0x7c00 ? normal : 0x7c00;
+  return (magnitude > 0x7f800000 ? 0x7e00 : finite) | (bits >> 16 & 0x8000);
+}
+
+OG_INLINE int og_claim(og_u32* flag) { return __atomic_exchange_n(flag, 1, __ATOMIC_RELAXED) == 0; }
+OG_INLINE void og_publish(og_u32* flag) { __atomic_store_n(flag, 1, __ATOMIC_RELEASE); }

@@ -1,0 +1,86 @@
+// What generated code needs on a GPU. cpu.h is its twin.
+
+typedef bool og_bool;
+
+#define OG_INLINE __device__ __forceinline__
+#define OG_LANES(count) _Pragma("unroll") for (int lane = 0; lane < count; ++lane)
+#define OG_LANES_IN_TURN(count) OG_LANES(count)
+#define OG_INF ((og_real)__uint_as_float(0x7f800000u))
+#define OG_NAN ((og_real)__uint_as_float(0x7fc00000u))
+
+OG_INLINE float og_bf16_to_f32(og_u16 half) { return __uint_as_float((og_u32)half << 16); }
+OG_INLINE og_real og_rsqrt(og_real x) { return OG_LIBM(rsqrt)(x); }
+
+#if OG_REAL_BITS == 32
+#define OG_HAS_MIN_AND_MAX
+OG_INLINE float og_min(float a, float b) { return og_nan_min(a, b); }
+OG_INLINE float og_max(float a, float b) { return og_nan_max(a, b); }
+#endif
+
+template <class T>
+OG_INLINE T og_shuffle(T value, int bits) {
+  // The addition turns a bool into an int.
+  return __shfl_xor_sync(0xffffffffu, +value, bits);
+}
+
+OG_INLINE void og_atomic_add(float* address, float value) { atomicAdd(address, value); }
+OG_INLINE void og_atomic_add(double* address, double value) { atomicAdd(address, value); }
+OG_INLINE void og_atomic_add(og_i64* address, og_i64 value) {
+  atomicAdd((og_u64*)address, (og_u64)value);
+}
+
+OG_INLINE bool og_claim(og_u32* flag) {
+  return *(volatile og_u32*)flag == 0 && atomicCAS(flag, 0u, 1u) == 0;
+}
+OG_INLINE void og_publish(og_u32* flag) {
+  __threadfence_system();
+  *(volatile og_u32*)flag = 1;
+}
+
+// The words that hold a pack. Narrow elements share one, or the compiler would move them singly.
+template <class T, int kBytes, bool kNarrow = (sizeof(T) < 4)>
+struct og_word {
+  typedef T type;
+  static OG_INLINE T get(const T* words, int i) { return words[i]; }
+  static OG_INLINE void set(T* words, int i, T value) { words[i] = value; }
+};
+template <class T, int kBytes>
+struct og_word<T, kBytes, true> {
+  typedef og_u32 type;
+  static OG_INLINE T get(const og_u32* words, int i) {
+    return (T)(words[i * sizeof(T) / 4] >> (i * sizeof(T) % 4 * 8));
+  }
+  static OG_INLINE void set(og_u32* words, int i, T value) {
+    words[i * sizeof(T) / 4] |= ((og_u32)value & ((1u << 8 * sizeof(T)) - 1))
+                                << (i * sizeof(T) % 4 * 8);
+  }
+};
+template <class T>
+struct og_word<T, 2, true> : og_word<T, 2, false> {};
+
+// Consecutive elements that move 16 bytes at a time.
+template <class T, int kCount>
+struct alignas(sizeof(T) * kCount < 16 ? sizeof(T) * kCount : 16) og_pack {
+  typedef og_word<T, sizeof(T) * kCount> word;
+  typename word::type words[sizeof(T) * kCount / sizeof(typename word::type)];
+
+  OG_INLINE T get(int i) const { return word::get(words, i); }
+  OG_INLINE void set(int i, T value) { word::set(words, i, value); }
+
+  static OG_INLINE og_pack load(const T* address, bool exists) {
+    og_pack pack = {};
+    if (exists) pack = *(const og_pack*)address;
+    return pack;
+  }
+  OG_INLINE void store(T* address) const { *(og_pack*)address = *this; }
+  OG_INLINE void add_to(T* address) const {
+    if constexpr (sizeof(T) == 4 && kCount % 4 == 0) {
+      OG_LANES(kCount / 4) {
+        const int i = 4 * lane;
+        og_atomic_add_x4(address + i, get(i), get(i + 1), get(i + 2), get(i + 3));
+      }
+    } else {
+      OG_LANES(kCount) og_atomic_add(address + lane, get(lane));
+    }
+  }
+};

@@ -1,0 +1,83 @@
+// The primitives that C has no operator for, with the meanings of jit/ir/primitives.cpp.
+
+#define og_abs OG_LIBM(fabs)
+#define og_floor OG_LIBM(floor)
+#define og_ceil OG_LIBM(ceil)
+#define og_round OG_LIBM(nearbyint)
+#define og_trunc OG_LIBM(trunc)
+#define og_sqrt OG_LIBM(sqrt)
+#define og_pow OG_LIBM(pow)
+#define og_exp OG_LIBM(exp)
+#define og_exp2 OG_LIBM(exp2)
+#define og_expm1 OG_LIBM(expm1)
+#define og_log OG_LIBM(log)
+#define og_log2 OG_LIBM(log2)
+#define og_log1p OG_LIBM(log1p)
+#define og_sin OG_LIBM(sin)
+#define og_cos OG_LIBM(cos)
+#define og_tan OG_LIBM(tan)
+#define og_asin OG_LIBM(asin)
+#define og_acos OG_LIBM(acos)
+#define og_atan OG_LIBM(atan)
+#define og_atan2 OG_LIBM(atan2)
+#define og_sinh OG_LIBM(sinh)
+#define og_cosh OG_LIBM(cosh)
+#define og_tanh OG_LIBM(tanh)
+#define og_erf OG_LIBM(erf)
+
+#ifdef OG_LACKS_FMA
+#define og_fma(a, b, c) ((a) * (b) + (c))
+#else
+#define og_fma OG_LIBM(fma)
+#endif
+
+#ifndef OG_HAS_MIN_AND_MAX
+OG_INLINE og_real og_min(og_real a, og_real b) { return (b < a) | (b != b) ? b : a; }
+OG_INLINE og_real og_max(og_real a, og_real b) { return (a < b) | (b != b) ? b : a; }
+#endif
+
+OG_INLINE og_real og_sign(og_real x) { return x > 0 ? 1 : x < 0 ? -1 : x; }
+OG_INLINE og_real og_floor_div(og_real a, og_real b) { return og_floor(a / b); }
+OG_INLINE og_real og_mod(og_real a, og_real b) { return a - b * og_floor(a / b); }
+OG_INLINE og_real og_sigmoid(og_real x) { return 1 / (1 + og_exp(-x)); }
+OG_INLINE og_real og_softplus(og_real x) { return (x > 0 ? x : 0) + og_log1p(og_exp(-og_abs(x))); }
+
+OG_INLINE og_real og_pow_int(og_real base, og_i64 exponent) {
+  og_real result = 1;
+  for (og_u64 rest = exponent < 0 ? -(og_u64)exponent : exponent; rest != 0; rest >>= 1) {
+    if (rest & 1) result *= base;
+    base *= base;
+  }
+  return exponent < 0 ? 1 / result : result;
+}
+
+// NaN fails the first comparison.
+OG_INLINE int og_to_int(og_real x) {
+  const og_real limit = 1 << 30;
+  const og_real above = x > -limit ? x : -limit;
+  return (int)(above < limit ? above : limit);
+}
+
+// The most negative int has no negative, so a divisor of -1 never reaches the hardware.
+#define OG_INT_FUNCTIONS(Int, Unsigned, suffix)                                   \
+  OG_INLINE Int og_min##suffix(Int a, Int b) { return b < a ? b : a; }            \
+  OG_INLINE Int og_max##suffix(Int a, Int b) { return a < b ? b : a; }            \
+  OG_INLINE Int og_abs##suffix(Int a) { return a < 0 ? (Int)(-(Unsigned)a) : a; } \
+  OG_INLINE Int og_sign##suffix(Int a) { return (a > 0) - (a < 0); }              \
+  OG_INLINE Int og_floor_div##suffix(Int a, Int b) {                              \
+    if (b == 0 || b == -1) return (Int)((Unsigned)a * (Unsigned)b);               \
+    return a / b - (a % b != 0 && (a < 0) != (b < 0));                            \
+  }                                                                               \
+  OG_INLINE Int og_mod##suffix(Int a, Int b) {                                    \
+    if (b == 0 || b == -1) return 0;                                              \
+    return a % b != 0 && (a < 0) != (b < 0) ? a % b + b : a % b;                  \
+  }
+OG_INT_FUNCTIONS(int, og_u32, _i32)
+OG_INT_FUNCTIONS(og_i64, og_u64, _i64)
+
+OG_INLINE og_i64 og_shift_left_i64(og_i64 a, og_u64 count) {
+  return count > 63 ? 0 : (og_i64)((og_u64)a << count);
+}
+OG_INLINE og_i64 og_shift_right_i64(og_i64 a, og_u64 count) {
+  return a >> (count > 63 ? 63 : count);
+}

@@ -1,0 +1,59 @@
+// All the inline PTX. The tests' emulator has its own versions of exactly these functions.
+#ifndef OG_EMULATED
+
+__device__ __forceinline__ float og_f16_to_f32(og_u16 half) {
+  float value;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(half));
+  return value;
+}
+
+__device__ __forceinline__ og_u16 og_f32_to_f16(float value) {
+  og_u16 half;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(value));
+  return half;
+}
+
+__device__ __forceinline__ og_u16 og_f32_to_bf16(float value) {
+#if __CUDA_ARCH__ >= 800
+  og_u16 half;
+  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(half) : "f"(value));
+  return half;
+#else
+  const og_u32 bits = __float_as_uint(value);
+  return value != value ? 0x7fff : (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
+#endif
+}
+
+__device__ __forceinline__ float og_nan_min(float a, float b) {
+#if __CUDA_ARCH__ >= 800
+  asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+#else
+  return b < a || b != b ? b : a;
+#endif
+}
+
+__device__ __forceinline__ float og_nan_max(float a, float b) {
+#if __CUDA_ARCH__ >= 800
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+#else
+  return a < b || b != b ? b : a;
+#endif
+}
+
+__device__ __forceinline__ void og_atomic_add_x4(float* address, float a, float b, float c,
+                                                 float d) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("red.global.add.v4.f32 [%0], {%1, %2, %3, %4};"
+               :
+               : "l"(__cvta_generic_to_global(address)), "f"(a), "f"(b), "f"(c), "f"(d));
+#else
+  atomicAdd(address, a);
+  atomicAdd(address + 1, b);
+  atomicAdd(address + 2, c);
+  atomicAdd(address + 3, d);
+#endif
+}
+
+#endif
