@@ -5,7 +5,9 @@
 #include "jit/optimize/algebra.h"
 #include "jit/optimize/estimate.h"
 #include "jit/optimize/fold.h"
+#include "jit/optimize/linear.h"
 #include "jit/optimize/simplify.h"
+#include "jit/support/text.h"
 
 namespace og {
 namespace {
@@ -16,9 +18,11 @@ constexpr double kGatherAllowance = 4;
 Values variables_for(const Values& shape, const std::vector<Contribution>& contributions) {
   Values at;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    std::string label = "i";
+    std::string label = concat("i", axis);
     for (const Contribution& contribution : contributions) {
-      if (contribution.indices[axis].is(Kind::kIndex)) label = contribution.indices[axis]->label;
+      for (const Linear::Term& term : Linear(contribution.indices[axis]).terms) {
+        if (term.value.is(Kind::kIndex)) label = term.value->label;
+      }
     }
     Values taken = at;
     std::erase(taken, int_value(0));

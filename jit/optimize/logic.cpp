@@ -73,10 +73,13 @@ Value all_of(const Values& conditions) {
   }
   std::sort(parts.begin(), parts.end());
   parts.erase(std::unique(parts.begin(), parts.end()), parts.end());
-  const auto is_part = [&](const Value& part) { return std::binary_search(parts.begin(), parts.end(), part); };
+  const auto is_part = [&](const Value& part) {
+    return std::binary_search(parts.begin(), parts.end(), part);
+  };
   for (const Value& part : parts) {
     const Values denied = part.is(Prim::kNot) ? conjuncts(part[0]) : Values{};
-    if (!denied.empty() && std::all_of(denied.begin(), denied.end(), is_part)) return constant(false);
+    if (!denied.empty() && std::all_of(denied.begin(), denied.end(), is_part))
+      return constant(false);
   }
   if (parts.empty()) return constant(true);
   return parts.size() == 1 ? parts[0] : as_written(Prim::kAnd, std::move(parts));

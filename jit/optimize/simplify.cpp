@@ -1,6 +1,7 @@
 #include "jit/optimize/simplify.h"
 
 #include <algorithm>
+#include <cmath>
 #include <unordered_map>
 
 #include "jit/ir/primitives.h"
@@ -25,6 +26,16 @@ Value power(Value base, std::int64_t exponent) {
     base = base * base;
   }
   return exponent < 0 ? simplified(Prim::kDiv, {constant(1.0), result}) : result;
+}
+
+/// That of a modest power of two.
+std::optional<Value> exact_reciprocal(const Value& divisor) {
+  if (!divisor.is(Kind::kConstant)) return std::nullopt;
+  const double number = std::get<double>(divisor->constant);
+  int exponent = 0;
+  if (std::abs(std::frexp(number, &exponent)) != 0.5 || std::abs(exponent) > 64)
+    return std::nullopt;
+  return constant(1 / number);
 }
 
 Value multiply_reals(const Value& a, const Value& b) {
@@ -57,7 +68,7 @@ Value apply_to_reals(Prim prim, const Values& operands) {
       if (a.is(Prim::kNeg)) return a[0];
       break;
     case Prim::kDiv:
-      if (is_constant(b, 1.0)) return a;
+      if (const auto inverse = exact_reciprocal(b)) return a * *inverse;
       break;
     case Prim::kPowInt:
       if (const auto n = int_constant(b); n && *n >= -64 && *n <= 64) return power(a, *n);

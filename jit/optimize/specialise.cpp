@@ -175,13 +175,15 @@ class Specialiser {
     const Access access = check_access(target.name, indices, target.shape);
     const Values guards(guards_.begin() + static_cast<std::ptrdiff_t>(target.guards_outside),
                         guards_.end());
-    Contribution contribution{Values(loops_.begin() + std::ssize(target.loops_outside), loops_.end()),
-         indices, value, all_of(guards) & access.inside, access.check};
+    Contribution contribution{
+        Values(loops_.begin() + std::ssize(target.loops_outside), loops_.end()), indices, value,
+        all_of(guards) & access.inside, access.check};
     if (is_false(contribution.guard)) {
       // It is never in range, so all that is left of it is the error.
       contribution.value = zero_of(target.type);
       contribution.indices.assign(indices.size(), int_value(0));
-      std::erase_if(contribution.loops, [&](const Value& loop) { return !access.check.depends_on(loop); });
+      std::erase_if(contribution.loops,
+                    [&](const Value& loop) { return !access.check.depends_on(loop); });
     }
     target.contributions.push_back(std::move(contribution));
   }

@@ -45,8 +45,8 @@ std::optional<LoopDigits> split_by_divisor(const Value& variable, const Values& 
     }
   });
   if (factor == 1) return std::nullopt;
-  const Value high =
-      first_free_variable(floor_divide(extent, int_value(factor)), taken, variable->label);
+  const Value high = first_free_variable(floor_divide(extent, int_value(factor)), taken,
+                                         variable->label + "_group");
   taken.push_back(high);
   const Value low = first_free_variable(int_value(factor), taken, variable->label);
   return LoopDigits{high, low, high * int_value(factor) + low};

@@ -216,6 +216,9 @@ class CostModel::Pricing {
       for_each_axis(folding.usage.axes,
                     [&](std::size_t axis) { results *= model_.kernel_.axes[axis].extent; });
       partial_bytes_ += parts * results * folding.words * 4 + Scratch::kAlignment;
+      // One team finishes each result, so a few results with many parts leave the device idle.
+      const double busy = std::min(machine_.processors, std::ceil(results / 8));
+      finishing_ += parts * results * folding.words * 4 / busy / machine_.memory_bytes_per_cycle;
     }
   }
 
@@ -302,6 +305,7 @@ class CostModel::Pricing {
   double tile_bytes_ = 0;
   double shared_bytes_ = 0;
   double partial_bytes_ = 0;  // Of the whole kernel.
+  double finishing_ = 0;
 };
 
 Cost CostModel::Pricing::total() const {
@@ -342,8 +346,7 @@ Cost CostModel::Pricing::total() const {
                 machine.cycles_per_block),
       blocks * warps * lines_ * machine.cycles_per_line,
       blocks * (sector_cycles_ + refetched_ * evicted * machine.cycles_per_sector),
-      (model_.bytes_moved_ + 2 * partial_bytes_) / machine.memory_bytes_per_cycle /
-          machine.processors,
+      (model_.bytes_moved_ + partial_bytes_) / machine.memory_bytes_per_cycle / machine.processors,
       waves * (waiting + (model_.target_.is_cuda() ? 400 + 2.5 * instructions_ : 0)),
   };
   // The limits overlap, but not perfectly: the largest dominates and the others still count.
@@ -352,7 +355,7 @@ Cost CostModel::Pricing::total() const {
   const double last_wave = 1 + 0.15 / waves;
   const double code = code_ / machine.comfortable_code;
   const double launches = partial_bytes_ > 0 ? 2 : 1;
-  return {(std::cbrt(cubes) * last_wave + launches * machine.cycles_per_launch) *
+  return {(std::cbrt(cubes) * last_wave + finishing_ + launches * machine.cycles_per_launch) *
               (1 + 0.03 * code + 0.1 * code * code),
           blocks_ * block_ * instructions_, partial_bytes_};
 }

@@ -98,6 +98,12 @@ Placement plain_placement(const Kernel& kernel, std::vector<std::size_t> order,
   return placement;
 }
 
+AxisSet consecutive_axes(const Profile& profile) {
+  AxisSet axes;
+  for (const Stream& stream : profile.streams) axes |= stream.consecutive;
+  return axes;
+}
+
 class Search {
  public:
   Search(const Kernel& kernel, const Setting& setting, const std::vector<std::size_t>& order)
@@ -138,12 +144,23 @@ class Search {
       : kernel_(kernel),
         setting_(setting),
         bytes_moved_(bytes_moved(profile)),
+        consecutive_(consecutive_axes(profile)),
         model_(kernel, std::move(profile), setting.target, setting.aligned, setting.scratch_bytes) {
+  }
+
+  /// On a GPU, lanes that make no access wide are only unrolled copies that keep another axis from
+  /// having the vector.
+  [[nodiscard]] bool wastes_the_vector(const Placement& placement) const {
+    for (std::size_t axis = 0; axis < std::min(placement.splits.size(), kProfiledAxes); ++axis) {
+      if (placement.splits[axis].vector > 1 && !consecutive_[axis])
+        return setting_.target.is_cuda();
+    }
+    return false;
   }
 
   /// A change must gain something real, so that ties go to the plainer placement.
   void keep_better(const Placement& trial, Choice& best) const {
-    if (!is_legal(kernel_, trial, setting_.target)) return;
+    if (!is_legal(kernel_, trial, setting_.target) || wastes_the_vector(trial)) return;
     const Cost cost = model_.of(trial);
     if (cost.cycles < 0.999 * best.cost.cycles) best = {trial, cost, bytes_moved_};
   }
@@ -151,6 +168,7 @@ class Search {
   const Kernel& kernel_;
   const Setting& setting_;
   double bytes_moved_;
+  AxisSet consecutive_;
   CostModel model_;
 };
 
