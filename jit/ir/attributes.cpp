@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <set>
 
 #include "jit/ir/static_value.h"
 #include "jit/support/error.h"
@@ -98,9 +99,9 @@ struct Known {
   }
 };
 
-/// "G = 3, C = 4", for the names in `condition`.
+/// "C = 4, G = 3", for the names in `condition`.
 std::string show_names(const Expr& condition, const Known& known) {
-  std::vector<std::string> shown;
+  std::set<std::string> shown;
   visit(condition, [&](const Expr& expr) {
     const std::optional<Scalar> value = known(expr.name());
     if (!value) return;
@@ -111,8 +112,7 @@ std::string show_names(const Expr& condition, const Known& known) {
     } else if (expr.type() == Type::kBool) {
       plain = std::get<Int>(*value) != 0;
     }
-    std::string text = concat(expr.name(), " = ", show(plain));
-    if (std::ranges::find(shown, text) == shown.end()) shown.push_back(std::move(text));
+    shown.insert(concat(expr.name(), " = ", show(plain)));
   });
   return join(shown, ", ");
 }

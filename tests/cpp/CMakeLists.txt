@@ -1,8 +1,10 @@
 find_package(doctest REQUIRED)
 
+add_subdirectory(emulator)
+
 file(GLOB_RECURSE support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC main.cpp ${support_sources})
-target_link_libraries(test_support PUBLIC opgraft_jit doctest::doctest)
+target_link_libraries(test_support PUBLIC opgraft_jit emulator doctest::doctest)
 
 # One program for each folder of tests.
 file(GLOB_RECURSE test_sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *_test.cpp)
@@ -12,9 +14,14 @@ foreach(source IN LISTS test_sources)
     add_executable(test_${suite})
     target_link_libraries(test_${suite} PRIVATE test_support)
     add_test(NAME ${suite} COMMAND test_${suite})
+    # Thousands of throwaway kernels would push the user's own out of their cache.
+    set_tests_properties(${suite} PROPERTIES
+      ENVIRONMENT OPGRAFT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernel_cache)
   endif()
   target_sources(test_${suite} PRIVATE ${source})
 endforeach()
 
 add_subdirectory(runtime)
 add_subdirectory(capi)
+target_sources(test_random PRIVATE random/arguments.cpp random/expressions.cpp random/program.cpp)
+target_sources(test_backends PRIVATE backends/formulas.cpp)

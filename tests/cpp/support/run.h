@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -20,6 +21,10 @@ enum class Backend : std::uint8_t {
 
 std::string_view name_of(Backend backend);
 
+/// Those that OPGRAFT_TEST_BACKENDS lists, such as `cpu,emulated`. By default all of them, but
+/// `cuda` is left out, with a note, where there is no GPU.
+const std::vector<Backend>& chosen_backends();
+
 struct RunOptions {
   Backend backend = Backend::kReference;
   Attributes attributes;
@@ -28,6 +33,11 @@ struct RunOptions {
   std::vector<OutputChoice> outputs;
   int output_misalignment = 0;
 };
+
+/// "cpu" or "cpu with placement 3".
+std::string describe(const RunOptions& options);
+
+Call bind_tensors(const Op& op, const Tensors& inputs, const RunOptions& options = {});
 
 /// Binds and runs. Outputs and workspace are poisoned first. Throws as the library does.
 Tensors run(const Op& op, const Tensors& inputs, const RunOptions& options = {});

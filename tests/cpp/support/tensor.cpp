@@ -1,5 +1,6 @@
 #include "tests/cpp/support/tensor.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "jit/emit/steps.h"
@@ -72,6 +73,18 @@ Tensor Tensor::as(DType dtype) const { return copied(*this, Tensor(row_major(dty
 
 Tensor Tensor::with_strides(Shape strides, int misalignment) const {
   return copied(*this, Tensor({dtype(), shape(), std::move(strides)}, misalignment));
+}
+
+void Tensor::copy_elements_from(const std::byte* element_zero) {
+  const Int width = size_in_bytes(dtype());
+  if (std::ssize(bytes()) == size() * width && !may_overlap_itself(layout_)) {
+    std::ranges::copy_n(element_zero + (first_byte_ - origin_), size() * width, bytes().begin());
+    return;
+  }
+  for (Int element = 0; element < size(); ++element) {
+    const Int offset = byte_offset(element);
+    std::ranges::copy_n(element_zero + offset, width, data() + offset);
+  }
 }
 
 Tensor tensor(Shape shape, const std::vector<double>& values, DType dtype) {

@@ -49,6 +49,9 @@ class Tensor {
     return {storage_.begin() + first_byte_, storage_.end()};
   }
 
+  /// From other memory with this layout. The gaps between elements stay as they are.
+  void copy_elements_from(const std::byte* element_zero);
+
  private:
   [[nodiscard]] std::int64_t byte_offset(std::int64_t element) const;
 

@@ -1,0 +1,21 @@
+// Random data, formats and memory layouts for a random op.
+#pragma once
+
+#include "tests/cpp/random/program.h"
+#include "tests/cpp/support/dice.h"
+
+namespace og::test {
+
+/// Row-major, with reals in (-1, 1) and ints that are mostly indices of something.
+Tensors random_inputs(const Program& program, Dice& dice, bool only_f64);
+
+/// The program with no size above 4: few elements, so few of them lie near a kink.
+Program shrunk(Program program);
+
+/// Permuted, padded, reversed or repeated along some axes, or misaligned; or none of those.
+Tensor scattered(const Tensor& tensor, Dice& dice);
+
+/// Perhaps another format, and permuted or padded strides.
+OutputChoice random_choice(const Layout& natural, Dice& dice);
+
+}  // namespace og::test
