@@ -16,9 +16,12 @@ struct Place {
   static constexpr og_backend kBackend = kOnBackend;
 };
 struct CpuReference : Place<OG_DEVICE_CPU, OG_BACKEND_REFERENCE> {};
+struct CpuCompiled : Place<OG_DEVICE_CPU, OG_BACKEND_COMPILED> {};
 struct GpuReference : Place<OG_DEVICE_CUDA, OG_BACKEND_REFERENCE> {};
+struct GpuCompiled : Place<OG_DEVICE_CUDA, OG_BACKEND_COMPILED> {};
 
-#define TEST_EVERYWHERE(name) TEST_CASE_TEMPLATE(name, On, CpuReference, GpuReference)
+#define TEST_EVERYWHERE(name) \
+  TEST_CASE_TEMPLATE(name, On, CpuReference, CpuCompiled, GpuReference, GpuCompiled)
 
 constexpr const char* kAffine = R"(
 op affine(x[N]; gain: real, bias = 1.0) -> y[N] {

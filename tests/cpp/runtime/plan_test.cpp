@@ -1,0 +1,77 @@
+#include "jit/runtime/plan.h"
+
+#include <cstdlib>
+#include <new>
+
+#include "jit/ir/bind.h"
+#include "jit/ir/layout.h"
+#include "jit/lang/read.h"
+#include "jit/runtime/cuda_context.h"
+#include "tests/cpp/runtime/fake_driver.h"
+#include "tests/cpp/runtime/sandbox.h"
+
+namespace {
+thread_local int allocations = 0;
+}
+
+void* operator new(std::size_t bytes) {
+  ++allocations;
+  if (void* memory = std::malloc(bytes == 0 ? 1 : bytes)) return memory;
+  throw std::bad_alloc();
+}
+void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
+  ++allocations;
+  return std::malloc(bytes == 0 ? 1 : bytes);
+}
+void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(memory); }
+
+namespace og::test {
+namespace {
+
+Plan plan_of(const Context& context, const std::string& source, std::vector<Layout> inputs,
+             bool deterministic = false) {
+  const Op op = read_op(source);
+  return {context,
+          std::make_shared<Definition>(Recipe{source, op.name}, op),
+          bind_call(op, std::move(inputs)),
+          {},
+          {Backend::kCompiled, deterministic}};
+}
+
+TEST_CASE_FIXTURE(FreshCache, "a run allocates nothing") {
+  constexpr int kCount = 1 << 20;
+  const Plan plan = plan_of(cpu_context(), R"(
+      op total(x[N]; gain = 1.0) -> u[] {
+        require gain > 0 and N > 0, "positive"
+        u += sum(gain * x[n] for n < N)
+      })",
+                            {row_major(DType::kF32, {kCount})});
+  const std::vector<float> x(kCount, 1);
+  std::vector<char> workspace(plan.workspace_bytes());
+  alignas(kBufferAlignment) float u = 0;
+  const void* input = x.data();
+  void* output = &u;
+  const double gain = 2;
+
+  plan.run(&input, &output, nullptr, workspace.data(), nullptr);  // It may start the threads.
+  const int before = allocations;
+  plan.run(&input, &output, &gain, workspace.data(), nullptr);
+  const int after = allocations;
+  CHECK(after == before);
+  CHECK(u == 2 * kCount);
+}
+
+TEST_CASE_FIXTURE(FreshCache, "deterministic mode refuses a GPU's atomics") {
+  if (!has_nvrtc()) return;
+  const FakeDriver fake;
+  const auto gpu = make_cuda_context(fake.driver, 0);
+  const std::string source =
+      "op scatter(x[N], at[N]: int) -> y[N] { for n < N { y[at[n]] += x[n] } }";
+  const std::vector inputs = {row_major(DType::kF32, {1 << 20}), row_major(DType::kI32, {1 << 20})};
+  CHECK_FAILS(plan_of(*gpu, source, inputs, true), BackendError,
+              "scatter: deterministic results were asked for, but on sm_86 this call adds with");
+}
+
+}  // namespace
+}  // namespace og::test
