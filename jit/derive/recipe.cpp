@@ -1,10 +1,10 @@
 // The text of a recipe is a first line with the version, then a record on each line:
 //
 //   opgraft-recipe 1
-//   source 51:op scale(x[...], a[...]) -> y[...] { y = a * x }...
+//   source 48:op scale(x[...], a[...]) -> y[...] { y = a * x }
 //   name 5:scale
 //   vjp 1:x 1:a
-//   end 10:2166136261
+//   end 10:4130228846
 //
 // A record is a word and its fields. A field is a length in bytes, a colon and those bytes, so
 // nothing is escaped. The last record holds the 32-bit FNV-1a hash of all that comes before it.
