@@ -34,8 +34,7 @@ void Activity::analyze(const Stmt& stmt) {
       stmt.node, [&](const Let& let) { return of(let.value); },
       [&](const Write& write) { return of(write.value); },
       [&](const Reduce& reduce) {
-        return reduce.reduction != Reduction::kArgMax && reduce.reduction != Reduction::kArgMin &&
-               of(reduce.term.result);
+        return !gives_index(reduce.reduction) && of(reduce.term.result);
       },
       [](const auto& /*other*/) { return false; });
   if (active) names_.insert(*subject_of(stmt));

@@ -37,11 +37,13 @@ class Stores {
     }
   }
 
-  void apply(Stmt& stmt, std::size_t at) const {
+  /// Adds to `replaced` an accumulator that becomes a let.
+  void apply(Stmt& stmt, std::size_t at, Names& replaced) const {
     const std::string* name = subject_of(stmt);
-    if (name == nullptr) return;
+    if (name == nullptr || std::holds_alternative<Write>(stmt.node)) return;
     if (const auto value = by_name_.find(*name);
         value != by_name_.end() && value->second.readable_from <= at) {
+      if (std::holds_alternative<Acc>(stmt.node)) replaced.insert(*name);
       stmt.node = Let{*name, value->second.element};
       return;
     }
@@ -76,16 +78,16 @@ class Stores {
 
   /// Follows a name through the lets that only repeat another.
   void note_value(const Block& block, Expr value, const Stored& stored) {
-    while (value.kind() == Expr::Kind::kVariable && settled_at_.contains(value.name())) {
+    while (is_place(value) && value.operands().empty() && settled_at_.contains(value.name())) {
       by_name_.try_emplace(value.name(), stored);
-      const Stmt& declaration = block[settled_at_.at(value.name())];
-      if (const auto* reduce = std::get_if<Reduce>(&declaration.node)) {
-        if (reduce->reduction == Reduction::kArgMax || reduce->reduction == Reduction::kArgMin) {
-          by_search_.try_emplace(search_of(*reduce), stored);
-        }
-        return;
+      const Stmt& origin = block[settled_at_.at(value.name())];
+      const auto* reduce = std::get_if<Reduce>(&origin.node);
+      if (reduce != nullptr && gives_index(reduce->reduction)) {
+        by_search_.try_emplace(search_of(*reduce), stored);
       }
-      value = std::get<Let>(declaration.node).value;
+      const auto* let = std::get_if<Let>(&origin.node);
+      if (let == nullptr) return;
+      value = let->value;
     }
   }
 
@@ -95,14 +97,21 @@ class Stores {
   std::unordered_map<std::optional<Digest>, Stored> by_search_;
 };
 
+void read_back(Block& block, const Names& given, Names& replaced) {
+  const Stores stores(block, given);
+  for (std::size_t at = 0; at < block.size(); ++at) {
+    stores.apply(block[at], at, replaced);
+    for (Block* inner : parts_of(block[at]).blocks) read_back(*inner, given, replaced);
+  }
+}
+
 }  // namespace
 
 Block read_back(Block body, const Names& given) {
-  const Stores stores(body, given);
-  for (std::size_t at = 0; at < body.size(); ++at) {
-    stores.apply(body[at], at);
-    for (Block* inner : parts_of(body[at]).blocks) *inner = read_back(std::move(*inner), given);
-  }
+  Names replaced;
+  read_back(body, given, replaced);
+  erase_writes(body, [&](const std::string& target) { return replaced.contains(target); });
+  read_as_variables(body, replaced);
   return body;
 }
 

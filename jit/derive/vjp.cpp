@@ -7,21 +7,19 @@
 
 #include "jit/derive/differentiation.h"
 #include "jit/derive/walk.h"
+#include "jit/ir/statements.h"
 
 namespace og {
 namespace {
 
 /// Leaves the writes to the accumulators that `block` declares. Any other target is complete
 /// already, or is not needed.
-void drop_outward_writes(Block& block, Names& own) {
-  for (Stmt& stmt : block) {
+void drop_outward_writes(Block& block) {
+  Names own;
+  visit_statements(block, [&](const Stmt& stmt) {
     if (const auto* acc = std::get_if<Acc>(&stmt.node)) own.insert(acc->name);
-    for (Block* inner : parts_of(stmt).blocks) drop_outward_writes(*inner, own);
-  }
-  std::erase_if(block, [&](const Stmt& stmt) {
-    const auto* write = std::get_if<Write>(&stmt.node);
-    return write != nullptr && !own.contains(write->target);
   });
+  erase_writes(block, [&](const std::string& target) { return !own.contains(target); });
 }
 
 class Reverser {
@@ -42,8 +40,7 @@ class Reverser {
         cotangents.push_back(shared_->declare_dual(stmt));
       }
     }
-    Names own;
-    drop_outward_writes(forward, own);
+    drop_outward_writes(forward);
     extend(forward, std::move(cotangents));
     extend(forward, std::move(backward));
     return forward;

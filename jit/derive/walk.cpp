@@ -70,6 +70,24 @@ void edit_statements(Block& block, const std::function<void(Stmt&)>& edit) {
   }
 }
 
+void erase_writes(Block& block, const std::function<bool(const std::string&)>& unwanted) {
+  for (Stmt& stmt : block) {
+    for (Block* inner : parts_of(stmt).blocks) erase_writes(*inner, unwanted);
+  }
+  std::erase_if(block, [&](const Stmt& stmt) {
+    const auto* write = std::get_if<Write>(&stmt.node);
+    return write != nullptr && unwanted(write->target);
+  });
+}
+
+void read_as_variables(Block& block, const Names& accumulators) {
+  if (accumulators.empty()) return;
+  transform_expressions(block, [&](const Expr& node) {
+    const bool chosen = node.kind() == Expr::Kind::kRead && accumulators.contains(node.name());
+    return chosen ? Expr::variable(node.name(), node.type()) : node;
+  });
+}
+
 void transform_expressions(Block& block, const std::function<Expr(const Expr&)>& change) {
   edit_statements(block, [&](Stmt& stmt) {
     const auto parts = parts_of(stmt);

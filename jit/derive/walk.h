@@ -31,12 +31,22 @@ const std::string* subject_of(const Stmt& stmt);
 /// Calls `edit` on every statement at any depth, each before those inside it.
 void edit_statements(Block& block, const std::function<void(Stmt&)>& edit);
 
+/// Removes the writes, at any depth, whose target `unwanted` picks.
+void erase_writes(Block& block, const std::function<bool(const std::string&)>& unwanted);
+
+/// Turns each read of one of these scalar accumulators into a use of the let that replaces it.
+void read_as_variables(Block& block, const Names& accumulators);
+
 /// Applies `transform` to every expression at any depth.
 void transform_expressions(Block& block, const std::function<Expr(const Expr&)>& change);
 
 /// Whether `expr` is a variable or a read, and so has a name.
 inline bool is_place(const Expr& expr) {
   return expr.kind() == Expr::Kind::kVariable || expr.kind() == Expr::Kind::kRead;
+}
+
+inline bool gives_index(Reduction reduction) {
+  return reduction == Reduction::kArgMax || reduction == Reduction::kArgMin;
 }
 
 /// Adds the name of each variable and tensor in `expr`.

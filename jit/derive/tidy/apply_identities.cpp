@@ -18,7 +18,15 @@ bool is_number(const Expr& expr, int number) {
           expr.value() == Scalar(static_cast<double>(number)));
 }
 
-Expr negated(const Expr& expr) { return expr.is(kNeg) ? expr.operand(0) : -expr; }
+bool is_negative(const Expr& expr) {
+  const double* number = std::get_if<double>(&expr.value());
+  return expr.is(kNeg) || (number != nullptr && *number < 0);
+}
+
+Expr negated(const Expr& expr) {
+  if (!is_negative(expr)) return -expr;
+  return expr.is(kNeg) ? expr.operand(0) : real(-std::get<double>(expr.value()));
+}
 
 Expr inverted(const Expr& condition) {
   if (condition.is(kNot)) return condition.operand(0);
@@ -58,7 +66,7 @@ Expr multiplied(const Expr& expr) {
   if (is_number(b, 1)) return a;
   if (is_number(a, -1)) return negated(b);
   if (is_number(b, -1)) return negated(a);
-  return a.is(kNeg) && b.is(kNeg) ? a.operand(0) * b.operand(0) : expr;
+  return is_negative(a) && is_negative(b) ? negated(a) * negated(b) : expr;
 }
 
 /// The identities that hold to the last bit.
@@ -67,8 +75,8 @@ Expr exactly(const Expr& expr) {
   const Expr& a = expr.operands().front();
   const Expr& b = expr.operands().back();
   switch (expr.prim()) {
-    case kAdd: return b.is(kNeg) ? a - b.operand(0) : expr;
-    case kSub: return b.is(kNeg) ? a + b.operand(0) : expr;
+    case kAdd: return is_negative(b) ? a - negated(b) : expr;
+    case kSub: return is_negative(b) ? a + negated(b) : expr;
     case kMul: return multiplied(expr);
     case kDiv: return is_number(b, 1) ? a : expr;
     case kNeg: return negated(a);
@@ -114,7 +122,10 @@ class Simplifier {
     if (const auto* write = std::get_if<Write>(&stmt.node)) {
       if (write->value == real(0)) return {};
     } else if (auto* branch = std::get_if<If>(&stmt.node)) {
-      if (branch->condition == boolean(true)) return std::move(branch->then_body);
+      if (branch->condition == boolean(true) ||
+          digest_of(branch->then_body) == digest_of(branch->else_body)) {
+        return std::move(branch->then_body);
+      }
       if (branch->condition == boolean(false)) return std::move(branch->else_body);
       if (branch->then_body.empty()) {
         branch->condition = inverted(branch->condition);

@@ -68,10 +68,7 @@ class Folder {
     block = std::move(result);
   }
 
-  [[nodiscard]] Expr use(const Expr& node) const {
-    const bool is_folded = node.kind() == Expr::Kind::kRead && folded_.contains(node.name());
-    return is_folded ? Expr::variable(node.name(), node.type()) : node;
-  }
+  [[nodiscard]] const Names& folded() const { return folded_; }
 
  private:
   void choose(const Block& block) {
@@ -101,7 +98,7 @@ class Folder {
 Block fold_accumulators(Block body) {
   Folder folder(body);
   folder.fold(body);
-  transform_expressions(body, [&](const Expr& node) { return folder.use(node); });
+  read_as_variables(body, folder.folded());
   return body;
 }
 

@@ -17,7 +17,8 @@ bool is_leaf(const Expr& expr) {
 
 /// An int that is read keeps its name, which makes the indices that hold it easier to follow.
 bool is_free(const Expr& expr) {
-  return is_leaf(expr) || (expr.kind() == Expr::Kind::kRead && expr.type() == Type::kReal &&
+  const bool is_real_read = expr.kind() == Expr::Kind::kRead && expr.type() == Type::kReal;
+  return is_leaf(expr) || ((is_real_read || expr.is(Prim::kToReal)) &&
                            std::ranges::all_of(expr.operands(), is_leaf));
 }
 

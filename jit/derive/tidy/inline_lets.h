@@ -6,8 +6,9 @@
 
 namespace og {
 
-/// Replaces a name by its value where that repeats no work: the value is a literal, a variable or a
-/// plain read of a real, or it is short and used once, in no deeper loop.
+/// Replaces a name by its value where that repeats no work to speak of: the value is a literal, a
+/// variable, a plain read of a real or a conversion to one, or it is short and used once, in no
+/// deeper loop.
 Block inline_lets(Block body);
 
 }  // namespace og

@@ -83,7 +83,8 @@ TEST_CASE("the error says what is wrong with the text") {
   refused("opgraft-recipe 1\nend 1:0\n", "the saved op is damaged: its checksum does not match");
   refused("opgraft-recipe 1\nsource 99999999999999999999999:",
           "the saved op is damaged: expected a number at byte 24");
-  refused("opgraft-recipe 1\nsource 0:\nend 10:1569310985\n", "the saved op is damaged: it has no name");
+  refused("opgraft-recipe 1\nsource 0:\nend 10:1569310985\n",
+          "the saved op is damaged: it has no name");
   refused("opgraft-recipe 2\nanything",
           "the saved op needs a later release of opgraft: its version is 2, and this release reads "
           "up to 1");

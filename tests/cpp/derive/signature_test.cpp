@@ -56,7 +56,7 @@ TEST_CASE("a new name avoids the signature, and the body makes way for it") {
 TEST_CASE("a derived op keeps the attributes and the requirements") {
   const Op op = jvp(mixed(), {"x"});
   const auto inputs = [](std::int64_t size) {
-    return Tensors{filled({size}, 1),         filled({}, 0, DType::kI64),  filled({}, 1),
+    return Tensors{filled({size}, 1),          filled({}, 0, DType::kI64),  filled({}, 1),
                    filled({}, 0, DType::kI64), filled({}, 0, DType::kBool), filled({size}, 1)};
   };
   CHECK(difference(run(op, inputs(2), {.attributes = {{"gain", 3.0}}})[0], {3, 3}) == "");
@@ -89,7 +89,7 @@ TEST_CASE("a stored index is read back, not searched for again") {
                            "y = max(x[i] for i < N) ** 2; k = argmax(x[j] for j < N)",
                            "k = argmax(x[i] for i < N); y = x[k] ** 2",
                            "let j = sum(x[i] > 4 for i < N); k = j; y = x[j] ** 2"}) {
-    INFO(body);
+    INFO(std::string_view(body));
     const Op op = read_op(concat("op f(x[N]) -> y[], k[]: int {", body, "}"));
     // The op itself would give 1, so only a derivative that believes `k` uses element 2.
     const Tensor x = tensor({3}, {1, 5, 3});
