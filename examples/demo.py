@@ -1,0 +1,59 @@
+"""Runs the catalogue's ops and their gradients on NumPy arrays, on the GPU if there is one."""
+
+import numpy as np
+
+import opgraft as og
+
+
+def choose_device():
+    try:
+        with og.options(device="cuda"):
+            og.ops.scale(np.ones(1), np.ones(1))
+    except og.BackendError as error:
+        print(f"Running on the CPU: {error}")
+        return "cpu"
+    print("Running on the GPU.")
+    return "cuda"
+
+
+def text(array):
+    return f"[{' '.join(f'{value:.4g}' for value in array.flat)}]"
+
+
+def show(op, what, *inputs, **attributes):
+    print(f"\n{op.name}: {what}")
+    print(f"  {op.outputs[0]} = {text(op(*inputs, **attributes))}")
+    for name, gradient in op.grad(*inputs, **attributes).items():
+        if gradient.size <= 12:
+            print(f"  d_{name} = {text(gradient)}")
+        else:
+            print(f"  d_{name} has shape {gradient.shape} and adds up to {gradient.sum():.4g}")
+
+
+def show_ops():
+    frames = np.float32([1, 2, 4, 8]).reshape(1, 4, 1, 1)
+    corners = np.arange(8, dtype=np.float32).reshape(8, 1)
+    bodies = np.float32([[0, 0], [1, 0], [0, 2]])
+    image = np.arange(1, 37, dtype=np.float32).reshape(1, 1, 6, 6)
+    box = {"out_h": 3, "out_w": 3, "spatial_scale": 0.25}
+
+    show(og.ops.scale, "five numbers times 3.2", np.float32([0.2, 1.2, 6, 7, 8]), [3.2])
+    show(og.ops.temporal_shift, "the frames 1 2 4 8, one frame later", frames, [[1]])
+    show(og.ops.interlace, "the same, half a frame later", frames, [[0.5]])
+    show(og.ops.trilinear, "the middle of a cube whose corners hold 0 to 7", corners, [0, 0, 0.0])
+    show(og.ops.potential, "the energy of three bodies, and minus their forces", bodies)
+    show(og.ops.roi_align, "an image of 1 to 36, to 3 x 3", image, [[-2, -2, 22, 22.0]], [0], **box)
+
+
+def main():
+    with og.options(device=choose_device()):
+        print("Each d_ is the gradient of the output's sum.")
+        show_ops()
+    print("\nNobody wrote those gradients. This is all that was written for one of the ops:\n")
+    print(og.ops.potential.source)
+    print("And this was derived from it, in the same language:\n")
+    print(og.ops.potential.vjp().source)
+
+
+if __name__ == "__main__":
+    main()
