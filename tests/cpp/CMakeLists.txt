@@ -23,5 +23,6 @@ endforeach()
 
 add_subdirectory(runtime)
 add_subdirectory(capi)
-target_sources(test_random PRIVATE random/arguments.cpp random/expressions.cpp random/program.cpp)
+target_sources(test_random PRIVATE
+  random/arguments.cpp random/expressions.cpp random/indices.cpp random/program.cpp)
 target_sources(test_backends PRIVATE backends/formulas.cpp)

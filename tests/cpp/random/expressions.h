@@ -11,7 +11,7 @@
 namespace og::test {
 
 /// The most times that any statement of a random op runs.
-constexpr std::int64_t kMostTrips = 8000;
+constexpr std::int64_t kMostTrips = 32000;
 
 /// The functions that the expressions call.
 extern const std::string_view kHelperFunctions;
@@ -45,6 +45,8 @@ class Expressions {
   std::string fresh(char letter);
 
   std::string value(Type type, const Scope& scope, int depth);
+  /// Mostly also uses what was defined last, which a compiler would otherwise just remove.
+  std::string value_to_write(Type type, const Scope& scope, int depth);
   std::string exact(const Scope& scope, int depth);
   Element element(const Array& array, const Scope& scope, int depth);
 
@@ -71,6 +73,7 @@ class Expressions {
 
   const Array* choose_array(Type type, const Scope& scope, bool only_inputs);
   std::string read(Type type, const Scope& scope, int depth, bool only_inputs = false);
+  std::string read(const Array& array, const Scope& scope, int depth);
   Element index(const Extent& extent, const Scope& scope, int depth);
   std::vector<Element> indices_in_range(const Extent& extent, const Scope& scope);
 

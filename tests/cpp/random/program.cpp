@@ -65,7 +65,8 @@ class Writer {
     size_names_ = {"N", "M", "C", "D"};
     size_names_.resize(dice_.between(1, 4));
     dice_.shuffle(size_names_);
-    Int room = kMostTrips / scope.trips;
+    // Some trips are left for inner loops.
+    Int room = kMostTrips / 5 / scope.trips;
     for (const std::string& name : size_names_) {
       Int size = dice_.pick(
           {1, 2, 3, 3, 4, 4, 5, 7, 8, 12, 13, 16, 31, 32, 33, 64, 96, 131, 256, 300, 1028});
@@ -170,7 +171,7 @@ class Writer {
     }
     const auto store = [&] {
       line(output.name, indices.empty() ? "" : concat('[', join(indices, ", "), ']'), " = ",
-           expressions_.value(output.type, scope, dice_.between(1, 3)));
+           expressions_.value_to_write(output.type, scope, dice_.between(1, 3)));
     };
     dice_.chance(0.2) ? branch(scope, store) : store();
   }
@@ -209,7 +210,7 @@ class Writer {
     array.terms += std::max<Int>(scope.trips / target.declared_trips / element.spread, 1);
     const char* sign = array.type != Type::kBool && dice_.chance(0.2) ? " -= " : " += ";
     const auto write = [&] {
-      line(element.text, sign, expressions_.value(array.type, scope, dice_.between(1, 2)));
+      line(element.text, sign, expressions_.value_to_write(array.type, scope, dice_.between(1, 2)));
     };
     element.exists ? write() : block(concat("if inside(", element.text, ')'), write);
   }
