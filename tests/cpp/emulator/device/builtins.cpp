@@ -1,6 +1,4 @@
 // The atomics, the promise of alignment, and what stands in for the inline PTX.
-#include <sanitizer/asan_interface.h>
-
 #include <cmath>
 #include <cstdint>
 #include <limits>
@@ -9,6 +7,7 @@
 #include "jit/ir/half.h"
 #include "tests/cpp/emulator/device/fail.h"
 #include "tests/cpp/emulator/device/races.h"
+#include "tests/cpp/emulator/device/sanitizer.h"
 #include "tests/cpp/emulator/device/shim.h"
 
 namespace {

@@ -5,9 +5,8 @@
 #include <cstdlib>
 
 #include "jit/support/text.h"
+#include "tests/cpp/emulator/device/sanitizer.h"
 #include "tests/cpp/emulator/device/shim.h"
-
-extern "C" void __sanitizer_print_stack_trace();  // NOLINT(readability-identifier-naming)
 
 namespace og::emulator {
 

@@ -1,10 +1,10 @@
 #include "tests/cpp/emulator/device/fiber.h"
 
-#include <sanitizer/common_interface_defs.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
 #include "tests/cpp/emulator/device/fail.h"
+#include "tests/cpp/emulator/device/sanitizer.h"
 
 namespace og::emulator {
 namespace {

@@ -1,7 +1,6 @@
 // The emulator's process: it does the job in the file that it is given, under AddressSanitizer.
 // Only the kernels are instrumented.
 #include <dlfcn.h>
-#include <sanitizer/asan_interface.h>
 
 #include <cstring>
 #include <fstream>
@@ -9,6 +8,7 @@
 
 #include "tests/cpp/emulator/device/fail.h"
 #include "tests/cpp/emulator/device/races.h"
+#include "tests/cpp/emulator/device/sanitizer.h"
 #include "tests/cpp/emulator/device/threads.h"
 #include "tests/cpp/emulator/job.h"
 
