@@ -2,6 +2,8 @@
 
 #include <unordered_map>
 
+#include "jit/derive/shared_selects.h"
+
 namespace og {
 namespace {
 
@@ -13,9 +15,9 @@ class Splitter {
     for (Stmt stmt : block) {
       line_ = stmt.line;
       if (auto* let = std::get_if<Let>(&stmt.node)) {
-        let->value = one_step(let->value);
+        if (activity_->of(let->value)) let->value = one_step(name_shared(let->value));
       } else if (auto* write = std::get_if<Write>(&stmt.node)) {
-        if (activity_->of(write->value)) write->value = named(write->value);
+        if (activity_->of(write->value)) write->value = named(name_shared(write->value));
       }
       result_.push_back(std::move(stmt));
     }
@@ -23,6 +25,23 @@ class Splitter {
   }
 
  private:
+  Expr name_shared(const Expr& root) {
+    const std::unordered_map<Expr, Expr> shared = find_shared_selects(root, *activity_);
+    if (shared.empty()) return root;
+    std::unordered_map<Expr, Expr> rebuilt;
+    visit(root, [&](const Expr& node) {
+      std::vector<Expr> operands;
+      for (const Expr& operand : node.operands()) operands.push_back(rebuilt.at(operand));
+      Expr value = node.with_operands(std::move(operands));
+      if (const auto found = shared.find(node); found != shared.end()) {
+        const Expr& needed = found->second;
+        value = named(needed == boolean(true) ? value : select(needed, value, real(0)));
+      }
+      rebuilt.emplace(node, value);
+    });
+    return rebuilt.at(root);
+  }
+
   Expr one_step(const Expr& expr) {
     if (expr.kind() != Expr::Kind::kApply || expr.is(Prim::kSelect) || !activity_->of(expr)) {
       return expr;
