@@ -68,7 +68,7 @@ TEST_CASE("every half survives a copy, and a narrower output rounds once") {
     on_every_backend([&](RunOptions options) {
       CHECK(difference(run(copy, {x}, options)[0], x, 0) == "");
       options.outputs = {{.dtype = dtype}};
-      CHECK(run(copy, {wide}, options)[0].values() == Values{1 + ulp, 1, 1 + 2 * ulp, kInf});
+      CHECK(difference(run(copy, {wide}, options)[0], {1 + ulp, 1, 1 + 2 * ulp, kInf}, 0) == "");
     });
   }
 }
