@@ -119,7 +119,7 @@ Phrase conditional(const Expr& expr, const Op& op) {
     Phrase phrase = tested_element(*input, taken.operands());
     append(phrase,
            {.pieces = {" ?? ", Part{without_conversion(expr.operand(2)), kFallback, true}}});
-    phrase.precedence = kFallback;
+    phrase.precedence = kComparison;  // It binds tightest, but `x[i] ?? 0 + 1` misleads the eye.
     return phrase;
   }
   const auto [a, b] = matched(taken, expr.operand(2));
@@ -201,6 +201,15 @@ Phrase phrase_of(const Expr& expr, const Op& op) {
     case Expr::Kind::kApply: break;
   }
   if (expr.is(Prim::kAnd)) return conjunction(expr, op);
+  if (expr.is(Prim::kNotEqual) && expr.operand(0) == expr.operand(1))
+    return enclose("isnan", "(", {expr.operand(0)}, ")");
+  if (expr.is(Prim::kMin) && expr.operand(0).is(Prim::kMax)) {
+    const Expr& raised = expr.operand(0);
+    return enclose("clamp", "(",
+                   {raised.operand(0), without_conversion(raised.operand(1)),
+                    without_conversion(expr.operand(1))},
+                   ")");
+  }
   if (expr.is(Prim::kSelect)) return conditional(expr, op);
   if (expr.is(Prim::kNot) && expr.operand(0).kind() == Expr::Kind::kChoice) {
     return choice_test(expr.operand(0), op, " != ");

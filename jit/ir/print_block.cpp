@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "jit/ir/sole.h"
+#include "jit/ir/statements.h"
 #include "jit/support/overloaded.h"
 #include "jit/support/text.h"
 
@@ -56,10 +57,16 @@ void add_block(Lines& lines, const std::string& header, const Lines& body) {
 class BlockPrinter {
  public:
   BlockPrinter(const Op& op, ExprPrinter& exprs) : exprs_(&exprs), doubts_(doubt_sole_writes(op)) {
-    survey(op.body);
+    visit_statements(op.body, [&](const Stmt& stmt) {
+      if (const auto* write = std::get_if<Write>(&stmt.node)) ++write_counts_[write->target];
+    });
   }
 
+  /// Prints the block in a scope that has just been opened.
   void print(const Block& block, Lines& lines) {
+    visit_statements(block, [&](const Stmt& stmt) {
+      for (const Expr& root : expressions_of(stmt)) exprs_->count_use(root);
+    });
     for (std::size_t at = 0; at < block.size(); ++at) {
       const auto* acc = std::get_if<Acc>(&block[at].node);
       const auto* loop = at + 1 < block.size() ? std::get_if<For>(&block[at + 1].node) : nullptr;
@@ -72,35 +79,6 @@ class BlockPrinter {
   }
 
  private:
-  void survey(const Block& block) {
-    const auto count = [&](const std::vector<Expr>& roots) {
-      for (const Expr& root : roots) exprs_->count_use(root);
-    };
-    for (const Stmt& stmt : block) {
-      match(
-          stmt.node, [&](const Let& let) { count({let.value}); },
-          [&](const Acc& acc) { count(acc.shape); },
-          [&](const For& loop) {
-            count({loop.range.begin, loop.range.end});
-            survey(loop.body);
-          },
-          [&](const If& branch) {
-            count({branch.condition});
-            survey(branch.then_body);
-            survey(branch.else_body);
-          },
-          [&](const Write& write) {
-            count(operands_of(write, write.value));
-            ++write_counts_[write.target];
-          },
-          [&](const Reduce& reduce) {
-            count({reduce.range.begin, reduce.range.end, reduce.filter.result, reduce.term.result});
-            survey(reduce.filter.body);
-            survey(reduce.term.body);
-          });
-    }
-  }
-
   Lines scoped(const Block& block) {
     Lines lines;
     exprs_->open();
@@ -208,6 +186,7 @@ class BlockPrinter {
   std::string computation(const Computation& computation, const std::string& purpose,
                           Precedence loosest) {
     return exprs_->outline(purpose, [&](Lines& lines) {
+      exprs_->count_use(computation.result);
       print(computation.body, lines);
       exprs_->prepare({computation.result}, lines);
       return exprs_->text(computation.result, lines.empty() ? loosest : Precedence::kConditional);

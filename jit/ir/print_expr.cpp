@@ -15,7 +15,7 @@ struct Threshold {
   int shared;
   int single;
 };
-constexpr Threshold kForLet = {3, 16};
+constexpr Threshold kForLet = {3, 20};
 constexpr Threshold kForFunction = {24, 96};
 
 std::string numbered(std::string_view stem, int number) {
@@ -43,8 +43,16 @@ ExprPrinter::ExprPrinter(const Op& op) : op_(&op) {
 }
 
 void ExprPrinter::count_use(const Expr& root) {
-  if (++uses_[root] > 1) return;
+  if (++scopes_.back().uses[root] > 1) return;
   for (const Phrase::Part& part : phrase_of(root, *op_).parts()) count_use(part.expr);
+}
+
+bool ExprPrinter::is_shared(const Expr& expr) const {
+  for (std::size_t level = scopes_.size(); level-- > 0;) {
+    const auto counted = scopes_[level].uses.find(expr);
+    if (counted != scopes_[level].uses.end()) return counted->second > 1;
+  }
+  return false;
 }
 
 void ExprPrinter::close() {
@@ -91,7 +99,7 @@ int ExprPrinter::name_if_long(const Expr& expr, Naming& naming) {
     return known->second;
   const int weight = 1 + name_parts(phrase_of(expr, *op_), naming);
   const auto reaches = [&](Threshold threshold) {
-    return weight >= (uses_[expr] > 1 ? threshold.shared : threshold.single);
+    return weight >= (is_shared(expr) ? threshold.shared : threshold.single);
   };
   if (naming.unguarded.contains(expr) && reaches(kForLet)) {
     const std::string value = render(expr, Precedence::kConditional);
@@ -111,7 +119,13 @@ int ExprPrinter::name_if_long(const Expr& expr, Naming& naming) {
 void ExprPrinter::prepare(const std::vector<Expr>& roots, Lines& lines) {
   Naming naming{.lines = &lines};
   for (const Expr& root : roots) find_unguarded(root, naming);
-  for (const Expr& root : roots) name_if_long(root, naming);
+  for (const Expr& root : roots) {
+    if (is_shared(root)) {
+      name_if_long(root, naming);
+    } else if (!aliases_.contains(root)) {
+      name_parts(phrase_of(root, *op_), naming);
+    }
+  }
 }
 
 void ExprPrinter::prepare_parts(const Expr& value, Lines& lines) {

@@ -24,7 +24,8 @@ class ExprPrinter {
   /// Declares the names of the signature.
   explicit ExprPrinter(const Op& op);
 
-  /// Counts a use by a statement. All are counted before any is printed.
+  /// Counts a use by a statement of the innermost scope, or by one nested in it. A scope's uses are
+  /// counted before it is printed; until then those of the scope around it stand.
   void count_use(const Expr& root);
 
   void open() { scopes_.emplace_back(); }
@@ -69,6 +70,7 @@ class ExprPrinter {
   struct Scope {
     std::vector<std::string> spellings;
     std::vector<Expr> aliased;
+    std::unordered_map<Expr, int> uses;
   };
 
   struct Naming {
@@ -77,6 +79,7 @@ class ExprPrinter {
     std::unordered_map<Expr, int> weights;  // How many operations each node takes to write out.
   };
 
+  [[nodiscard]] bool is_shared(const Expr& expr) const;
   void find_unguarded(const Expr& expr, Naming& naming) const;
   /// These give the number of operations that are left to write out.
   int name_if_long(const Expr& expr, Naming& naming);
@@ -89,7 +92,7 @@ class ExprPrinter {
                      const std::string& body);
 
   const Op* op_;
-  std::unordered_map<Expr, int> uses_;
+
   std::unordered_map<std::string, Symbol> symbols_;  // By the name in the core form.
   std::unordered_set<std::string> taken_;            // The spellings in scope.
   std::unordered_map<Expr, Alias> aliases_;

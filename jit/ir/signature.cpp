@@ -4,7 +4,6 @@
 #include <unordered_set>
 
 #include "jit/ir/statements.h"
-#include "jit/support/overloaded.h"
 
 namespace og {
 namespace {
@@ -27,27 +26,6 @@ std::optional<std::pair<std::string, Int>> as_shifted_name(const Expr& size) {
 std::optional<std::pair<std::string, Int>> as_bare_name(const Expr& size) {
   if (size.kind() != Expr::Kind::kVariable) return std::nullopt;
   return std::pair{size.name(), Int{0}};
-}
-
-/// Those of the statement itself, not of the statements inside it.
-std::vector<Expr> expressions_of(const Stmt& stmt) {
-  using Exprs = std::vector<Expr>;
-  return match(
-      stmt.node, [](const Let& let) { return Exprs{let.value}; },
-      [](const Acc& acc) { return acc.shape; },
-      [](const For& loop) {
-        return Exprs{loop.range.begin, loop.range.end};
-      },
-      [](const If& branch) { return Exprs{branch.condition}; },
-      [](const Write& write) {
-        Exprs all = write.indices;
-        all.push_back(write.value);
-        return all;
-      },
-      [](const Reduce& reduce) {
-        return Exprs{reduce.range.begin, reduce.range.end, reduce.filter.result,
-                     reduce.term.result};
-      });
 }
 
 }  // namespace

@@ -84,12 +84,18 @@ class Prover {
   }
 
   void gather_loop(const Range& range, std::initializer_list<const Block*> bodies) {
-    const Atom variable = algebra_.declare_loop(range.variable);
-    loops_[variable] = {range.variable, algebra_.value_of(range.begin).polynomial,
-                        algebra_.value_of(range.end).polynomial - Polynomial::of(1)};
-    open_.insert(variable);
+    const Polynomial first = algebra_.value_of(range.begin).polynomial;
+    const Polynomial last = algebra_.value_of(range.end).polynomial - Polynomial::of(1);
+    const Loops around = open_;
+    if (first == last) {
+      algebra_.declare_let(range.variable, range.begin);
+    } else {
+      const Atom variable = algebra_.declare_loop(range.variable);
+      loops_[variable] = {range.variable, first, last};
+      open_.insert(variable);
+    }
     for (const Block* body : bodies) gather(*body);
-    open_.erase(variable);
+    open_ = around;
   }
 
   void gather_write(const Write& write, int line) {
@@ -197,6 +203,11 @@ class Prover {
 
   /// Nothing if the two never write the same element.
   [[nodiscard]] std::optional<Doubt::Kind> clash(const Site& a, const Site& b) const {
+    // Most pairs in a long unrolled op end here, before any algebra.
+    for (std::size_t axis = 0; axis < a.indices.size(); ++axis) {
+      const auto mine = a.indices[axis].constant();
+      if (mine && b.indices[axis].constant().value_or(*mine) != *mine) return std::nullopt;
+    }
     Loops varying = a.loops;
     varying.insert(b.loops.begin(), b.loops.end());
     std::vector<Polynomial> shared;

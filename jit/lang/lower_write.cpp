@@ -3,8 +3,8 @@
 
 #include "jit/ir/print.h"
 #include "jit/ir/sole.h"
+#include "jit/ir/statements.h"
 #include "jit/lang/lower.h"
-#include "jit/support/overloaded.h"
 
 namespace og::lang {
 namespace {
@@ -77,24 +77,6 @@ void emit_write(Context& context, const syntax::Write& write) {
   context.builder.emit(Write{tensor.name, element.indices, value, write.sign.text == "="});
 }
 
-/// Calls `see` on each write, in the order written.
-void each_write(Block& block, const std::function<void(Write&)>& see) {
-  for (Stmt& stmt : block) {
-    match(
-        stmt.node, [&](Write& write) { see(write); },
-        [&](For& loop) { each_write(loop.body, see); },
-        [&](If& branch) {
-          each_write(branch.then_body, see);
-          each_write(branch.else_body, see);
-        },
-        [&](Reduce& reduce) {
-          each_write(reduce.filter.body, see);
-          each_write(reduce.term.body, see);
-        },
-        [](auto&) {});
-  }
-}
-
 }  // namespace
 
 void lower_write(Context& context, const syntax::Write& write) {
@@ -116,14 +98,16 @@ void lower_write(Context& context, const syntax::Write& write) {
 void check_assignments(const Context& context, Op& op) {
   const std::unordered_map<const Write*, Doubt> doubts = doubt_sole_writes(op);
   std::unordered_map<std::string, std::size_t> seen;
-  each_write(op.body, [&](Write& write) {
-    const std::size_t number = seen[write.target]++;
-    const auto found = doubts.find(&write);
+  visit_statements(op.body, [&](Stmt& stmt) {
+    auto* write = std::get_if<Write>(&stmt.node);
+    if (write == nullptr) return;
+    const std::size_t number = seen[write->target]++;
+    const auto found = doubts.find(write);
     if (found == doubts.end()) return;
     const Doubt& doubt = found->second;
-    write.sole = false;
+    write->sole = false;
     if (doubt.kind == Doubt::Kind::kOtherBranch) return;
-    const WriteSite& site = context.writes.at(write.target)[number];
+    const WriteSite& site = context.writes.at(write->target)[number];
     const Span target = site.write->target.span;
     fail(target,
          concat("'=' must be the only write of its element, but ",

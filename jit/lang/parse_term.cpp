@@ -18,11 +18,14 @@ constexpr std::string_view kRangeHint = "a range is 'i < N', 'lo <= i < hi' or '
 
 Term parse_operators(Cursor& in, Precedence loosest);
 
-/// Adds an operand. A chain of operators grows deep without the parser recursing, so the height
-/// is checked here.
+/// A chain of operators grows deep without the parser recursing, so heights are checked too.
+void stand_above(Term& parent, const Term& child) {
+  parent.height = std::max(parent.height, child.height + 1);
+  if (parent.height > kMaxSyntaxDepth) fail_too_deep(child.span, kMaxSyntaxDepth);
+}
+
 void adopt(Term& parent, Term operand) {
-  parent.height = std::max(parent.height, operand.height + 1);
-  if (parent.height > kMaxSyntaxDepth) fail_too_deep(operand.span, kMaxSyntaxDepth);
+  stand_above(parent, operand);
   parent.operands.push_back(std::move(operand));
 }
 
@@ -61,6 +64,10 @@ void parse_arguments(Cursor& in, Term& call) {
   if (call.operands.size() == 1 && in.accept("for")) {
     call.kind = kReduction;
     call.ranges = parse_ranges(in);
+    for (const syntax::Range& range : call.ranges) {
+      if (range.low) stand_above(call, *range.low);
+      stand_above(call, range.high);
+    }
     if (in.accept("if")) adopt(call, parse_operators(in, Precedence::kOr));
     in.close(opening, "a reduction is 'sum(term for i < N, j < M if condition)'");
     return;

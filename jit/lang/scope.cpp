@@ -29,10 +29,11 @@ std::string_view describe(Role role) {
 }
 
 void Scopes::close() {
-  if (!scopes_.back().sealed) {
-    for (const auto& [name, binding] : scopes_.back().names) ended_[name] = binding.name.line;
-  }
+  Scope inner = std::move(scopes_.back());
   scopes_.pop_back();
+  if (inner.sealed) return;
+  for (const auto& [name, binding] : inner.names) inner.ended[name] = binding.name.line;
+  for (const auto& [name, line] : inner.ended) scopes_.back().ended[name] = line;
 }
 
 void Scopes::declare(Span name, Role role, Meaning meaning) {
@@ -62,17 +63,22 @@ const Binding* Scopes::find(std::string_view name) const {
 
 std::optional<std::string> Scopes::guess(std::string_view name) const {
   std::vector<std::string_view> visible;
+  std::optional<int> ended;
   for (const Scope& scope : scopes_) {
     if (scope.names.contains(name)) return "a fn sees only its parameters: pass it as one";
-    if (scope.sealed) visible.clear();
+    if (scope.sealed) {
+      visible.clear();
+      ended.reset();
+    }
     for (const auto& [known, binding] : scope.names) visible.push_back(known);
+    if (scope.ended.contains(name)) ended = scope.ended.at(name);
   }
-  if (auto hint = habit(name)) return hint;
-  if (auto hint = did_you_mean(name, visible)) return hint;
-  const auto ended = ended_.find(name);
-  if (ended == ended_.end()) return std::nullopt;
-  return concat("the ", quoted(name), " of line ", ended->second,
-                " ends with its block; to carry a value out, add it to an 'acc' declared before");
+  if (ended) {
+    return concat("the ", quoted(name), " of line ", *ended,
+                  " ends with its block; to carry a value out, add it to an 'acc' declared before");
+  }
+  const auto foreign = habit(name);
+  return foreign ? foreign : did_you_mean(name, visible);
 }
 
 Binding Scopes::lookup(Span name, std::string_view hint) const {

@@ -85,12 +85,12 @@ class Scopes {
     bool sealed = false;
     int statement = 0;
     std::map<std::string_view, Binding> names;
+    std::map<std::string_view, int> ended;  // The line of each name whose block in here is over.
   };
 
   [[nodiscard]] std::optional<std::string> guess(std::string_view name) const;
 
   std::vector<Scope> scopes_;
-  std::map<std::string_view, int> ended_;  // The line of each name whose block is over.
 };
 
 }  // namespace og::lang
