@@ -25,9 +25,9 @@ bool is_free(const Expr& expr) {
 /// Takes the operations of `expr`, as it is printed, from `budget`.
 bool fits(const Expr& expr, int& budget) {
   if (expr.operands().empty()) return true;
-  return --budget >= 0 && std::ranges::all_of(expr.operands(), [&](const Expr& operand) {
-    return fits(operand, budget);
-  });
+  if (--budget < 0) return false;
+  return std::ranges::all_of(expr.operands(),
+                             [&](const Expr& operand) { return fits(operand, budget); });
 }
 
 class Inliner {
