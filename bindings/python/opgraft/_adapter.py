@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ._call import Attributes
 from ._definition import Definition
 from ._layout import Layout
-from ._options import Options
+from ._options import Options, current_options
 
 Array = TypeVar("Array")
 
@@ -42,10 +42,10 @@ class Adapter(abc.ABC, Generic[Array]):
         """Runs `op`, unseen by the framework's autograd."""
 
     def call(
-        self, op: Definition, inputs: Sequence[Array], attributes: Attributes, options: Options
+        self, op: Definition, inputs: Sequence[Array], attributes: Attributes
     ) -> Sequence[Array]:
-        """Runs `op` so that the framework's autograd, if it has one, can differentiate it."""
-        return self.run(op, inputs, attributes, options)
+        """Runs `op` under the current options, for the framework's autograd if it has one."""
+        return self.run(op, inputs, attributes, current_options())
 
     @abc.abstractmethod
     def needs_gradient(self, array: Array) -> bool: ...

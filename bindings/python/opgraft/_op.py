@@ -58,7 +58,7 @@ class Op:
         definition = self._definition
         inputs, attributes = bind(definition, args, kwargs)
         adapter, inputs = unify(definition, inputs)
-        return _one_or_tuple(adapter.call(definition, inputs, attributes, current_options()))
+        return _one_or_tuple(adapter.call(definition, inputs, attributes))
 
     def grad(self, /, *args: Any, **kwargs: Any) -> dict[str, Any]:
         """The gradient of the real outputs' sum, for each real input, unseen by autograd."""

@@ -8,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.autograd import forward_ad
+from torch.compiler import is_dynamo_compiling
 
 from ._adapter import Adapter
 from ._call import Attributes, Call, Fixed
@@ -15,7 +16,7 @@ from ._definition import Definition
 from ._errors import ArgumentError, BackendError, UnsupportedError, type_name, warn
 from ._layout import SPELLINGS, Layout
 from ._library import lib
-from ._options import Options
+from ._options import Options, current_options
 from ._runner import CACHE_SIZE, Runner, cuda_runner, host_runner
 
 _Description: TypeAlias = tuple[torch.dtype, tuple[int, ...], tuple[int, ...], torch.device]
@@ -258,21 +259,31 @@ class _Function(torch.autograd.Function):
             ]
             for pair in op.real_outputs(list(zip(cotangents, prepared.outputs, strict=True))):
                 arguments.append(_cotangent(op, *pair))
-            results = ADAPTER.call(op.vjp(wrt), arguments, attributes, options)
+            results = _call(op.vjp(wrt), arguments, attributes, options)
             gradients = dict(zip(wrt, results, strict=True))
         return None, *map(gradients.get, op.input_names)
 
 
-_record: _Method = _Function.apply
+# Function.apply adds only what torch.func needs, which takes as long as a launch.
+_record: _Method = super(torch.autograd.Function, _Function).apply
+
+
+def _call(
+    op: Definition, inputs: Sequence[Any], attributes: Attributes, options: Options | None = None
+) -> Sequence[Tensor]:
+    if is_dynamo_compiling():
+        # Break the graph: torch.compile cannot follow a tensor through its address.
+        disable: Callable[[_Method], _Method] = torch.compiler.disable
+        return disable(_call)(op, inputs, attributes, options)
+    _refuse_transformations(op, inputs)
+    options = options or current_options()
+    for tensor in inputs:
+        if tensor.requires_grad and torch.is_grad_enabled() and True in op.output_is_real:
+            return _record((op, attributes, options), *inputs)
+    return _run(op, inputs, attributes, options)[1]
 
 
 # ---- The adapter ---------------------------------------------------------------------------------
-
-
-def _outside_graph(method: _Method, *arguments: object) -> Sequence[Tensor]:
-    """Breaks the graph of `torch.compile`, which cannot follow a tensor through its address."""
-    disable: Callable[[_Method], _Method] = torch.compiler.disable
-    return disable(method)(*arguments)
 
 
 class _Torch(Adapter[Tensor]):
@@ -294,18 +305,9 @@ class _Torch(Adapter[Tensor]):
         self, op: Definition, inputs: Sequence[Tensor], attributes: Attributes, options: Options
     ) -> Sequence[Tensor]:
         with torch.no_grad():
-            return self.call(op, inputs, attributes, options)
+            return _call(op, inputs, attributes, options)
 
-    def call(
-        self, op: Definition, inputs: Sequence[Tensor], attributes: Attributes, options: Options
-    ) -> Sequence[Tensor]:
-        if torch.compiler.is_dynamo_compiling():
-            return _outside_graph(self.call, op, inputs, attributes, options)
-        _refuse_transformations(op, inputs)
-        for tensor in inputs:
-            if tensor.requires_grad and torch.is_grad_enabled() and True in op.output_is_real:
-                return _record((op, attributes, options), *inputs)
-        return _run(op, inputs, attributes, options)[1]
+    call = staticmethod(_call)
 
     def needs_gradient(self, array: Tensor) -> bool:
         return array.requires_grad or _has_tangent(array)
