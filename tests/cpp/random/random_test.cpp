@@ -112,7 +112,7 @@ TEST_CASE("printed source means what it was printed from") {
 
 TEST_CASE("compiled back ends agree with the interpreter") {
   const int placements = std::stoi(environment("OPGRAFT_TEST_PLACEMENTS").value_or("1"));
-  for_each_program(30, [&](const Program& program, const Op& op, Dice& dice) {
+  for_each_program(60, [&](const Program& program, const Op& op, Dice& dice) {
     const Tensors drawn = random_inputs(program, dice, false);
     for (Use& use : with_derivatives(op, drawn, program.attributes, dice)) {
       RunOptions options{.attributes = program.attributes};
