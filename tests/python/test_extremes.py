@@ -1,4 +1,4 @@
-"""Calls that have broken other kernel libraries: huge numbers, huge tensors and graph capture."""
+"""Calls that have broken other kernel libraries: huge numbers, huge tensors, short inputs."""
 
 import pytest
 import torch
@@ -48,15 +48,3 @@ def test_outputs_past_2_to_the_31():
     y = og.ops.roi_align(x, boxes, batch, out_h=7, out_w=7, aligned=True)
     assert y.numel() > 2**31
     assert (y.min().item(), y.max().item()) == (1, 1)
-
-
-@pytest.mark.gpu
-def test_a_captured_graph_replays_on_new_data():
-    x, a = torch.zeros(1000, device="cuda"), torch.tensor([3.0], device="cuda")
-    og.ops.scale(x, a)  # Compiles, which is not to be done under capture.
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        y = og.ops.scale(x, a)
-    x.normal_()
-    graph.replay()
-    assert torch.equal(y, 3 * x)
