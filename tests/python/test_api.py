@@ -2,7 +2,9 @@
 
 import enum
 import re
+import sys
 from pathlib import Path
+from unittest.mock import Mock, call
 
 import numpy as np
 import pytest
@@ -11,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import opgraft as og
 from binding_ops import ATTRIBUTES, GATHER, MULTIPLY, PEAK, TOTAL, run_python
+from opgraft import _library
 
 X = np.array([1.0, -2.0, 4.0])
 ROWS = np.array([[1.0, 3.0], [-1.0, -2.0]])
@@ -40,6 +43,20 @@ def test_numpy_users_import_no_framework():
         print(sorted({"torch", "jax", "nvidia"} & set(sys.modules)))
     """
     assert run_python(script) == "[]\n"
+
+
+def test_the_library_hears_of_nvrtc_wheels(tmp_path, monkeypatch):
+    files = "cu13/lib/libnvrtc.so.13", "cuda_nvrtc/lib/libnvrtc.so.12", "cudnn/lib/libcudnn.so.9"
+    paths = [tmp_path / "nvidia" / file for file in files]
+    for path in paths:
+        path.parent.mkdir(parents=True)
+        path.touch()
+    library = Mock(OG_OK=0, **{"og_nvrtc_add_folder.return_value": 0})
+    monkeypatch.setattr(_library, "lib", library)
+    monkeypatch.setattr(sys, "path", [str(tmp_path)])
+    monkeypatch.delitem(sys.modules, "nvidia", raising=False)
+    _library._announce_nvrtc_wheels()
+    assert library.og_nvrtc_add_folder.mock_calls == [call(bytes(p.parent)) for p in paths[:2]]
 
 
 def test_the_manual_runs():

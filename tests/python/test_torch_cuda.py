@@ -1,5 +1,6 @@
 """Streams, graphs, memory and devices."""
 
+import gc
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -53,6 +54,7 @@ def test_a_graph_replays_both_passes_on_new_data():
 
 def test_memory_comes_from_pytorch_and_goes_back():
     x = ones().detach()
+    gc.collect()
     before = torch.cuda.memory_stats()["requested_bytes.all.current"]
     y = MULTIPLY(x, x)
     TOTAL(y)

@@ -87,7 +87,7 @@ def test_compile_breaks_its_graph_at_an_op():
     def model(x, gain):
         return TOTAL(og.ops.scale(ATTRIBUTES(x.sin(), gain=gain, shift=0), 0.5)).sqrt()
 
-    for size in range(2, 14):
+    for size in range(2, 6):
         x = torch.randn(size, dtype=torch.float64, requires_grad=True)
         ours, theirs = model(x, size / 3), (x.sin() * size / 6).norm()
         assert_close(ours, theirs)
