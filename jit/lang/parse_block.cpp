@@ -8,8 +8,6 @@
 namespace og::lang {
 namespace {
 
-using syntax::Term;
-
 syntax::Block parse_block(Cursor& in);
 
 syntax::Let parse_let(Cursor& in) {

@@ -88,7 +88,7 @@ TEST_CASE("roi_align skips only samples that are 0") {
 
 TEST_CASE("roi_align ends on any box and any image") {
   for (const char* mode : {"avg", "max"}) {
-    for (const double far : {1e9, 1e30, kInf, kInf - kInf}) {
+    for (const double far : {1e9, 1e30, kInf, std::numeric_limits<double>::quiet_NaN()}) {
       const Tensors inputs = one_box(filled({1, 1, 3, 3}, -1), {-far, -far, far, far});
       CHECK(difference(roi_align(inputs, {{"mode", mode}}), std::vector{0.0}) == "");
     }

@@ -1,5 +1,8 @@
+#include <algorithm>
+
 #include "jit/ir/statements.h"
 #include "tests/cpp/lang/source.h"
+#include "tests/cpp/support/dice.h"
 
 namespace og::test {
 namespace {
@@ -174,10 +177,10 @@ TEST_CASE("write, then read") {
   }
 }
 
-/// Whether the compiler may rely on each `=` of the body.
-bool all_sole(std::string_view body) {
+/// Whether the compiler may rely on each write being the only one of its element.
+bool all_sole(const Op& op) {
   bool sole = true;
-  visit_statements(read_op(in_op(body)).body, [&](const Stmt& stmt) {
+  visit_statements(op.body, [&](const Stmt& stmt) {
     if (const auto* write = std::get_if<Write>(&stmt.node)) sole = sole && write->sole;
   });
   return sole;
@@ -197,12 +200,12 @@ TEST_CASE("'=' where nothing else writes the element") {
         "for i < N { if x[i] > 0 { y[i] = 1 } else if x[i] < 0 { y[i] = 2 } else { y[i] = 3 } }",
         "if s > 0 { y[i] = 1 } else { y[0] = 2 }", "for i < N { acc t; t = x[i]; y[i] = t }"}) {
     INFO(body);
-    CHECK(all_sole(body));
+    CHECK(all_sole(read_op(in_op(body))));
   }
 }
 
 TEST_CASE("'=' in two branches that may meet from different iterations is not relied on") {
-  CHECK(!all_sole("for i < n { if x[i] > 0 { y[i] = 1 } else { y[i + 1] = 2 } }"));
+  CHECK(!all_sole(read_op(in_op("for i < n { if x[i] > 0 { y[i] = 1 } else { y[i + 1] = 2 } }"))));
 }
 
 TEST_CASE("'=' where something else may write the element") {
@@ -224,6 +227,47 @@ TEST_CASE("'=' where something else may write the element") {
       {in_op("for i < n { y[2 * i] = 1; y[2 * i + 2] = 2 }"), "may also write", "+="},
       {in_op("if s > 0 { u = 1 }; if s < 0 { u = 2 }"), "may also write", "+="},
   });
+}
+
+std::string random_assignments(Dice& dice) {
+  const auto index = [&] {
+    std::string sum = concat(60 + dice.between(0, 2));
+    for (const char* term : {"i", "j", "1"}) {
+      sum += concat(" + ", term, " * ",
+                    dice.pick({"0", "0", "1", "1", "-1", "2", "3", "N", "-N", "2 * N", "i"}));
+    }
+    return sum;
+  };
+  const std::string row = index();
+  const std::string first = concat("y[", row, ", ", dice.pick({"0", "i", "j"}), "] = 1");
+  const std::string second =
+      concat("y[", dice.chance(0.3) ? row : index(), ", ", dice.pick({"0", "i", "j"}), "] = 1");
+  return concat("op f(; N: int) -> y[120, 8] { for i < ", dice.pick({"2", "3", "N"}), ", ",
+                dice.pick({"j < 1", "j < 2", "j < N", "j <= i", "i <= j < i + 2"}), " {\n",
+                dice.pick({first, concat(first, "\n", second),
+                           concat("if i == j { ", first, " } else { ", second, " }")}),
+                "\n} }");
+}
+
+TEST_CASE("a write that is marked sole never meets another") {
+  Dice dice(3);
+  int accepted = 0;
+  for (int trial = 0; trial < 2000; ++trial) {
+    const std::string source = random_assignments(dice);
+    if (refusal(source) != "accepted") continue;
+    Op op = read_op(source);
+    if (!all_sole(op)) continue;
+    // Unmarked, the writes add, and so count themselves.
+    visit_statements(op.body, [](Stmt& stmt) {
+      if (auto* write = std::get_if<Write>(&stmt.node)) write->sole = false;
+    });
+    ++accepted;
+    INFO(source);
+    for (int size = 0; size <= 4; ++size) {
+      CHECK(std::ranges::max(run(op, {}, {.attributes = {{"N", size}}})[0].values()) <= 1);
+    }
+  }
+  CHECK(accepted > 200);
 }
 
 }  // namespace
