@@ -281,8 +281,9 @@ typedef struct og_call {
   const og_attribute* attributes;
 
   og_backend backend;
-  /* If not 0, runs on the same data at the same alignment give the same bits. A call for which
-   * that cannot be had is refused with OG_ERROR_BACKEND. */
+  /* If not 0, runs on the same data at the same alignment give the same bits. On a GPU, writes
+   * at computed indices then add in fixed point, which is slower, takes more workspace, and has an
+   * error relative to the largest term. */
   int32_t deterministic;
 } og_call;
 

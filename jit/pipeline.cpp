@@ -26,7 +26,9 @@ Variant compile(const Op& op, const Call& call, const Target& target, const Comp
   };
 
   Sizes sizes = assume_sizes(op, call, options.open_sizes);
-  Program program = specialise(op, sizes, call.arithmetic, target);
+  const Atomics on_gpu = options.deterministic ? Atomics::kFixedPoint : Atomics::kFloating;
+  Program program =
+      specialise(op, sizes, call.arithmetic, target.is_cuda() ? on_gpu : Atomics::kNone);
   if (observe) observe("specialise", program);
   for (const Pass& pass : kPasses) {
     program = pass.run(std::move(program));

@@ -16,6 +16,8 @@ namespace og {
 struct CompileOptions {
   /// Every input and output starts at a multiple of kBufferAlignment.
   bool aligned = true;
+  /// Every run gives the same bits. Only a GPU's atomics need to change for that.
+  bool deterministic = false;
   /// Use no more workspace than this, which must be what the aligned variant takes or more. It
   /// lets a plan compile for misaligned buffers after it has told its caller what to reserve.
   std::optional<std::int64_t> workspace_limit;

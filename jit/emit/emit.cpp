@@ -8,18 +8,6 @@
 #include "jit/support/text.h"
 
 namespace og {
-namespace {
-
-/// Ints add up to the same in any order.
-bool is_repeatable(const ScheduledKernel& scheduled) {
-  const std::vector<Store>& stores = scheduled.kernel.nest.stores;
-  return std::none_of(stores.begin(), stores.end(), [&](const Store& store) {
-    return store.accumulates && store.value->type == Type::kReal &&
-           may_collide(scheduled.kernel, scheduled.choice.placement, store);
-  });
-}
-
-}  // namespace
 
 Variant emit(std::string_view op_name, const Schedule& schedule, Sizes sizes, const Target& target,
              DType arithmetic) {
@@ -34,7 +22,6 @@ Variant emit(std::string_view op_name, const Schedule& schedule, Sizes sizes, co
     variant.source +=
         concat('\n', kernel_source(name, scheduled.code, parameters, target, arithmetic));
     variant.explanation += describe(name, scheduled, target);
-    variant.repeatable = variant.repeatable && is_repeatable(scheduled);
 
     std::vector<BufferRef> buffers = parameters.read;
     buffers.insert(buffers.end(), parameters.written.begin(), parameters.written.end());

@@ -124,6 +124,7 @@ std::string ExpressionPrinter::operator()(const Value& value) const {
     case Kind::kLinear: return sum(value);
     case Kind::kApply: return value->type == Type::kInt ? int_operation(value) : operation(value);
     case Kind::kFma: return concat("og_fma(", join(value->operands, ", ", print), ')');
+    case Kind::kWhole: return widened(value[0], kWide);
     case Kind::kLoad:
     case Kind::kWideLoad: {
       const auto lanes = static_cast<Lanes>(value->number);

@@ -31,8 +31,6 @@ struct Variant {
   std::vector<AccessSite> sites;
   /// For people: the kernels, how each write is done, and the bytes moved.
   std::string explanation;
-  /// Every run gives the same bits.
-  bool repeatable = true;
 
   Sizes guards;
   std::vector<BufferRef> cleared;

@@ -4,6 +4,7 @@
 
 #include "jit/optimize/estimate.h"
 #include "jit/optimize/simplify.h"
+#include "jit/optimize/write_out.h"
 
 namespace og {
 namespace {
@@ -33,7 +34,7 @@ Values joined(Values first, const Values& second) {
   return first;
 }
 
-Formula define_accumulator(const Accumulator& accumulator, Program& program, const Target& target) {
+Formula define_accumulator(const Accumulator& accumulator, Program& program) {
   const auto in_place = [&](Gathering gathering) {
     return define(accumulator.type, accumulator.shape, accumulator.contributions, gathering);
   };
@@ -56,16 +57,15 @@ Formula define_accumulator(const Accumulator& accumulator, Program& program, con
     contribution.indices = joined(instances, contribution.indices);
   }
   const BufferRef buffer = program.scratch.allocate(accumulator.name, accumulator.type, shape);
-  write_out(program, buffer, define(accumulator.type, shape, contributions, Gathering::kWhereCheap),
-            target);
+  write_out(program, buffer,
+            define(accumulator.type, shape, contributions, Gathering::kWhereCheap));
   return {formula.at, element(buffer, joined(instances, formula.at)), {}};
 }
 
 }  // namespace
 
-Value read_accumulator(Accumulator& accumulator, const Values& indices, Program& program,
-                       const Target& target) {
-  if (!accumulator.formula) accumulator.formula = define_accumulator(accumulator, program, target);
+Value read_accumulator(Accumulator& accumulator, const Values& indices, Program& program) {
+  if (!accumulator.formula) accumulator.formula = define_accumulator(accumulator, program);
   const Formula& formula = *accumulator.formula;
   Substitution::Bindings at;
   Value inside = constant(true);

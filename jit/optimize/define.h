@@ -1,12 +1,9 @@
-// From the contributions to a tensor, to the nests that fill it in.
-//
-// Whatever can be gathered at a fair price becomes one store that covers the tensor. The rest is
-// scattered on top of that, into a buffer whose format and layout suit adding.
+// From the contributions to a tensor, to a formula for its elements. Whatever can be gathered at a
+// fair price is, and the rest is left to be scattered.
 #pragma once
 
 #include "jit/optimize/gather.h"
 #include "jit/optimize/program.h"
-#include "jit/schedule/target.h"
 
 namespace og {
 
@@ -20,10 +17,6 @@ enum class Gathering : std::uint8_t { kWhereCheap, kEverything };
 
 Formula define(Type type, const Values& shape, const std::vector<Contribution>& contributions,
                Gathering gathering);
-
-/// Appends the nests that write `buffer` to the program.
-void write_out(Program& program, const BufferRef& buffer, const Formula& formula,
-               const Target& target);
 
 /// The store that stores `value` at each element `at`. Folds at the top of the value become its
 /// own loops, which the scheduler may then spread over blocks.

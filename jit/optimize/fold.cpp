@@ -123,6 +123,13 @@ Partial fold(Combine combine, const Value& variable, const Partial& term) {
   return folded;
 }
 
+Value fold_over(Combine combine, const Values& variables, Value term) {
+  for (auto variable = variables.rbegin(); variable != variables.rend(); ++variable) {
+    term = fold(combine, *variable, term);
+  }
+  return term;
+}
+
 Value first_free_variable(const Value& extent, const Values& taken, std::string_view label) {
   // Extents that differ now may be simplified to the same one later, unless both are static.
   for (std::int64_t number = 0;; ++number) {

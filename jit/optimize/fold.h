@@ -37,6 +37,9 @@ inline Value fold(Combine combine, const Value& variable, const Value& term) {
   return fold(combine, variable, Partial{term, std::nullopt}).value;
 }
 
+/// Nested folds, the first variable outermost.
+Value fold_over(Combine combine, const Values& variables, Value term);
+
 /// How contributions to a tensor of this type add up.
 inline Combine addition_of(Type type) { return type == Type::kBool ? Combine::kOr : Combine::kAdd; }
 

@@ -36,13 +36,6 @@ void split_divided_loops(Contribution& contribution, const Values& at) {
   }
 }
 
-Value fold_over(const Values& loops, Value term) {
-  for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
-    term = fold(addition_of(term->type), *loop, term);
-  }
-  return term;
-}
-
 using Digits = std::vector<Linear::Term>;
 
 std::int64_t weight_of(const Linear::Term& digit) { return std::abs(digit.coefficient); }
@@ -135,7 +128,7 @@ void solve(Contribution& contribution, std::size_t axis, const Value& wanted) {
 
 Gathered gather(Contribution contribution, const Values& at) {
   // The sum never visits a point whose index is out of range, so the check needs its own loops.
-  const Value checked = fold_over(contribution.loops, contribution.check);
+  const Value checked = fold_over(Combine::kOr, contribution.loops, contribution.check);
   split_divided_loops(contribution, at);
   // An index that is a bare loop goes first: it fixes that loop at no cost to the others.
   std::vector<std::size_t> axes;
@@ -152,8 +145,9 @@ Gathered gather(Contribution contribution, const Values& at) {
   for (const Value& condition : conjuncts(contribution.guard)) {
     (condition.depends_on_any(contribution.loops) ? inner : outer).push_back(condition);
   }
-  const Value sum = only_if(
-      all_of(outer), fold_over(contribution.loops, only_if(all_of(inner), contribution.value)));
+  const Value sum =
+      only_if(all_of(outer), fold_over(addition_of(contribution.value->type), contribution.loops,
+                                       only_if(all_of(inner), contribution.value)));
   return {checked.has_checks() ? after(sum, checked) : sum, typical_count(contribution.loops)};
 }
 

@@ -73,11 +73,19 @@ class Scratch {
   int count_ = 0;
 };
 
+/// How threads add to an element that several of them may reach.
+enum class Atomics : std::uint8_t {
+  kNone,        // They may not: one task owns each element.
+  kFloating,    // In an order that varies, so the rounding does too.
+  kFixedPoint,  // As ints, whose sum is the same in any order.
+};
+
 struct Program {
   std::vector<Nest> nests;         // In order: a nest reads only what earlier ones have finished.
   std::vector<BufferRef> cleared;  // Dense buffers that are zeroed before the first nest.
   std::vector<AccessSite> sites;
   Scratch scratch;
+  Atomics atomics;
 };
 
 Values extents_of(const Values& variables);

@@ -10,6 +10,7 @@
 #include "jit/optimize/fold.h"
 #include "jit/optimize/linear.h"
 #include "jit/optimize/simplify.h"
+#include "jit/optimize/write_out.h"
 #include "jit/support/error.h"
 #include "jit/support/overloaded.h"
 
@@ -41,12 +42,12 @@ bool reaches_its_bounds(const Value& index) {
 
 class Specialiser {
  public:
-  Specialiser(const Op& op, const Sizes& sizes, DType arithmetic, const Target& target)
+  Specialiser(const Op& op, const Sizes& sizes, DType arithmetic, Atomics atomics)
       : op_(op),
         sizes_(sizes),
-        target_(target),
+
         arithmetic_(arithmetic),
-        program_{.scratch = Scratch(arithmetic, scratch_budget(sizes))} {}
+        program_{.scratch = Scratch(arithmetic, scratch_budget(sizes)), .atomics = atomics} {}
 
   Program run() && {
     declare_signature();
@@ -95,7 +96,7 @@ class Specialiser {
       contribution.loops.insert(contribution.loops.begin(), loops_.begin(), loops_.end());
     }
     write_out(program_, buffer,
-              define(output.type, buffer->shape, contributions, Gathering::kWhereCheap), target_);
+              define(output.type, buffer->shape, contributions, Gathering::kWhereCheap));
   }
 
   void declare(const std::string& name, Type type, const std::vector<Expr>& shape) {
@@ -229,7 +230,7 @@ class Specialiser {
     } else {
       Accumulator& accumulator = accumulators_.at(expr.name());
       shape = accumulator.shape;
-      value = read_accumulator(accumulator, indices, program_, target_);
+      value = read_accumulator(accumulator, indices, program_);
     }
     return after(value, check_access(stem_of(expr.name()), indices, shape).check);
   }
@@ -283,7 +284,7 @@ class Specialiser {
 
   const Op& op_;
   const Sizes& sizes_;
-  const Target& target_;
+
   DType arithmetic_;
   Program program_;
 
@@ -334,8 +335,8 @@ Value Specialiser::reduction(const Reduce& reduce) {
 
 }  // namespace
 
-Program specialise(const Op& op, const Sizes& sizes, DType arithmetic, const Target& target) {
-  return Specialiser(op, sizes, arithmetic, target).run();
+Program specialise(const Op& op, const Sizes& sizes, DType arithmetic, Atomics atomics) {
+  return Specialiser(op, sizes, arithmetic, atomics).run();
 }
 
 }  // namespace og

@@ -8,11 +8,10 @@
 #include "jit/ir/op.h"
 #include "jit/optimize/program.h"
 #include "jit/optimize/sizes.h"
-#include "jit/schedule/target.h"
 
 namespace og {
 
 /// Throws ArgumentError where the sizes show that an unguarded access is out of range.
-Program specialise(const Op& op, const Sizes& sizes, DType arithmetic, const Target& target);
+Program specialise(const Op& op, const Sizes& sizes, DType arithmetic, Atomics atomics);
 
 }  // namespace og

@@ -50,6 +50,7 @@ class Value {
     kLinear,     // `number` plus the sum of `coefficients` times operands, wrapping.
     kApply,      // `prim` of the operands, all evaluated. kAnd and an int kMul take any number.
     kFma,        // (a, b, c): a * b + c, rounded once.
+    kWhole,      // (real): truncated to an int, which it is known to fit.
     kElement,    // (indices...) of `buffer`, or zero outside it.
     kLoad,       // (mask, address): an element of `buffer` if the mask holds, else zero.
     kFold,       // (index, term[, position]): see fold.h.

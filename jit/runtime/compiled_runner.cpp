@@ -1,10 +1,8 @@
 #include <atomic>
 
 #include "jit/runtime/runner.h"
-#include "jit/runtime/targets.h"
 #include "jit/runtime/variant_cache.h"
 #include "jit/support/error.h"
-#include "jit/support/text.h"
 
 namespace og {
 namespace {
@@ -17,7 +15,7 @@ class CompiledRunner final : public Runner {
         definition_(definition),
         call_(call),
         deterministic_(deterministic),
-        aligned_(prepare({})) {}
+        aligned_(prepare({.deterministic = deterministic})) {}
   ~CompiledRunner() override { delete misaligned_.load(); }
 
   [[nodiscard]] std::int64_t workspace_bytes() const override { return aligned_.workspace_bytes(); }
@@ -29,20 +27,14 @@ class CompiledRunner final : public Runner {
  private:
   [[nodiscard]] Executable prepare(const CompileOptions& options) const {
     const LoadedVariant& loaded = variant_for(context_, definition_, call_, options);
-    if (deterministic_ && !loaded.variant.repeatable) {
-      throw BackendError(
-          concat(definition_.op.name, ": deterministic results were asked for, but on ",
-                 name_of(context_.target()), " this call adds with atomics, in an order that ",
-                 "varies. Turn the option off for it, or use the reference back end"));
-    }
     return {loaded.module, steps_for(loaded.variant, call_)};
   }
 
   [[nodiscard]] const Executable& misaligned() const {
     const Executable* ready = misaligned_.load();
     if (ready != nullptr) return *ready;
-    auto made = std::make_unique<Executable>(
-        prepare({.aligned = false, .workspace_limit = workspace_bytes()}));
+    auto made = std::make_unique<Executable>(prepare(
+        {.aligned = false, .deterministic = deterministic_, .workspace_limit = workspace_bytes()}));
     ensure(made->workspace_bytes() <= workspace_bytes(), "a variant keeps to its workspace limit");
     return misaligned_.compare_exchange_strong(ready, made.get()) ? *made.release() : *ready;
   }

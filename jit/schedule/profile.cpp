@@ -101,7 +101,7 @@ class Profiler {
       add_arithmetic(usage, 0, 1);
     } else if (node.is(Kind::kApply)) {
       add_arithmetic(usage, primitive(node->prim).cost, 0);
-    } else if (node.is(Kind::kFma) || node.is(Kind::kCheck)) {
+    } else if (node.is(Kind::kFma) || node.is(Kind::kWhole) || node.is(Kind::kCheck)) {
       add_arithmetic(usage, 1, 0);
     }
   }

@@ -29,14 +29,13 @@ void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(m
 namespace og::test {
 namespace {
 
-Plan plan_of(const Context& context, const std::string& source, std::vector<Layout> inputs,
-             bool deterministic = false) {
+Plan plan_of(const Context& context, const std::string& source, std::vector<Layout> inputs) {
   const Op op = read_op(source);
   return {context,
           std::make_shared<Definition>(Recipe{source, op.name}, op),
           bind_call(op, std::move(inputs)),
           {},
-          {Backend::kCompiled, deterministic}};
+          {Backend::kCompiled}};
 }
 
 TEST_CASE_FIXTURE(FreshCache, "a run allocates nothing") {
@@ -60,17 +59,6 @@ TEST_CASE_FIXTURE(FreshCache, "a run allocates nothing") {
   const int after = allocations;
   CHECK(after == before);
   CHECK(u == 2 * kCount);
-}
-
-TEST_CASE_FIXTURE(FreshCache, "deterministic mode refuses a GPU's atomics") {
-  if (!has_nvrtc()) return;
-  const FakeDriver fake;
-  const auto gpu = make_cuda_context(fake.driver, 0);
-  const std::string source =
-      "op scatter(x[N], at[N]: int) -> y[N] { for n < N { y[at[n]] += x[n] } }";
-  const std::vector inputs = {row_major(DType::kF32, {1 << 20}), row_major(DType::kI32, {1 << 20})};
-  CHECK_FAILS(plan_of(*gpu, source, inputs, true), BackendError,
-              "scatter: deterministic results were asked for, but on sm_86 this call adds with");
 }
 
 }  // namespace

@@ -1,0 +1,60 @@
+#include "jit/optimize/write_out.h"
+
+#include <algorithm>
+
+#include "jit/optimize/estimate.h"
+#include "jit/optimize/fixed_point.h"
+#include "jit/optimize/scatter.h"
+#include "jit/optimize/simplify.h"
+
+namespace og {
+namespace {
+
+/// Whether the elements fill one range of addresses, which a clear can then zero.
+bool is_dense(const Buffer& buffer) {
+  Value filled = int_value(1);
+  std::vector<bool> placed(buffer.shape.size());
+  for (std::size_t round = 0; round < placed.size(); ++round) {
+    for (std::size_t axis = 0; axis < placed.size(); ++axis) {
+      if (placed[axis]) continue;
+      placed[axis] = buffer.strides[axis] == filled || int_constant(buffer.shape[axis]) == 1;
+      if (placed[axis]) filled = filled * buffer.shape[axis];
+    }
+  }
+  return std::count(placed.begin(), placed.end(), false) == 0;
+}
+
+}  // namespace
+
+void write_out(Program& program, const BufferRef& buffer, const Formula& formula) {
+  if (int_constant(product_of(buffer->shape)) == 0) return;
+  const auto cover = [&](const BufferRef& covered, const Value& value) {
+    program.nests.push_back({{covering_store(covered, formula.at, value)}});
+  };
+  if (formula.scattered.empty()) return cover(buffer, formula.gathered);
+
+  const Type type = type_of(buffer->dtype);
+  const std::vector<Group> groups = group_by_loops(formula.scattered);
+  const bool may_widen = program.atomics != Atomics::kNone &&
+                         program.scratch.has_room(type, typical(product_of(buffer->shape)));
+  const auto innermost = may_widen ? axis_that_widens(*buffer, groups[0]) : std::nullopt;
+  if (program.atomics == Atomics::kFixedPoint && type == Type::kReal) {
+    return cover(buffer, formula.gathered + scatter_in_fixed_point(program, *buffer, groups,
+                                                                   innermost, formula.at));
+  }
+
+  const bool in_place =
+      !innermost && buffer->dtype == program.scratch.format_of(type) && is_dense(*buffer);
+  const BufferRef sums =
+      in_place ? buffer
+               : program.scratch.allocate(buffer->name + "_sums", type, buffer->shape, innermost);
+  if (is_zero(formula.gathered)) {
+    program.cleared.push_back(sums);
+  } else {
+    cover(sums, formula.gathered);
+  }
+  for (const Group& group : groups) program.nests.push_back(scatter(sums, group));
+  if (!in_place) cover(buffer, element(sums, formula.at));
+}
+
+}  // namespace og
