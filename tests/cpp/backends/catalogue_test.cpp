@@ -1,36 +1,20 @@
 // The catalogue, and two ops that fold a row and then use it, against plain loops.
-#include "jit/lang/catalogue.h"
-
 #include <functional>
 
 #include "jit/derive/vjp.h"
-#include "jit/lang/read.h"
 #include "jit/pipeline.h"
 #include "jit/runtime/nvrtc.h"
 #include "jit/runtime/targets.h"
 #include "tests/cpp/backends/formulas.h"
 #include "tests/cpp/support/checks.h"
 #include "tests/cpp/support/gradient.h"
+#include "tests/cpp/support/ops.h"
 
 namespace og::test {
 namespace {
 
 using enum DType;
 using Int = std::int64_t;
-
-constexpr const char* kRmsNorm = R"(op rms_norm(x[R, D], w[D]; eps = 1e-5) -> y like x {
-  for r < R {
-    let scale = rsqrt(sum(x[r, d] ** 2 for d < D) / D + eps)
-    for d < D { y[r, d] = x[r, d] * scale * w[d] }
-  }
-})";
-constexpr const char* kSoftmax = R"(op softmax(x[..., D]) -> y like x {
-  let top = max(x[d] for d < D)
-  let total = sum(exp(x[d] - top) for d < D)
-  y[d] = exp(x[d] - top) / total
-})";
-
-Op builtin(std::string_view name) { return read_op(catalogue_source(name)); }
 
 Tensors in_format(Tensors tensors, DType dtype) {
   for (Tensor& tensor : tensors) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <numeric>
 #include <sstream>
 
 #include "jit/ir/signature.h"
@@ -57,15 +58,28 @@ bool all_aligned(const Tensors& tensors) {
   });
 }
 
+std::vector<OpenSize> ranges_around(const Op& op, const Call& call) {
+  std::vector<OpenSize> open;
+  for (const auto& [name, size] : call.integers) {
+    if (size < 1 || std::ranges::count(op.attributes, name, &Attribute::name) > 0) continue;
+    const std::int64_t divisor = std::gcd(size, 4);
+    open.push_back({name, (size / divisor + 1) / 2 * divisor, 8 * size, divisor});
+  }
+  return open;
+}
+
 void run_compiled(const Op& op, const Call& call, const Tensors& inputs, Tensors& outputs,
                   std::span<const double> reals, const RunOptions& options) {
   const Context& context = context_of(options.backend);
-  CompileOptions how{.aligned = all_aligned(inputs) && all_aligned(outputs),
+  CompileOptions how{.deterministic = options.deterministic,
                      .placement_seed = options.placement_seed};
-  if (!how.aligned && !how.placement_seed) {
+  if (options.open_sizes) how.open_sizes = ranges_around(op, call);
+  const bool aligned = all_aligned(inputs) && all_aligned(outputs);
+  if (!aligned && !how.placement_seed) {
     // As a plan does, which has told its caller the workspace before it sees an address.
-    how.workspace_limit = steps_for(compile(op, call, context.target(), {}), call).workspace_bytes;
+    how.workspace_limit = steps_for(compile(op, call, context.target(), how), call).workspace_bytes;
   }
+  how.aligned = aligned;
   const Variant variant = compile(op, call, context.target(), how);
   ensure(serves(variant, call), "a variant serves the call that it was compiled for");
   const Executable executable(context.load(variant), steps_for(variant, call));
@@ -85,7 +99,9 @@ const std::vector<Backend>& chosen_backends() {
 
 std::string describe(const RunOptions& options) {
   return concat(name_of(options.backend),
-                options.placement_seed ? concat(" with placement ", *options.placement_seed) : "");
+                options.placement_seed ? concat(" with placement ", *options.placement_seed) : "",
+                options.deterministic ? ", deterministic" : "",
+                options.open_sizes ? ", with open sizes" : "");
 }
 
 Call bind_tensors(const Op& op, const Tensors& inputs, const RunOptions& options) {

@@ -32,6 +32,9 @@ struct RunOptions {
   std::optional<std::uint64_t> placement_seed;
   std::vector<OutputChoice> outputs;
   int output_misalignment = 0;
+  bool deterministic = false;
+  /// Compiles for a range of each size, rather than for its value.
+  bool open_sizes = false;
 };
 
 /// "cpu" or "cpu with placement 3".

@@ -1,0 +1,96 @@
+// Rewrites and placements that only larger sizes call for, held against the interpreter.
+#include <cmath>
+
+#include "tests/cpp/support/checks.h"
+#include "tests/cpp/support/ops.h"
+
+namespace og::test {
+namespace {
+
+void check_against_interpreter(const Op& op, const Tensors& inputs, std::uint64_t placements = 0) {
+  const Tensors expected = run(op, inputs);
+  on_every_backend(
+      [&](const RunOptions& options) {
+        CHECK(differences(run(op, inputs, options), expected) == "");
+      },
+      placements);
+}
+
+TEST_CASE(
+    "a symmetric total counts each pair once, with an even, an odd or a ragged number of tiles") {
+  const Op potential = builtin("potential");
+  for (const std::int64_t bodies : {256, 288, 301}) {
+    INFO(bodies, " bodies");
+    check_against_interpreter(potential, {random_tensor({bodies, 2}, 1)}, 1);
+  }
+}
+
+TEST_CASE("long folds go through scratch") {
+  const Op op = read_op(R"(
+      op spread(x[N]) -> y like x, at[]: int, many[]: bool {
+        let top = max(x[i] for i < N)
+        let mean = sum(x[i] for i < N) / N
+        y[i] = (x[i] - mean) / top
+        at = argmin(x[i] for i < N)
+        many = any(x[i] > 0.999 for i < N)
+      })");
+  check_against_interpreter(op, {random_tensor({40003}, 2)}, 1);
+}
+
+TEST_CASE("a large accumulator with computed indices goes through scratch") {
+  const Op op = read_op(R"(
+      op entropy(x[R, N], bin[R, N]: int; bins = 40) -> y[R] {
+        for r < R {
+          acc h[bins]
+          for n < N { h[bin[r, n]] += x[r, n] }
+          y[r] = sum(h[k] * log(1 + h[k]) for k < bins)
+        }
+      })");
+  check_against_interpreter(op,
+                            {random_tensor({5, 300}, 3, DType::kF64, 0, 1),
+                             random_tensor({5, 300}, 4, DType::kI32, 0, 40)},
+                            1);
+}
+
+TEST_CASE("a long sum of f32 stays accurate") {
+  // Added one by one, these would be off by a percent.
+  constexpr std::int64_t kCount = 1 << 21;
+  const Op total = read_op("op total(x[N]) -> u[] { u = sum(x[i] for i < N) }");
+  const Tensor x = filled({kCount}, 0.1, DType::kF32);
+  on_every_backend([&](const RunOptions& options) {
+    CHECK(difference(run(total, {x}, options)[0], {kCount * x[0]}, 1e-5) == "");
+  });
+}
+
+TEST_CASE("deterministic scatters give the same bits in any order, and keep infinities and NaN") {
+  const Op scatter =
+      read_op("op scatter(x[N], at[N]: int) -> y[20] { for n < N { y[at[n]] += x[n] } }");
+  for (const DType dtype : {DType::kF32, DType::kF64}) {
+    Tensor x = random_tensor({1000}, 5, dtype, -1e-25, 1e-25);
+    Tensor at = random_tensor({1000}, 6, DType::kI32, 0, 20);
+    const std::vector<std::pair<std::int64_t, double>> special{
+        {0, INFINITY}, {1, -INFINITY}, {2, NAN}, {3, INFINITY}, {3, -INFINITY}};
+    for (std::int64_t n = 0; n < std::ssize(special); ++n) {
+      at.set(n, special[n].first);
+      x.set(n, special[n].second);
+    }
+    Tensor x_reversed = x;
+    Tensor at_reversed = at;
+    for (std::int64_t n = 0; n < x.size(); ++n) {
+      x_reversed.set(n, x.get(x.size() - 1 - n));
+      at_reversed.set(n, at.get(x.size() - 1 - n));
+    }
+    const Tensor expected = run(scatter, {x, at})[0];
+    on_every_backend([&](RunOptions options) {
+      options.deterministic = true;
+      const Tensor y = run(scatter, {x, at}, options)[0];
+      CHECK(difference(y, expected, 1e-25 * tolerance_of(dtype)) == "");
+      // The other back ends add in the order of the loop.
+      if (options.backend != Backend::kEmulated && options.backend != Backend::kCuda) return;
+      CHECK(difference(run(scatter, {x_reversed, at_reversed}, options)[0], y, 0) == "");
+    });
+  }
+}
+
+}  // namespace
+}  // namespace og::test

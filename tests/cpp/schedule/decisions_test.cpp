@@ -1,0 +1,205 @@
+// What the compiler decides at full size. Nothing here runs a kernel.
+#include <algorithm>
+
+#include "jit/derive/vjp.h"
+#include "jit/ir/layout.h"
+#include "jit/optimize/print.h"
+#include "jit/pipeline.h"
+#include "jit/runtime/targets.h"
+#include "tests/cpp/support/checks.h"
+#include "tests/cpp/support/ops.h"
+
+namespace og::test {
+namespace {
+
+Layout f32(Shape shape) { return row_major(DType::kF32, std::move(shape)); }
+Layout i32(Shape shape) { return row_major(DType::kI32, std::move(shape)); }
+
+struct Compiled {
+  Compiled(const Op& op, std::vector<Layout> inputs, const Attributes& attributes = {},
+           const CompileOptions& options = {}, std::string_view target = "sm_90")
+      : call(bind_call(op, std::move(inputs), attributes)),
+        variant(compile(op, call, named_target(target), options,
+                        [&](std::string_view, const Program& last) { program = print(last); })) {}
+
+  /// Without the support code.
+  [[nodiscard]] std::string kernels() const {
+    return variant.source.substr(variant.source.find(variant.launches.at(0).kernel));
+  }
+  [[nodiscard]] bool has(std::string_view code) const {
+    return kernels().find(code) != std::string::npos;
+  }
+  [[nodiscard]] bool uses_atomics() const { return has("atomic") || has("add_to"); }
+  /// How many kernels read an input.
+  [[nodiscard]] std::ptrdiff_t sweeps() const {
+    return std::ranges::count_if(variant.launches, [](const Variant::Launch& launch) {
+      return std::ranges::any_of(launch.buffers, [](const BufferRef& buffer) {
+        return buffer->role == Buffer::Role::kInput;
+      });
+    });
+  }
+
+  std::string program;
+  Call call;
+  Variant variant;
+};
+
+Compiled backward(const Op& op, std::vector<Layout> inputs, const std::vector<std::string>& wrt,
+                  const Attributes& attributes = {}, const CompileOptions& options = {},
+                  std::string_view target = "sm_90") {
+  for (const Layout& output : bind_call(op, inputs, attributes).outputs) inputs.push_back(output);
+  return {vjp(op, wrt), std::move(inputs), attributes, options, target};
+}
+
+TEST_CASE("RMSNorm and softmax take one kernel forward, and no atomics either way") {
+  for (const Shape& shape : {Shape{16384, 4096}, {1 << 19, 128}, {4096, 4096}, {1001, 777}}) {
+    for (const Op& op : {read_op(kRmsNorm), read_op(kSoftmax)}) {
+      INFO(op.name, show_shape(shape));
+      std::vector inputs{f32(shape), f32({shape[1]})};
+      inputs.resize(op.inputs.size());
+      std::vector<std::string> wrt;
+      for (const Input& input : op.inputs) wrt.push_back(input.name);
+      const Compiled forward(op, inputs);
+      CHECK(forward.variant.launches.size() == 1);
+      CHECK_FALSE(forward.uses_atomics());
+      const Compiled gradient = backward(op, inputs, wrt);
+      CHECK(gradient.sweeps() == 1);
+      CHECK_FALSE(gradient.uses_atomics());
+    }
+  }
+}
+
+TEST_CASE("the gradient of a shift or a stencil is a gather") {
+  const Op stencil =
+      read_op("op s(x[H, W]) -> y like x { y[i, j] = (x[i - 1, j] ?? 0) - (x[i, j + 2] ?? 0) }");
+  const Op strided =
+      read_op("op s(x[N], w[3]) -> y[(N - 1) // 2] { y[i] = sum(w[k] * x[2 * i + k] for k < 3) }");
+  for (const Compiled& gradient :
+       {backward(builtin("temporal_shift"), {f32({32, 8, 64, 3136}), i32({32, 4})}, {"x"}),
+        backward(stencil, {f32({4096, 4096})}, {"x"}),
+        backward(strided, {f32({1000001}), f32({3})}, {"x"})}) {
+    CHECK(gradient.variant.launches.size() == 1);
+    CHECK(gradient.variant.cleared.empty());
+    CHECK_FALSE(gradient.uses_atomics());
+  }
+}
+
+TEST_CASE("gradients that read the same data share a kernel, with 16-byte accesses") {
+  for (const Compiled& gradient :
+       {backward(builtin("scale"), {f32({1 << 26}), f32({1})}, {"x", "a"}),
+        backward(builtin("interlace"), {f32({32, 8, 64, 3136}), f32({32, 4})}, {"x", "offset"}),
+        backward(builtin("trilinear"), {f32({65536, 8, 256}), f32({65536, 3})},
+                 {"feats", "points"})}) {
+    CHECK(gradient.sweeps() == 1);
+    CHECK(gradient.kernels() == containing("og_pack<float, 4>::load"));
+    CHECK_FALSE(gradient.uses_atomics());
+  }
+}
+
+TEST_CASE("a misaligned buffer gets no wide access") {
+  CHECK_FALSE(Compiled(builtin("scale"), {f32({1 << 20}), f32({1})}, {}, {.aligned = false})
+                  .has("og_pack"));
+}
+
+TEST_CASE("a symmetric total visits half the pairs, and its gradient is one sweep") {
+  const Op potential = builtin("potential");
+  CHECK(Compiled(potential, {f32({32768, 2})}).program == containing("ahead"));
+  const Op lopsided =
+      read_op("op l(x[N]) -> u[] { for i < N, j < N { u += rsqrt(x[i] + 2 * x[j]) } }");
+  CHECK(Compiled(lopsided, {f32({32768})}).program.find("ahead") == std::string::npos);
+
+  const Compiled gradient = backward(potential, {f32({32768, 2})}, {"x"});
+  CHECK(gradient.sweeps() == 1);
+  CHECK(gradient.program.find("rsqrt") == gradient.program.rfind("rsqrt"));
+  CHECK_FALSE(gradient.uses_atomics());
+}
+
+TEST_CASE("a scatter takes atomics only on a GPU, and in deterministic mode only of ints") {
+  const Op rows =
+      read_op("op rows(table[P, F], at[K]: int) -> y[K, F] { y[k, f] = table[at[k], f] }");
+  const std::vector inputs{f32({65536, 256}), i32({1 << 18})};
+  CHECK(backward(rows, inputs, {"table"}).kernels() == containing("og_pack<float, 4> out"));
+  CHECK(backward(rows, inputs, {"table"}).variant.explanation ==
+        containing("atomic adds, since the index does not determine k; owned by f"));
+  CHECK_FALSE(backward(rows, inputs, {"table"}, {}, {}, "cpu").uses_atomics());
+  const std::string explanation =
+      backward(rows, inputs, {"table"}, {}, {.deterministic = true}).variant.explanation;
+  CHECK(explanation == containing("d_table_units: atomic adds"));
+  CHECK(explanation == containing("d_table: each element stored once"));
+}
+
+TEST_CASE("a total that every element needs is computed once, by the whole device") {
+  const Op normalise =
+      read_op("op n(x[N]) -> y like x { let total = sum(x[i] for i < N); y[i] = x[i] / total }");
+  const Compiled compiled(normalise, {f32({1 << 26})});
+  CHECK(compiled.sweeps() == 2);
+  CHECK(compiled.variant.explanation == containing("partial results"));
+}
+
+TEST_CASE("scratch stays within twice the inputs and outputs plus 64 MB") {
+  // Storing the scores would take 16 GB.
+  const Op attention = read_op(R"(
+      op attend(q[N, E], k[N, E], v[N, C]) -> y[N, C] {
+        for i < N {
+          let weight[j < N] = exp(sum(q[i, e] * k[j, e] for e < E))
+          for c < C { y[i, c] = sum(weight[j] * v[j, c] for j < N) }
+        }
+      })");
+  const std::vector tokens{f32({65536, 64}), f32({65536, 64}), f32({65536, 48})};
+  const std::vector boxes{row_major(DType::kF16, {2, 256, 200, 304}), f32({1024, 4}), i32({1024})};
+  for (const std::string_view target : {"sm_90", "cpu"}) {
+    for (const Compiled& compiled :
+         {Compiled(attention, tokens, {}, {}, target),
+          backward(attention, tokens, {"q", "k", "v"}, {}, {}, target),
+          backward(builtin("potential"), {f32({1 << 20, 3})}, {"x"}, {}, {}, target),
+          backward(builtin("roi_align"), boxes, {"x", "boxes"},
+                   {{"out_h", std::int64_t{7}}, {"out_w", std::int64_t{7}}}, {}, target)}) {
+      std::int64_t bytes = 0;
+      for (const auto* layouts : {&compiled.call.inputs, &compiled.call.outputs}) {
+        for (const Layout& layout : *layouts)
+          bytes += element_count(layout.shape) * size_in_bytes(layout.dtype);
+      }
+      CHECK(steps_for(compiled.variant, compiled.call).workspace_bytes <= 2 * bytes + 64'000'000);
+    }
+  }
+}
+
+TEST_CASE("indices are 32 bits wide unless the span needs more") {
+  const Op scale = builtin("scale");
+  CHECK_FALSE(Compiled(scale, {f32({1 << 30}), f32({1})}).has("og_i64"));
+  CHECK(Compiled(scale, {{DType::kF32, {3}, {1 << 30}}, f32({1})}).has("og_i64"));
+}
+
+TEST_CASE("a variant serves exactly the calls that its sizes admit") {
+  const Op sums = read_op("op sums(x[R, D]) -> y[R] { y[r] = sum(x[r, d] for d < D) }");
+  const Compiled open(sums, {f32({100, 64})}, {}, {.open_sizes = {{"R", 8, 4000, 4}}});
+  const auto serves_shape = [&](const Layout& layout) {
+    return serves(open.variant, bind_call(sums, {layout}));
+  };
+  CHECK(serves_shape(f32({8, 64})));
+  CHECK(serves_shape(f32({4000, 64})));
+  CHECK_FALSE(serves_shape(f32({4, 64})));
+  CHECK_FALSE(serves_shape(f32({4004, 64})));
+  CHECK_FALSE(serves_shape(f32({102, 64})));
+  CHECK_FALSE(serves_shape(f32({100, 32})));
+  CHECK_FALSE(serves_shape({DType::kF32, {100, 64}, {65, 1}}));
+  CHECK_FALSE(serves_shape(row_major(DType::kF16, {100, 64})));
+}
+
+TEST_CASE("the sizes refuse an unguarded access out of range") {
+  const Op next = read_op("op next(x[N]) -> y like x { y[i] = x[i + 1] }");
+  CHECK(thrown<ArgumentError>([&] { Compiled(next, {f32({5})}); }) ==
+        containing("next, line 1: index 5 is out of range for axis 0 of x, whose size is 5"));
+}
+
+TEST_CASE("the same call gives the same source, so that the disk cache hits") {
+  const auto source = [] {
+    return backward(builtin("roi_align"), {f32({2, 16, 20, 30}), f32({10, 4}), i32({10})},
+                    {"x", "boxes"})
+        .variant.source;
+  };
+  CHECK(source() == source());
+}
+
+}  // namespace
+}  // namespace og::test
