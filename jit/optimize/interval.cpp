@@ -44,8 +44,12 @@ Interval of_bitwise(Prim prim, Interval a, Interval b) {
 Interval hull(Interval a, Interval b) { return {std::min(a.low, b.low), std::max(a.high, b.high)}; }
 
 Interval operator+(Interval a, Interval b) {
-  if (a.is_unbounded() || b.is_unbounded()) return {};
+  
   return fit(Wide{a.low} + b.low, Wide{a.high} + b.high);
+}
+
+Interval operator-(Interval a, Interval b) {
+  return fit(Wide{a.low} - b.high, Wide{a.high} - b.low);
 }
 
 Interval operator*(Interval a, Interval b) {

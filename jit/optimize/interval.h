@@ -8,6 +8,7 @@ namespace og {
 Interval hull(Interval a, Interval b);
 /// These are unbounded if the result may wrap.
 Interval operator+(Interval a, Interval b);
+Interval operator-(Interval a, Interval b);
 Interval operator*(Interval a, Interval b);
 
 /// The bounds of `prim` of `operands`, which gives an int.

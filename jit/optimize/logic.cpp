@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "jit/optimize/interval.h"
 #include "jit/optimize/linear.h"
 #include "jit/optimize/simplify.h"
 
@@ -10,10 +11,8 @@ namespace {
 
 /// b - a, unless wrapping could give it the wrong sign.
 std::optional<Value> exact_difference(const Value& a, const Value& b) {
-  if (a->bounds.is_unbounded() || b->bounds.is_unbounded()) return std::nullopt;
-  const Value difference = b - a;
-  if ((difference - int_value(1))->bounds.is_unbounded()) return std::nullopt;
-  return difference;
+  if ((b->bounds - a->bounds - Interval{1, 1}).is_unbounded()) return std::nullopt;
+  return b - a;
 }
 
 Value order_ints(Prim prim, const Value& a, const Value& b) {

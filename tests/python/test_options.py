@@ -9,7 +9,6 @@ import torch
 import opgraft as og
 from binding_ops import MULTIPLY
 from opgraft import _call
-from opgraft._errors import BackendError
 from opgraft._library import lib
 from opgraft._options import Options, current_options
 
@@ -97,20 +96,3 @@ def test_pytorchs_deterministic_flag_counts_at_each_call(op, calls, torch_flag):
         op(x, 2)
         y.sum().backward()
     assert [deterministic for _, deterministic in calls] == [0, 1, 1]
-
-
-def test_warn_only_turns_a_refusal_into_a_warning(op, torch_flag, monkeypatch):
-    original = _call.Call.__init__
-
-    def refuse(self, *arguments):
-        original(self, *arguments)
-        if self.options.deterministic:
-            raise BackendError("cannot be repeated")
-
-    monkeypatch.setattr(_call.Call, "__init__", refuse)
-    torch_flag(True)
-    with pytest.raises(og.BackendError, match="cannot be repeated"):
-        op(torch.ones(1), 2)
-    torch_flag(True, warn_only=True)
-    with pytest.warns(RuntimeWarning, match="cannot be repeated"):
-        assert op(torch.ones(1), 2) == 2

@@ -48,7 +48,7 @@ def options(
     A backward pass runs under the options of its forward pass.
 
     Args:
-        deterministic: Every run gives the same bits, or the call is refused.
+        deterministic: Every run gives the same bits.
         backend: "reference" is a slow, plain interpreter.
         device: With "cuda", arrays in host memory are copied to the first GPU and back.
     """

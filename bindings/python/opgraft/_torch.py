@@ -13,7 +13,7 @@ from torch.compiler import is_dynamo_compiling
 from ._adapter import Adapter
 from ._call import Attributes, Call, Fixed
 from ._definition import Definition
-from ._errors import ArgumentError, BackendError, UnsupportedError, type_name, warn
+from ._errors import ArgumentError, UnsupportedError, type_name
 from ._layout import SPELLINGS, Layout
 from ._library import lib
 from ._options import Options, current_options
@@ -101,20 +101,6 @@ def _prepare(op: Definition, fixed: Fixed, options: Options, *inputs: _Descripti
     return _Prepared(runner, device, gpu, inputs, outputs)
 
 
-def _prepare_deterministic(
-    op: Definition, fixed: Fixed, options: Options, *inputs: _Description
-) -> _Prepared:
-    """As `torch.use_deterministic_algorithms` asks."""
-    try:
-        return _prepare(op, fixed, options._replace(deterministic=True), *inputs)
-    except BackendError as refusal:
-        if not torch.is_deterministic_algorithms_warn_only_enabled():
-            raise
-        prepared = _prepare(op, fixed, options, *inputs)
-        warn(str(refusal))
-        return prepared
-
-
 def _run(
     op: Definition, inputs: Sequence[Any], attributes: Attributes, options: Options
 ) -> tuple[_Prepared, list[Tensor]]:
@@ -132,8 +118,9 @@ def _run(
     except RuntimeError as error:
         raise _not_strided(op.label(op.input_names[len(sources)])) from error
 
-    prepare = _prepare_deterministic if torch.are_deterministic_algorithms_enabled() else _prepare
-    runner, device, gpu, _, described = prepared = prepare(op, fixed, options, *descriptions)
+    if torch.are_deterministic_algorithms_enabled():
+        options = options._replace(deterministic=True)
+    runner, device, gpu, _, described = prepared = _prepare(op, fixed, options, *descriptions)
     outputs, results = [], []
     for dtype, shape, strides, _ in described:
         output = torch.empty_strided(shape, strides, dtype=dtype, device=device)

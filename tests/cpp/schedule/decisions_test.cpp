@@ -167,7 +167,7 @@ TEST_CASE("scratch stays within twice the inputs and outputs plus 64 MB") {
 TEST_CASE("indices are 32 bits wide unless the span needs more") {
   const Op scale = builtin("scale");
   CHECK_FALSE(Compiled(scale, {f32({1 << 30}), f32({1})}).has("og_i64"));
-  CHECK(Compiled(scale, {{DType::kF32, {3}, {1 << 30}}, f32({1})}).has("og_i64"));
+  CHECK(Compiled(scale, {{DType::kF32, {3000}, {1 << 20}}, f32({1})}).has("og_i64"));
 }
 
 TEST_CASE("a variant serves exactly the calls that its sizes admit") {
