@@ -44,7 +44,6 @@ Interval of_bitwise(Prim prim, Interval a, Interval b) {
 Interval hull(Interval a, Interval b) { return {std::min(a.low, b.low), std::max(a.high, b.high)}; }
 
 Interval operator+(Interval a, Interval b) {
-  
   return fit(Wide{a.low} + b.low, Wide{a.high} + b.high);
 }
 

@@ -93,7 +93,8 @@ bool is_never_negative(const Value& value, int steps_left) {
   for (const Linear::Term& term : linear.terms) {
     const bool upper = term.coefficient < 0;
     const auto holds_at = [&](const Value& limit) {
-      const Interval change = (limit->bounds - term.value->bounds) * Interval{term.coefficient, term.coefficient};
+      const Interval change =
+          (limit->bounds - term.value->bounds) * Interval{term.coefficient, term.coefficient};
       if ((value->bounds + change).is_unbounded()) return false;
       const Value worst =
           Linear(linear).add(term.value, -term.coefficient).add(limit, term.coefficient).value();

@@ -127,7 +127,8 @@ class Distributor {
     if (store.accumulates && store.value->type == Type::kBool) {
       // Writers that agree need no atomic.
       placed.guard = placed.guard & placed.value;
-      placed.value = placed.value.has_checks() ? after(constant(true), placed.value) : constant(true);
+      placed.value =
+          placed.value.has_checks() ? after(constant(true), placed.value) : constant(true);
     } else if (store.accumulates) {
       placed.mode = may_collide(kernel_, placement_, store) ? ThreadStore::Mode::kAtomicAdd
                                                             : ThreadStore::Mode::kAdd;

@@ -98,9 +98,14 @@ Placement plain_placement(const Kernel& kernel, std::vector<std::size_t> order,
   return placement;
 }
 
+/// Those along which a tensor of some size can be accessed with wide instructions.
 AxisSet consecutive_axes(const Profile& profile) {
   AxisSet axes;
-  for (const Stream& stream : profile.streams) axes |= stream.consecutive;
+  const double worth_widening = bytes_moved(profile) / 100;
+  for (const Stream& stream : profile.streams) {
+    if (stream.elements * size_in_bytes(stream.buffer->dtype) >= worth_widening)
+      axes |= stream.consecutive;
+  }
   return axes;
 }
 
@@ -114,6 +119,10 @@ class Search {
                           ? model_.of(placement)
                           : Cost{std::numeric_limits<double>::infinity(), 0};
     return {std::move(placement), cost, bytes_moved_};
+  }
+
+  [[nodiscard]] bool is_worth_pricing(const Placement& placement) const {
+    return is_legal(kernel_, placement, setting_.target) && !wastes_the_vector(placement);
   }
 
   [[nodiscard]] Choice descend(Choice best) const {
@@ -160,7 +169,7 @@ class Search {
 
   /// A change must gain something real, so that ties go to the plainer placement.
   void keep_better(const Placement& trial, Choice& best) const {
-    if (!is_legal(kernel_, trial, setting_.target) || wastes_the_vector(trial)) return;
+    if (!is_worth_pricing(trial)) return;
     const Cost cost = model_.of(trial);
     if (cost.cycles < 0.999 * best.cost.cycles) best = {trial, cost, bytes_moved_};
   }
@@ -224,7 +233,7 @@ Choice cheapest_placement(const Kernel& kernel, const Setting& setting) {
       if (spread != plain) starts.push_back(along_fastest(kernel, spread, natural));
     }
     for (const Placement& start : starts) {
-      if (!is_legal(kernel, start, setting.target)) continue;
+      if (!search.is_worth_pricing(start)) continue;
       Choice found = search.descend(search.priced(start));
       if (!best || found.cost.cycles < 0.999 * best->cost.cycles) best = std::move(found);
     }
