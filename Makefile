@@ -20,7 +20,8 @@ c_files = $(shell find capi jit templates tests -regextype egrep -regex '.*\.(c|
 driver_major := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: \([0-9]*\).*/\1/p')
 toolkit := $(wildcard $(or $(CUDA_HOME),/usr/local/cuda))
 
-# Through ccache, test-install need not compile the library again.
+# Through ccache, and with one name for the compiler, test-install compiles nothing again.
+export CXX
 export CMAKE_CXX_COMPILER_LAUNCHER := ccache
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 

@@ -1,5 +1,8 @@
 find_package(doctest REQUIRED)
 
+# The tests spend their time in the library, so optimising them would only slow the build.
+add_compile_options(-Og)
+
 add_subdirectory(emulator)
 
 file(GLOB_RECURSE support_sources CONFIGURE_DEPENDS support/*.cpp)
