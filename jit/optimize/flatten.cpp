@@ -12,7 +12,7 @@ namespace {
 /// clamped, which keeps the address in 32 bits. One that moves with a loop keeps its stride
 /// instead.
 Value address_in_range(const Buffer& buffer, Values indices) {
-  const Value exact = address_of(buffer, indices);
+  Value exact = address_of(buffer, indices);
   if (exact->bounds.fits_32_bits()) return exact;
   for (std::size_t axis = 0; axis < indices.size(); ++axis) {
     const std::vector<Linear::Term> terms = Linear(indices[axis]).terms;

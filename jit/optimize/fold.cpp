@@ -34,7 +34,7 @@ Interval bounds_of_fold(Combine combine, const Value& variable, const Value& ter
 
 /// A fold whose term does not depend on the variable, where that takes no loop.
 std::optional<Value> repeat(Combine combine, const Value& extent, const Value& term) {
-  const Value none = identity(combine, term->type).value;
+  Value none = identity(combine, term->type).value;
   if (term == none) return none;
   if (combine == Combine::kMultiply) return std::nullopt;
   const Value times = term->type == Type::kReal ? simplified(Prim::kToReal, {extent}) : extent;

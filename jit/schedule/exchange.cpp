@@ -7,7 +7,7 @@ namespace og {
 namespace {
 
 Value moved(Kind kind, Values operands, std::int64_t number = 0) {
-  const Value value = operands[0];
+  Value value = operands[0];
   if (value.is(Kind::kConstant)) return value;
   return Value({.kind = kind,
                 .type = value->type,

@@ -117,7 +117,7 @@ TEST_CASE("folds that differ only in their variable's name are one value") {
 TEST_CASE("a replacement is not captured by a fold over the same variable") {
   const Value outer = loop_variable(200, int_value(kRows), "k");
   const Value total = fold(Combine::kMax, row(), row() * outer);
-  const Value captive = total[0];
+  const Value& captive = total[0];
   const Value replaced = Substitution({{outer, captive}})(total);
   CHECK(replaced.depends_on(captive));
   CHECK(replaced == fold(Combine::kMax, row(), row() * captive));
