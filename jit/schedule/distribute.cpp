@@ -45,6 +45,10 @@ class Distributor {
     return digits_.axes[kernel_.axis_of(variable)];
   }
 
+  [[nodiscard]] bool has_lanes(const Value& variable) const {
+    return placement_.splits[kernel_.axis_of(variable)].vector > 1;
+  }
+
   /// Of the threads that compute the same element, one stores it.
   [[nodiscard]] Value leader_of(const Store& store) const {
     Value leads = digits_.team_exists;
@@ -124,6 +128,9 @@ class Distributor {
                        place(store.guard) & valid,
                        ThreadStore::Mode::kSet,
                        Lanes::kApart};
+    if (lanes_meet(store, placed)) {
+      placed.value = fold_lanes(store.combine, {placed.value}, digits_.ids).value;
+    }
     if (store.accumulates && store.value->type == Type::kBool) {
       // Writers that agree need no atomic.
       placed.guard = placed.guard & placed.value;
@@ -136,6 +143,14 @@ class Distributor {
     placed.lanes = lanes_of(*store.buffer, placed.address, placed.guard);
     if (placed.lanes != Lanes::kApart) placed.address = placed.address - digits_.ids.lane;
     tasks_.push_back({std::move(loops), std::move(placed)});
+  }
+
+  /// Whether the lanes of a scattered axis all add to one element, so that their sum is stored.
+  [[nodiscard]] bool lanes_meet(const Store& store, const ThreadStore& placed) const {
+    const Value& lane = digits_.ids.lane;
+    return !placed.address.depends_on(lane) && !placed.guard.depends_on(lane) &&
+           std::any_of(store.scattered.begin(), store.scattered.end(),
+                       [&](const Value& variable) { return has_lanes(variable); });
   }
 
   [[nodiscard]] Lanes lanes_of(const Buffer& buffer, const Value& address,
@@ -172,8 +187,7 @@ class Distributor {
     unsigned thread_bits = 0;
     for (const Value& variable : variables) {
       thread_bits |= digits_of(variable).thread_bits;
-      if (placement_.splits[kernel_.axis_of(variable)].vector > 1)
-        total = fold_lanes(how, total, digits_.ids);
+      if (has_lanes(variable)) total = fold_lanes(how, total, digits_.ids);
     }
     return scaled(invariant, fold_threads(how, total, thread_bits, digits_.ids).result());
   }
