@@ -38,7 +38,8 @@ Factors factor_out(const Value& term, const Values& variables, int depth) {
     const Factors inner = factor_out(term[0], variables, depth);
     return {-inner.invariant, inner.rest};
   }
-  if (!term.is(Prim::kMul) || depth == kDeepestProduct) return {one, term};
+  // A factor inside a square may be there to keep the square from overflowing.
+  if (!term.is(Prim::kMul) || term[0] == term[1] || depth == kDeepestProduct) return {one, term};
   const Factors a = factor_out(term[0], variables, depth + 1);
   const Factors b = factor_out(term[1], variables, depth + 1);
   return {a.invariant * b.invariant, a.rest * b.rest};
