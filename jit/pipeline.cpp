@@ -15,14 +15,17 @@ Variant compile(const Op& op, const Call& call, const Target& target, const Comp
                 const PassObserver& observe) {
   struct Pass {
     std::string_view name;
-    Program (*run)(Program);
+    std::function<Program(Program)> run;
   };
-  static constexpr Pass kPasses[] = {
-      {"split loops", split_loops},  // Removes `//` and `%`.
-      {"symmetry", use_symmetry},    // Halves a total over pairs.
-      {"contract", contract},        // Fuses multiply-adds that feed no jump.
-      {"materialise", materialise},  // Moves repeated or long folds to scratch.
-      {"flatten", flatten},          // Turns indices into addresses and masks.
+  const auto materialise_for_target = [&](Program program) {
+    return materialise(std::move(program), target.team_span());
+  };
+  const Pass passes[] = {
+      {"split loops", split_loops},             // Removes `//` and `%`.
+      {"symmetry", use_symmetry},               // Halves a total over pairs.
+      {"contract", contract},                   // Fuses multiply-adds that feed no jump.
+      {"materialise", materialise_for_target},  // Moves repeated or long folds to scratch.
+      {"flatten", flatten},                     // Turns indices into addresses and masks.
   };
 
   Sizes sizes = assume_sizes(op, call, options.open_sizes);
@@ -30,7 +33,7 @@ Variant compile(const Op& op, const Call& call, const Target& target, const Comp
   Program program =
       specialise(op, sizes, call.arithmetic, target.is_cuda() ? on_gpu : Atomics::kNone);
   if (observe) observe("specialise", program);
-  for (const Pass& pass : kPasses) {
+  for (const Pass& pass : passes) {
     program = pass.run(std::move(program));
     if (observe) observe(pass.name, program);
   }

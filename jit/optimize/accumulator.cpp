@@ -11,6 +11,24 @@ namespace {
 
 /// An accumulator this small is cheaper to keep in registers, whatever its indices.
 constexpr double kRegisterArray = 8;
+/// Up to this size its loops tend to be unrolled, and its reads then share their work.
+constexpr double kUnrolledArray = 16;
+/// Each read repeats the formula, so the work would multiply along a chain of arrays. Beside this
+/// many operations for an element, storing it costs little.
+constexpr double kCostlyElement = 200;
+
+/// How many operations differ from one element to the next.
+double operations_in(const Formula& formula) {
+  const Values free = formula.gathered.variables();
+  double operations = 0;
+  visit({formula.gathered}, [&](const Value& node) {
+    if (!node.depends_on_any(formula.at)) return;
+    Values folded = node.variables();
+    std::erase_if(folded, [&](const Value& variable) { return contains(free, variable); });
+    operations += typical_count(folded);
+  });
+  return operations;
+}
 
 /// The loops around the accumulator for which it differs.
 Values instance_loops(const Accumulator& accumulator) {
@@ -43,7 +61,8 @@ Formula define_accumulator(const Accumulator& accumulator, Program& program) {
     return in_place(Gathering::kEverything);
   }
   Formula formula = in_place(Gathering::kWhereCheap);
-  if (formula.scattered.empty()) return formula;
+  const bool costly = typical(size) > kUnrolledArray && operations_in(formula) > kCostlyElement;
+  if (formula.scattered.empty() && !costly) return formula;
 
   const Values instances = instance_loops(accumulator);
   if (std::any_of(instances.begin(), instances.end(), is_dynamic) ||

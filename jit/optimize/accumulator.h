@@ -16,7 +16,8 @@ struct Accumulator {
 };
 
 /// The sum of what was added at `indices`, or zero outside the accumulator. One that is cheaper to
-/// scatter than to gather is first written to scratch, by nests that this appends to `program`.
+/// scatter than to gather, or costly to repeat, is first written to scratch, by nests that this
+/// appends to `program`.
 Value read_accumulator(Accumulator& accumulator, const Values& indices, Program& program);
 
 }  // namespace og

@@ -11,10 +11,22 @@ namespace {
 
 using ValueSet = std::unordered_set<Value>;
 
-void add_arithmetic(const Value& value, ValueSet& exact) {
-  if (value->type != Type::kReal || !(value.is(Kind::kApply) || value.is(Kind::kAfter))) return;
-  if (!exact.insert(value).second) return;
-  for (const Value& operand : value->operands) add_arithmetic(operand, exact);
+/// What a value is computed from, if not by a reduction. An array may have gone through scratch.
+Values sources_of(const Value& value, const Program& program) {
+  if (value.is(Kind::kApply) || value.is(Kind::kAfter)) return value->operands;
+  Values stored;
+  for (const Nest& nest : program.nests) {
+    const Store& store = nest.stores[0];
+    if (store.buffer == value->buffer && store.folded.empty() && !store.accumulates) {
+      stored.push_back(store.value);
+    }
+  }
+  return stored;
+}
+
+void add_arithmetic(const Value& value, const Program& program, ValueSet& exact) {
+  if (value->type != Type::kReal || !exact.insert(value).second) return;
+  for (const Value& source : sources_of(value, program)) add_arithmetic(source, program, exact);
 }
 
 /// `x * s - max(x * s)` must be zero at the maximum, however large that is: fused, it would be the
@@ -34,7 +46,7 @@ ValueSet must_be_exact(const Program& program) {
   ValueSet extremes;
   visit(roots, [&](const Value& node) {
     if (node.is(Kind::kApply) && primitive(node->prim).jumps) {
-      for (const Value& operand : node->operands) add_arithmetic(operand, feeds_jumps);
+      for (const Value& operand : node->operands) add_arithmetic(operand, program, feeds_jumps);
     }
     if (node.is(Kind::kFold) && node->combine != Combine::kAdd) add_product(node[1], extremes);
     if (node.is(Prim::kMax) || node.is(Prim::kMin)) {

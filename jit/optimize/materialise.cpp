@@ -40,43 +40,79 @@ Effort effort_of(const Value& folded) {
   return effort;
 }
 
+/// Where a value stands.
+struct Site {
+  const Store& store;
+  Values folds;  // The variables of those around it, outermost first.
+
+  /// A value is computed outside the folds that it does not need.
+  [[nodiscard]] Site hoisted(const Value& value) const {
+    Site site = *this;
+    while (!site.folds.empty() && !value.depends_on(site.folds.back())) site.folds.pop_back();
+    return site;
+  }
+};
+
 class Materialiser {
  public:
-  explicit Materialiser(Program& program) : program_(program) {}
+  Materialiser(Program& program, double team_span) : program_(program), team_span_(team_span) {}
 
-  void append(Nest nest) {
-    std::unordered_map<Value, Value> done;
-    const Values loops = nest.loops();
-    const Value whole = nest.stores[0].value;
-    const std::function<Value(const Value&)> lift = [&](const Value& value) {
-      if (const auto found = done.find(value); found != done.end()) return found->second;
-      const bool is_the_store = value == whole && value.variables().size() == loops.size();
-      if (value.is(Kind::kFold) && !is_the_store &&
-          (stored_.contains(value) || pays(value, loops))) {
-        return stored(value);
-      }
-      Values operands;
-      for (const Value& operand : value->operands) operands.push_back(lift(operand));
-      return done.emplace(value, rebuild(value, std::move(operands))).first->second;
-    };
-    nest = map_values(std::move(nest), lift);
-    program_.nests.push_back(std::move(nest));
+  void append(const Nest& nest) {
+    Lifted done;
+    // The stores of a nest still share their loops.
+    program_.nests.push_back(map_values(nest, [&](const Value& value) {
+      return lift(value, {nest.stores[0], {}}, done);
+    }));
   }
 
  private:
-  [[nodiscard]] bool pays(const Value& folded, const Values& loops) const {
+  using Lifted = std::unordered_map<Digest, Value>;
+
+  Value lift(const Value& value, const Site& use, Lifted& done) {
+    // A variable must come out the same wherever it stands, whatever its extent holds.
+    Site site = value.is(Kind::kIndex) ? Site{use.store, {}} : use.hoisted(value);
+    Digest key = value.digest();
+    for (const Value& variable : site.folds) key.add(variable.digest());
+    if (const auto found = done.find(key); found != done.end()) return found->second;
+    if (value.is(Kind::kFold)) {
+      const bool is_the_store =
+          value == site.store.value && value.variables().size() == site.store.loops().size();
+      if (!is_the_store && (stored_.contains(value) || pays(value, site))) return stored(value);
+      site.folds.push_back(value[0]);
+    }
+    Values operands;
+    for (const Value& operand : value->operands) operands.push_back(lift(operand, site, done));
+    return done.emplace(key, rebuild(value, std::move(operands))).first->second;
+  }
+
+  /// How many times each instance of a fold is computed, if it stays where it is.
+  [[nodiscard]] double repeats(const Value& folded, const Effort& effort, const Site& site) const {
+    Values instances = folded.variables();
+    Values repeating;
+    for (auto loop = site.folds.rbegin(); loop != site.folds.rend(); ++loop) {
+      if (std::erase(instances, *loop) == 0) repeating.push_back(*loop);
+    }
+    Values shared;
+    for (const Value& loop : site.store.loops()) {
+      if (contains(instances, loop)) continue;
+      const bool folds_too = contains(effort.loops, loop) || contains(site.folds, loop);
+      (folds_too ? shared : repeating).push_back(loop);
+    }
+    // The threads that share a loop with the fold compute it together. Inside another fold, they do
+    // so again for each part of those loops that they hold at once.
+    const bool in_a_fold = !site.folds.empty() || folded.depends_on_any(site.store.folded);
+    const bool in_parts = in_a_fold && typical_count(shared) > team_span_;
+    return typical_count(repeating) * (in_parts ? typical_count(shared) : 1);
+  }
+
+  [[nodiscard]] bool pays(const Value& folded, const Site& site) const {
     const Values instances = folded.variables();
     if (std::any_of(instances.begin(), instances.end(), is_dynamic) ||
         !program_.scratch.has_room(folded->type, typical_count(instances))) {
       return false;
     }
-    // The threads that share a loop with the fold compute it together, so those do not repeat it.
     const Effort effort = effort_of(folded);
-    Values repeating = loops;
-    std::erase_if(repeating, [&](const Value& loop) {
-      return contains(instances, loop) || contains(effort.loops, loop);
-    });
-    return (typical_count(repeating) > kSharedRepeats && effort.terms > kWorthStoring) ||
+    return (repeats(folded, effort, site) > kSharedRepeats && effort.terms > kWorthStoring) ||
            (typical_count(instances) < kFewInstances && effort.terms >= kLongFold);
   }
 
@@ -99,15 +135,16 @@ class Materialiser {
   }
 
   Program& program_;
+  double team_span_;
   std::unordered_map<Value, Value> stored_;
 };
 
 }  // namespace
 
-Program materialise(Program program) {
-  std::vector<Nest> nests = std::exchange(program.nests, {});
-  Materialiser materialiser(program);
-  for (Nest& nest : nests) materialiser.append(std::move(nest));
+Program materialise(Program program, double team_span) {
+  const std::vector<Nest> nests = std::exchange(program.nests, {});
+  Materialiser materialiser(program, team_span);
+  for (const Nest& nest : nests) materialiser.append(nest);
   return program;
 }
 

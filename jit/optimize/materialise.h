@@ -6,6 +6,7 @@
 
 namespace og {
 
-Program materialise(Program program);
+/// `team_span` is how many points of one loop the threads that fold together can hold at once.
+Program materialise(Program program, double team_span);
 
 }  // namespace og
