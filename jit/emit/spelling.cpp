@@ -109,7 +109,7 @@ std::string from_storage(DType dtype, const std::string& stored) {
 
 std::string to_storage(DType dtype, const std::string& computed) {
   if (dtype == DType::kF16 || dtype == DType::kBF16)
-    return concat("og_f32_to_", name_of(dtype), '(', computed, ')');
+    return concat("og_f32_to_", name_of(dtype), "(og_narrow(", computed, "))");
   return computed;
 }
 

@@ -84,7 +84,7 @@ constexpr Primitive kTable[] = {
   {kRound, "round", 1, kReals, OG_REAL(std::nearbyint(a)), {}, {}, {}, "og_round", 2, true},
   {kTrunc, "trunc", 1, kReals, OG_REAL(std::trunc(a)), {}, {}, {}, "og_trunc", 2, true},
   {kSqrt, "sqrt", 1, kReals, OG_REAL(std::sqrt(a)), {}, OG_SLOPE(g * real(0.5) / y), {}, "og_sqrt", 8},
-  {kRsqrt, "rsqrt", 1, kReals, OG_REAL(1 / std::sqrt(a)), {}, OG_SLOPE(g * real(-0.5) * call(kPowInt, y, integer(3))), {}, "og_rsqrt", 3},
+  {kRsqrt, "rsqrt", 1, kReals, OG_REAL(1 / std::sqrt(a)), {}, OG_SLOPE(g * real(-0.5) * call(kPowInt, y, integer(3))), {}, "og_rsqrt", 4},
   {kExp, "exp", 1, kReals, OG_REAL(std::exp(a)), {}, OG_SLOPE(g * y), {}, "og_exp", 8},
   {kExp2, "exp2", 1, kReals, OG_REAL(std::exp2(a)), {}, OG_SLOPE(g * y * real(std::numbers::ln2)), {}, "og_exp2", 4},
   {kExpm1, "expm1", 1, kReals, OG_REAL(std::expm1(a)), {}, OG_SLOPE(g * call(kExp, a)), {}, "og_expm1", 20},

@@ -3,35 +3,19 @@
 // hide the latency of memory. Nothing is ever timed.
 #pragma once
 
-#include "jit/schedule/machine.h"
-#include "jit/schedule/profile.h"
+#include <limits>
+
+#include "jit/schedule/demand.h"
 
 namespace og {
 
 struct Cost {
   /// Infinite if the placement needs more shared memory or scratch than there is.
-  double cycles;
-  double instructions;  // Of all threads.
-  double partial_bytes;
+  double cycles = std::numeric_limits<double>::infinity();
+  double instructions = 0;  // Of all threads.
+  double partial_bytes = 0;
 };
 
-class CostModel {
- public:
-  CostModel(const Kernel& kernel, Profile profile, const Target& target, bool aligned,
-            double scratch_bytes);
-
-  [[nodiscard]] Cost of(const Placement& placement) const;
-
- private:
-  class Pricing;
-
-  const Kernel& kernel_;
-  Profile profile_;
-  Target target_;
-  Machine machine_;
-  bool aligned_;
-  double scratch_bytes_;
-  double bytes_moved_;
-};
+Cost cost_of(const Workload& workload, const Placement& placement, double scratch_bytes);
 
 }  // namespace og

@@ -15,6 +15,20 @@
 namespace og {
 namespace {
 
+double bytes_moved(const std::vector<Stream>& streams) {
+  std::map<std::pair<Buffer::Role, int>, double> elements;
+  double bytes = 0;
+  for (const Stream& stream : streams) {
+    double& counted = elements[{stream.buffer->role, stream.buffer->number}];
+    const double more =
+        std::min(stream.elements, typical(product_of(stream.buffer->shape)) - counted);
+    counted += more;
+    bytes += more * size_in_bytes(stream.buffer->dtype) *
+             (stream.direction == Stream::Direction::kAdd ? 2 : 1);
+  }
+  return bytes;
+}
+
 class Profiler {
  public:
   Profiler(const Kernel& kernel, DType arithmetic) : kernel_(kernel), arithmetic_(arithmetic) {
@@ -31,6 +45,7 @@ class Profiler {
       add_store(store, loop_order(kernel_, order, store));
     for (const Value& node : nodes_) add_node(node, usages_.at(node));
     profile_.streams = group_into_streams(kernel_, accesses_);
+    profile_.bytes_moved = bytes_moved(profile_.streams);
     return std::move(profile_);
   }
 
@@ -147,20 +162,6 @@ std::vector<std::size_t> memory_order(const Profile& profile, std::size_t axes) 
   std::stable_sort(order.begin(), order.end(),
                    [&](std::size_t a, std::size_t b) { return reach[a] > reach[b]; });
   return order;
-}
-
-double bytes_moved(const Profile& profile) {
-  std::map<std::pair<Buffer::Role, int>, double> elements;
-  double bytes = 0;
-  for (const Stream& stream : profile.streams) {
-    double& counted = elements[{stream.buffer->role, stream.buffer->number}];
-    const double more =
-        std::min(stream.elements, typical(product_of(stream.buffer->shape)) - counted);
-    counted += more;
-    bytes += more * size_in_bytes(stream.buffer->dtype) *
-             (stream.direction == Stream::Direction::kAdd ? 2 : 1);
-  }
-  return bytes;
 }
 
 }  // namespace og

@@ -66,6 +66,7 @@ struct Profile {
   std::vector<Arithmetic> arithmetic;
   std::vector<Stream> streams;
   std::vector<Folding> foldings;
+  double bytes_moved = 0;  // If each stream's elements are moved once.
 };
 
 /// `order` is that of the placements to be priced.
@@ -73,8 +74,5 @@ Profile profile_of(const Kernel& kernel, const std::vector<std::size_t>& order, 
 
 /// The axes from the one that moves furthest in memory to the one that moves least.
 std::vector<std::size_t> memory_order(const Profile& profile, std::size_t axes);
-
-/// If each stream's elements are moved once.
-double bytes_moved(const Profile& profile);
 
 }  // namespace og

@@ -101,7 +101,7 @@ Placement plain_placement(const Kernel& kernel, std::vector<std::size_t> order,
 /// Those along which a tensor of some size can be accessed with wide instructions.
 AxisSet consecutive_axes(const Profile& profile) {
   AxisSet axes;
-  const double worth_widening = bytes_moved(profile) / 100;
+  const double worth_widening = profile.bytes_moved / 100;
   for (const Stream& stream : profile.streams) {
     if (stream.elements * size_in_bytes(stream.buffer->dtype) >= worth_widening)
       axes |= stream.consecutive;
@@ -112,13 +112,17 @@ AxisSet consecutive_axes(const Profile& profile) {
 class Search {
  public:
   Search(const Kernel& kernel, const Setting& setting, const std::vector<std::size_t>& order)
-      : Search(kernel, setting, profile_of(kernel, order, setting.arithmetic)) {}
+      : kernel_(kernel),
+        setting_(setting),
+        workload_{kernel, profile_of(kernel, order, setting.arithmetic), setting.target,
+                  machine_for(setting.target), setting.aligned},
+        consecutive_(consecutive_axes(workload_.profile)) {}
 
   [[nodiscard]] Choice priced(Placement placement) const {
     const Cost cost = is_legal(kernel_, placement, setting_.target)
-                          ? model_.of(placement)
-                          : Cost{std::numeric_limits<double>::infinity(), 0};
-    return {std::move(placement), cost, bytes_moved_};
+                          ? cost_of(workload_, placement, setting_.scratch_bytes)
+                          : Cost{};
+    return {std::move(placement), cost, workload_.profile.bytes_moved};
   }
 
   [[nodiscard]] bool is_worth_pricing(const Placement& placement) const {
@@ -149,14 +153,6 @@ class Search {
   }
 
  private:
-  Search(const Kernel& kernel, const Setting& setting, Profile profile)
-      : kernel_(kernel),
-        setting_(setting),
-        bytes_moved_(bytes_moved(profile)),
-        consecutive_(consecutive_axes(profile)),
-        model_(kernel, std::move(profile), setting.target, setting.aligned, setting.scratch_bytes) {
-  }
-
   /// On a GPU, lanes that make no access wide are only unrolled copies that keep another axis from
   /// having the vector.
   [[nodiscard]] bool wastes_the_vector(const Placement& placement) const {
@@ -170,15 +166,14 @@ class Search {
   /// A change must gain something real, so that ties go to the plainer placement.
   void keep_better(const Placement& trial, Choice& best) const {
     if (!is_worth_pricing(trial)) return;
-    const Cost cost = model_.of(trial);
-    if (cost.cycles < 0.999 * best.cost.cycles) best = {trial, cost, bytes_moved_};
+    const Cost cost = cost_of(workload_, trial, setting_.scratch_bytes);
+    if (cost.cycles < 0.999 * best.cost.cycles) best = {trial, cost, best.bytes_moved};
   }
 
   const Kernel& kernel_;
   const Setting& setting_;
-  double bytes_moved_;
+  Workload workload_;
   AxisSet consecutive_;
-  CostModel model_;
 };
 
 std::vector<std::size_t> source_order(const Kernel& kernel) {

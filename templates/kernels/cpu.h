@@ -43,7 +43,6 @@ OG_REINTERPRET(og_f32_to_bits, float, og_u32)
 OG_REINTERPRET(og_bits_to_f64, og_u64, double)
 
 // These use only arithmetic and selects, so that they vectorise.
-OG_INLINE float og_bf16_to_f32(og_u16 half) { return og_bits_to_f32((og_u32)half << 16); }
 
 OG_INLINE og_u16 og_f32_to_bf16(float value) {
   const og_u32 bits = og_f32_to_bits(value);

@@ -8,7 +8,8 @@ typedef bool og_bool;
 #define OG_INF ((og_real)__uint_as_float(0x7f800000u))
 #define OG_NAN ((og_real)__uint_as_float(0x7fc00000u))
 
-OG_INLINE float og_bf16_to_f32(og_u16 half) { return __uint_as_float((og_u32)half << 16); }
+OG_INLINE float og_bits_to_f32(og_u32 bits) { return __uint_as_float(bits); }
+OG_INLINE og_u32 og_f32_to_bits(float value) { return __float_as_uint(value); }
 OG_INLINE og_real og_rsqrt(og_real x) { return OG_LIBM(rsqrt)(x); }
 
 #if OG_REAL_BITS == 32

@@ -51,6 +51,16 @@ OG_INLINE og_real og_pow_int(og_real base, og_i64 exponent) {
   return exponent < 0 ? 1 / result : result;
 }
 
+OG_INLINE float og_bf16_to_f32(og_u16 half) { return og_bits_to_f32((og_u32)half << 16); }
+
+// On the way to a half. Rounding to an odd last bit keeps the second rounding from seeing a tie
+// that the first one made.
+OG_INLINE float og_narrow(og_real x) {
+  const float nearest = (float)x;
+  if (OG_REAL_BITS == 32 || nearest == x) return nearest;
+  return og_bits_to_f32((og_f32_to_bits(nearest) - (og_abs(nearest) > og_abs(x))) | 1);
+}
+
 // NaN fails the first comparison.
 OG_INLINE int og_to_int(og_real x) {
   const og_real limit = 1 << 30;

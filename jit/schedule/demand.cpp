@@ -1,0 +1,308 @@
+#include "jit/schedule/demand.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "jit/schedule/box.h"
+
+namespace og {
+namespace {
+
+constexpr double kPrologue = 12;
+constexpr double kLoopOverhead = 1.5;
+/// On a CPU, an addition waits this long for the one before it.
+constexpr double kAdditionLatency = 4;
+
+template <class Body>
+void for_each_axis(const AxisSet& axes, Body body) {
+  for (std::uint64_t rest = axes.to_ullong(); rest != 0; rest &= rest - 1) {
+    body(static_cast<std::size_t>(std::countr_zero(rest)));
+  }
+}
+
+class Tally {
+ public:
+  Tally(const Workload& workload, const Placement& placement)
+      : kernel_(workload.kernel),
+        profile_(workload.profile),
+        target_(workload.target),
+        machine_(workload.machine),
+        aligned_(workload.aligned),
+        placement_(placement),
+        block_(placement.block()) {}
+
+  Demand run() && {
+    lay_out_axes();
+    lay_out_loops();
+    for (const Arithmetic& arithmetic : profile_.arithmetic) add(arithmetic);
+    for (const Folding& folding : profile_.foldings) add(folding);
+    for (const Stream& stream : profile_.streams) add(stream);
+    add_waiting_for_loads();
+    return demand_;
+  }
+
+ private:
+  struct AxisUse {
+    Counts counts;
+    double threads_in_warp;
+    double teams_in_warp;
+    double span_in_block;
+    bool has_tail;
+  };
+  /// A place, once the loops of a single trip are gone.
+  struct LoopUse {
+    double trips;
+    std::uint64_t identity;
+    double words_loaded;
+    double misses;  // Of a block, in lines.
+  };
+  struct Copies {
+    double unrolled = 1;
+    double lanes = 1;
+    bool has_tail = false;
+  };
+
+  void lay_out_axes() {
+    const double team = placement_.team();
+    double threads_left = machine_.warp;
+    double teams_in_warp = std::max(1.0, machine_.warp / team);
+    double teams_in_block = block_ / team;
+    double teams = 1;
+    for (auto i = placement_.order.rbegin(); i != placement_.order.rend(); ++i) {
+      if (*i >= kProfiledAxes) continue;
+      const Axis& axis = kernel_.axes[*i];
+      const Split& split = placement_.splits[*i];
+      AxisUse& use = axes_[*i];
+      use.counts = counts_of(axis, split);
+      use.threads_in_warp = std::min<double>(threads_left, split.threads);
+      threads_left /= use.threads_in_warp;
+      use.teams_in_warp = std::min(teams_in_warp, use.counts.spread);
+      teams_in_warp /= use.teams_in_warp;
+      const double in_block = std::min(teams_in_block, use.counts.spread);
+      teams_in_block /= in_block;
+      use.span_in_block = std::min(axis.extent, in_block * use.counts.serial * split.tile());
+      use.has_tail = use.counts.spread * use.counts.serial * split.tile() != axis.extent;
+      teams *= use.counts.spread;
+      // Finding its digit takes a shift and a mask, or a division.
+      const auto spread = static_cast<std::uint64_t>(use.counts.spread);
+      if (spread > 1) demand_.instructions += std::has_single_bit(spread) ? 2 : 6;
+    }
+    demand_.blocks = std::ceil(teams * team / block_);
+  }
+
+  void lay_out_loops() {
+    const std::vector<Place>& places = profile_.places;
+    loops_.assign(places.size(), {1, 0, 0, 0});
+    for (std::size_t i = 1; i < places.size(); ++i) {
+      const double serial = axes_[places[i].axis].counts.serial;
+      loops_[i] = loops_[places[i].outer];
+      if (serial == 1) continue;
+      loops_[i].trips *= serial;
+      loops_[i].identity =
+          Digest().add(loops_[i].identity).add(places[i].axis).add(places[i].sweep).hash();
+      demand_.instructions += kLoopOverhead * loops_[i].trips;
+    }
+  }
+
+  /// The innermost real loop that something evaluated at `place` cannot be hoisted out of.
+  [[nodiscard]] std::size_t loop_of(std::size_t place, const AxisSet& axes) const {
+    const std::vector<Place>& places = profile_.places;
+    while (place != 0 &&
+           !(axes[places[place].axis] && axes_[places[place].axis].counts.serial > 1)) {
+      place = places[place].outer;
+    }
+    std::size_t first = 0;
+    while (loops_[first].identity != loops_[place].identity) ++first;
+    return first;
+  }
+
+  /// Calls `body` with each distinct loop of the usage, and how many of its places fall there.
+  template <class Body>
+  void for_each_loop(const Usage& usage, Body body) {
+    for (auto place = usage.places.begin(); place != usage.places.end(); ++place) {
+      const std::size_t loop = loop_of(*place, usage.axes);
+      const auto is_here = [&](std::size_t other) { return loop_of(other, usage.axes) == loop; };
+      if (std::none_of(usage.places.begin(), place, is_here)) {
+        body(loop, 1 + std::count_if(place + 1, usage.places.end(), is_here));
+      }
+    }
+  }
+
+  [[nodiscard]] Copies copies_of(const AxisSet& axes) const {
+    Copies copies;
+    for_each_axis(axes, [&](std::size_t axis) {
+      copies.unrolled *= placement_.splits[axis].unroll;
+      copies.lanes *= placement_.splits[axis].vector;
+      copies.has_tail |= axes_[axis].has_tail;
+    });
+    return copies;
+  }
+
+  /// A GPU thread does the lanes of a vector one by one.
+  [[nodiscard]] double in_registers(const Copies& copies) const {
+    return copies.unrolled * (target_.is_cuda() ? copies.lanes : 1);
+  }
+
+  void issue(std::size_t loop, double instructions) {
+    demand_.instructions += instructions * loops_[loop].trips;
+    demand_.code += instructions;
+  }
+
+  void add(const Arithmetic& arithmetic) {
+    const Copies copies = copies_of(arithmetic.usage.axes);
+    // With a tail, each copy clamps its own position.
+    const double affine = arithmetic.affine_instructions *
+                          (copies.has_tail ? 2 * copies.unrolled : 1 + copies.unrolled / 4);
+    for_each_loop(arithmetic.usage, [&](std::size_t loop, auto /*places*/) {
+      issue(loop, arithmetic.instructions * in_registers(copies) + affine);
+    });
+  }
+
+  void add(const Folding& folding) {
+    const Copies copies = copies_of(folding.usage.axes);
+    const double words = in_registers(copies) * folding.words;
+    double in_warp = 1;
+    double threads = 1;
+    double serial = 1;
+    double parts = 1;
+    for_each_axis(folding.over, [&](std::size_t axis) {
+      in_warp *= axes_[axis].threads_in_warp;
+      threads *= placement_.splits[axis].threads;
+      serial *= axes_[axis].counts.serial;
+      parts *= axes_[axis].counts.spread;
+    });
+    const double warps = threads / in_warp;
+    const double shuffles = std::log2(in_warp);
+    const double exchanges = shuffles + (warps > 1 ? 2 + warps : 0);
+    const std::size_t loop = loop_of(folding.usage.places[0], folding.usage.axes);
+    const double trips = loops_[loop].trips;
+    issue(loop, 2 * words * (copies_of(folding.over).lanes - 1 + exchanges));
+    demand_.lines += trips * words * exchanges;
+    demand_.waiting += trips * shuffles * machine_.shuffle_latency;
+    if (warps > 1) {
+      demand_.waiting += trips * copies.unrolled * machine_.barrier_latency;
+      demand_.shared_bytes += words * 4 * block_;
+    }
+    if (serial > 1) demand_.registers += words;
+    if (serial > 1 && !target_.is_cuda()) demand_.waiting += trips * serial * kAdditionLatency;
+    if (parts > 1 && folding.leaves_partials) add_partials(folding, parts);
+  }
+
+  void add_partials(const Folding& folding, double parts) {
+    double results = 1;
+    for_each_axis(folding.usage.axes,
+                  [&](std::size_t axis) { results *= kernel_.axes[axis].extent; });
+    const double bytes = parts * results * folding.words * 4;
+    demand_.partial_bytes += bytes + Scratch::kAlignment;
+    // One team finishes each result, so a few results with many parts leave the device idle.
+    const double busy = std::min(machine_.processors, std::ceil(results / 8));
+    demand_.finishing_cycles += bytes / busy / machine_.memory_bytes_per_cycle;
+  }
+
+  [[nodiscard]] bool is_wide(const Stream& stream) const {
+    const bool aligned = aligned_ || stream.buffer->role == Buffer::Role::kScratch;
+    bool wide = false;
+    for_each_axis(stream.consecutive, [&](std::size_t axis) {
+      const int lanes = placement_.splits[axis].vector;
+      // The only wide atomic adds four floats.
+      const bool exists = stream.direction != Stream::Direction::kAdd ||
+                          (stream.buffer->dtype == DType::kF32 && lanes >= 4);
+      wide |= lanes > 1 && (!target_.is_cuda() || (exists && aligned && !stream.masked[axis]));
+    });
+    return wide;
+  }
+
+  void add(const Stream& stream) {
+    const double element = size_in_bytes(stream.buffer->dtype);
+    const Copies copies = copies_of(stream.usage.axes);
+    Box warp;
+    Box block;
+    for_each_axis(stream.usage.axes, [&](std::size_t axis) {
+      const Split& split = placement_.splits[axis];
+      const AxisUse& use = axes_[axis];
+      const double step = stream.strides[axis] * element;
+      warp.add_side(step * split.vector, use.threads_in_warp);
+      warp.add_side(step * split.tile() * use.counts.serial, use.teams_in_warp);
+      block.add_side(step,
+                     std::min(use.span_in_block + stream.halo[axis], kernel_.axes[axis].extent));
+    });
+    const double width =
+        is_wide(stream) ? std::min(copies.lanes, target_.vector_bytes / element) : 1;
+    const double requests = stream.accesses * copies.unrolled * copies.lanes / width;
+    // A CPU has to take a vector apart to reach each lane's element.
+    const bool piecemeal = !target_.is_cuda() && width < copies.lanes;
+    const double sectors = warp.footprint(element * width, machine_.sector).granules;
+    const double lines = warp.footprint(element * width, machine_.line).granules;
+    const Box::Footprint tile = block.footprint(element, machine_.sector);
+    const bool loads = stream.direction == Stream::Direction::kLoad;
+
+    for_each_loop(stream.usage, [&](std::size_t loop, auto places) {
+      LoopUse& use = loops_[loop];
+      issue(loop, requests * machine_.instructions_per_access * (piecemeal ? 2 : 1));
+      demand_.lines += use.trips * requests * lines;
+      demand_.sector_cycles += tile.runs * stream.regions * machine_.cycles_per_run;
+      const double uncached = use.trips * requests * sectors * block_ / machine_.warp;
+      if (!loads && target_.is_cuda()) {
+        // A GPU's first cache does not gather stores.
+        const bool adds = stream.direction == Stream::Direction::kAdd;
+        demand_.sector_cycles += uncached * (adds ? machine_.cycles_per_atomic_sector
+                                                  : machine_.cycles_per_stored_sector);
+        return;
+      }
+      const double needed = std::min(uncached, tile.granules * stream.regions);
+      demand_.sector_cycles += needed * machine_.cycles_per_sector;
+      demand_.tile_bytes += needed * machine_.sector;
+      // Even a cache that is too small keeps a sector from one trip of the loop to the next.
+      const std::size_t axis = profile_.places[loop].axis;
+      const double advance = loop == 0
+                                 ? machine_.sector
+                                 : stream.strides[axis] * element * placement_.splits[axis].tile();
+      demand_.refetched_sectors +=
+          std::max(0.0, uncached * std::min(1.0, advance / machine_.sector) - needed);
+      if (!loads) return;
+      use.misses += needed * machine_.sector / machine_.line;
+      const double words = stream.accesses * in_registers(copies) * (element > 4 ? 2 : 1);
+      // What several sweeps share without a loop of their own stays in registers between them.
+      demand_.registers += places > 1 ? words : 0;
+      use.words_loaded += places > 1 ? words / 4 : words;
+    });
+  }
+
+  void add_waiting_for_loads() {
+    double deepest = 1;
+    for (const LoopUse& loop : loops_)
+      deepest = std::max(deepest, loop.words_loaded > 0 ? loop.trips : 1);
+    double in_flight = 0;
+    for (const LoopUse& loop : loops_) {
+      if (loop.words_loaded == 0) continue;
+      in_flight = std::max(in_flight, std::min(loop.words_loaded, machine_.words_in_flight));
+      if (loop.trips < deepest) demand_.registers += loop.words_loaded;
+      const double rounds =
+          loop.trips * std::max(1.0, loop.words_loaded / machine_.words_in_flight);
+      const double misses = std::min(rounds, loop.misses * machine_.warp / block_);
+      demand_.waiting += rounds * machine_.hit_latency + misses * machine_.miss_latency;
+    }
+    demand_.registers += in_flight + machine_.base_registers +
+                         machine_.registers_per_root_of_code * std::sqrt(demand_.code);
+  }
+
+  const Kernel& kernel_;
+  const Profile& profile_;
+  const Target& target_;
+  const Machine& machine_;
+  bool aligned_;
+  const Placement& placement_;
+  double block_;
+  std::array<AxisUse, kProfiledAxes> axes_;
+  std::vector<LoopUse> loops_;
+  Demand demand_{.instructions = kPrologue};
+};
+
+}  // namespace
+
+Demand demand_of(const Workload& workload, const Placement& placement) {
+  return Tally(workload, placement).run();
+}
+
+}  // namespace og

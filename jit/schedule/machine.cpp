@@ -1,0 +1,66 @@
+#include "jit/schedule/machine.h"
+
+#include "jit/schedule/placement.h"
+
+namespace og {
+
+Machine machine_for(const Target& target) {
+  if (target.is_cuda()) {
+    return {.processors = static_cast<double>(target.processors),
+            .resident_threads = static_cast<double>(target.threads_per_processor),
+            .resident_blocks = target.threads_per_processor / 64.0,
+            .warp = kWarp,
+            .line = 128,
+            .sector = 32,
+            .register_file = 65536,
+            .instructions_per_cycle = 4,
+            .instructions_per_access = 1.1,
+            .cycles_per_line = 1.5,
+            .cycles_per_sector = 1.1,
+            .cycles_per_stored_sector = 1.1,
+            .cycles_per_atomic_sector = 3.2,
+            .cycles_per_run = 0.32,
+            .cache = 260e3,
+            .memory_bytes_per_cycle = 17,
+            .start_latency = 340,
+            .instruction_latency = 1.3,
+            .hit_latency = 36,
+            .miss_latency = 640,
+            .shuffle_latency = 22,
+            .barrier_latency = 110,
+            .most_registers = 200,
+            .base_registers = 6.4,
+            .words_in_flight = 45,
+            .registers_per_root_of_code = 0.62,
+            .comfortable_code = 3600,
+            .cycles_per_block = 60,
+            .cycles_per_launch = 4000,
+            .lockstep = 0.077,
+            .ragged_end = 0.19};
+  }
+  // The number of processors is nominal: the order of a sum must not depend on the real one.
+  return {.processors = 8,
+          .resident_threads = 1,
+          .resident_blocks = 1,
+          .warp = 1,
+          .line = 64,
+          .sector = 64,
+          .register_file = 48,
+          .instructions_per_cycle = 2,
+          .instructions_per_access = 1.5,
+          .cycles_per_line = 0.6,
+          .cycles_per_sector = 4,
+          .cycles_per_stored_sector = 4,
+          .cycles_per_atomic_sector = 4,
+          .cycles_per_run = 12,
+          .cache = 256e3,
+          .memory_bytes_per_cycle = 6,
+          .most_registers = 48,
+          .words_in_flight = 8,
+          .comfortable_code = 500,
+          .cycles_per_block = 20,
+          .cycles_per_launch = 1000,
+          .ragged_end = 0.15};
+}
+
+}  // namespace og
