@@ -7,6 +7,7 @@
 #include "jit/optimize/specialise.h"
 #include "jit/optimize/split_loops.h"
 #include "jit/optimize/symmetry.h"
+#include "jit/schedule/machine.h"
 #include "jit/schedule/schedule.h"
 
 namespace og {
@@ -18,7 +19,8 @@ Variant compile(const Op& op, const Call& call, const Target& target, const Comp
     std::function<Program(Program)> run;
   };
   const auto materialise_for_target = [&](Program program) {
-    return materialise(std::move(program), target.team_span());
+    const Machine machine = machine_for(target);
+    return materialise(std::move(program), {2 * machine.processors, machine.team_span});
   };
   const Pass passes[] = {
       {"split loops", split_loops},             // Removes `//` and `%`.
@@ -37,8 +39,9 @@ Variant compile(const Op& op, const Call& call, const Target& target, const Comp
     program = pass.run(std::move(program));
     if (observe) observe(pass.name, program);
   }
-  if (options.workspace_limit)
+  if (options.workspace_limit) {
     program.scratch.limit_to(static_cast<double>(*options.workspace_limit));
+  }
   const Schedule kernels =
       schedule(std::move(program), target, options.aligned, options.placement_seed);
   return emit(op.name, kernels, std::move(sizes), target, call.arithmetic);

@@ -1,5 +1,7 @@
 #include "jit/optimize/algebra.h"
 
+#include <cmath>
+
 #include "jit/optimize/fold.h"
 #include "jit/optimize/simplify.h"
 
@@ -8,6 +10,7 @@ namespace {
 
 /// Products are shared graphs, so following one without a limit could take exponential time.
 constexpr int kDeepestProduct = 8;
+constexpr double kModest = 16;
 
 bool points_backwards(const Value& value) { return value.is(Prim::kSub) && value[1] < value[0]; }
 
@@ -17,7 +20,12 @@ struct Scaled {
 };
 
 Scaled without_coefficient(const Value& term, int depth = 0) {
-  if (term.is(Kind::kConstant)) return {std::get<double>(term->constant), constant(1.0)};
+  if (term.is(Kind::kConstant)) {
+    // A larger or a smaller one may be there to keep a product from overflowing.
+    const double number = std::get<double>(term->constant);
+    if (std::abs(number) >= 1 / kModest && std::abs(number) <= kModest)
+      return {number, constant(1.0)};
+  }
   if (points_backwards(term)) return {-1, term[1] - term[0]};
   if (term.is(Prim::kNeg)) {
     const Scaled inner = without_coefficient(term[0], depth);
@@ -30,20 +38,6 @@ Scaled without_coefficient(const Value& term, int depth = 0) {
 }
 
 bool is_sum(const Value& value) { return value.is(Kind::kFold) && value->combine == Combine::kAdd; }
-
-Factors factor_out(const Value& term, const Values& variables, int depth) {
-  const Value one = constant(1.0);
-  if (!term.depends_on_any(variables)) return {term, one};
-  if (term.is(Prim::kNeg)) {
-    const Factors inner = factor_out(term[0], variables, depth);
-    return {-inner.invariant, inner.rest};
-  }
-  // A factor inside a square may be there to keep the square from overflowing.
-  if (!term.is(Prim::kMul) || term[0] == term[1] || depth == kDeepestProduct) return {one, term};
-  const Factors a = factor_out(term[0], variables, depth + 1);
-  const Factors b = factor_out(term[1], variables, depth + 1);
-  return {a.invariant * b.invariant, a.rest * b.rest};
-}
 
 }  // namespace
 
@@ -77,7 +71,18 @@ Value orient_squares(const Value& value) {
 }
 
 Factors factor_out(const Value& term, const Values& variables) {
-  return factor_out(term, variables, 0);
+  const Value one = constant(1.0);
+  if (!term.depends_on_any(variables)) return {term, one};
+  if (term.is(Prim::kNeg)) {
+    const Factors inner = factor_out(term[0], variables);
+    return {-inner.invariant, inner.rest};
+  }
+  for (std::size_t side = 0; term.is(Prim::kMul) && side < 2; ++side) {
+    if (term[side].depends_on_any(variables)) continue;
+    const Factors inner = factor_out(term[1 - side], variables);
+    return {term[side] * inner.invariant, inner.rest};
+  }
+  return {one, term};
 }
 
 }  // namespace og

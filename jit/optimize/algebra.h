@@ -19,7 +19,8 @@ struct Factors {
   Value rest;
 };
 
-/// Splits a real product by whether its factors depend on any of `variables`.
+/// Takes off the outermost factors of a real term that depend on none of `variables`. One further
+/// in stays, since it may be there to keep a product from overflowing.
 Factors factor_out(const Value& term, const Values& variables);
 
 }  // namespace og

@@ -123,6 +123,11 @@ Partial fold(Combine combine, const Value& variable, const Partial& term) {
   return folded;
 }
 
+bool continues_fold(const Value& outer, const Value& term) {
+  return outer.is(Kind::kFold) && term.is(Kind::kFold) && !has_position(outer->combine) &&
+         term->combine == outer->combine && term.depends_on(outer[0]);
+}
+
 Value fold_over(Combine combine, const Values& variables, Value term) {
   for (auto variable = variables.rbegin(); variable != variables.rend(); ++variable) {
     term = fold(combine, *variable, term);
@@ -131,7 +136,6 @@ Value fold_over(Combine combine, const Values& variables, Value term) {
 }
 
 Value first_free_variable(const Value& extent, const Values& taken, std::string_view label) {
-  // Extents that differ now may be simplified to the same one later, unless both are static.
   for (std::int64_t number = 0;; ++number) {
     const bool clashes = std::any_of(taken.begin(), taken.end(), [&](const Value& other) {
       return other->number == number &&

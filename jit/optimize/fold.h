@@ -40,10 +40,17 @@ inline Value fold(Combine combine, const Value& variable, const Value& term) {
 /// Nested folds, the first variable outermost.
 Value fold_over(Combine combine, const Values& variables, Value term);
 
+/// Whether `term` is a fold of the same kind directly inside `outer`, so that the two are one fold
+/// over two loops.
+bool continues_fold(const Value& outer, const Value& term);
+
 /// How contributions to a tensor of this type add up.
 inline Combine addition_of(Type type) { return type == Type::kBool ? Combine::kOr : Combine::kAdd; }
 
-/// The lowest-numbered variable of this extent that cannot be mistaken for one in `taken`.
+/// The lowest-numbered variable of this extent that cannot be mistaken for one in `taken`. This is
+/// what prevents capture, so `taken` must hold every variable that is free where the new one is
+/// bound. Variables may share a number only if their extents differ and always will: a later
+/// rewrite can make a dynamic extent equal to any other.
 Value first_free_variable(const Value& extent, const Values& taken, std::string_view label);
 
 }  // namespace og

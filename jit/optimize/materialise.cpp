@@ -6,6 +6,7 @@
 
 #include "jit/optimize/define.h"
 #include "jit/optimize/estimate.h"
+#include "jit/optimize/fold.h"
 #include "jit/optimize/simplify.h"
 
 namespace og {
@@ -15,8 +16,7 @@ namespace {
 constexpr double kSharedRepeats = 8;
 /// A fold of fewer terms is cheaper to repeat than to fetch.
 constexpr double kWorthStoring = 32;
-/// One block runs each instance of an inline fold, so a few long ones leave the device idle.
-constexpr double kFewInstances = 64;
+/// One team runs each instance of an inline fold, so a few this long leave the device idle.
 constexpr double kLongFold = 1 << 15;
 
 struct Effort {
@@ -40,6 +40,28 @@ Effort effort_of(const Value& folded) {
   return effort;
 }
 
+/// A fold as a table over its variables, which are renumbered so that it is known again in a nest
+/// that numbers them otherwise.
+struct Table {
+  Values indices;
+  Values axes;
+  Value entry;
+};
+
+Table table_of(const Value& folded) {
+  Values indices = folded.variables();
+  std::stable_sort(indices.begin(), indices.end(), [](const Value& a, const Value& b) {
+    return typical(extent_of(a)) < typical(extent_of(b));
+  });
+  Values axes;
+  Substitution::Bindings renumbered;
+  for (const Value& index : indices) {
+    axes.push_back(first_free_variable(extent_of(index), axes, index->label));
+    renumbered.emplace_back(index, axes.back());
+  }
+  return {indices, axes, Substitution(renumbered)(folded)};
+}
+
 /// Where a value stands.
 struct Site {
   const Store& store;
@@ -55,7 +77,7 @@ struct Site {
 
 class Materialiser {
  public:
-  Materialiser(Program& program, double team_span) : program_(program), team_span_(team_span) {}
+  Materialiser(Program& program, const Teams& teams) : program_(program), teams_(teams) {}
 
   void append(const Nest& nest) {
     Lifted done;
@@ -77,12 +99,21 @@ class Materialiser {
     if (value.is(Kind::kFold)) {
       const bool is_the_store =
           value == site.store.value && value.variables().size() == site.store.loops().size();
-      if (!is_the_store && (stored_.contains(value) || pays(value, site))) return stored(value);
-      site.folds.push_back(value[0]);
+      if (!is_the_store && pays(value, site)) return stored(value);
     }
+    return done.emplace(key, lift_operands(value, std::move(site), done)).first->second;
+  }
+
+  Value lift_operands(const Value& value, Site site, Lifted& done) {
+    if (value.is(Kind::kFold)) site.folds.push_back(value[0]);
     Values operands;
-    for (const Value& operand : value->operands) operands.push_back(lift(operand, site, done));
-    return done.emplace(key, rebuild(value, std::move(operands))).first->second;
+    for (const Value& operand : value->operands) {
+      // Directly nested loops are one fold, which is stored whole or not at all.
+      const bool continues = continues_fold(value, operand);
+      operands.push_back(continues ? lift_operands(operand, site, done)
+                                   : lift(operand, site, done));
+    }
+    return rebuild(value, std::move(operands));
   }
 
   /// How many times each instance of a fold is computed, if it stays where it is.
@@ -101,49 +132,44 @@ class Materialiser {
     // The threads that share a loop with the fold compute it together. Inside another fold, they do
     // so again for each part of those loops that they hold at once.
     const bool in_a_fold = !site.folds.empty() || folded.depends_on_any(site.store.folded);
-    const bool in_parts = in_a_fold && typical_count(shared) > team_span_;
+    const bool in_parts = in_a_fold && typical_count(shared) > teams_.span;
     return typical_count(repeating) * (in_parts ? typical_count(shared) : 1);
   }
 
   [[nodiscard]] bool pays(const Value& folded, const Site& site) const {
     const Values instances = folded.variables();
-    if (std::any_of(instances.begin(), instances.end(), is_dynamic) ||
-        !program_.scratch.has_room(folded->type, typical_count(instances))) {
-      return false;
-    }
+    if (std::any_of(instances.begin(), instances.end(), is_dynamic)) return false;
+    if (!stored_.empty() && stored_.contains(table_of(folded).entry)) return true;
+    if (!program_.scratch.has_room(folded->type, typical_count(instances))) return false;
     const Effort effort = effort_of(folded);
     return (repeats(folded, effort, site) > kSharedRepeats && effort.terms > kWorthStoring) ||
-           (typical_count(instances) < kFewInstances && effort.terms >= kLongFold);
+           (typical_count(instances) < teams_.count && effort.terms >= kLongFold);
   }
 
   Value stored(const Value& folded) {
-    if (const auto found = stored_.find(folded); found != stored_.end()) return found->second;
-    Values at = folded.variables();
-    std::stable_sort(at.begin(), at.end(), [](const Value& a, const Value& b) {
-      return typical(extent_of(a)) < typical(extent_of(b));
-    });
-    const BufferRef buffer = program_.scratch.allocate(
-        folded->label.empty() ? "total" : folded->label, folded->type, extents_of(at));
-    append({{covering_store(buffer, at, folded)}});
-    // Reading an index back must not lose its range, or loops and reads would lose their proofs.
-    Value value = element(buffer, at);
-    if (folded->type == Type::kInt) {
-      value =
-          maximum(minimum(value, int_value(folded->bounds.high)), int_value(folded->bounds.low));
+    const Table table = table_of(folded);
+    if (!stored_.contains(table.entry)) {
+      const BufferRef buffer = program_.scratch.allocate(
+          folded->label.empty() ? "total" : folded->label, folded->type, extents_of(table.axes));
+      append({{covering_store(buffer, table.axes, table.entry)}});
+      stored_.emplace(table.entry, buffer);
     }
-    return stored_.emplace(folded, value).first->second;
+    Value value = element(stored_.at(table.entry), table.indices);
+    if (folded->type != Type::kInt) return value;
+    // Reading an index back must not lose its range, or loops and reads would lose their proofs.
+    return maximum(minimum(value, int_value(folded->bounds.high)), int_value(folded->bounds.low));
   }
 
   Program& program_;
-  double team_span_;
-  std::unordered_map<Value, Value> stored_;
+  Teams teams_;
+  std::unordered_map<Value, BufferRef> stored_;
 };
 
 }  // namespace
 
-Program materialise(Program program, double team_span) {
+Program materialise(Program program, const Teams& teams) {
   const std::vector<Nest> nests = std::exchange(program.nests, {});
-  Materialiser materialiser(program, team_span);
+  Materialiser materialiser(program, teams);
   for (const Nest& nest : nests) materialiser.append(nest);
   return program;
 }

@@ -6,7 +6,12 @@
 
 namespace og {
 
-/// `team_span` is how many points of one loop the threads that fold together can hold at once.
-Program materialise(Program program, double team_span);
+/// The groups of threads that fold together.
+struct Teams {
+  double count;  // That it takes to fill the device.
+  double span;   // Roughly, the points of one loop that each holds at once.
+};
+
+Program materialise(Program program, const Teams& teams);
 
 }  // namespace og

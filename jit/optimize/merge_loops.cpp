@@ -20,7 +20,7 @@ struct Pair {
   }
   [[nodiscard]] Value new_loop(const Values& taken) const {
     return first_free_variable(extent_of(outer) * extent_of(inner), taken,
-                               outer->label + inner->label);
+                               outer->label + '_' + inner->label);
   }
   [[nodiscard]] bool has(const Value& variable) const {
     return variable == outer || variable == inner;
@@ -28,9 +28,8 @@ struct Pair {
 };
 
 Value merge_folds(const Value& node, const Pair& pair) {
-  const bool over_both = node.is(Kind::kFold) && node->operands.size() == 2 &&
-                         node[1].is(Kind::kFold) && node[1]->combine == node->combine &&
-                         node[0] != node[1][0] && pair.has(node[0]) && pair.has(node[1][0]);
+  const bool over_both = node.is(Kind::kFold) && continues_fold(node, node[1]) &&
+                         pair.has(node[0]) && pair.has(node[1][0]);
   if (!over_both || !pair.is_joined_in({node[1][1]})) return node;
   const Value whole = pair.new_loop(node.variables());
   return fold(node->combine, whole, pair.joined_as(whole)(node[1][1]));

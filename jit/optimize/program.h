@@ -20,7 +20,8 @@ struct Store {
   Value guard = constant(true);
   /// The element determines these variables, so points that differ in one never meet.
   Values owned;
-  /// The element depends on these, but points that differ only in them may meet.
+  /// Points that differ only in these may meet, and each adds for itself. The element of this
+  /// store need not depend on them, if that of another in its nest does.
   Values scattered;
   /// The element and the guard do not depend on these: the values are combined first.
   Values folded;

@@ -62,6 +62,12 @@ class Specialiser {
     Value check = constant(true);
   };
 
+  struct OpenLoop {
+    Value variable;  // Counted from zero.
+    Value begin;
+    Value exists;  // A loop of constant length is still empty if its end wraps around.
+  };
+
   void declare_signature() {
     std::int64_t reals = 0;
     for (const Attribute& attribute : op_.attributes) {
@@ -112,9 +118,7 @@ class Specialiser {
     return loops_.emplace_back(loop_variable(next_loop_++, extent, stem_of(name)));
   }
 
-  /// Runs `body` inside the loop, with its variable, counted from zero, and its first value.
-  void within_loop(const Range& range,
-                   const std::function<void(const Value&, const Value&)>& body) {
+  void within_loop(const Range& range, const std::function<void(const OpenLoop&)>& body) {
     const Value begin = value_of(range.begin);
     const Value end = value_of(range.end);
     const Value runs = less(begin, end);
@@ -128,7 +132,8 @@ class Specialiser {
     const Value variable = open_loop(range.variable, extent);
     names_.insert_or_assign(range.variable, begin + variable);
     paths_.push_back(path() & runs);
-    body(variable, begin);
+    const Value exists = int_constant(extent) ? runs : constant(true);
+    under_guard(exists, [&] { body({variable, begin, exists}); });
     paths_.pop_back();
     loops_.erase(loops_.begin() + static_cast<std::ptrdiff_t>(outside), loops_.end());
   }
@@ -155,7 +160,7 @@ class Specialiser {
           },
           [&](const Acc& acc) { declare(acc.name, acc.type, acc.shape); },
           [&](const For& loop) {
-            within_loop(loop.range, [&](const Value&, const Value&) { run_block(loop.body); });
+            within_loop(loop.range, [&](const OpenLoop& /*opened*/) { run_block(loop.body); });
           },
           [&](const If& branch) {
             const Value condition = value_of(branch.condition);
@@ -312,9 +317,9 @@ Value Specialiser::reduction(const Reduce& reduce) {
     line_ = line;
     return value_of(computation.result);
   };
-  within_loop(reduce.range, [&](const Value& variable, const Value& begin) {
-    if (is_false(path())) return;
-    const Value kept = compute(reduce.filter);
+  within_loop(reduce.range, [&](const OpenLoop& loop) {
+    const Value& variable = loop.variable;
+    const Value kept = loop.exists & compute(reduce.filter);
     under_guard(kept, [&] {
       Partial term{compute(reduce.term), none.position ? std::optional(variable) : std::nullopt};
       term = filtered(combine, kept, term);
@@ -327,7 +332,7 @@ Value Specialiser::reduction(const Reduce& reduce) {
       // The clamp changes nothing, but tells range analysis that the index is one of the loop's.
       const Value extent = once ? int_value(1) : extent_of(variable);
       const Value found = is_true(kept) ? less(int_value(0), extent) : less(best, none.result());
-      result = select(found, begin + minimum(best, extent - int_value(1)), result);
+      result = select(found, loop.begin + minimum(best, extent - int_value(1)), result);
     });
   });
   return result;

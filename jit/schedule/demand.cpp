@@ -166,25 +166,32 @@ class Tally {
     double threads = 1;
     double serial = 1;
     double parts = 1;
-    for_each_axis(folding.over, [&](std::size_t axis) {
+    double lanes = 1;
+    double totals = words;
+    for (const std::size_t axis : folding.over) {
+      // Each loop has totals of its own, for each copy of the axes outside it.
+      lanes *= placement_.splits[axis].vector;
+      if (axes_[axis].counts.serial > 1)
+        demand_.registers += totals * (target_.is_cuda() ? lanes : 1);
+      totals *= placement_.splits[axis].unroll;
       in_warp *= axes_[axis].threads_in_warp;
       threads *= placement_.splits[axis].threads;
       serial *= axes_[axis].counts.serial;
       parts *= axes_[axis].counts.spread;
-    });
+    }
     const double warps = threads / in_warp;
     const double shuffles = std::log2(in_warp);
     const double exchanges = shuffles + (warps > 1 ? 2 + warps : 0);
     const std::size_t loop = loop_of(folding.usage.places[0], folding.usage.axes);
     const double trips = loops_[loop].trips;
-    issue(loop, 2 * words * (copies_of(folding.over).lanes - 1 + exchanges));
+    issue(loop, 2 * words * (lanes - 1 + exchanges));
     demand_.lines += trips * words * exchanges;
     demand_.waiting += trips * shuffles * machine_.shuffle_latency;
     if (warps > 1) {
       demand_.waiting += trips * copies.unrolled * machine_.barrier_latency;
       demand_.shared_bytes += words * 4 * block_;
     }
-    if (serial > 1) demand_.registers += words;
+
     if (serial > 1 && !target_.is_cuda()) demand_.waiting += trips * serial * kAdditionLatency;
     if (parts > 1 && folding.leaves_partials) add_partials(folding, parts);
   }

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "jit/optimize/estimate.h"
+#include "jit/optimize/fold.h"
 #include "jit/support/error.h"
 
 namespace og {
@@ -73,10 +74,11 @@ Kernel describe_kernel(Nest nest, const Target& target, bool may_leave_partials)
 
 FoldChain chain_of(const Value& folded) {
   FoldChain chain{{folded[0]}, folded[1]};
-  while (folded->operands.size() == 2 && chain.term.is(Kind::kFold) &&
-         chain.term->combine == folded->combine && !contains(chain.variables, chain.term[0])) {
-    chain.variables.push_back(chain.term[0]);
-    chain.term = Value(chain.term[1]);
+  for (Value outer = folded;
+       continues_fold(outer, chain.term) && !contains(chain.variables, chain.term[0]);) {
+    outer = chain.term;
+    chain.variables.push_back(outer[0]);
+    chain.term = outer[1];
   }
   return chain;
 }

@@ -36,7 +36,8 @@ Machine machine_for(const Target& target) {
             .cycles_per_block = 60,
             .cycles_per_launch = 4000,
             .lockstep = 0.077,
-            .ragged_end = 0.19};
+            .ragged_end = 0.19,
+            .team_span = 16384};
   }
   // The number of processors is nominal: the order of a sum must not depend on the real one.
   return {.processors = 8,
@@ -60,7 +61,8 @@ Machine machine_for(const Target& target) {
           .comfortable_code = 500,
           .cycles_per_block = 20,
           .cycles_per_launch = 1000,
-          .ragged_end = 0.15};
+          .ragged_end = 0.15,
+          .team_span = 128};
 }
 
 }  // namespace og

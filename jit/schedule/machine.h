@@ -45,6 +45,8 @@ struct Machine {
   double cycles_per_launch;
   double lockstep;  // The share lost when a single block is resident, whose warps all wait at once.
   double ragged_end;  // The share of a wave of blocks that is lost at the end.
+  double
+      team_span;  // The points of one loop that a team holds at once, in lanes, copies and threads.
 };
 
 Machine machine_for(const Target& target);

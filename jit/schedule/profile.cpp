@@ -68,7 +68,11 @@ class Profiler {
     const AxisSet over = axes_of(kernel_, variables);
     const int words = (terms[0]->type == Type::kInt || arithmetic_ == DType::kF64 ? 2 : 1) +
                       (terms.size() > 1 ? 1 : 0);
-    profile_.foldings.push_back({result, over, words, leaves_partials});
+    Folding& folding = profile_.foldings.emplace_back(Folding{result, {}, words, leaves_partials});
+    for (const Value& variable : variables) {
+      if (const std::size_t axis = kernel_.axis_of(variable); axis < kProfiledAxes)
+        folding.over.push_back(axis);
+    }
     // A sum takes its last product in with it.
     const double step = terms.size() > 1 ? 8 : terms[0].is(Prim::kMul) ? 0 : 1;
     add_arithmetic({result.axes | over, {inside}}, step, 0);

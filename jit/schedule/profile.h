@@ -56,9 +56,9 @@ struct Stream {
 
 struct Folding {
   Usage usage;
-  AxisSet over;
-  int words;             // Of 32 bits, in each total.
-  bool leaves_partials;  // If one of its axes is spread.
+  std::vector<std::size_t> over;  // Outermost first.
+  int words;                      // Of 32 bits, in each total.
+  bool leaves_partials;           // If one of its axes is spread.
 };
 
 struct Profile {

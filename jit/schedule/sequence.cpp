@@ -141,15 +141,16 @@ class Sequencer {
     const std::vector<Values> rounds = rounds_of_folds(jobs, scope);
     for (std::size_t round = rounds.size(); round-- > 0;) {
       std::vector<Job> looping;
-      for (const Value& folded : rounds[round]) looping.push_back(job_of(folded));
-      for (const Job& job : jobs) {
-        if (round == 0 && !job.loops.empty()) looping.push_back(job);
-      }
-      for (const Job& job : looping) {
+      const auto hoist_from = [&](const Job& job) {
         for (const Value& value : Frontier(scope).of(job)) name(value, scope, code);
+      };
+      for (const Value& folded : rounds[round]) hoist_from(job_of(folded));
+      for (const Job& job : jobs) {
+        if (round != 0 || job.loops.empty()) continue;
+        hoist_from(job);
+        looping.push_back(job);
       }
-      for (std::size_t i = 0; i < rounds[round].size(); ++i)
-        start_fold(rounds[round][i], looping[i], scope, code);
+      for (const Value& folded : rounds[round]) looping.push_back(start_fold(folded, scope, code));
       open_loops(std::move(looping), scope, code);
     }
     // Loads go first, so that all are in flight before a guarded store ends the basic block.
@@ -164,7 +165,8 @@ class Sequencer {
     return code;
   }
 
-  void start_fold(const Value& folded, Job& job, Scope& scope, Code& code) {
+  Job start_fold(const Value& folded, Scope& scope, Code& code) {
+    Job job = job_of(folded);
     const Partial none = identity(job.combine, folded[1]->type);
     if (none.position) {
       // The best value so far is not the fold's result, and may have a range of its own.
@@ -177,6 +179,7 @@ class Sequencer {
     job.totals.push_back(new_variable(folded));
     code.push_back({Declare{job.totals.back(), none.result(), true}});
     scope.named.emplace(folded, job.totals.back());
+    return job;
   }
 
   void open_loops(std::vector<Job> jobs, Scope& scope, Code& code) {

@@ -20,8 +20,6 @@ struct Target {
   int vector_bytes = 16;
 
   [[nodiscard]] bool is_cuda() const { return kind == Kind::kCuda; }
-  /// Roughly how many points of one loop a team holds at once, in its lanes, copies and threads.
-  [[nodiscard]] double team_span() const { return is_cuda() ? 16384 : 128; }
 
   friend bool operator==(const Target&, const Target&) = default;
 };

@@ -7,21 +7,12 @@
 namespace og::test {
 namespace {
 
-void check_against_interpreter(const Op& op, const Tensors& inputs, std::uint64_t placements = 0) {
-  const Tensors expected = run(op, inputs);
-  on_every_backend(
-      [&](const RunOptions& options) {
-        CHECK(differences(run(op, inputs, options), expected) == "");
-      },
-      placements);
-}
-
 TEST_CASE(
     "a symmetric total counts each pair once, with an even, an odd or a ragged number of tiles") {
   const Op potential = builtin("potential");
   for (const std::int64_t bodies : {256, 288, 301}) {
     INFO(bodies, " bodies");
-    check_against_interpreter(potential, {random_tensor({bodies, 2}, 1)}, 1);
+    check_against_reference(potential, {random_tensor({bodies, 2}, 1)}, 1);
   }
 }
 
@@ -34,7 +25,7 @@ TEST_CASE("long folds go through scratch") {
         at = argmin(x[i] for i < N)
         many = any(x[i] > 0.999 for i < N)
       })");
-  check_against_interpreter(op, {random_tensor({40003}, 2)}, 1);
+  check_against_reference(op, {random_tensor({40003}, 2)}, 1);
 }
 
 TEST_CASE("a large accumulator with computed indices goes through scratch") {
@@ -46,10 +37,10 @@ TEST_CASE("a large accumulator with computed indices goes through scratch") {
           y[r] = sum(h[k] * log(1 + h[k]) for k < bins)
         }
       })");
-  check_against_interpreter(op,
-                            {random_tensor({5, 300}, 3, DType::kF64, 0, 1),
-                             random_tensor({5, 300}, 4, DType::kI32, 0, 40)},
-                            1);
+  check_against_reference(op,
+                          {random_tensor({5, 300}, 3, DType::kF64, 0, 1),
+                           random_tensor({5, 300}, 4, DType::kI32, 0, 40)},
+                          1);
 }
 
 TEST_CASE("a long sum of f32 stays accurate") {

@@ -1,4 +1,6 @@
 // Ops at the edge of what a rewrite or a placement assumes, held against the interpreter.
+#include <limits>
+
 #include "jit/lang/read.h"
 #include "jit/support/text.h"
 #include "tests/cpp/support/checks.h"
@@ -7,15 +9,6 @@ namespace og::test {
 namespace {
 
 using enum DType;
-
-void check_against_reference(const Op& op, const Tensors& inputs, std::uint64_t placements = 0) {
-  const Tensors expected = run(op, inputs);
-  on_every_backend(
-      [&](const RunOptions& options) {
-        CHECK(differences(run(op, inputs, options), expected) == "");
-      },
-      placements);
-}
 
 TEST_CASE("a scattered write counts each point of a loop that only its neighbour uses") {
   const Op op = read_op(R"(op f(a[N]: int, b[N, K]: int, w[N]) -> y[50] {
@@ -34,6 +27,25 @@ TEST_CASE("a factor that keeps a square from overflowing stays inside it") {
     y = top * sqrt(sum((x[d] * scale) ** 2 for d < D))
   })");
   check_against_reference(op, {random_tensor({100}, 1, kF32, -1e25, 1e25)});
+}
+
+TEST_CASE("so do factors inside a product of two terms") {
+  const Op op =
+      read_op("op dot(x[D], z[D], s[]) -> y[] { y = sum((x[d] * s) * (z[d] * s) for d < D) }");
+  check_against_reference(op, {random_tensor({100}, 1, kF32, 0, 1e25),
+                               random_tensor({100}, 2, kF32, 0, 1e25), tensor({}, {1e-25}, kF32)});
+}
+
+TEST_CASE("a loop whose end wraps around is empty") {
+  const Op op = read_op(R"(op f(a[M]: int) -> count[M], last[M]: int {
+    for m < M {
+      for a[m] <= k < a[m] + 3 { count[m] += 1 }
+      last[m] = argmax(k for a[m] <= k < a[m] + 3)
+    }
+  })");
+  Tensor a = tensor({2}, {5, 0}, kI64);
+  a.set(1, std::numeric_limits<std::int64_t>::max() - 1);
+  check_against_reference(op, {a});
 }
 
 /// Inlined, these would take 30^8 and 5^16 steps for each element.

@@ -29,6 +29,16 @@ void on_every_backend(const Test& test, std::uint64_t placements = 0) {
   }
 }
 
+inline void check_against_reference(const Op& op, const Tensors& inputs,
+                                    std::uint64_t placements = 0) {
+  const Tensors expected = run(op, inputs);
+  on_every_backend(
+      [&](const RunOptions& options) {
+        CHECK(differences(run(op, inputs, options), expected) == "");
+      },
+      placements);
+}
+
 /// The message of the `Expected` that `action` throws. Any other exception passes through.
 template <class Expected, class Action>
 std::string thrown(const Action& action) {
