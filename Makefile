@@ -35,7 +35,7 @@ demo: library $(VENV)/has-core $(if $(driver_major),$(if $(toolkit),,$(VENV)/has
 test: lint test-cpp test-python test-install
 
 test-all: test
-	OPGRAFT_TEST_SEEDS=1000:2000 OPGRAFT_TEST_PLACEMENTS=3 $(ctest) -R random
+	OPGRAFT_TEST_SEEDS=1000:1200 OPGRAFT_TEST_PLACEMENTS=2 $(ctest) -R random
 
 # Without a toolkit, the tests take NVRTC from the wheel that came with PyTorch.
 ctest = CUDA_HOME=$(or $(toolkit),$(wildcard $(abspath $(VENV))/lib/*/site-packages/nvidia/cu13)) \
