@@ -113,7 +113,8 @@ const char* og_builtin_name(size_t index);
  * og_op_jvp    takes the inputs, the op's int and bool outputs, and a tangent for each input
  *              named. It gives a tangent for each real output.
  * og_op_batch  takes the inputs, those named with one more axis, which comes first after any
- *              `...`. It gives each output with that axis.
+ *              `...`. It gives each output with that axis. The names must include each input with
+ *              a `...` that an output is `sum like`; to share one, give it a stride of 0.
  *
  * For the first two, NULL names stand for every real input. */
 og_status og_op_vjp(const og_op* op, const char* const* names, size_t count, og_op** derived);

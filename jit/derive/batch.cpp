@@ -5,6 +5,7 @@
 #include "jit/derive/signature.h"
 #include "jit/derive/tidy/tidy.h"
 #include "jit/derive/walk.h"
+#include "jit/ir/statements.h"
 #include "jit/support/error.h"
 #include "jit/support/text.h"
 
@@ -65,7 +66,7 @@ Op batch(const Op& op, const std::vector<std::string>& which) {
     if (node.kind() != Expr::Kind::kRead || !batched.contains(node.name())) return node;
     return node.with_operands(prefixed(index, node.operands()));
   });
-  edit_statements(body, [&](Stmt& stmt) {
+  visit_statements(body, [&](Stmt& stmt) {
     auto* write = std::get_if<Write>(&stmt.node);
     if (write != nullptr && batched.contains(write->target)) {
       write->indices = prefixed(index, write->indices);

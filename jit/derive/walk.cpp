@@ -2,6 +2,7 @@
 
 #include <iterator>
 
+#include "jit/ir/statements.h"
 #include "jit/support/overloaded.h"
 
 namespace og {
@@ -63,13 +64,6 @@ const std::string* subject_of(const Stmt& stmt) {
       [](const auto& declaration) -> Name { return &declaration.name; });
 }
 
-void edit_statements(Block& block, const std::function<void(Stmt&)>& edit) {
-  for (Stmt& stmt : block) {
-    edit(stmt);
-    for (Block* inner : parts_of(stmt).blocks) edit_statements(*inner, edit);
-  }
-}
-
 void erase_writes(Block& block, const std::function<bool(const std::string&)>& unwanted) {
   for (Stmt& stmt : block) {
     for (Block* inner : parts_of(stmt).blocks) erase_writes(*inner, unwanted);
@@ -89,7 +83,7 @@ void read_as_variables(Block& block, const Names& accumulators) {
 }
 
 void transform_expressions(Block& block, const std::function<Expr(const Expr&)>& change) {
-  edit_statements(block, [&](Stmt& stmt) {
+  visit_statements(block, [&](Stmt& stmt) {
     const auto parts = parts_of(stmt);
     for (Expr* head : parts.heads) *head = transform(*head, change);
     for (Expr* result : parts.results) *result = transform(*result, change);

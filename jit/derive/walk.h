@@ -28,9 +28,6 @@ Parts<const Expr, const Block> parts_of(const Stmt& stmt);
 /// a loop and a branch.
 const std::string* subject_of(const Stmt& stmt);
 
-/// Calls `edit` on every statement at any depth, each before those inside it.
-void edit_statements(Block& block, const std::function<void(Stmt&)>& edit);
-
 /// Removes the writes, at any depth, whose target `unwanted` picks.
 void erase_writes(Block& block, const std::function<bool(const std::string&)>& unwanted);
 

@@ -4,17 +4,10 @@
 
 #include <random>
 
+#include "jit/schedule/candidates.h"
 #include "jit/schedule/cost.h"
 
 namespace og {
-
-/// What a search takes into account besides the kernel.
-struct Setting {
-  Target target;
-  DType arithmetic;
-  bool aligned;
-  double scratch_bytes;  // Left for partial results.
-};
 
 struct Choice {
   Placement placement;

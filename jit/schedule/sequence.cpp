@@ -7,107 +7,10 @@
 #include "jit/ir/primitives.h"
 #include "jit/optimize/contract.h"
 #include "jit/optimize/linear.h"
+#include "jit/schedule/jobs.h"
 
 namespace og {
 namespace {
-
-/// Something to do inside `loops`: a store, or one step of a fold into its variables.
-struct Job {
-  Values loops;
-  Values values;  // The address, value and guard, or the fold's term.
-  const ThreadStore* store = nullptr;
-  Combine combine = Combine::kAdd;
-  Values totals;
-};
-
-/// What is known at one place in the code.
-struct Scope {
-  Values bound;
-  std::unordered_map<Value, Value> named;
-  const Scope* outer = nullptr;
-
-  /// A loop may bind a variable again, which hides whatever was computed from the old one.
-  [[nodiscard]] std::optional<Value> find(const Value& value) const {
-    if (const auto found = named.find(value); found != named.end()) return found->second;
-    if (outer == nullptr || value.depends_on(bound.back())) return std::nullopt;
-    return outer->find(value);
-  }
-};
-
-/// Collects the largest parts of values that need none of the loops still to be opened.
-class Frontier {
- public:
-  explicit Frontier(const Scope& scope) : scope_(scope) {}
-
-  Values of(const Job& job) && {
-    for (const Value& loop : job.loops) collect(extent_of(loop), job.loops);
-    for (const Value& value : job.values) collect(value, job.loops);
-    return std::move(found_);
-  }
-
- private:
-  void collect(const Value& value, const Values& hidden) {
-    Digest key = value.digest();
-    bool ready = true;
-    for (const Value& variable : value.variables()) {
-      const bool is_hidden = contains(hidden, variable);
-      if (is_hidden) key.add(variable.digest());
-      ready = ready && !is_hidden && contains(scope_.bound, variable);
-    }
-    if (!seen_.insert(key).second) return;
-    if (ready) {
-      found_.push_back(value);
-      return;
-    }
-    Values inside = hidden;
-    if (value.is(Kind::kFold)) inside.push_back(value[0]);
-    for (const Value& operand : value->operands) collect(operand, inside);
-  }
-
-  const Scope& scope_;
-  std::unordered_set<Digest> seen_;
-  Values found_;
-};
-
-Job job_of(const Value& folded) {
-  return {.loops = {folded[0]},
-          .values = Values(folded->operands.begin() + 1, folded->operands.end()),
-          .combine = folded->combine};
-}
-
-/// The folds that can be computed in `scope`, by the round that each belongs to. Rounds count down
-/// to zero, which is that of the jobs' own loops, and a fold goes as late as it can, where it has
-/// the most loops to share.
-std::vector<Values> rounds_of_folds(const std::vector<Job>& jobs, const Scope& scope) {
-  std::unordered_map<Value, Values> needs;
-  Values in_order;
-  const auto walk = [&](const auto& self, const Value& value) -> void {
-    if (needs.contains(value) || scope.find(value)) return;
-    const Values needed =
-        value.is(Kind::kFold) ? Frontier(scope).of(job_of(value)) : value->operands;
-    needs.emplace(value, needed);
-    for (const Value& operand : needed) self(self, operand);
-    in_order.push_back(value);
-  };
-  std::unordered_map<Value, std::size_t> round;
-  const auto need_by = [&](const Values& values, std::size_t latest) {
-    for (const Value& value : values) round[value] = std::max(round[value], latest);
-  };
-  for (const Job& job : jobs) {
-    const Values frontier = Frontier(scope).of(job);
-    for (const Value& value : frontier) walk(walk, value);
-    need_by(frontier, job.loops.empty() ? 0 : 1);
-  }
-  std::vector<Values> rounds(1);
-  for (auto value = in_order.rbegin(); value != in_order.rend(); ++value) {
-    const std::size_t own = round[*value];
-    need_by(needs.at(*value), own + (value->is(Kind::kFold) ? 1 : 0));
-    if (!value->is(Kind::kFold)) continue;
-    rounds.resize(std::max(rounds.size(), own + 1));
-    rounds[own].insert(rounds[own].begin(), *value);
-  }
-  return rounds;
-}
 
 class Sequencer {
  public:
@@ -130,19 +33,19 @@ class Sequencer {
     visit(roots, [&](const Value& node) {
       for (const Value& operand : node->operands) ++uses_[operand];
     });
-    Scope scope{.bound = {ids_.block, ids_.thread, ids_.lane}};
+    CodeScope scope{.bound = {ids_.block, ids_.thread, ids_.lane}};
     for (const Value& id : scope.bound) scope.named.emplace(id, id);
     return {ids_, run_jobs(jobs, scope), checks_};
   }
 
  private:
-  Code run_jobs(const std::vector<Job>& jobs, Scope& scope) {
+  Code run_jobs(const std::vector<Job>& jobs, CodeScope& scope) {
     Code code;
     const std::vector<Values> rounds = rounds_of_folds(jobs, scope);
     for (std::size_t round = rounds.size(); round-- > 0;) {
       std::vector<Job> looping;
       const auto hoist_from = [&](const Job& job) {
-        for (const Value& value : Frontier(scope).of(job)) name(value, scope, code);
+        for (const Value& value : hoistable(job, scope)) name(value, scope, code);
       };
       for (const Value& folded : rounds[round]) hoist_from(job_of(folded));
       for (const Job& job : jobs) {
@@ -165,7 +68,7 @@ class Sequencer {
     return code;
   }
 
-  Job start_fold(const Value& folded, Scope& scope, Code& code) {
+  Job start_fold(const Value& folded, CodeScope& scope, Code& code) {
     Job job = job_of(folded);
     const Partial none = identity(job.combine, folded[1]->type);
     if (none.position) {
@@ -182,7 +85,7 @@ class Sequencer {
     return job;
   }
 
-  void open_loops(std::vector<Job> jobs, Scope& scope, Code& code) {
+  void open_loops(std::vector<Job> jobs, CodeScope& scope, Code& code) {
     while (!jobs.empty()) {
       const Value loop = jobs[0].loops[0];
       std::vector<Job> inside;
@@ -193,7 +96,7 @@ class Sequencer {
 
       const Value extent = name(extent_of(loop), scope, code);
       const Value counter = new_variable(loop);
-      Scope inner{.bound = scope.bound, .named = {{loop, counter}}, .outer = &scope};
+      CodeScope inner{.bound = scope.bound, .named = {{loop, counter}}, .outer = &scope};
       std::erase_if(inner.bound, [&](const Value& variable) { return variable.depends_on(loop); });
       inner.bound.push_back(loop);
       code.push_back({Loop{counter, extent, checks_ && extent_of(loop).depends_on_data(),
@@ -201,7 +104,7 @@ class Sequencer {
     }
   }
 
-  void finish(const Job& job, Scope& scope, Code& code) {
+  void finish(const Job& job, CodeScope& scope, Code& code) {
     if (job.store != nullptr) {
       ThreadStore store = *job.store;
       store.guard = resolve(store.guard, scope, code);
@@ -222,7 +125,8 @@ class Sequencer {
     for (std::size_t i = 0; i < 2; ++i) code.push_back({Assign{job.totals[i], chosen[i]}});
   }
 
-  void name_loads(const Value& value, std::unordered_set<Value>& seen, Scope& scope, Code& code) {
+  void name_loads(const Value& value, std::unordered_set<Value>& seen, CodeScope& scope,
+                  Code& code) {
     if (!value.depends_on_data() || !seen.insert(value).second || scope.find(value)) return;
     for (const Value& operand : value->operands) name_loads(operand, seen, scope, code);
     if (value->buffer) name(value, scope, code);
@@ -237,13 +141,13 @@ class Sequencer {
                   .label = like->label});
   }
 
-  static std::optional<Value> known(const Value& value, const Scope& scope) {
+  static std::optional<Value> known(const Value& value, const CodeScope& scope) {
     if (value->operands.empty() || value.is(Kind::kVariable)) return value;
     return scope.find(value);
   }
 
   /// A variable or a constant that holds the value.
-  Value name(const Value& value, Scope& scope, Code& code) {
+  Value name(const Value& value, CodeScope& scope, Code& code) {
     if (const auto found = known(value, scope)) return *found;
     Value expression = expand(value, scope, code);
     if (!expression.is(Kind::kVariable)) {
@@ -256,7 +160,7 @@ class Sequencer {
   }
 
   /// An expression for the value: a variable, unless it is cheap, pure and used only here.
-  Value resolve(const Value& value, Scope& scope, Code& code) {
+  Value resolve(const Value& value, CodeScope& scope, Code& code) {
     if (const auto found = known(value, scope)) return *found;
     const bool cheap = value.is(Kind::kApply) ? primitive(value->prim).cost < kCostlyPrimitive
                                               : value.is(Kind::kLinear) || value.is(Kind::kFma) ||
@@ -268,7 +172,7 @@ class Sequencer {
     return expression;
   }
 
-  Value expand(const Value& value, Scope& scope, Code& code) {
+  Value expand(const Value& value, CodeScope& scope, Code& code) {
     if (value.is(Kind::kAfter)) {
       resolve(value[1], scope, code);
       return name(value[0], scope, code);

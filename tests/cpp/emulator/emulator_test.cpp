@@ -91,7 +91,7 @@ TEST_CASE("wide accesses, halves and functions have their meaning") {
   check_each(emulate("if (i < 32) ((Four*)y)[i] = ((const Four*)x)[31 - i];"),
              [](int i) { return i ^ 124; });
   check_each(emulate("y[i] = og_f16_to_f32(og_f32_to_f16(2048 + 2 * x[i] + 0.5f)) + "
-                     "fmaf(og_fast_exp2(2), rsqrtf(4), og_nan_max(1, floor(2.5)));"),
+                     "fmaf(exp2f(2), rsqrtf(4), og_nan_max(1, floor(2.5)));"),
              [](int i) { return 2048 + 2 * i + 4; });
 }
 

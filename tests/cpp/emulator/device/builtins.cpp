@@ -64,8 +64,6 @@ void og_atomic_add_x4(float* address, float a, float b, float c, float d) {
 float og_f16_to_f32(unsigned short bits) { return static_cast<float>(og::F16::widen(bits)); }
 unsigned short og_f32_to_f16(float value) { return og::F16::narrow(value); }
 unsigned short og_f32_to_bf16(float value) { return og::BF16::narrow(value); }
-float og_fast_rsqrt(float x) { return static_cast<float>(1 / std::sqrt(double{x})); }
-float og_fast_exp2(float x) { return std::exp2(x); }
-float og_fast_reciprocal(float x) { return 1 / x; }
+
 float og_nan_min(float a, float b) { return std::isunordered(a, b) ? kNan : std::fmin(a, b); }
 float og_nan_max(float a, float b) { return std::isunordered(a, b) ? kNan : std::fmax(a, b); }

@@ -24,9 +24,7 @@ unsigned atomicCAS(unsigned* address, unsigned expected, unsigned desired);
 float og_f16_to_f32(unsigned short bits);
 unsigned short og_f32_to_f16(float value);
 unsigned short og_f32_to_bf16(float value);
-float og_fast_rsqrt(float x);
-float og_fast_exp2(float x);
-float og_fast_reciprocal(float x);
+
 float og_nan_min(float a, float b);
 float og_nan_max(float a, float b);
 void og_atomic_add_x4(float* address, float a, float b, float c, float d);
@@ -74,13 +72,12 @@ OG_LIBM(fmin, OG_TWO) OG_LIBM(fmax, OG_TWO) OG_LIBM(fma, OG_THREE)
 #undef OG_TWO
 #undef OG_THREE
 
-                                inline float rsqrtf(float x) {
-  return og_fast_rsqrt(x);
+                                inline double rsqrt(double x) {
+  return 1 / sqrt(x);
 }
-inline double rsqrt(double x) { return 1 / sqrt(x); }
+inline float rsqrtf(float x) { return static_cast<float>(rsqrt(x)); }
 inline unsigned __float_as_uint(float x) { return __builtin_bit_cast(unsigned, x); }
 inline float __uint_as_float(unsigned x) { return __builtin_bit_cast(float, x); }
-inline double __longlong_as_double(long long x) { return __builtin_bit_cast(double, x); }
 inline void __threadfence_system() {}
 
 template <class T>
