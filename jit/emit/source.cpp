@@ -79,6 +79,10 @@ class BodyPrinter {
            " + ", print_.operand(value[1]), ", ", print_(value[0]), ");");
       line(declarator(variable), "; ", each_lane(true), print_(variable), " = ",
            from_storage(value->buffer->dtype, raw + ".get(lane)"), ';');
+    } else if (value->buffer && !is_true(value[0]) && !is_vector(value[0])) {
+      // A host compiler does not vectorise a loop that holds the test.
+      line(declarator(variable), " = {0}; if (", print_(value[0]), ") { ", each_lane(true),
+           print_(variable), " = ", print_.unmasked(value), "; }");
     } else {
       line(declarator(variable), "; ", each_lane(true, !value.is(Kind::kCheck)), print_(variable),
            " = ", print_(value), ';');

@@ -126,12 +126,9 @@ std::string ExpressionPrinter::operator()(const Value& value) const {
     case Kind::kFma: return concat("og_fma(", join(value->operands, ", ", print), ')');
     case Kind::kWhole: return widened(value[0], kWide);
     case Kind::kLoad:
-    case Kind::kWideLoad: {
-      const auto lanes = static_cast<Lanes>(value->number);
-      const std::string loaded =
-          from_storage(value->buffer->dtype, element(*value->buffer, value[1], lanes));
-      return is_true(value[0]) ? loaded : concat(operand(value[0]), " ? ", loaded, " : 0");
-    }
+    case Kind::kWideLoad:
+      return is_true(value[0]) ? unmasked(value)
+                               : concat(operand(value[0]), " ? ", unmasked(value), " : 0");
     case Kind::kCheck:
       return concat("og_check(&noted, ", value->number, ", ", join(value->operands, ", ", print),
                     ')');
@@ -155,6 +152,11 @@ std::string ExpressionPrinter::element(const Buffer& buffer, const Value& addres
                                        Lanes lanes) const {
   if (lanes == Lanes::kApart) return concat(name_of(buffer), '[', (*this)(address), ']');
   return concat('(', name_of(buffer), " + ", operand(address), ")[lane]");
+}
+
+std::string ExpressionPrinter::unmasked(const Value& load) const {
+  return from_storage(load->buffer->dtype,
+                      element(*load->buffer, load[1], static_cast<Lanes>(load->number)));
 }
 
 std::string ExpressionPrinter::literal(const Value& value) const {
@@ -198,8 +200,7 @@ std::string ExpressionPrinter::sum(const Value& linear) const {
 std::string ExpressionPrinter::operation(const Value& value) const {
   const std::string_view spelling = primitive(value->prim).spelling;
   const auto as_operand = [&](const Value& part) { return operand(part); };
-  if (value.is(Prim::kSelect))
-    return concat(operand(value[0]), " ? ", operand(value[1]), " : ", operand(value[2]));
+
   if (is_function(spelling)) return concat(spelling, '(', join(value->operands, ", ", *this), ')');
   if (value->operands.size() == 1) return concat(spelling, operand(value[0]));
   return join(value->operands, concat(' ', spelling, ' '), as_operand);

@@ -35,6 +35,9 @@ class ExpressionPrinter {
   /// The element of `buffer` at `address`, or for consecutive lanes, that of this lane.
   [[nodiscard]] std::string element(const Buffer& buffer, const Value& address, Lanes lanes) const;
 
+  /// What a load gives where its mask holds.
+  [[nodiscard]] std::string unmasked(const Value& load) const;
+
  private:
   [[nodiscard]] std::string literal(const Value& value) const;
   [[nodiscard]] std::string widened(const Value& value, std::string_view type) const;

@@ -117,7 +117,7 @@ constexpr Primitive kTable[] = {
   {kNot, "not", 1, kBools, {}, OG_INT(a == 0), {}, {}, "!", 0},
   {kAnd, "and", 2, kBools, {}, OG_INT(a != 0 && b != 0), {}, {}, "&", 1},
   {kOr, "or", 2, kBools, {}, OG_INT(a != 0 || b != 0), {}, {}, "|", 1},
-  {kSelect, "if", 3, Signature::kSelect, {}, {}, {}, {}, "?", 1},
+  {kSelect, "if", 3, Signature::kSelect, {}, {}, {}, {}, "og_select", 1},
   {kToInt, "int", 1, Signature::kToInt, {}, {}, {}, {}, "og_to_int", 3, true},
   {kToReal, "real", 1, Signature::kToReal, {}, {}, {}, {}, "(og_real)", 2},
 };

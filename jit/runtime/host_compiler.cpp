@@ -14,13 +14,21 @@ namespace og {
 namespace {
 
 // Generated code relies on these: it writes its own fused multiply-adds, lets ints wrap, and reads
-// memory through whatever type suits. Never -ffast-math, which drops NaNs.
-constexpr std::array kFlags = {"-std=gnu11",      "-O2",
-                               "-march=native",   "-ffp-contract=off",
-                               "-fno-math-errno", "-fno-trapping-math",
-                               "-fwrapv",         "-fno-strict-aliasing",
-                               "-fopenmp-simd",   "-fPIC",
-                               "-shared",         "-pipe"};
+// memory through whatever type suits. With built-ins, loading a vector would become a memcpy in two
+// halves. Never -ffast-math, which drops NaNs.
+constexpr std::array kFlags = {"-std=gnu11",
+                               "-O2",
+                               "-march=native",
+                               "-ffp-contract=off",
+                               "-fno-math-errno",
+                               "-fno-trapping-math",
+                               "-fwrapv",
+                               "-fno-strict-aliasing",
+                               "-fopenmp-simd",
+                               "-fno-builtin",
+                               "-fPIC",
+                               "-shared",
+                               "-pipe"};
 // glibc's libm brings libmvec, the vector forms of its functions.
 constexpr const char* kLibraries = "-lm";
 

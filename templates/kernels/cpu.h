@@ -4,6 +4,7 @@
 typedef int og_bool;
 
 #define OG_INLINE static inline __attribute__((always_inline))
+#define OG_INSTRUCTION(name) OG_LIBM(__builtin_##name)
 #define OG_LANES(count) _Pragma("omp simd") for (int lane = 0; lane < count; ++lane)
 #define OG_LANES_IN_TURN(count) for (int lane = 0; lane < count; ++lane)
 #define OG_INF ((og_real)__builtin_inff())
@@ -18,17 +19,15 @@ typedef int og_bool;
 #define OG_UNARY(name) OG_LIBM(name)(og_real)
 OG_VECTORISED og_real OG_UNARY(exp), OG_UNARY(log), OG_UNARY(sin), OG_UNARY(cos),
     OG_LIBM(pow)(og_real, og_real);
-__attribute__((const)) og_real OG_UNARY(fabs), OG_UNARY(floor), OG_UNARY(ceil), OG_UNARY(nearbyint),
-    OG_UNARY(trunc), OG_UNARY(sqrt), OG_UNARY(exp2), OG_UNARY(expm1), OG_UNARY(log2),
-    OG_UNARY(log1p), OG_UNARY(tan), OG_UNARY(asin), OG_UNARY(acos), OG_UNARY(atan), OG_UNARY(sinh),
-    OG_UNARY(cosh), OG_UNARY(tanh), OG_UNARY(erf), OG_LIBM(atan2)(og_real, og_real),
-    OG_LIBM(fma)(og_real, og_real, og_real);
+__attribute__((const)) og_real OG_UNARY(exp2), OG_UNARY(expm1), OG_UNARY(log2), OG_UNARY(log1p),
+    OG_UNARY(tan), OG_UNARY(asin), OG_UNARY(acos), OG_UNARY(atan), OG_UNARY(sinh), OG_UNARY(cosh),
+    OG_UNARY(tanh), OG_UNARY(erf), OG_LIBM(atan2)(og_real, og_real);
 
 #if !defined(__FMA__) && !defined(__aarch64__)
 #define OG_LACKS_FMA
 #endif
 
-OG_INLINE og_real og_rsqrt(og_real x) { return 1 / OG_LIBM(sqrt)(x); }
+OG_INLINE og_real og_rsqrt(og_real x) { return 1 / OG_INSTRUCTION(sqrt)(x); }
 
 #define OG_REINTERPRET(name, From, To) \
   OG_INLINE To name(From from) {       \
@@ -41,6 +40,18 @@ OG_INLINE og_real og_rsqrt(og_real x) { return 1 / OG_LIBM(sqrt)(x); }
 OG_REINTERPRET(og_bits_to_f32, og_u32, float)
 OG_REINTERPRET(og_f32_to_bits, float, og_u32)
 OG_REINTERPRET(og_bits_to_f64, og_u64, double)
+OG_REINTERPRET(og_f64_to_bits, double, og_u64)
+
+// With `?:` the compiler makes branches first, and then often cannot vectorise them.
+OG_INLINE og_real og_select(og_bool condition, og_real a, og_real b) {
+#if OG_REAL_BITS == 64
+  const og_u64 mask = -(og_u64)condition;
+  return og_bits_to_f64((og_f64_to_bits(a) & mask) | (og_f64_to_bits(b) & ~mask));
+#else
+  const og_u32 mask = -(og_u32)condition;
+  return og_bits_to_f32((og_f32_to_bits(a) & mask) | (og_f32_to_bits(b) & ~mask));
+#endif
+}
 
 // These use only arithmetic and selects, so that they vectorise.
 

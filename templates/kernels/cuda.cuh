@@ -3,6 +3,8 @@
 typedef bool og_bool;
 
 #define OG_INLINE __device__ __forceinline__
+#define OG_INSTRUCTION(name) OG_LIBM(name)
+#define og_select(condition, a, b) ((condition) ? (a) : (b))
 #define OG_LANES(count) _Pragma("unroll") for (int lane = 0; lane < count; ++lane)
 #define OG_LANES_IN_TURN(count) OG_LANES(count)
 #define OG_INF ((og_real)__uint_as_float(0x7f800000u))

@@ -1,11 +1,11 @@
 // The primitives that C has no operator for, with the meanings of jit/ir/primitives.cpp.
 
-#define og_abs OG_LIBM(fabs)
-#define og_floor OG_LIBM(floor)
-#define og_ceil OG_LIBM(ceil)
-#define og_round OG_LIBM(nearbyint)
-#define og_trunc OG_LIBM(trunc)
-#define og_sqrt OG_LIBM(sqrt)
+#define og_abs OG_INSTRUCTION(fabs)
+#define og_floor OG_INSTRUCTION(floor)
+#define og_ceil OG_INSTRUCTION(ceil)
+#define og_round OG_INSTRUCTION(nearbyint)
+#define og_trunc OG_INSTRUCTION(trunc)
+#define og_sqrt OG_INSTRUCTION(sqrt)
 #define og_pow OG_LIBM(pow)
 #define og_exp OG_LIBM(exp)
 #define og_exp2 OG_LIBM(exp2)
@@ -28,12 +28,12 @@
 #ifdef OG_LACKS_FMA
 #define og_fma(a, b, c) ((a) * (b) + (c))
 #else
-#define og_fma OG_LIBM(fma)
+#define og_fma OG_INSTRUCTION(fma)
 #endif
 
 #ifndef OG_HAS_MIN_AND_MAX
-OG_INLINE og_real og_min(og_real a, og_real b) { return (b < a) | (b != b) ? b : a; }
-OG_INLINE og_real og_max(og_real a, og_real b) { return (a < b) | (b != b) ? b : a; }
+OG_INLINE og_real og_min(og_real a, og_real b) { return og_select((b < a) | (b != b), b, a); }
+OG_INLINE og_real og_max(og_real a, og_real b) { return og_select((a < b) | (b != b), b, a); }
 #endif
 
 OG_INLINE og_real og_sign(og_real x) { return x > 0 ? 1 : x < 0 ? -1 : x; }

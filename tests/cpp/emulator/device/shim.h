@@ -66,15 +66,13 @@ OG_LIBM(asin, OG_ONE) OG_LIBM(acos, OG_ONE) OG_LIBM(atan, OG_ONE)
 OG_LIBM(sinh, OG_ONE) OG_LIBM(cosh, OG_ONE) OG_LIBM(tanh, OG_ONE)
 OG_LIBM(atan2, OG_TWO) OG_LIBM(pow, OG_TWO) OG_LIBM(copysign, OG_TWO)
 OG_LIBM(fmin, OG_TWO) OG_LIBM(fmax, OG_TWO) OG_LIBM(fma, OG_THREE)
-// clang-format on
 #undef OG_LIBM
 #undef OG_ONE
 #undef OG_TWO
 #undef OG_THREE
 
-                                inline double rsqrt(double x) {
-  return 1 / sqrt(x);
-}
+inline double rsqrt(double x) { return 1 / sqrt(x); }
+// clang-format on
 inline float rsqrtf(float x) { return static_cast<float>(rsqrt(x)); }
 inline unsigned __float_as_uint(float x) { return __builtin_bit_cast(unsigned, x); }
 inline float __uint_as_float(unsigned x) { return __builtin_bit_cast(float, x); }
