@@ -77,6 +77,11 @@ Binary run_compiler(std::vector<std::string> command, const std::string& source)
   command.insert(command.end(), {input, "-o", output, kLibraries});
 
   ProgramResult result = run_program(command);
+  if (!result.succeeded && result.output.find("internal compiler error") != std::string::npos) {
+    // GCC 12's vectoriser crashes on some valid code, such as a condition on the lane alone.
+    command.insert(command.end(), {"-fno-openmp-simd", "-fno-tree-vectorize"});
+    result = run_program(command);
+  }
   std::optional<std::string> library = read_file(output);
   if (!result.succeeded || !library) {
     throw BackendError(concat("the C compiler ", command[0], " failed (CC chooses another, and ",

@@ -108,7 +108,7 @@ class Sequencer {
     if (job.store != nullptr) {
       ThreadStore store = *job.store;
       store.guard = resolve(store.guard, scope, code);
-      store.address = resolve(store.address, scope, code);
+      store.address = resolve_address(store.address, scope, code);
       store.value = resolve(store.value, scope, code);
       code.push_back({std::move(store)});
       return;
@@ -172,6 +172,13 @@ class Sequencer {
     return expression;
   }
 
+  /// The lanes' addresses are worked out before any is used. In one loop with the access, GCC 12
+  /// takes a condition that has become an offset of 1 for its mask, which is -1.
+  Value resolve_address(const Value& address, CodeScope& scope, Code& code) {
+    return address.depends_on(ids_.lane) ? name(address, scope, code)
+                                         : resolve(address, scope, code);
+  }
+
   Value expand(const Value& value, CodeScope& scope, Code& code) {
     if (value.is(Kind::kAfter)) {
       resolve(value[1], scope, code);
@@ -194,6 +201,11 @@ class Sequencer {
       }
     }
     const bool needs_names = value.is(Kind::kLane) || value.is(Kind::kCheck);
+    if (value->buffer) {
+      node.operands[0] = resolve(value[0], scope, code);
+      node.operands[1] = resolve_address(value[1], scope, code);
+      return Value(std::move(node));
+    }
     for (Value& operand : node.operands) {
       operand = needs_names ? name(operand, scope, code) : resolve(operand, scope, code);
     }

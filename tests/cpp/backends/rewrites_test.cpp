@@ -48,6 +48,13 @@ TEST_CASE("a loop whose end wraps around is empty") {
   check_against_reference(op, {a});
 }
 
+TEST_CASE("a condition serves as an index in every lane") {
+  for (const char* index : {"sign(i) % N", "sign(i)", "int(x[i] > 0)"}) {
+    const Op op = read_op(concat("op f(x[N], w[N]) -> y[] { y = sum(w[", index, "] for i < N) }"));
+    check_against_reference(op, {random_tensor({96}, 1, kF32), random_tensor({96}, 2, kF32)}, 1);
+  }
+}
+
 /// Inlined, these would take 30^8 and 5^16 steps for each element.
 TEST_CASE("the work of a chain of arrays does not multiply") {
   const auto chain = [](int length, std::string_view step) {

@@ -78,6 +78,17 @@ TEST_CASE_FIXTURE(FreshCache, "CC may hold options") {
   CHECK(answer_of(compile_c("int answer(void) { return ANSWER; }")) == 7);
 }
 
+TEST_CASE_FIXTURE(FreshCache, "a compiler whose vectoriser crashes is run without it") {
+  const std::string script = folder.path() + "/crashing";
+  write_script(script, R"(case "$*" in *-fno-tree-vectorize*) exec cc "$@" ;; esac
+echo "internal compiler error: in isel"
+exit 1
+)");
+
+  const ScopedVariable compiler("CC", script);
+  CHECK(answer_of(answering(3)) == 3);
+}
+
 TEST_CASE_FIXTURE(FreshCache, "a changed compiler misses the cache") {
   const std::string script = folder.path() + "/my compiler";
   const ScopedVariable compiler("CC", script);
