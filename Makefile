@@ -3,6 +3,7 @@
 #   make demo       runs the catalogue's ops with their gradients
 #   make test       lint, test-cpp, test-python and test-install
 #   make test-all   the same, and long runs of random ops
+#   make sanitize   on a GPU: the tests that use it, under compute-sanitizer
 #   make bench      prints the benchmark's table; options go in ARGS, as in ARGS=--help
 #   make format     formats the code
 
@@ -26,7 +27,7 @@ export CMAKE_CXX_COMPILER_LAUNCHER := ccache
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 
 .NOTPARALLEL:
-.PHONY: demo test test-all test-cpp test-python test-install bench lint format \
+.PHONY: demo test test-all test-cpp test-python test-install sanitize bench lint format \
         library configure-tests
 
 demo: library $(VENV)/has-core $(if $(driver_major),$(if $(toolkit),,$(VENV)/has-nvrtc))
@@ -52,6 +53,16 @@ test-install: library $(VENV)/pyvenv.cfg
 	elsewhere=$$(mktemp -d) && trap 'rm -r "$$elsewhere"' EXIT && \
 	$(python) -m venv "$$elsewhere" && "$$elsewhere/bin/pip" install -q . && \
 	cp examples/demo.py "$$elsewhere" && cd "$$elsewhere" && bin/python -I demo.py >/dev/null
+
+# To show a Python backtrace the sanitizer keeps frames alive, which tests of lifetimes notice.
+sanitize: configure-tests $(VENV)/has-test
+	cmake --build $(BUILD)
+	for tool in memcheck racecheck; do \
+	  under="compute-sanitizer --tool $$tool --error-exitcode 1 --show-backtrace device"; \
+	  OPGRAFT_TEST_BACKENDS=cuda $$under $(BUILD)/tests/cpp/test_backends && \
+	  PYTHONPATH=$(abspath $(BUILD))/python $$under --kernel-name 'regex=_kernel[0-9]+$$' \
+	    $(python) -m pytest -q -m gpu || exit; \
+	done
 
 # torch.compile builds against Python's headers.
 bench: library $(VENV)/has-bench
