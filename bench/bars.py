@@ -43,6 +43,21 @@ class OverPeer:
 
 
 @dataclass(frozen=True)
+class LevelWithPeer:
+    """On a GPU: forward plus backward within 5% of the best peer, and a share of the roof."""
+
+    share: float = 0
+
+    def __str__(self):
+        return "peer + 5%" + (f", {OfRoof(self.share)}" if self.share else "")
+
+    def met(self, result):
+        if min(result.share_of_roof) < self.share:
+            return False
+        return sum(result.ours) <= 1.05 * sum(result.best) if result.peers else None
+
+
+@dataclass(frozen=True)
 class OnCpu:
     """Speed-ups of forward plus backward over each peer that does not compile, and that does."""
 

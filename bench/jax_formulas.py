@@ -47,3 +47,23 @@ def rmsnorm(x, w, eps=1e-6):
 
 def softmax(x):
     return jax.nn.softmax(x, -1)
+
+
+def rotary(x, cos, sin):
+    first, second = jnp.split(x, 2, -1)
+    cos, sin = cos[:, None], sin[:, None]
+    return jnp.concatenate([first * cos - second * sin, second * cos + first * sin], -1)
+
+
+def stencil(x):
+    padded = jnp.pad(x, 1)
+    return padded[:-2, 1:-1] + padded[2:, 1:-1] + padded[1:-1, :-2] + padded[1:-1, 2:] - 4 * x
+
+
+def gaussian_sum(x, y, weight, sigma=0.25):
+    squared = sum((a[:, None] - b) ** 2 for a, b in zip(x.T, y.T, strict=True))
+    return (jnp.exp(squared * (-0.5 / sigma**2)) * weight).sum(1)
+
+
+def gather_rows(table, index):
+    return table.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)

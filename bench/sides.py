@@ -63,10 +63,20 @@ def _torchvision(workload, inputs):
     return TorchSide(function, [x], wrt=[0])
 
 
+def _embedding(workload, inputs):
+    return TorchSide(torch_formulas.embedding, inputs, differentiated(workload, inputs))
+
+
 def _jax(workload, inputs):
     from bench.jax_side import JaxSide  # JAX is optional, and slow to import.
 
     return JaxSide(workload.op.name, inputs, differentiated(workload, inputs))
 
 
-PEERS = {"eager": _eager, "compile": _compile, "jax": _jax, "torchvision": _torchvision}
+PEERS = {
+    "eager": _eager,
+    "compile": _compile,
+    "jax": _jax,
+    "torchvision": _torchvision,
+    "embedding": _embedding,
+}

@@ -54,3 +54,29 @@ def rmsnorm(x, w, eps=1e-6):
 
 def softmax(x):
     return torch.softmax(x, -1)
+
+
+def rotary(x, cos, sin):
+    first, second = x.chunk(2, -1)
+    cos, sin = cos[:, None], sin[:, None]
+    return torch.cat([first * cos - second * sin, second * cos + first * sin], -1)
+
+
+def stencil(x):
+    padded = torch.nn.functional.pad(x, (1, 1, 1, 1))
+    around = padded[:-2, 1:-1] + padded[2:, 1:-1] + padded[1:-1, :-2] + padded[1:-1, 2:]
+    return around.sub(x, alpha=4)
+
+
+def gaussian_sum(x, y, weight, sigma=0.25):
+    squared = sum((a[:, None] - b) ** 2 for a, b in zip(x.unbind(1), y.unbind(1), strict=True))
+    return (torch.exp(squared * (-0.5 / sigma**2)) * weight).sum(1)
+
+
+def gather_rows(table, index):
+    return table.index_select(0, index)
+
+
+def embedding(table, index):
+    """As `gather_rows`, but its backward sorts the indices where that one's uses atomics."""
+    return torch.nn.functional.embedding(index, table)

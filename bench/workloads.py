@@ -9,7 +9,7 @@ import torch
 
 import opgraft as og
 from bench import ops
-from bench.bars import OfRoof, OnCpu, OverPeer
+from bench.bars import LevelWithPeer, OfRoof, OnCpu, OverPeer
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Workload:
     op: og.Op
     # Makes the inputs on PyTorch's default device, with the work divided by its argument.
     inputs: Callable[[int], tuple[torch.Tensor, ...]]
-    gpu_bar: OfRoof | OverPeer
+    gpu_bar: OfRoof | OverPeer | LevelWithPeer
     cpu_bar: OnCpu = field(default_factory=OnCpu)
     attributes: dict = field(default_factory=dict)
     # The op is linear in its first input and no other gets a gradient, so that the backward
@@ -72,6 +72,22 @@ def _weighted_rows(shrink, rows, width):
     return *_rows(shrink, rows, width), torch.randn(width)
 
 
+def _rotary(shrink):
+    batch, positions = _shrunk(shrink, 8, 2048)
+    angle = torch.arange(positions)[:, None] * 10_000 ** (-torch.arange(64) / 64)
+    return torch.randn(batch, positions, 32, 128), angle.cos(), angle.sin()
+
+
+def _point_sets(shrink):
+    count = 32768 // shrink
+    return torch.rand(count, 3), torch.rand(count, 3), torch.rand(count)
+
+
+def _table_and_index(shrink):
+    rows = 2**16 // shrink
+    return torch.randn(rows, 256), torch.randint(rows, (4 * rows,), dtype=torch.int32)
+
+
 def _boxes(count, smallest, largest):
     """Log-uniform in side and aspect, centred anywhere in an 800 x 1216 image, clipped to it."""
     side = _uniform(math.log(smallest), math.log(largest), count).exp()
@@ -124,7 +140,8 @@ def _nbody(dimensions, bar):
 
 def _by_rows(op, inputs, rows, width):
     # Eager PyTorch has functions of its own for these, so level with it is enough on a CPU.
-    return Workload(op, partial(inputs, rows=rows, width=width), OfRoof(0.8), OnCpu(eager=0.95))
+    sized = partial(inputs, rows=rows, width=width)
+    return Workload(op, sized, LevelWithPeer(0.8), OnCpu(eager=0.95))
 
 
 WORKLOADS = {
@@ -154,4 +171,17 @@ WORKLOADS = {
     "rmsnorm-128": _by_rows(ops.rmsnorm, _weighted_rows, 2**19, 128),
     "softmax": _by_rows(ops.softmax, _rows, 16384, 4096),
     "softmax-128": _by_rows(ops.softmax, _rows, 2**19, 128),
+    "rotary": Workload(ops.rotary, _rotary, LevelWithPeer(0.8)),
+    "stencil": Workload(
+        ops.stencil, partial(_rows, rows=8192, width=8192), LevelWithPeer(0.8), linear=True
+    ),
+    "gaussian": Workload(ops.gaussian_sum, _point_sets, LevelWithPeer()),
+    "gather": Workload(
+        ops.gather_rows,
+        _table_and_index,
+        LevelWithPeer(),
+        OnCpu(eager=0.95),
+        linear=True,
+        peers=("eager", "embedding", "compile", "jax"),
+    ),
 }

@@ -9,7 +9,7 @@ import torch
 
 import opgraft as og
 from bench import report
-from bench.bars import OfRoof, OnCpu, OverPeer
+from bench.bars import LevelWithPeer, OfRoof, OnCpu, OverPeer
 from bench.measure import Result, measure
 from bench.workloads import WORKLOADS, Workload
 
@@ -17,7 +17,7 @@ from bench.workloads import WORKLOADS, Workload
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_every_row_agrees_with_its_peers(device, tmp_path, pytestconfig):
     # torch.compile would take minutes, and is given the same formulas as eager mode.
-    peers = {"eager", "jax", "torchvision"}
+    peers = {"eager", "jax", "torchvision", "embedding"}
     command = [sys.executable, "-m", "bench", "--device", device, "--peers", ",".join(peers)]
     command += ["--shrink", "2048", "--repeats", "1", "--json", tmp_path / "run.json"]
     table = subprocess.check_output(command, cwd=pytestconfig.rootpath, text=True)
@@ -49,6 +49,10 @@ def result(ours, **peers):
         (OverPeer(3), result((100, 200), eager=(900, 700), jax=(200, 900)), True),
         (OverPeer(3), result((100, 200), eager=(900, 600), jax=(200, 900)), False),
         (OverPeer(3), result((160, 200), eager=(150, 5000)), False),
+        (LevelWithPeer(0.8), result((110, 200), eager=(95, 201)), True),
+        (LevelWithPeer(0.8), result((110, 200), eager=(95, 199)), False),
+        (LevelWithPeer(0.8), result((115, 200), eager=(500, 500)), False),
+        (LevelWithPeer(), result((500, 500), eager=(500, 500)), True),
         (OnCpu(), result((100, 200), eager=(300, 600), compile=(100, 190)), True),
         (OnCpu(), result((100, 200), eager=(300, 500), compile=(100, 190)), False),
     ],
