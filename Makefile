@@ -4,7 +4,7 @@
 #   make test       lint, test-cpp, test-python and test-install
 #   make test-all   the same, and long runs of random ops
 #   make sanitize   on a GPU: the tests that use it, under compute-sanitizer
-#   make bench      prints the benchmark's table; options go in ARGS, as in ARGS=--help
+#   make bench      prints the benchmark's tables and draws its chart; ARGS=--help lists options
 #   make format     formats the code
 
 VENV ?= .venv
@@ -16,7 +16,7 @@ CLANG_TIDY ?= clang-tidy-22
 
 python := $(abspath $(VENV))/bin/python
 with_opgraft := PYTHONPATH=$(abspath $(BUILD))/python $(python)
-c_files = $(shell find capi jit templates tests -regextype egrep -regex '.*\.(c|cpp|h|cuh)')
+c_files = $(shell find bench capi jit templates tests -regextype egrep -regex '.*\.(c|cpp|h|cuh)')
 # Empty without a GPU.
 driver_major := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: \([0-9]*\).*/\1/p')
 toolkit := $(wildcard $(or $(CUDA_HOME),/usr/local/cuda))
@@ -67,7 +67,7 @@ sanitize: configure-tests $(VENV)/has-test
 # torch.compile builds against Python's headers.
 bench: library $(VENV)/has-bench
 	@tools/need python3-dev
-	$(with_opgraft) -m bench $(ARGS)
+	$(with_opgraft) -m bench --json $(BUILD)/bench.json --chart $(BUILD)/bench.svg $(ARGS)
 
 # mypy reads PyTorch's types.
 lint: configure-tests $(VENV)/has-lint $(VENV)/has-test
@@ -76,7 +76,7 @@ lint: configure-tests $(VENV)/has-lint $(VENV)/has-test
 	$(python) -m ruff format --check
 	$(python) -m ruff check
 	$(python) -m mypy
-	@echo $(filter %.c %.cpp,$(c_files)) | xargs -n 1 -P $(JOBS) $(CLANG_TIDY) -p $(BUILD) --quiet
+	@echo $(filter-out bench/%,$(filter %.c %.cpp,$(c_files))) | xargs -n 1 -P $(JOBS) $(CLANG_TIDY) -p $(BUILD) --quiet
 
 format: $(VENV)/has-lint
 	@tools/need $(CLANG_FORMAT)
@@ -98,8 +98,8 @@ $(BUILD)/build.ninja:
 packages-core := cffi numpy
 packages-nvrtc := nvidia-cuda-nvrtc$(if $(filter 12,$(driver_major)),-cu12)
 packages-lint := ruff mypy types-cffi
-packages-test := $(packages-core) torch torchvision jax pytest pytest-xdist
-packages-bench := $(packages-core) torch torchvision 'jax$(if $(driver_major),[cuda13])'
+packages-test := $(packages-core) torch torchvision jax matplotlib pytest pytest-xdist
+packages-bench := $(packages-core) torch torchvision matplotlib 'jax$(if $(driver_major),[cuda13])'
 
 $(VENV)/has-%: tools/constraints.txt | $(VENV)/pyvenv.cfg
 	$(python) -m pip install -q --no-compile -c $< $(packages-$*)

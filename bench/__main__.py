@@ -1,27 +1,31 @@
-"""Times opgraft against its peers and the memory roof, and prints a Markdown table.
+"""Measures opgraft against its peers and the memory roof, and prints Markdown tables.
 
-Exits with 1 if a row or a peer failed or gave other results. A missed bar is only reported.
+Each result is logged as it comes. Exits with 1 if a measurement or a peer failed or gave other
+results. A missed bar is only reported.
 """
 
 import argparse
-import dataclasses
 import fnmatch
 import importlib.util
-import json
 import os
 import sys
+from functools import partial
 from pathlib import Path
 
-import torch
-
-from bench import clocks, report
-from bench.measure import describe_failure, measure
+from bench import clocks, machine, processes, tables
+from bench.processes import Job, JobError
+from bench.results import Row
+from bench.run import Run
+from bench.sections import SECTIONS
+from bench.settings import Settings
+from bench.show import show
 from bench.sides import PEERS
-from bench.workloads import WORKLOADS
+
+_MOST_COMPILING_PROCESSES = 16  # Each holds a row's tensors on the device.
 
 
-def _choice_of(names):
-    """Reads a list such as `scale,roi-*`."""
+def _add_choice(parser, option, names, default=None):
+    """An option that takes a list such as `scale,roi-*`."""
 
     def read(text):
         patterns = [] if text == "none" else text.split(",")
@@ -30,73 +34,87 @@ def _choice_of(names):
                 raise argparse.ArgumentTypeError(f"'{pattern}' is none of {', '.join(names)}")
         return [name for name in names if any(fnmatch.fnmatch(name, p) for p in patterns)]
 
-    return read
+    described = f"'none', or names and patterns with commas between, of: {', '.join(names)}"
+    parser.add_argument(option, type=read, default=default or names, help=described)
 
 
 def _arguments():
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
-    parser.add_argument(
-        "--rows",
-        type=_choice_of(WORKLOADS),
-        default=list(WORKLOADS),
-        help=f"names or patterns, with commas between, of: {', '.join(WORKLOADS)}",
-    )
-    parser.add_argument(
-        "--peers",
-        type=_choice_of(PEERS),
-        default=[name for name in PEERS if name != "jax" or importlib.util.find_spec("jax")],
-        help=f"'none', or likewise of: {', '.join(PEERS)} (default: all that are installed)",
-    )
-    parser.add_argument(
-        "--device",
-        choices=["cpu", "cuda"],
-        default="cuda" if torch.cuda.is_available() else "cpu",
-    )
+    _add_choice(parser, "--sections", list(SECTIONS))
+    _add_choice(parser, "--rows", [name for section in SECTIONS.values() for name in section])
+    installed = [name for name in PEERS if name != "jax" or importlib.util.find_spec("jax")]
+    _add_choice(parser, "--peers", list(PEERS), installed)
+    parser.add_argument("--device", choices=["cpu", "cuda"], help="default: a GPU if there is one")
     parser.add_argument(
         "--shrink", type=int, help="divides the work (default: 1 on a GPU, 8 on a CPU)"
     )
     parser.add_argument("--repeats", type=int, default=25)
-    parser.add_argument("--json", type=Path, help="also writes every side's figures to this file")
+    parser.add_argument(
+        "--jobs",
+        type=int,
+        default=min(len(os.sched_getaffinity(0)), _MOST_COMPILING_PROCESSES),
+        help="processes that compile before anything is timed; with 0, each row compiles its own",
+    )
+    parser.add_argument(
+        "--json", type=Path, help="keeps every side's figures, for `python -m bench.show`"
+    )
+    parser.add_argument("--chart", type=Path, help="draws the speed rows, as .svg or .png")
     return parser.parse_args()
 
 
-def _share_the_machine():
-    # JAX would take most of the GPU's memory, and it always takes every processor.
-    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
-    threads = len(os.sched_getaffinity(0))
-    os.environ["OPGRAFT_NUM_THREADS"] = str(threads)
-    torch.set_num_threads(threads)
+def _log(text):
+    print(text, file=sys.stderr, flush=True)
+
+
+def _compile_ahead(chosen, settings, count):
+    jobs = [
+        Job(name, partial(each.compile_ahead, settings), each.op)
+        for name, each in chosen.items()
+        if each.compile_ahead
+    ]
+    if jobs and count:
+        seconds, _ = clocks.on_host(partial(processes.all_at_once, jobs, count))
+        _log(f"{seconds:5.1f} s  compiling")
+
+
+def _record(run, name, outcome, seconds):
+    run.seconds[name] = seconds
+    if isinstance(outcome, JobError):
+        run.failures[name] = str(outcome)
+        _log(f"{seconds:5.1f} s  {name} failed: {outcome}")
+        return
+    (section,) = (section for section in run.sections.values() if name in section)
+    section[name] = outcome
+    if isinstance(outcome, Row):
+        run.failures |= {f"{name}, {peer}": why for peer, why in outcome.failed_peers.items()}
+    for cells in tables.cells(name, outcome):
+        _log(f"{seconds:5.1f} s  {tables.line(cells.values())}")
 
 
 def main():
     arguments = _arguments()
-    _share_the_machine()
-    device, peers, repeats = arguments.device, arguments.peers, arguments.repeats
-    shrink = arguments.shrink or (1 if device == "cuda" else 8)
-    bandwidth = clocks.copy_bandwidth(device, repeats)
-    rows, failures = {}, {}
-    run = report.machine(device, peers)
-    run |= {"shrink": shrink, "bandwidth": bandwidth, "rows": rows, "failures": failures}
-    print(report.heading(run), flush=True)
+    peers, repeats = tuple(arguments.peers), arguments.repeats
+    machine.share_fairly()
+    describe = partial(machine.describe, arguments.device, peers, repeats)
+    found = processes.in_a_new_process("the machine", describe)
+    shrink = arguments.shrink or (1 if found["device"] == "cuda" else 8)
+    settings = Settings(found["device"], peers, shrink, repeats, found["bandwidth"])
 
-    for name in arguments.rows:
-        workload = WORKLOADS[name]
-        bar = workload.gpu_bar if device == "cuda" else workload.cpu_bar
-        try:
-            result = measure(workload, peers, device, shrink, repeats, bandwidth)
-        except Exception as error:
-            failures[name] = describe_failure(name, error)
-            print(report.failed_row(name), flush=True)
-        else:
-            failures |= {f"{name}, {peer}": why for peer, why in result.failed_peers.items()}
-            rows[name] = dataclasses.asdict(result) | {"bar": str(bar), "met": bar.met(result)}
-            print(report.row(name, result, bar), flush=True)
+    names = {
+        title: [name for name in SECTIONS[title] if name in arguments.rows]
+        for title in arguments.sections
+    }
+    chosen = {name: SECTIONS[title][name] for title in names for name in names[title]}
+    run = Run(**found, shrink=shrink, sections={t: dict.fromkeys(names[t]) for t in names})
+
+    _compile_ahead(chosen, settings, arguments.jobs)
+    jobs = [Job(name, partial(each.run, settings), each.op) for name, each in chosen.items()]
+    for job, outcome, seconds in processes.one_by_one(jobs):
+        _record(run, job.name, outcome, seconds)
         if arguments.json:
-            arguments.json.write_text(json.dumps(run, indent=2) + "\n")
-
-    for what, why in failures.items():
-        print(f"\nFailed: {what}: {why}")
-    return 1 if failures else 0
+            run.save(arguments.json)
+    show(run, arguments.chart)
+    return 1 if run.failures else 0
 
 
 if __name__ == "__main__":

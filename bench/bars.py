@@ -58,6 +58,14 @@ class LevelWithPeer:
 
 
 @dataclass(frozen=True)
+class NoCliff(OfRoof):
+    """On a GPU: a share of the roof in each direction, whatever the peers do."""
+
+    def met(self, result):
+        return min(result.share_of_roof) >= self.share
+
+
+@dataclass(frozen=True)
 class OnCpu:
     """Speed-ups of forward plus backward over each peer that does not compile, and that does."""
 

@@ -6,8 +6,11 @@ import time
 
 import torch
 
-# Some 4 ms: many times what autograd and an eager formula spend on the host.
-_SLEEP_CYCLES = 8_000_000
+_SHORTEST_SLEEP_CYCLES = 2_000_000  # About a millisecond.
+_LONGEST_SLEEP_CYCLES = 16_000_000
+# A side that has taken this long needs no more repeats than these to show that it is slow.
+_ENOUGH_SECONDS = 0.5
+_FEWEST_REPEATS = 5
 
 
 def on_host(call):
@@ -20,44 +23,82 @@ def on_host(call):
 @functools.cache
 def _four_times_l2():
     l2_bytes = torch.cuda.get_device_properties("cuda").L2_cache_size
-    return torch.ones(l2_bytes, dtype=torch.float32, device="cuda")
+    ones = torch.ones(l2_bytes, dtype=torch.float32, device="cuda")
+    torch.cuda.synchronize()
+    return ones
 
 
-def on_torch_stream(call):
-    """The GPU time of the work that `call` queues, from a cold L2, and the call's result."""
-    start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-    # The host queues all the rest while the GPU sleeps, so none of its time is counted.
-    torch.cuda._sleep(_SLEEP_CYCLES)
-    # A flush by writing would leave dirty lines for the call to pay for.
-    _four_times_l2().sum()
-    start.record()
-    result = call()
-    end.record()
-    end.synchronize()
-    return start.elapsed_time(end) / 1e3, result
+class OnStream:
+    """A clock for the GPU time of the work that a call queues on a stream, from a cold L2."""
+
+    def __init__(self, stream=None):
+        self._stream = stream
+        self._sleep_cycles = _SHORTEST_SLEEP_CYCLES
+
+    def __call__(self, call):
+        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        flush = _four_times_l2().sum  # Writing would leave dirty lines for the call to pay for.
+        with torch.cuda.stream(self._stream):
+            # The host queues all the rest while the GPU sleeps, so none of its time is counted.
+            torch.cuda._sleep(self._sleep_cycles)
+            flush()
+            start.record()
+            result = call()
+            end.record()
+        if start.query():
+            # The GPU woke too soon. That spoils this repeat, which the median will leave out.
+            self._sleep_cycles = min(2 * self._sleep_cycles, _LONGEST_SLEEP_CYCLES)
+        end.synchronize()
+        return start.elapsed_time(end) / 1e3, result
+
+
+def clock_for(device):
+    return OnStream() if device == "cuda" else on_host
+
+
+def _figures(samples, figure):
+    return {name: tuple(map(figure, zip(*rows, strict=True))) for name, rows in samples.items()}
+
+
+def in_turns(trials, repeats):
+    """The best times of `trials`, which are named functions that return a tuple of times.
+
+    They take turns, since a CPU is shared with other processes.
+    """
+    samples = {name: [] for name in trials}
+    for name in list(trials) * repeats:
+        samples[name].append(trials[name]())
+    return _figures(samples, min)
+
+
+def _each_alone(trials, repeats):
+    """The median times. No trial inherits another's heat."""
+    samples = {name: [] for name in trials}
+    for name, taken in samples.items():
+        while len(taken) < repeats:
+            taken.append(trials[name]())
+            if len(taken) >= _FEWEST_REPEATS and len(taken) * sum(taken[-1]) > _ENOUGH_SECONDS:
+                break
+    return _figures(samples, statistics.median)
 
 
 def race(trials, device, repeats):
-    """Repeats each of `trials`, which are named functions that return a tuple of times.
+    """As `in_turns`, but in the way that suits work on `device`."""
+    return (_each_alone if device == "cuda" else in_turns)(trials, repeats)
 
-    On a GPU each runs alone, so that none inherits another's heat, and the figure is the median.
-    A CPU is shared with other processes, so there they take turns, and the figure is the best.
-    """
-    if device == "cuda":
-        order, figure = [name for name in trials for _ in range(repeats)], statistics.median
-    else:
-        order, figure = list(trials) * repeats, min
-    samples = {name: [] for name in trials}
-    for name in order:
-        samples[name].append(trials[name]())
-    return {name: tuple(map(figure, zip(*rows, strict=True))) for name, rows in samples.items()}
+
+def time_of(call, clock, device, repeats):
+    (seconds,) = race({"call": lambda: clock(call)[:1]}, device, repeats)["call"]
+    return seconds
 
 
 def copy_bandwidth(device, repeats):
     """The bytes a second, read plus written, of a copy far larger than the caches."""
-    on_gpu = device == "cuda"
-    source = torch.rand(2**29 if on_gpu else 2**26, device=device)
+    source = torch.rand(2**29 if device == "cuda" else 2**26, device=device)
     copy = functools.partial(torch.empty_like(source).copy_, source)
-    clock = on_torch_stream if on_gpu else on_host
-    (seconds,) = race({"copy": lambda: clock(copy)[:1]}, device, repeats)["copy"]
-    return 2 * source.nbytes / seconds
+    return 2 * source.nbytes / time_of(copy, clock_for(device), device, repeats)
+
+
+def wait_for(device):
+    if device == "cuda":
+        torch.cuda.synchronize()

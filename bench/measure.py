@@ -1,56 +1,22 @@
 """One row: checks every side's results, then times the sides that are right."""
 
-import sys
-import traceback
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 
 import torch
 
 from bench import clocks, sides
+from bench.processes import describe_failure
+from bench.results import Row
 
 _SPARE_SCRATCH = 64 * 10**6
-
-
-@dataclass(frozen=True)
-class Result:
-    """Each pair is (forward, backward). Times are in seconds, and scratch in bytes."""
-
-    ours: tuple[float, float]
-    peers: dict[str, tuple[float, float]]
-    failed_peers: dict[str, str]
-    roof: tuple[float, float]
-    scratch: tuple[int, int] | None  # Only a GPU's allocator tells.
-    scratch_limit: tuple[int, int]
-
-    @property
-    def best_names(self):
-        return tuple(min(self.peers, key=lambda name: self.peers[name][way]) for way in (0, 1))
-
-    @property
-    def best(self):
-        return tuple(self.peers[name][way] for way, name in enumerate(self.best_names))
-
-    @property
-    def speedup(self):
-        return sum(self.best) / sum(self.ours)
-
-    @property
-    def share_of_roof(self):
-        return tuple(roof / ours for roof, ours in zip(self.roof, self.ours, strict=True))
-
-
-def describe_failure(what, error):
-    """Logs the exception with its traceback, and returns a line for the table."""
-    print(f"{what} failed:", *traceback.format_exception(error), sep="\n", file=sys.stderr)
-    return f"{type(error).__name__}: {error}".splitlines()[0][:160]
 
 
 def _bytes(tensors):
     return sum(tensor.nbytes for tensor in tensors)
 
 
-def _check(results, expected, tolerance):
+def check(results, expected, tolerance):
     for position, (result, right) in enumerate(zip(results, expected, strict=True)):
         what = f"gradient {position}" if position else "the output"
         if result.shape != right.shape:
@@ -60,12 +26,22 @@ def _check(results, expected, tolerance):
             raise AssertionError(f"{what} is off by {error:.2g} of its norm")
 
 
+def random_inputs(workload, settings):
+    torch.manual_seed(0)
+    with torch.device(settings.device):
+        return workload.inputs(settings.shrink)
+
+
+def random_cotangent(workload, inputs, y):
+    return workload.place_cotangent(torch.randn(y.shape, dtype=inputs[0].dtype, device=y.device))
+
+
 def _right_answer(workload, inputs):
-    """A random cotangent, and the first peer's results in f32 whatever the row's type."""
+    """A random cotangent, and the oracle's results in f32 whatever the row's type."""
     widened = [x.float() if x.is_floating_point() else x for x in inputs]
-    side = sides.PEERS[workload.peers[0]](workload, widened)
+    side = sides.PEERS[workload.oracle](workload, widened)
     y = side.forward()
-    cotangent = torch.randn(y.shape, dtype=inputs[0].dtype, device=y.device)
+    cotangent = random_cotangent(workload, inputs, y)
     return cotangent, [y.detach(), *side.backward(y, cotangent.float())]
 
 
@@ -90,38 +66,61 @@ def _traffic(workload, inputs, cotangent):
     return _bytes([*inputs, cotangent]), _bytes([*read_again, cotangent, *gradients])
 
 
-def measure(workload, peers, device, shrink, repeats, bandwidth):
-    torch.manual_seed(0)
-    with torch.device(device):
-        inputs = workload.inputs(shrink)
+def _peers(workload, settings):
+    return [name for name in workload.peers if name in settings.peers]
+
+
+def compile_ahead(workload, settings):
+    """Leaves our kernels and those of torch.compile in their disk caches.
+
+    JAX's are left out, since its cache would keep choices that were tuned on a busy GPU.
+    """
+    inputs = random_inputs(workload, settings)
+    compiled = [sides.PEERS["compile"]] if "compile" in _peers(workload, settings) else []
+    for make_side in [sides.ours, *compiled]:
+        side = make_side(workload, inputs)
+        y = side.forward()
+        side.backward(y, random_cotangent(workload, inputs, y))
+    del inputs, side, y
+    torch.cuda.empty_cache()
+
+
+def measure(workload, settings):
+    inputs = random_inputs(workload, settings)
     cotangent, expected = _right_answer(workload, inputs)
     tolerance = 1e-3 if cotangent.dtype == torch.float32 else 2e-2
+    caveats = []
 
     def checked(make_side, allowed):
         # What one side has cached, the next may need, and JAX cannot take from PyTorch.
         torch.cuda.empty_cache()
         side = make_side(workload, inputs)
-        _check(side.results(cotangent), expected, allowed)
+        check(side.results(cotangent), expected, allowed)
+        side.time_once(cotangent)
+        caveats.extend(side.caveats)
         return side
 
     ours = checked(sides.ours, tolerance)
     trials = {"ours": partial(ours.time_once, cotangent)}
     failed_peers = {}
-    for name in (name for name in workload.peers if name in peers):
+    for name in _peers(workload, settings):
         try:
             peer = checked(sides.PEERS[name], max(tolerance, workload.peer_tolerance))
-            peer.time_once(cotangent)
             trials[name] = partial(peer.time_once, cotangent)
         except Exception as error:
             failed_peers[name] = describe_failure(name, error)
 
-    times = clocks.race(trials, device, repeats)
+    on_gpu = settings.device == "cuda"
+    times = clocks.race(trials, settings.device, settings.repeats)
     traffic = _traffic(workload, inputs, cotangent)
-    return Result(
+    row = Row(
         ours=times.pop("ours"),
         peers=times,
-        failed_peers=failed_peers,
-        roof=tuple(moved / bandwidth for moved in traffic),
-        scratch=_scratch(ours, cotangent) if device == "cuda" else None,
+        roof=tuple(moved / settings.bandwidth for moved in traffic),
+        scratch=_scratch(ours, cotangent) if on_gpu else None,
         scratch_limit=tuple(2 * moved + _SPARE_SCRATCH for moved in traffic),
+        failed_peers=failed_peers,
+        caveats=caveats,
     )
+    bar = workload.gpu_bar if on_gpu else workload.cpu_bar
+    return replace(row, bar=str(bar), met=bar.met(row)) if bar else row

@@ -16,7 +16,10 @@ def differentiated(workload, inputs):
 class TorchSide:
     """A function under PyTorch's autograd, whose forward records as it does in training."""
 
+    caveats = ()
+
     def __init__(self, function, inputs, wrt):
+        self._clock = clocks.clock_for(inputs[0].device.type)
         self._function = function
         self._inputs = [x.detach().requires_grad_(i in wrt) for i, x in enumerate(inputs)]
         self._wrt = [self._inputs[i] for i in wrt]
@@ -32,9 +35,8 @@ class TorchSide:
         return [y.detach(), *self.backward(y, cotangent)]
 
     def time_once(self, cotangent):
-        clock = clocks.on_torch_stream if cotangent.is_cuda else clocks.on_host
-        forward, y = clock(self.forward)
-        backward, _ = clock(partial(self.backward, y, cotangent))
+        forward, y = self._clock(self.forward)
+        backward, _ = self._clock(partial(self.backward, y, cotangent))
         return forward, backward
 
 

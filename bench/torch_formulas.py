@@ -1,7 +1,6 @@
 """The ops in plain PyTorch, with our signatures: the benchmark's peers and the tests' oracles."""
 
 import torch
-import torchvision
 
 
 def scale(x, a):
@@ -44,6 +43,8 @@ def potential(x, eps=1e-3):
 
 def torchvision_roi_align(boxes, batch, out_h=1, out_w=1, **sampling):
     """The `avg` mode as a function of the image, so that joining the boxes is not timed."""
+    import torchvision  # It imports torch.compile, which a timed first call must do for itself.
+
     rois = torch.cat([batch[:, None].to(boxes.dtype), boxes], 1)
     return lambda x: torchvision.ops.roi_align(x, rois, (out_h, out_w), **sampling)
 

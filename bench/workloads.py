@@ -15,15 +15,18 @@ from bench.bars import LevelWithPeer, OfRoof, OnCpu, OverPeer
 @dataclass(frozen=True)
 class Workload:
     op: og.Op
-    # Makes the inputs on PyTorch's default device, with the work divided by its argument.
-    inputs: Callable[[int], tuple[torch.Tensor, ...]]
+    # Makes the inputs on PyTorch's default device, with the work divided by its argument. Some
+    # also take `size`, a function that changes each extent that the op leaves free.
+    inputs: Callable[..., tuple[torch.Tensor, ...]]
     gpu_bar: OfRoof | OverPeer | LevelWithPeer
-    cpu_bar: OnCpu = field(default_factory=OnCpu)
+    cpu_bar: OnCpu | None = field(default_factory=OnCpu)
     attributes: dict = field(default_factory=dict)
     # The op is linear in its first input and no other gets a gradient, so that the backward
     # need not read the first.
     linear: bool = False
     peers: tuple[str, ...] = ("eager", "compile", "jax")
+    oracle: str = "eager"  # The peer that gives the right answer.
+    place_cotangent: Callable[[torch.Tensor], torch.Tensor] = torch.Tensor.contiguous
     # How far a peer may be from the right answer, where that is more than its type explains.
     peer_tolerance: float = 0
 
@@ -37,45 +40,47 @@ def _uniform(low, high, *shape):
     return torch.empty(shape).uniform_(low, high)
 
 
-def _scale(shrink):
-    return torch.randn(2**26 // shrink), _uniform(1, 2, 1)
+def _scale(shrink, size=int):
+    return torch.randn(size(2**26 // shrink)), _uniform(1, 2, 1)
 
 
-def _clips(shrink, channels, pixels, dtype=torch.float32):
+def _clips(shrink, size, channels=64, pixels=3136, dtype=torch.float32):
+    """Their channels make four groups."""
     clips, pixels = _shrunk(shrink, 32, pixels)
-    return torch.randn(clips, 8, channels, pixels, dtype=dtype)
+    return torch.randn(size(clips), size(8), 4 * size(channels // 4), size(pixels), dtype=dtype)
 
 
-def _shift(shrink):
-    x = _clips(shrink, 64, 3136)
+def _shift(shrink, size=int):
+    x = _clips(shrink, size)
     return x, torch.randint(-2, 3, (len(x), 4), dtype=torch.int32)
 
 
-def _interlace(shrink, channels=64, pixels=3136, dtype=torch.float32):
-    x = _clips(shrink, channels, pixels, dtype)
+def _interlace(shrink, size=int, **kind):
+    x = _clips(shrink, size, **kind)
     return x, _uniform(-2, 2, len(x), 4)
 
 
-def _trilinear(shrink, cells, features):
-    return torch.randn(cells // shrink, 8, features), _uniform(-1, 1, cells // shrink, 3)
+def _trilinear(shrink, cells, features, size=int):
+    count = size(cells // shrink)
+    return torch.randn(count, 8, size(features)), _uniform(-1, 1, count, 3)
 
 
 def _bodies(shrink, dimensions):
     return (torch.rand(32768 // shrink, dimensions),)
 
 
-def _rows(shrink, rows, width):
-    return (torch.randn(rows // shrink, width),)
+def _rows(shrink, rows, width, size=int):
+    return (torch.randn(size(rows // shrink), size(width)),)
 
 
 def _weighted_rows(shrink, rows, width):
     return *_rows(shrink, rows, width), torch.randn(width)
 
 
-def _rotary(shrink):
-    batch, positions = _shrunk(shrink, 8, 2048)
-    angle = torch.arange(positions)[:, None] * 10_000 ** (-torch.arange(64) / 64)
-    return torch.randn(batch, positions, 32, 128), angle.cos(), angle.sin()
+def _rotary(shrink, size=int):
+    batch, positions, heads, pairs = map(size, (*_shrunk(shrink, 8, 2048), 32, 64))
+    angle = torch.arange(positions)[:, None] * 10_000 ** (-torch.arange(pairs) / pairs)
+    return torch.randn(batch, positions, heads, 2 * pairs), angle.cos(), angle.sin()
 
 
 def _point_sets(shrink):
@@ -128,6 +133,7 @@ def _roi_align(
         },
         linear=True,
         peers=("torchvision",),
+        oracle="torchvision",
         # In f16 torchvision also computes its coordinates in f16, to a quarter of a pixel.
         peer_tolerance=0.3 if dtype == torch.float16 else 0,
     )

@@ -1,16 +1,23 @@
 """The benchmark at a tiny size, where it shows that its peers compute what we do."""
 
-import json
+import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 import torch
 
 import opgraft as og
-from bench import report
-from bench.bars import LevelWithPeer, OfRoof, OnCpu, OverPeer
-from bench.measure import Result, measure
+from bench import processes, tables
+from bench.bars import LevelWithPeer, NoCliff, OfRoof, OnCpu, OverPeer
+from bench.cliffs import CLIFFS
+from bench.measure import measure
+from bench.processes import Job
+from bench.results import Figure, Row
+from bench.run import Run
+from bench.settings import Settings
+from bench.show import show
 from bench.workloads import WORKLOADS, Workload
 
 
@@ -18,43 +25,83 @@ from bench.workloads import WORKLOADS, Workload
 def test_every_row_agrees_with_its_peers(device, tmp_path, pytestconfig):
     # torch.compile would take minutes, and is given the same formulas as eager mode.
     peers = {"eager", "jax", "torchvision", "embedding"}
+    others = ["stencil/*", "host-time", "launch", "gather/deterministic", "energy", "gradient-of-a"]
     command = [sys.executable, "-m", "bench", "--device", device, "--peers", ",".join(peers)]
+    command += ["--rows", ",".join([*WORKLOADS, *others]), "--jobs", "0"]
     command += ["--shrink", "2048", "--repeats", "1", "--json", tmp_path / "run.json"]
-    table = subprocess.check_output(command, cwd=pytestconfig.rootpath, text=True)
+    printed = subprocess.check_output(command, cwd=pytestconfig.rootpath, text=True)
 
-    rows = json.loads((tmp_path / "run.json").read_text())["rows"]
+    run = Run.load(tmp_path / "run.json")
+    assert printed == tables.markdown(run) + "\n"
+    assert "\n| stencil/transposed | " in printed
     for name, workload in WORKLOADS.items():
-        assert f"\n| {name} | " in table
-        assert set(rows[name]["peers"]) == peers & set(workload.peers)
+        assert set(run.sections["speed"][name].peers) == peers & set(workload.peers)
 
 
 def test_a_wrong_result_is_not_timed():
     wrong = og.op("op scale(x[...], a[...]) -> y[...] { y = stop_gradient(a) * x + 0 * a }")
     workload = Workload(wrong, lambda _: (torch.randn(9), torch.ones(1)), OfRoof(0.9))
     with pytest.raises(AssertionError, match="gradient 2 is off by 1 of its norm"):
-        measure(workload, peers=[], device="cpu", shrink=1, repeats=1, bandwidth=1)
+        measure(workload, Settings("cpu", peers=(), shrink=1, repeats=1, bandwidth=1))
 
 
-def result(ours, **peers):
-    return Result(ours, peers, {}, roof=(90, 180), scratch=(0, 9e6), scratch_limit=(8e6, 8e6))
+@pytest.mark.parametrize("name", CLIFFS)
+def test_a_cliff_is_as_awkward_as_its_name_says(name):
+    x, *_ = CLIFFS[name].inputs(2048)
+    is_so = {
+        "odd": x.shape[0] % 2 == 1 and x.shape[-1] % 4 != 0,
+        "misaligned": x.data_ptr() % 16 != 0,
+        "transposed": x.stride(-1) > 1 and x.stride(-2) == 1,
+    }
+    assert is_so[name.partition("/")[2]]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_failure_loses_no_other_result():
+    runs = {
+        "raises": lambda: 1 / 0,
+        "one": lambda: 1,
+        "dies": lambda: os._exit(3),
+        "two": lambda: 2,
+    }
+    jobs = [Job(name, run, op=name) for name, run in runs.items()]
+    assert [str(outcome) for _, outcome, _ in processes.one_by_one(jobs)] == [
+        "ZeroDivisionError: division by zero",
+        "1",
+        "its process ended with status 3",
+        "2",
+    ]
+
+
+def test_no_process_calls_an_op_twice():
+    ops = {"a1": "a", "a2": "a", "alone": None, "b1": "b", "c1": "c", "b2": "b"}
+    batches = processes.batches([Job(name, print, op) for name, op in ops.items()])
+    names = [[job.name for job in batch] for batch in batches]
+    assert names == [["a1", "b1", "c1"], ["a2", "b2"], ["alone"]]
+
+
+def row(ours, **peers):
+    return Row(ours, peers, roof=(90, 180), scratch=(0, 9e6), scratch_limit=(8e6, 8e6))
 
 
 @pytest.mark.parametrize(
     ("bar", "measured", "met"),
     [
-        (OfRoof(0.85), result((100, 200), eager=(95, 400)), True),
-        (OfRoof(0.85), result((100, 220), eager=(95, 400)), False),
-        (OfRoof(0.8), result((104, 200), eager=(95, 400)), False),
-        (OfRoof(0.85), result((100, 200)), None),
-        (OverPeer(3), result((100, 200), eager=(900, 700), jax=(200, 900)), True),
-        (OverPeer(3), result((100, 200), eager=(900, 600), jax=(200, 900)), False),
-        (OverPeer(3), result((160, 200), eager=(150, 5000)), False),
-        (LevelWithPeer(0.8), result((110, 200), eager=(95, 201)), True),
-        (LevelWithPeer(0.8), result((110, 200), eager=(95, 199)), False),
-        (LevelWithPeer(0.8), result((115, 200), eager=(500, 500)), False),
-        (LevelWithPeer(), result((500, 500), eager=(500, 500)), True),
-        (OnCpu(), result((100, 200), eager=(300, 600), compile=(100, 190)), True),
-        (OnCpu(), result((100, 200), eager=(300, 500), compile=(100, 190)), False),
+        (OfRoof(0.85), row((100, 200), eager=(95, 400)), True),
+        (OfRoof(0.85), row((100, 220), eager=(95, 400)), False),
+        (OfRoof(0.8), row((104, 200), eager=(95, 400)), False),
+        (OfRoof(0.85), row((100, 200)), None),
+        (OverPeer(3), row((100, 200), eager=(900, 700), jax=(200, 900)), True),
+        (OverPeer(3), row((100, 200), eager=(900, 600), jax=(200, 900)), False),
+        (OverPeer(3), row((160, 200), eager=(150, 5000)), False),
+        (LevelWithPeer(0.8), row((110, 200), eager=(95, 201)), True),
+        (LevelWithPeer(0.8), row((110, 200), eager=(95, 199)), False),
+        (LevelWithPeer(0.8), row((115, 200), eager=(500, 500)), False),
+        (LevelWithPeer(), row((500, 500), eager=(500, 500)), True),
+        (NoCliff(0.6), row((140, 290)), True),
+        (NoCliff(0.6), row((100, 310)), False),
+        (OnCpu(), row((100, 200), eager=(300, 600), compile=(100, 190)), True),
+        (OnCpu(), row((100, 200), eager=(300, 500), compile=(100, 190)), False),
     ],
 )
 def test_bars(bar, measured, met):
@@ -62,8 +109,32 @@ def test_bars(bar, measured, met):
 
 
 def test_a_row_takes_the_best_peer_of_each_direction():
-    measured = result((100e-6, 200e-6), eager=(900e-6, 700e-6), jax=(200e-6, 900e-6))
-    cells = report.row("name", measured, OverPeer(4)).strip("| ").split(" | ")
-    row = dict(zip(report.COLUMNS, cells, strict=True))
-    assert (row["best peer"], row["which"], row["x peer"]) == ("200 / 700", "jax / eager", "3.00")
-    assert (row["met"], row["scratch MB"]) == ("**no**", "0.0 / 9.0 **over**")
+    measured = row((100e-6, 200e-6), eager=(900e-6, 700e-6), jax=(200e-6, 900e-6))
+    (cells,) = tables.cells("name", replace(measured, met=False))
+    assert [cells["best peer"], cells["which"]] == ["200 / 700", "jax / eager"]
+    assert [cells["x peer"], cells["met"]] == ["3.00", "**no**"]
+    assert cells["scratch MB"] == "0.0 / 9.0 **over**"
+
+
+def test_a_figure_is_held_to_a_limit_or_to_a_multiple_of_its_peer():
+    figures = [
+        Figure("call", 16e-6, "µs", "mul", 10e-6, at_most=1.5),
+        Figure("plan", 25e-6, "µs", at_most=30e-6),
+        Figure("compiles", 1, at_most=0),
+    ]
+    assert [tables.line(cells.values()) for cells in tables.cells("name", figures)] == [
+        "| call | 16 µs | mul: 10 µs | 1.60 | 1.5x | **no** |",
+        "| plan | 25 µs | - | - | 30 µs | yes |",
+        "| compiles | 1 | - | - | 0 | **no** |",
+    ]
+
+
+def test_the_same_run_draws_the_same_chart(tmp_path):
+    rows = {"fast": row((100, 200), eager=(500, 1000)), "alone": row((100, 200)), "failed": None}
+    run = Run("cuda", "A card", {}, bandwidth=1, shrink=1, sections={"speed": rows})
+    for name in ("first.svg", "second.svg"):
+        show(run, tmp_path / name)
+    drawn = (tmp_path / "first.svg").read_text()
+    assert drawn == (tmp_path / "second.svg").read_text()
+    assert all(f">{text}<" in drawn for text in ("fast", "alone", "5.0x", "A card"))
+    assert "failed" not in drawn

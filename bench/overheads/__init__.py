@@ -1,0 +1,1 @@
+"""What a call costs besides its kernels. Each file has a function from Settings to Figures."""

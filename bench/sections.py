@@ -1,0 +1,51 @@
+"""All that the benchmark can measure, by section and name."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from bench import accuracy
+from bench.cliffs import CLIFFS
+from bench.measure import compile_ahead, measure
+from bench.overheads.changing_sizes import changing_sizes
+from bench.overheads.determinism import SCATTERS, determinism
+from bench.overheads.first_call import first_call
+from bench.overheads.host_time import host_time
+from bench.overheads.launch import launch
+from bench.results import Figure, Row
+from bench.settings import Settings
+from bench.workloads import WORKLOADS
+
+
+@dataclass(frozen=True)
+class Measurement:
+    run: Callable[[Settings], Row | list[Figure]]
+    op: str | None = None  # As that of a Job.
+    compile_ahead: Callable[[Settings], None] | None = None
+
+
+def _rows(workloads):
+    return {
+        name: Measurement(partial(measure, each), each.op.name, partial(compile_ahead, each))
+        for name, each in workloads.items()
+    }
+
+
+SECTIONS = {
+    "speed": _rows(WORKLOADS),
+    "cliffs": _rows(CLIFFS),
+    "overheads": {
+        "host-time": Measurement(host_time),
+        "launch": Measurement(launch, "scale"),
+        "first-call": Measurement(first_call),
+        "changing-sizes": Measurement(changing_sizes),
+        **{
+            f"{name}/deterministic": Measurement(partial(determinism, name), workload.op.name)
+            for name, workload in SCATTERS.items()
+        },
+    },
+    "accuracy": {
+        "energy": Measurement(accuracy.energy, "potential"),
+        "gradient-of-a": Measurement(accuracy.gradient_of_a, "scale"),
+    },
+}
