@@ -86,7 +86,9 @@ og_status give_report(const og_op* op, const og_call* call, const char* target, 
   return give(text, "text", [&] {
     const BoundCall bound = read_call(op, call);
     const Target machine = named_target(required(target, "target"));
-    return new_text(show(compile(op->definition->op, bound.call, machine, {}), machine));
+    const Definition& definition = *op->definition;
+    return new_text(
+        show(compile(definition.recipe, definition.op, bound.call, machine, {}), machine));
   });
 }
 

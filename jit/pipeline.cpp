@@ -9,6 +9,7 @@
 #include "jit/optimize/symmetry.h"
 #include "jit/schedule/machine.h"
 #include "jit/schedule/schedule.h"
+#include "jit/tuned/roi_align.h"
 
 namespace og {
 
@@ -45,6 +46,14 @@ Variant compile(const Op& op, const Call& call, const Target& target, const Comp
   const Schedule kernels =
       schedule(std::move(program), target, options.aligned, options.placement_seed);
   return emit(op.name, kernels, std::move(sizes), target, call.arithmetic);
+}
+
+Variant compile(const Recipe& recipe, const Op& op, const Call& call, const Target& target,
+                const CompileOptions& options) {
+  std::optional<Variant> tuned =
+      tuned_roi_align(recipe, op, assume_sizes(op, call, options.open_sizes), call.arithmetic,
+                      target, options.aligned);
+  return tuned ? std::move(*tuned) : compile(op, call, target, options);
 }
 
 }  // namespace og

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "jit/derive/recipe.h"
 #include "jit/emit/variant.h"
 #include "jit/ir/call.h"
 #include "jit/ir/op.h"
@@ -35,5 +36,9 @@ using PassObserver = std::function<void(std::string_view pass, const Program& pr
 /// Runs no external compiler. Throws ArgumentError where the sizes show an access out of range.
 Variant compile(const Op& op, const Call& call, const Target& target, const CompileOptions& options,
                 const PassObserver& observe = {});
+
+/// The same, unless there are hand-tuned kernels for this call of the recipe, which builds `op`.
+Variant compile(const Recipe& recipe, const Op& op, const Call& call, const Target& target,
+                const CompileOptions& options);
 
 }  // namespace og

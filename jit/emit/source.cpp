@@ -151,6 +151,17 @@ std::vector<Parameter> spell(const KernelParameters& parameters) {
   return all;
 }
 
+/// A function from its first parameter to its end.
+std::string parameters_and_body(const KernelParameters& parameters, std::string_view body) {
+  const std::string list = join(spell(parameters), ",\n    ", [](const Parameter& parameter) {
+    return concat(parameter.type, parameter.type.ends_with('*') ? " __restrict__ " : " ",
+                  parameter.name);
+  });
+  if (!parameters.reports) return concat(list, ") {\n", body, "}\n");
+  return concat(list, ") {\n  og_note noted = {0, 0, 0, 0};\n", body,
+                "  og_report(&noted, fault, token);\n}\n");
+}
+
 /// The function that the runtime calls on the CPU, which runs the body for each of a range of
 /// tasks.
 std::string cpu_entry(const std::string& name, const std::vector<Parameter>& parameters) {
@@ -191,26 +202,25 @@ std::string support_source(const Target& target, DType arithmetic) {
                 '\n', template_text("kernels/math.h"), '\n', template_text("kernels/fault.h"));
 }
 
+std::string cuda_kernel(const std::string& name, const KernelParameters& parameters,
+                        std::string_view launch_bounds, std::string_view body) {
+  return concat("extern \"C\" __global__ void __launch_bounds__(", launch_bounds, ") ", name,
+                "(\n    ", parameters_and_body(parameters, body));
+}
+
 std::string kernel_source(const std::string& name, const KernelCode& code,
                           const KernelParameters& parameters, const Target& target,
                           DType arithmetic) {
-  const std::vector<Parameter> spelt = spell(parameters);
-  const std::string list = join(spelt, ",\n    ", [](const Parameter& parameter) {
-    return concat(parameter.type, parameter.type.ends_with('*') ? " __restrict__ " : " ",
-                  parameter.name);
-  });
   const std::string_view block_type = type_name(code.ids.block);
-  std::string text = target.is_cuda()
-                         ? concat("extern \"C\" __global__ void __launch_bounds__(",
-                                  code.ids.thread->bounds.high + 1, ") ", name, "(\n    ", list,
-                                  ") {\n", "  const ", block_type,
-                                  " block = blockIdx.x;\n  const int thread = threadIdx.x;\n")
-                         : concat("static inline void ", name, "_task(\n    const ", block_type,
-                                  " block,\n    ", list, ") {\n  const int thread = 0;\n");
-  if (code.checks) text += "  og_note noted = {0, 0, 0, 0};\n";
-  text += BodyPrinter(code.ids, arithmetic)(code.body);
-  if (code.checks) text += "  og_report(&noted, fault, token);\n";
-  return concat(text, "}\n", target.is_cuda() ? "" : cpu_entry(name, spelt));
+  const std::string body = BodyPrinter(code.ids, arithmetic)(code.body);
+  if (target.is_cuda()) {
+    return cuda_kernel(name, parameters, concat(code.ids.thread->bounds.high + 1),
+                       concat("  const ", block_type,
+                              " block = blockIdx.x;\n  const int thread = threadIdx.x;\n", body));
+  }
+  return concat("static inline void ", name, "_task(\n    const ", block_type, " block,\n    ",
+                parameters_and_body(parameters, "  const int thread = 0;\n" + body),
+                cpu_entry(name, spell(parameters)));
 }
 
 }  // namespace og

@@ -22,6 +22,10 @@ KernelParameters parameters_of(const KernelCode& code);
 /// What a translation unit holds before its kernels.
 std::string support_source(const Target& target, DType arithmetic);
 
+/// A CUDA entry point around `body`, which has `noted` for its range errors if the kernel reports.
+std::string cuda_kernel(const std::string& name, const KernelParameters& parameters,
+                        std::string_view launch_bounds, std::string_view body);
+
 std::string kernel_source(const std::string& name, const KernelCode& code,
                           const KernelParameters& parameters, const Target& target,
                           DType arithmetic);

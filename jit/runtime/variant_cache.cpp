@@ -87,7 +87,7 @@ const LoadedVariant& variant_for(const Context& context, const Definition& defin
   if (const LoadedVariant* found = family.find(call)) return *found;
 
   log_compile(family, definition.op, call);
-  Variant variant = compile(definition.op, call, context.target(), options);
+  Variant variant = compile(definition.recipe, definition.op, call, context.target(), options);
   std::shared_ptr<const Module> module = context.load(variant);
   const auto* entry = new Entry{{std::move(variant), std::move(module)}, family.newest.load()};
   family.newest = entry;

@@ -81,6 +81,13 @@ TEST_CASE("shuffles exchange values of each type within a warp") {
   });
 }
 
+TEST_CASE("a warp can vote, and read the lane that won") {
+  const Tensor y = emulate(R"(
+    const unsigned votes = __ballot_sync(0xffffffff, t % 32 == 3 || t % 32 == 9 + t / 32);
+    y[i] = __shfl_sync(0xffffffff, x[i], 31 - __clz(votes)) + 1000 * __ffs(votes);)");
+  check_each(y, [](int i) { return i - i % 32 + 9 + i % 64 / 32 + 4000; });
+}
+
 TEST_CASE("atomics add across blocks") {
   check_each(emulate("atomicAdd(y, x[i]); og_atomic_add_x4(y + 4, 4, 5, 6, 7);"), [](int i) {
     return i == 0 ? 127 * 64 : i / 4 == 1 ? 128 * i : 0;

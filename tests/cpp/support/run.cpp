@@ -74,13 +74,19 @@ void run_compiled(const Op& op, const Call& call, const Tensors& inputs, Tensors
   CompileOptions how{.deterministic = options.deterministic,
                      .placement_seed = options.placement_seed};
   if (options.open_sizes) how.open_sizes = ranges_around(op, call);
+  Target target = context.target();
+  target.processors = options.processors.value_or(target.processors);
+  const auto compiled = [&] {
+    return options.recipe ? compile(*options.recipe, op, call, target, how)
+                          : compile(op, call, target, how);
+  };
   const bool aligned = all_aligned(inputs) && all_aligned(outputs);
   if (!aligned && !how.placement_seed) {
     // As a plan does, which has told its caller the workspace before it sees an address.
-    how.workspace_limit = steps_for(compile(op, call, context.target(), how), call).workspace_bytes;
+    how.workspace_limit = steps_for(compiled(), call).workspace_bytes;
   }
   how.aligned = aligned;
-  const Variant variant = compile(op, call, context.target(), how);
+  const Variant variant = compiled();
   ensure(serves(variant, call), "a variant serves the call that it was compiled for");
   const Executable executable(context.load(variant), steps_for(variant, call));
   ensure(!how.workspace_limit || executable.workspace_bytes() <= *how.workspace_limit,

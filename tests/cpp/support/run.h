@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "jit/derive/recipe.h"
 #include "jit/ir/bind.h"
 #include "tests/cpp/support/tensor.h"
 
@@ -35,6 +36,10 @@ struct RunOptions {
   bool deterministic = false;
   /// Compiles for a range of each size, rather than for its value.
   bool open_sizes = false;
+  /// What builds the op. With it, hand-tuned kernels run where they would in a plan.
+  std::optional<Recipe> recipe;
+  /// Compiles as if the GPU had this many multiprocessors, so that a small call can fill it.
+  std::optional<int> processors;
 };
 
 /// "cpu" or "cpu with placement 3".

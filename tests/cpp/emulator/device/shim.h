@@ -10,7 +10,8 @@ struct og_dim3 {
 extern og_dim3 threadIdx, blockIdx, blockDim, gridDim;
 
 void og_barrier(int line);
-unsigned long long og_shuffle(unsigned lanes, unsigned long long bits, int lane_mask, int line);
+unsigned long long og_shuffle(unsigned lanes, unsigned long long bits, int from_lane, int line);
+unsigned og_ballot(int line, unsigned lanes, bool vote);
 
 void* og_assume_aligned(const void* address, unsigned bytes);
 
@@ -48,7 +49,9 @@ struct og_entry {
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __builtin_assume_aligned og_assume_aligned
 #define __syncthreads() og_barrier(__LINE__)
-#define __shfl_xor_sync(...) og_shuffle_value(__LINE__, __VA_ARGS__)
+#define __shfl_sync(...) og_shuffle_value(__LINE__, 0, __VA_ARGS__)
+#define __shfl_xor_sync(...) og_shuffle_value(__LINE__, threadIdx.x % 32, __VA_ARGS__)
+#define __ballot_sync(...) og_ballot(__LINE__, __VA_ARGS__)
 
 #define OG_LIBM(name, ...)                      \
   extern "C" float name##f(__VA_ARGS__(float)); \
@@ -76,15 +79,17 @@ inline double rsqrt(double x) { return 1 / sqrt(x); }
 inline float rsqrtf(float x) { return static_cast<float>(rsqrt(x)); }
 inline unsigned __float_as_uint(float x) { return __builtin_bit_cast(unsigned, x); }
 inline float __uint_as_float(unsigned x) { return __builtin_bit_cast(float, x); }
+inline int __ffs(unsigned bits) { return __builtin_ffs(bits); }
+inline int __clz(unsigned bits) { return bits == 0 ? 32 : __builtin_clz(bits); }
 inline void __threadfence_system() {}
 
 template <class T>
-__attribute__((no_sanitize("address"))) T og_shuffle_value(int line, unsigned lanes, T value,
-                                                           int lane_mask) {
+__attribute__((no_sanitize("address"))) T og_shuffle_value(int line, int own_lane, unsigned lanes,
+                                                           T value, int lane_mask) {
   static_assert(sizeof(T) == 4 || sizeof(T) == 8, "a shuffle moves one register or two");
   unsigned long long bits = 0;
   __builtin_memcpy(&bits, &value, sizeof(T));
-  bits = og_shuffle(lanes, bits, lane_mask, line);
+  bits = og_shuffle(lanes, bits, own_lane ^ lane_mask, line);
   __builtin_memcpy(&value, &bits, sizeof(T));
   return value;
 }

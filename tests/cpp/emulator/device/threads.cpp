@@ -23,9 +23,10 @@ struct Thread {
 
   State state = State::kReady;
   int line = 0;  // Where it waits.
-  int lane_mask = 0;
+  int from_lane = 0;
   unsigned long long sent = 0;
   unsigned long long received = 0;
+  unsigned votes = 0;  // A bit for each lane that did not send zero.
   std::unique_ptr<Fiber> fiber;
 };
 using enum Thread::State;
@@ -97,12 +98,16 @@ class Grid {
   static bool exchange(std::span<Thread> warp) {
     const auto waiting = std::ranges::find(warp, kAtShuffle, &Thread::state);
     if (waiting == warp.end()) return false;
+    unsigned votes = 0;
+    for (std::size_t lane = 0; lane < kLanes; ++lane)
+      votes |= warp[lane].sent != 0 ? 1U << lane : 0;
     for (std::size_t lane = 0; lane < kLanes; ++lane) {
       Thread& thread = warp[lane];
       if (thread.state != kAtShuffle || thread.line != waiting->line) {
         fail("divergent shuffle: lane ", lane, " does not reach the one on line ", waiting->line);
       }
-      thread.received = warp[lane ^ static_cast<std::size_t>(thread.lane_mask)].sent;
+      thread.received = warp[static_cast<std::size_t>(thread.from_lane)].sent;
+      thread.votes = votes;
       thread.state = kReady;
     }
     return true;
@@ -152,14 +157,19 @@ void launch(const og_entry& kernel, std::int64_t blocks, int threads,
 
 void og_barrier(int line) { og::emulator::grid.wait(og::emulator::kAtBarrier, line); }
 
-unsigned long long og_shuffle(unsigned lanes, unsigned long long bits, int lane_mask, int line) {
+unsigned long long og_shuffle(unsigned lanes, unsigned long long bits, int from_lane, int line) {
   using namespace og::emulator;
-  if (lanes != ~0U || lane_mask < 0 || lane_mask >= kLanes) {
+  if (lanes != ~0U || from_lane < 0 || from_lane >= kLanes) {
     fail("the shuffle on line ", line, " is not among the lanes of a whole warp");
   }
   Thread& thread = grid.current();
   thread.sent = bits;
-  thread.lane_mask = lane_mask;
+  thread.from_lane = from_lane;
   grid.wait(kAtShuffle, line);
   return thread.received;
+}
+
+unsigned og_ballot(int line, unsigned lanes, bool vote) {
+  og_shuffle(lanes, vote ? 1 : 0, 0, line);
+  return og::emulator::grid.current().votes;
 }
