@@ -1,15 +1,37 @@
 """The examples and the README's code, run as a reader would run them."""
 
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import pytest
+from PIL import Image
+
 ROOT = Path(__file__).parents[2]
+EXAMPLES = ROOT / "examples"
 
 
 def run(*arguments):
     return subprocess.check_output([sys.executable, *arguments], text=True)
+
+
+@pytest.fixture
+def example(monkeypatch, capsys):
+    """Runs an example in this process, which has its framework loaded, and gives what it prints."""
+
+    def run_here(name, *arguments):
+        monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
+        runpy.run_path(str(EXAMPLES / name), run_name="__main__")
+        return capsys.readouterr().out
+
+    return run_here
+
+
+def numbers_after(label, output):
+    return [float(number) for number in re.findall(f"{label} +(\\S+)", output)]
 
 
 def test_the_demo_needs_no_framework():
@@ -18,17 +40,45 @@ def test_the_demo_needs_no_framework():
         "sys.modules.update(torch=None, jax=None)\n"
         "runpy.run_path(sys.argv[1], run_name='__main__')"
     )
-    output = run("-c", without_frameworks, ROOT / "examples" / "demo.py")
+    output = run("-c", without_frameworks, EXAMPLES / "demo.py")
     for name in ("scale", "temporal_shift", "interlace", "trilinear", "potential", "roi_align"):
         assert f"\n{name}:" in output
     assert "d_a = [22.4]" in output
     assert "y = [4.5 6.5 8.5 16.5 18.5 20.5 28.5 30.5 32.5]" in output
 
 
-def test_training_through_an_op_of_ones_own_lowers_the_loss():
-    output = run(ROOT / "examples" / "train_own_op.py", "--steps", "200", "--batch", "128")
-    losses = [float(loss) for loss in re.findall(r"loss (\S+)", output)]
+def test_training_through_an_op_of_ones_own_lowers_the_loss(example):
+    losses = numbers_after("loss", example("train_own_op.py", "--steps", 200, "--batch", 128))
     assert losses[-1] < losses[0] / 10
+
+
+def test_the_interlacing_block_learns_its_offsets(example):
+    output = example("temporal_interlacing.py", "--steps", 150, "--batch", 8)
+    errors = numbers_after("off by", output)
+    assert errors[0] > 0.8
+    assert errors[-1] < 0.15
+
+
+def test_colliding_galaxies_keep_their_energy(example, tmp_path):
+    output = example("nbody.py", "--bodies", 40, "--frames", 42, "--output", tmp_path)
+    assert numbers_after("peak of", output)[0] > 2 * numbers_after("went from", output)[0]
+    assert numbers_after("at most", output)[0] < 1e-3
+    with Image.open(tmp_path / "nbody.gif") as animation:
+        assert animation.n_frames == 42
+    with Image.open(tmp_path / "nbody_energy.png") as plot:
+        assert plot.convert("L").getextrema() == (0, 255)
+
+
+def test_two_bodies_of_the_simulation_go_round_in_keplers_time():
+    mass, distance, softening = np.array([1.0, 3.0]), 2.0, 0.1
+    frequency = np.sqrt(mass.sum() / (distance**2 + softening**2) ** 1.5)
+    radius = distance * np.array([[mass[1]], [-mass[0]]]) / mass.sum()
+    simulation = runpy.run_path(str(EXAMPLES / "nbody.py"))["Simulation"](
+        radius * [1, 0], radius * [0, frequency], mass, frame_time=np.pi / 2 / frequency
+    )
+    for direction in ([0, 1], [-1, 0], [0, -1], [1, 0]):
+        simulation.advance_frame()
+        np.testing.assert_allclose(simulation.position, radius * direction, atol=0.01)
 
 
 def test_the_readme_finds_the_delays():
