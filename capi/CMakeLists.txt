@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(opgraft SHARED ${sources})
 target_include_directories(opgraft INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(opgraft PRIVATE opgraft_jit)

@@ -170,6 +170,9 @@ typedef struct og_output_info {
   int32_t is_mapped;
   size_t rank;
   const char* const* extents;
+  /* A real has the og_dtype of the input with this number, or if it is -1, that of the arithmetic:
+   * OG_F64 if any input is, and otherwise OG_F32. It is -1 for an int or a bool. */
+  int32_t dtype_of;
 } og_output_info;
 
 /* A size is the extent of an axis of an input, not counting its `...`, less `excess`. */
@@ -273,7 +276,7 @@ typedef struct og_call {
   /* Either 0, or one entry for each output: NULL to have it inferred, or a description with the
    * inferred shape, and the strides and type that you want. No two elements may share an address.
    * An inferred output is dense. It has the memory order of the input that it is `like`, or else
-   * is row-major. */
+   * is row-major. An int is OG_I64, and may be chosen to be OG_I32, which wraps. */
   size_t output_count;
   const og_tensor* const* outputs;
 
@@ -379,6 +382,24 @@ size_t og_plan_workspace_size(const og_plan* plan);
  * 16, which may compile. */
 og_status og_plan_run(const og_plan* plan, const void* const* inputs, void* const* outputs,
                       const double* reals, void* workspace, void* stream);
+
+/* ---- XLA ------------------------------------------------------------------------------------ */
+
+/* For a binding that lowers to XLA, as JAX's does. Plans a call whose tensors are all dense and
+ * row-major, and describes an XLA custom call that runs it:
+ *
+ * target     og_xla_handler, registered with XLA's typed FFI.
+ * operands   The inputs that the op reads.
+ * results    The outputs, and then a vector of `workspace_size` bytes.
+ * attribute  One string, of any name: `text`. It serves in any process that has this version of the
+ *            library, on any device of the context's kind. Release it with og_text_release.
+ *
+ * Cost: as og_plan_create. */
+og_status og_xla_prepare(const og_context* context, const og_op* op, const og_call* call,
+                         size_t* workspace_size, char** text);
+
+/* An XLA_FFI_Handler, for the CPU and for CUDA. Only XLA calls it. */
+void* og_xla_handler(void* call_frame);
 
 /* NOLINTEND */
 

@@ -12,6 +12,9 @@ static_assert(static_cast<og_type>(Type::kBool) == OG_TYPE_BOOL &&
               static_cast<og_type>(Type::kInt) == OG_TYPE_INT &&
               static_cast<og_type>(Type::kReal) == OG_TYPE_REAL);
 
+/// Functions can make an extent exponentially long, but nobody writes one like that.
+constexpr std::size_t kLongestExtent = 1 << 16;
+
 og_type c_type_of(const Attribute& attribute) {
   return attribute.options.empty() ? static_cast<og_type>(attribute.type) : OG_TYPE_CHOICE;
 }
@@ -75,13 +78,15 @@ Signature::Signature(const Definition& definition) {
 }
 
 og_output_info Signature::describe(const Op& op, const Output& output) {
-  const auto extent = [&](std::size_t axis) { return keep(print(output.shape[axis]))->c_str(); };
+  const auto extent = [&](std::size_t axis) { return keep(print(output.shape[axis], op, kLongestExtent))->c_str(); };
+  const std::optional<std::size_t> format_model = format_source(op, output);
   return {.name = output.name.c_str(),
           .type = static_cast<og_type>(output.type),
           .like = shape_model_of(op, output),
           .is_mapped = output.form == Output::Form::kMapped,
           .rank = output.shape.size(),
-          .extents = keep_each(output.shape.size(), extent)};
+          .extents = keep_each(output.shape.size(), extent),
+          .dtype_of = format_model ? static_cast<int>(*format_model) : -1};
 }
 
 og_attribute_info Signature::describe(const Attribute& attribute) {

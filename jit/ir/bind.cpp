@@ -144,10 +144,10 @@ class Binder {
   [[nodiscard]] Int size_of(std::string_view tensor, const Expr& size) const {
     const auto [value, wrapped] = value_of(size);
     if (!value) throw InternalError("a size depends on more than sizes and attributes");
-    if (wrapped) refuse("the size ", print(size), " of ", tensor, " does not fit 64 bits");
+    if (wrapped) refuse("the size ", print(size, op_), " of ", tensor, " does not fit 64 bits");
     const Int extent = std::get<Int>(*value);
     if (extent < 0) {
-      refuse("the size ", print(size), " of ", tensor, " cannot be negative, but is ", extent);
+      refuse("the size ", print(size, op_), " of ", tensor, " cannot be negative, but is ", extent);
     }
     return extent;
   }
@@ -157,7 +157,7 @@ class Binder {
     if (size.kind() == Expr::Kind::kLiteral) return std::to_string(value);
     const auto source = std::ranges::find(sources_, size.name(), &SizeSource::size);
     return concat(
-        print(size), " = ", value,
+        print(size, op_), " = ", value,
         source == sources_.end() ? "" : concat(" (as in ", op_.inputs[source->input].name, ')'));
   }
 
@@ -199,22 +199,17 @@ class Binder {
 
   [[nodiscard]] DType natural_format(const Output& output) const {
     if (output.type != Type::kReal) return output.type == Type::kInt ? DType::kI64 : DType::kBool;
-    if (output.wide) return call_.arithmetic;
-    if (output.like) return call_.inputs[input_named(*output.like)].dtype;
-    if (output.form == Output::Form::kOwn && output.shape.empty()) return call_.arithmetic;
-    for (const Layout& input : call_.inputs) {
-      if (type_of(input.dtype) == Type::kReal) return input.dtype;
-    }
-    return call_.arithmetic;
+    const std::optional<std::size_t> source = format_source(op_, output);
+    return source ? call_.inputs[*source].dtype : call_.arithmetic;
   }
 
   [[nodiscard]] DType format_of(const Output& output, const OutputChoice& choice) const {
     const DType natural = natural_format(output);
     const DType dtype = choice.dtype.value_or(natural);
-    const bool is_real = output.type == Type::kReal;
-    if (is_real ? type_of(dtype) != Type::kReal : dtype != natural) {
-      refuse("output ", output.name, " must be ",
-             is_real ? formats_of(Type::kReal) : name_of(natural), ", but got ", name_of(dtype));
+    const bool is_int = output.type == Type::kInt;
+    if (is_int ? dtype != DType::kI32 && dtype != natural : type_of(dtype) != output.type) {
+      refuse("output ", output.name, " must be ", is_int ? "i32 or i64" : formats_of(output.type),
+             ", but got ", name_of(dtype));
     }
     return dtype;
   }

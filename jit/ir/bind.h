@@ -17,7 +17,7 @@ constexpr std::int64_t kProductLimit = 4096;
 
 /// What a caller wants of one output. The op decides whatever is left out.
 struct OutputChoice {
-  std::optional<DType> dtype;  // Any real format for a real; an int is i64, a bool is bool.
+  std::optional<DType> dtype;  // Any real format for a real; i32 or i64 for an int.
   std::optional<std::vector<std::int64_t>> shape;    // Only checked.
   std::optional<std::vector<std::int64_t>> strides;  // Positive, and with no overlap.
 };

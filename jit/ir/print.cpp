@@ -8,7 +8,6 @@ namespace og {
 namespace {
 
 constexpr std::size_t kLineWidth = 100;
-constexpr std::size_t kLongestExpression = 1000;
 
 std::string type_suffix(Type type) {
   return type == Type::kReal ? "" : concat(": ", name_of(type));
@@ -74,18 +73,18 @@ Lines signature(const Op& op, ExprPrinter& exprs) {
   return lines;
 }
 
-void write_out(const Expr& expr, Precedence loosest, std::string& text) {
-  if (text.size() > kLongestExpression) {
+void write_out(const Expr& expr, const Op& op, std::size_t longest, Precedence loosest, std::string& text) {
+  if (text.size() > longest) {
     text += "...";
     return;
   }
-  const Phrase phrase = phrase_of(expr, Op{});
+  const Phrase phrase = phrase_of(expr, op);
   if (phrase.precedence < loosest) text += '(';
   for (const Phrase::Piece& piece : phrase.pieces) {
     match(
         piece, [&](const std::string& words) { text += words; },
         [&](const Phrase::Name& name) { text += name.name; },
-        [&](const Phrase::Part& part) { write_out(part.expr, part.loosest, text); });
+        [&](const Phrase::Part& part) { write_out(part.expr, op, longest, part.loosest, text); });
   }
   if (phrase.precedence < loosest) text += ')';
 }
@@ -106,9 +105,9 @@ std::string print(const Op& op) {
   return join(lines, "\n") + '\n';
 }
 
-std::string print(const Expr& expr) {
+std::string print(const Expr& expr, const Op& op, std::size_t longest) {
   std::string text;
-  write_out(expr, Precedence::kConditional, text);
+  write_out(expr, op, longest, Precedence::kConditional, text);
   return text;
 }
 

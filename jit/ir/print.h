@@ -11,7 +11,8 @@ namespace og {
 /// to the number of distinct nodes, however much they are shared.
 std::string print(const Op& op);
 
-/// One line, for messages: `C // G`. A long one is cut short with `...`.
-std::string print(const Expr& expr);
+/// One line, such as `C // G`, which is cut short with `...` past `longest` bytes. `op` has the
+/// options of its choices.
+std::string print(const Expr& expr, const Op& op = {}, std::size_t longest = 1000);
 
 }  // namespace og

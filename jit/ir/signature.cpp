@@ -48,6 +48,15 @@ std::vector<SizeSource> size_sources(const Op& op) {
   return sources;
 }
 
+std::optional<std::size_t> format_source(const Op& op, const Output& output) {
+  const bool is_scalar = output.form == Output::Form::kOwn && output.shape.empty();
+  if (output.type != Type::kReal || output.wide || (is_scalar && !output.like)) return std::nullopt;
+  const auto source = output.like ? std::ranges::find(op.inputs, *output.like, &Input::name)
+                                  : std::ranges::find(op.inputs, Type::kReal, &Input::type);
+  if (source == op.inputs.end()) return std::nullopt;
+  return source - op.inputs.begin();
+}
+
 std::vector<bool> inputs_read(const Op& op) {
   std::unordered_set<std::string> tensors;
   visit_statements(op.body, [&](const Stmt& stmt) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,9 @@ struct SizeSource {
 /// Where each size comes from: its first bare use, or failing that its first `name + constant`.
 /// With these, Output::shape gives the outputs' sizes as expressions of the inputs' extents.
 std::vector<SizeSource> size_sources(const Op& op);
+
+/// The input whose format an output has. A real with none has that of the arithmetic.
+std::optional<std::size_t> format_source(const Op& op, const Output& output);
 
 /// For each input, whether the body reads it. The others give only their layout, and their address
 /// may be null.

@@ -52,6 +52,9 @@ const Context& cpu_context();
 /// Throws BackendError if there is no working driver, and ArgumentError if it has no such GPU.
 const Context& cuda_context(int index);
 
+/// The index of the GPU that has this memory. Throws BackendError if none has.
+int cuda_device_holding(const void* memory);
+
 /// 0 if there is no working driver.
 int cuda_device_count();
 

@@ -8,6 +8,7 @@
 #include "jit/runtime/shared_library.h"
 #include "jit/runtime/targets.h"
 #include "jit/runtime/thread_pool.h"
+#include "jit/support/default_arithmetic.h"
 #include "jit/support/error.h"
 #include "jit/support/text.h"
 
@@ -56,6 +57,7 @@ class CpuContext final : public Context {
   [[nodiscard]] const Target& target() const override { return target_; }
 
   void run(const Executable& executable, const Buffers& buffers, void* /*stream*/) const override {
+    const DefaultArithmetic arithmetic;
     FaultRecord fault = {};
     CpuQueue queue;
     executable.enqueue(queue, buffers, address_of(&fault));

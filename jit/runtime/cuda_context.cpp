@@ -244,6 +244,14 @@ const Context& cuda_context(int index) {
   return *context;
 }
 
+int cuda_device_holding(const void* memory) {
+  const CudaDriver& driver = cuda_driver();
+  int index = 0;
+  driver.check(driver.pointer_get_attribute(&index, CudaDriver::kPointerDevice, address_of(memory)),
+               "find the GPU of a buffer");
+  return index;
+}
+
 int cuda_device_count() {
   try {
     return count_devices(cuda_driver());

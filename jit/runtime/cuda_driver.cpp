@@ -48,6 +48,7 @@ CudaDriver::CudaDriver(GetProcAddress get_proc_address) {
   bind(mem_free, "cuMemFree");
   bind(mem_host_alloc, "cuMemHostAlloc");
   bind(mem_host_get_device_pointer, "cuMemHostGetDevicePointer");
+  bind(pointer_get_attribute, "cuPointerGetAttribute");
   bind(memcpy_async, "cuMemcpyAsync");
   bind(memset_d8_async, "cuMemsetD8Async");
   bind(stream_synchronize, "cuStreamSynchronize");

@@ -21,6 +21,7 @@ struct CudaDriver {
   static constexpr int kThreadsPerProcessor = 39;
   static constexpr int kCapabilityMajor = 75;
   static constexpr int kCapabilityMinor = 76;
+  static constexpr int kPointerDevice = 9;
   static constexpr unsigned kHostAllocPortable = 1;
   static constexpr unsigned kHostAllocDeviceMap = 2;
   static constexpr int kCaptureStatusNone = 0;
@@ -57,6 +58,7 @@ struct CudaDriver {
   Result (*mem_free)(Address);
   Result (*mem_host_alloc)(void**, std::size_t bytes, unsigned flags);
   Result (*mem_host_get_device_pointer)(Address*, void* host, unsigned flags);
+  Result (*pointer_get_attribute)(void* value, int attribute, Address);
   Result (*memcpy_async)(Address to, Address from, std::size_t bytes, Handle stream);
   Result (*memset_d8_async)(Address, unsigned char value, std::size_t bytes, Handle stream);
   Result (*stream_synchronize)(Handle);

@@ -5,6 +5,7 @@
 #include "jit/reference/interpret.h"
 #include "jit/runtime/diagnostics.h"
 #include "jit/runtime/runner.h"
+#include "jit/support/default_arithmetic.h"
 
 namespace og {
 namespace {
@@ -73,6 +74,7 @@ class ReferenceRunner final : public Runner {
   [[nodiscard]] std::int64_t workspace_bytes() const override { return 0; }
 
   void run(const Buffers& buffers, bool /*aligned*/, void* stream) const override {
+    const DefaultArithmetic arithmetic;
     increment(Counter::kLaunches);
     if (context_.target().is_cuda()) return run_through_host(buffers, stream);
     interpret(definition_.op, call_, buffers.inputs, buffers.outputs, buffers.reals);

@@ -98,6 +98,6 @@ def _literals(
     }
     return {
         name: literal_array(inputs[name], dtypes[kind], op.label(name))
-        for name, kind, _ in op.inputs
+        for name, kind, *_ in op.inputs
         if name not in layouts
     }

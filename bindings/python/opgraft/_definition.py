@@ -12,6 +12,34 @@ class Input(NamedTuple):
     name: str
     type: int  # An `og_type`.
     is_read: bool  # If not, only its layout matters.
+    is_mapped: bool
+    rank: int  # Without the `...`.
+
+
+class Output(NamedTuple):
+    """As `og_output_info`, with None for -1."""
+
+    type: int
+    like: int | None
+    dtype_of: int | None
+    is_mapped: bool
+    extents: tuple[str, ...]
+
+
+def _input(info: CData) -> Input:
+    return Input(from_c(info.name), info.type, bool(info.is_read), bool(info.is_mapped), info.rank)
+
+
+def _output(info: CData) -> Output:
+    like, dtype_of = (None if index < 0 else index for index in (info.like, info.dtype_of))
+    extents = tuple(from_c(info.extents[axis]) for axis in range(info.rank))
+    return Output(info.type, like, dtype_of, bool(info.is_mapped), extents)
+
+
+def _fixed_value(value: CData) -> object:
+    if value.type == lib.OG_TYPE_CHOICE:
+        return from_c(value.choice)
+    return bool(value.integer) if value.type == lib.OG_TYPE_BOOL else value.integer
 
 
 class Definition:
@@ -22,10 +50,12 @@ class Definition:
         inputs = [signature.inputs[i] for i in range(signature.input_count)]
         outputs = [signature.outputs[i] for i in range(signature.output_count)]
         attributes = [signature.attributes[i] for i in range(signature.attribute_count)]
+        sizes = [signature.sizes[i] for i in range(signature.size_count)]
 
         self.handle = handle
         self.name = from_c(signature.name)
-        self.inputs = tuple(Input(from_c(i.name), i.type, bool(i.is_read)) for i in inputs)
+        self.inputs = tuple(map(_input, inputs))
+        self.outputs = tuple(map(_output, outputs))
         self.input_names = tuple(each.name for each in self.inputs)
         self.real_input_names = tuple(i.name for i in self.inputs if i.type == lib.OG_TYPE_REAL)
         self.output_names = tuple(from_c(output.name) for output in outputs)
@@ -38,6 +68,14 @@ class Definition:
             else None
             for attribute in attributes
             if attribute.type == lib.OG_TYPE_REAL
+        }
+        self.fixed_defaults = {
+            from_c(attribute.name): _fixed_value(attribute.default_value)
+            for attribute in attributes
+            if attribute.type != lib.OG_TYPE_REAL and attribute.default_value
+        }
+        self.sizes: dict[str, tuple[int, int, int]] = {
+            from_c(size.name): (size.input, size.axis, size.excess) for size in sizes
         }
         self._derived: dict[tuple[str, tuple[str, ...]], Definition] = {}
 
@@ -65,6 +103,9 @@ class Definition:
 
     def jvp(self, wrt: tuple[str, ...]) -> "Definition":
         return self._derive("og_op_jvp", wrt)
+
+    def batch(self, which: tuple[str, ...]) -> "Definition":
+        return self._derive("og_op_batch", which)
 
     def real_outputs(self, outputs: Sequence[_T]) -> list[_T]:
         """Of one item for each output, those that have a cotangent."""

@@ -40,6 +40,7 @@ TEST_CASE("an op describes itself") {
   CHECK((y.like == -1 && y.is_mapped && y.rank == 1));
   CHECK(std::string(y.extents[0]) == "C // groups");
   CHECK(signature.outputs[1]->like == 0);
+  CHECK((y.dtype_of == 0 && signature.outputs[2]->dtype_of == -1));
   CHECK(signature.outputs[2]->type == OG_TYPE_INT);
 
   REQUIRE(signature.size_count == 2);

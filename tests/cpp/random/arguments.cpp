@@ -75,6 +75,8 @@ OutputChoice random_choice(const Layout& natural, Dice& dice) {
   OutputChoice choice;
   if (type_of(natural.dtype) == Type::kReal && dice.chance(0.15)) {
     choice.dtype = any_real_format(dice);
+  } else if (natural.dtype == DType::kI64 && dice.chance(0.3)) {
+    choice.dtype = DType::kI32;
   }
   if (dice.chance(0.4)) choice.strides = permuted_and_padded(natural.shape, dice);
   return choice;

@@ -163,8 +163,8 @@ TEST_CASE("a caller may choose an output's format and strides") {
   for (const Shape& strides : {Shape{2, 1}, Shape{0, 1}, Shape{1, 1}, Shape{3, 0}, Shape{-3, 1}}) {
     CHECK(with({.strides = strides}) == containing("must be positive and keep its elements apart"));
   }
-  CHECK(refusal("op f(x[]) -> k[]: int {}", {f32({})}, {}, {{.dtype = kI32}}) ==
-        "f: output k must be i64, but got i32");
+  CHECK(refusal("op f(x[]) -> k[]: int {}", {f32({})}, {}, {{.dtype = kI16}}) ==
+        "f: output k must be i32 or i64, but got i16");
 }
 
 TEST_CASE("sizes that are negative or overflow are refused") {

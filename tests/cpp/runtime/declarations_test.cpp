@@ -61,6 +61,7 @@ TEST_CASE("the driver's functions") {
   CHECK_DRIVER(mem_free, cuMemFree_v3020);
   CHECK_DRIVER(mem_host_alloc, cuMemHostAlloc_v2020);
   CHECK_DRIVER(mem_host_get_device_pointer, cuMemHostGetDevicePointer_v3020);
+  CHECK_DRIVER(pointer_get_attribute, cuPointerGetAttribute_v4000);
   CHECK_DRIVER(memcpy_async, cuMemcpyAsync_v4000);
   CHECK_DRIVER(memset_d8_async, cuMemsetD8Async_v3020);
   CHECK_DRIVER(stream_synchronize, cuStreamSynchronize_v2000);
@@ -75,6 +76,7 @@ TEST_CASE("the driver's constants") {
   CHECK(CudaDriver::kProcessorCount == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
   CHECK(CudaDriver::kThreadsPerProcessor == CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
   CHECK(CudaDriver::kCapabilityMajor == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+  CHECK(CudaDriver::kPointerDevice == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL);
   CHECK(CudaDriver::kCapabilityMinor == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
   CHECK(CudaDriver::kHostAllocPortable == CU_MEMHOSTALLOC_PORTABLE);
   CHECK(CudaDriver::kHostAllocDeviceMap == CU_MEMHOSTALLOC_DEVICEMAP);

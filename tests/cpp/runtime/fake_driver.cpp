@@ -111,6 +111,10 @@ int get_proc_address(const char* name, void** function, int, std::uint64_t, int*
       {"cuMemHostGetDevicePointer", entry([](Address* address, void* host, unsigned) {
          return give(address, address_of(host), in_context());
        })},
+      {"cuPointerGetAttribute", entry([](void* device, int, Address) {
+         *static_cast<int*>(device) = 0;
+         return 0;
+       })},
       {"cuMemcpyAsync", entry([](Address to, Address from, std::size_t bytes, void*) {
          std::memcpy(reinterpret_cast<void*>(to), reinterpret_cast<const void*>(from), bytes);
          return work("copy");

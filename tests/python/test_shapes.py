@@ -1,0 +1,59 @@
+"""What tracing frameworks are told of an op's outputs, against what the op gives."""
+
+import numpy as np
+import pytest
+
+import opgraft as og
+from opgraft._batching import batching
+from opgraft._layout import SPELLINGS, Layout
+from opgraft._shapes import output_dtypes, output_shapes
+
+AWKWARD = og.op("""
+op awkward(x[..., lambda], w[..., Δ + 1], k[]: int;
+           pad = 1, twice = false, mode: "a b" | "if" = "if")
+    -> y[..., max(lambda - 4, 0) // 2 + pad], z[int(ceil(Δ / 2)), 2 if twice else 1]: wide,
+       n[3 if mode == "if" and not twice else 0]: int, total[], d_w sum like w {
+  for i < lambda { total += x[i] * k }
+  for i < Δ + 1 { d_w[i] += w[i] * x[0] }
+  for i < pad { y[i] = x[i] + w[0] }
+}""")
+INPUTS = (np.ones((3, 1, 9), np.float16), np.ones((2, 4), np.float32), np.array(2))
+
+
+@pytest.mark.parametrize("attributes", [{}, {"pad": 3, "twice": True}, {"mode": "a b"}])
+def test_shapes_and_types_are_those_of_a_run(attributes):
+    op = AWKWARD._definition
+    outputs = AWKWARD(*INPUTS, **attributes)
+    fixed = tuple((name, type(value), value) for name, value in attributes.items())
+    assert output_shapes(op, [x.shape for x in INPUTS], fixed) == [y.shape for y in outputs]
+    dtypes = [Layout.parse(f"{name}[]", "").dtype for name in ("f16", "f32", "i64")]
+    assert [SPELLINGS[each] for each in output_dtypes(op, dtypes)] == [y.dtype for y in outputs]
+
+
+def test_an_unknown_size_spreads_only_where_it_is_used():
+    shapes = output_shapes(AWKWARD._definition, [(None, 1, None), (2, 4), ()], ())
+    assert shapes == [(None, 2, None), (2, 1), (3,), (), (2, 4)]
+
+
+def test_a_wrong_rank_is_refused():
+    with pytest.raises(og.ArgumentError, match=r"input k must have rank 0, but has shape \[None\]"):
+        output_shapes(AWKWARD._definition, [(9,), (4,), (None,)], ())
+
+
+@pytest.mark.parametrize(
+    "has_axis", [(True, False, False), (False, True, True), (False, False, True)]
+)
+def test_batching_is_a_loop(has_axis):
+    random = np.random.default_rng(0)
+    rows = [
+        [x * random.integers(1, 5) if has else x for x, has in zip(INPUTS, has_axis, strict=True)]
+        for _ in range(2)
+    ]
+    plan = batching(AWKWARD._definition, [np.ndim(x) for x in INPUTS], has_axis)
+    inputs = [
+        column[0] if axis is None else np.stack(column, axis)
+        for column, axis in zip(zip(*rows, strict=True), plan.input_axes, strict=True)
+    ]
+    looped = zip(*(AWKWARD(*row) for row in rows), strict=True)
+    for y, axis, column in zip(og.Op(plan.op)(*inputs), plan.output_axes, looped, strict=True):
+        np.testing.assert_array_equal(y, np.stack(column, axis), strict=True)
