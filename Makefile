@@ -2,7 +2,7 @@
 #
 #   make demo       runs the catalogue's ops with their gradients
 #   make test       lint, test-cpp, test-python and test-install
-#   make test-all   the same, and long runs of random ops
+#   make test-all   the same, long runs of random ops, and the catalogue compiled for every GPU
 #   make sanitize   on a GPU: the tests that use it, under compute-sanitizer
 #   make bench      prints the benchmark's tables and draws its chart; ARGS=--help lists options
 #   make format     formats the code
@@ -37,6 +37,7 @@ test: lint test-cpp test-python test-install
 
 test-all: test
 	OPGRAFT_TEST_SEEDS=1000:1200 OPGRAFT_TEST_PLACEMENTS=2 $(ctest) -R random
+	OPGRAFT_TEST_EVERY_GPU=1 OPGRAFT_TEST_BACKENDS=reference $(ctest) -R backends
 
 # Without a toolkit, the tests take NVRTC from the wheel that came with PyTorch.
 ctest = CUDA_HOME=$(or $(toolkit),$(wildcard $(abspath $(VENV))/lib/*/site-packages/nvidia/cu13)) \

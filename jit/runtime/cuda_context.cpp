@@ -117,7 +117,10 @@ Target target_of(const CudaDriver& driver, int device) {
           .architecture = attribute(CudaDriver::kCapabilityMajor) * 10 +
                           attribute(CudaDriver::kCapabilityMinor),
           .processors = attribute(CudaDriver::kProcessorCount),
-          .threads_per_processor = attribute(CudaDriver::kThreadsPerProcessor)};
+          .threads_per_processor = attribute(CudaDriver::kThreadsPerProcessor),
+          .blocks_per_processor = attribute(CudaDriver::kBlocksPerProcessor),
+          .registers_per_processor = attribute(CudaDriver::kRegistersPerProcessor),
+          .shared_bytes_per_processor = attribute(CudaDriver::kSharedBytesPerProcessor)};
 }
 
 class CudaContext final : public Context {

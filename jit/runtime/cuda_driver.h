@@ -22,6 +22,9 @@ struct CudaDriver {
   static constexpr int kCapabilityMajor = 75;
   static constexpr int kCapabilityMinor = 76;
   static constexpr int kPointerDevice = 9;
+  static constexpr int kSharedBytesPerProcessor = 81;
+  static constexpr int kRegistersPerProcessor = 82;
+  static constexpr int kBlocksPerProcessor = 106;
   static constexpr unsigned kHostAllocPortable = 1;
   static constexpr unsigned kHostAllocDeviceMap = 2;
   static constexpr int kCaptureStatusNone = 0;

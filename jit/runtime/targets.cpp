@@ -8,26 +8,29 @@
 namespace og {
 namespace {
 
-constexpr Target card(int architecture, int processors, int threads_per_processor) {
+constexpr Target card(int architecture, int processors, int threads, int blocks, int shared_kib) {
   return {.kind = Target::Kind::kCuda,
           .architecture = architecture,
           .processors = processors,
-          .threads_per_processor = threads_per_processor};
+          .threads_per_processor = threads,
+          .blocks_per_processor = blocks,
+          .registers_per_processor = 65536,
+          .shared_bytes_per_processor = shared_kib * 1024};
 }
 
 constexpr std::array kTypicalCards = {
-    card(70, 80, 2048),    // V100
-    card(75, 40, 1024),    // T4
-    card(80, 108, 2048),   // A100
-    card(86, 82, 1536),    // RTX 3090
-    card(87, 16, 1536),    // Jetson Orin
-    card(89, 128, 1536),   // RTX 4090
-    card(90, 132, 2048),   // H100, H200
-    card(100, 148, 2048),  // B200
-    card(103, 148, 2048),  // B300
-    card(110, 20, 1536),   // Jetson Thor
-    card(120, 170, 1536),  // RTX 5090
-    card(121, 48, 1536),   // GB10
+    card(70, 80, 2048, 32, 96),     // V100
+    card(75, 40, 1024, 16, 64),     // T4
+    card(80, 108, 2048, 32, 164),   // A100
+    card(86, 82, 1536, 16, 100),    // RTX 3090
+    card(87, 16, 1536, 16, 164),    // Jetson Orin
+    card(89, 128, 1536, 24, 100),   // RTX 4090
+    card(90, 132, 2048, 32, 228),   // H100, H200
+    card(100, 148, 2048, 32, 228),  // B200
+    card(103, 148, 2048, 32, 228),  // B300
+    card(110, 20, 1536, 24, 228),   // Jetson Thor
+    card(120, 170, 1536, 24, 100),  // RTX 5090
+    card(121, 48, 1536, 24, 100),   // GB10
 };
 
 int simd_bytes() {

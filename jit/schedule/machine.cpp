@@ -6,13 +6,15 @@ namespace og {
 
 Machine machine_for(const Target& target) {
   if (target.is_cuda()) {
+    // No driver tells the size of the first cache. Shared memory is cut from it, and leaves this.
+    constexpr double kCacheBeyondShared = 28 * 1024;
     return {.processors = static_cast<double>(target.processors),
             .resident_threads = static_cast<double>(target.threads_per_processor),
-            .resident_blocks = target.threads_per_processor / 64.0,
+            .resident_blocks = static_cast<double>(target.blocks_per_processor),
             .warp = kWarp,
             .line = 128,
             .sector = 32,
-            .register_file = 65536,
+            .register_file = static_cast<double>(target.registers_per_processor),
             .instructions_per_cycle = 4,
             .instructions_per_access = 1.1,
             .cycles_per_line = 1.5,
@@ -20,7 +22,7 @@ Machine machine_for(const Target& target) {
             .cycles_per_stored_sector = 1.1,
             .cycles_per_atomic_sector = 3.2,
             .cycles_per_run = 0.32,
-            .cache = 260e3,
+            .cache = target.shared_bytes_per_processor + kCacheBeyondShared,
             .memory_bytes_per_cycle = 17,
             .start_latency = 340,
             .instruction_latency = 1.3,

@@ -14,8 +14,11 @@ struct Target {
   /// CUDA: multiprocessors. The CPU's thread count is left out on purpose, so that the order of a
   /// sum never depends on it.
   int processors = 0;
-  /// CUDA: the threads that one multiprocessor holds at once.
+  /// CUDA: what one multiprocessor holds at once.
   int threads_per_processor = 0;
+  int blocks_per_processor = 0;
+  int registers_per_processor = 0;
+  int shared_bytes_per_processor = 0;
   /// The widest access: 16 on a GPU, the SIMD register on a CPU.
   int vector_bytes = 16;
 

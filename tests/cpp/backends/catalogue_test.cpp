@@ -1,8 +1,10 @@
 // The catalogue, and two ops that fold a row and then use it, against plain loops.
+#include <array>
 #include <functional>
 
 #include "jit/derive/vjp.h"
 #include "jit/pipeline.h"
+#include "jit/runtime/environment.h"
 #include "jit/runtime/nvrtc.h"
 #include "jit/runtime/targets.h"
 #include "tests/cpp/backends/formulas.h"
@@ -118,23 +120,36 @@ TEST_CASE("every placement gives the same values and gradients") {
   on_every_example(test, 2);
 }
 
-TEST_CASE("NVRTC compiles each op and its gradient for old and new GPUs") {
+void check_compiles(const Example& example, DType dtype, const Target& target) {
+  const Tensors inputs = in_format(example.inputs, dtype);
+  const RunOptions options{.attributes = example.attributes};
+  const Tensors outputs = run(example.op, inputs, options);
+  const auto check = [&](const Op& op, const Tensors& arguments) {
+    INFO(op.name, " in ", name_of(dtype), " for ", name_of(target));
+    const Variant variant = compile(op, bind_tensors(op, arguments, options), target, {});
+    const Binary binary = compile_cuda(variant.source, target.architecture);
+    CHECK(binary.code.starts_with("\177ELF"));
+    CHECK(binary.log.find("warning") == std::string::npos);
+  };
+  check(example.op, inputs);
+  check(vjp(example.op, real_input_names(example.op)), derivative_inputs(inputs, outputs, outputs));
+}
+
+TEST_CASE("NVRTC compiles each op and its gradient, in each format, from sm_75 to sm_120") {
+  // The lengths have no common factor, so stepping through both together meets every pair. Each
+  // example takes the next few pairs, or with OPGRAFT_TEST_EVERY_GPU all of them.
+  constexpr std::array kGpus{"sm_75", "sm_90", "sm_120", "sm_80", "sm_100", "sm_86", "sm_89"};
+  constexpr std::array kFormats{kF32, kF16, kBF16, kF64};
+  const std::size_t pairs =
+      environment_flag("OPGRAFT_TEST_EVERY_GPU") ? kGpus.size() * kFormats.size() : 3;
+  std::size_t step = 0;
   for (const Example& example : examples()) {
-    const Tensors inputs = in_format(example.inputs, kF32);
-    const RunOptions options{.attributes = example.attributes};
-    const Tensors outputs = run(example.op, inputs, options);
-    const Op backward = vjp(example.op, real_input_names(example.op));
-    for (const char* architecture : {"sm_75", "sm_90", "sm_120"}) {
-      const Target target = named_target(architecture);
-      const auto check_compiles = [&](const Op& op, const Tensors& arguments) {
-        INFO(op.name, " for ", std::string(architecture));
-        const Variant variant = compile(op, bind_tensors(op, arguments, options), target, {});
-        CHECK(compile_cuda(variant.source, target.architecture).code.starts_with("\177ELF"));
-      };
-      check_compiles(example.op, inputs);
-      check_compiles(backward, derivative_inputs(inputs, outputs, outputs));
+    for (const std::size_t end = step + pairs; step < end; ++step) {
+      check_compiles(example, kFormats[step % kFormats.size()],
+                     named_target(kGpus[step % kGpus.size()]));
     }
   }
+  CHECK(step >= kGpus.size() * kFormats.size());
 }
 
 TEST_CASE("temporal_shift refuses too few rows of shifts") {

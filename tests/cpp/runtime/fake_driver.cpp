@@ -62,7 +62,10 @@ int get_attribute(int* value, int attribute, int /*device*/) {
   const std::map<int, int> values = {{CudaDriver::kCapabilityMajor, 8},
                                      {CudaDriver::kCapabilityMinor, 6},
                                      {CudaDriver::kProcessorCount, 28},
-                                     {CudaDriver::kThreadsPerProcessor, 1536}};
+                                     {CudaDriver::kThreadsPerProcessor, 1536},
+                                     {CudaDriver::kBlocksPerProcessor, 16},
+                                     {CudaDriver::kRegistersPerProcessor, 32768},
+                                     {CudaDriver::kSharedBytesPerProcessor, 102400}};
   return give(value, values.at(attribute));
 }
 
