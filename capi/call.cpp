@@ -87,8 +87,9 @@ og_status give_report(const og_op* op, const og_call* call, const char* target, 
     const BoundCall bound = read_call(op, call);
     const Target machine = named_target(required(target, "target"));
     const Definition& definition = *op->definition;
+    const CompileOptions options{.deterministic = bound.options.deterministic};
     return new_text(
-        show(compile(definition.recipe, definition.op, bound.call, machine, {}), machine));
+        show(compile(definition.recipe, definition.op, bound.call, machine, options), machine));
   });
 }
 

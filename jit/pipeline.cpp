@@ -45,7 +45,7 @@ Variant compile(const Op& op, const Call& call, const Target& target, const Comp
   }
   const Schedule kernels =
       schedule(std::move(program), target, options.aligned, options.placement_seed);
-  return emit(op.name, kernels, std::move(sizes), target, call.arithmetic);
+  return emit(op, kernels, std::move(sizes), target, call.arithmetic);
 }
 
 Variant compile(const Recipe& recipe, const Op& op, const Call& call, const Target& target,

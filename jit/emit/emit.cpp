@@ -2,26 +2,25 @@
 
 #include <algorithm>
 
-#include "jit/emit/describe.h"
+#include "jit/describe/describe.h"
 #include "jit/emit/source.h"
 #include "jit/emit/spelling.h"
 #include "jit/support/text.h"
 
 namespace og {
 
-Variant emit(std::string_view op_name, const Schedule& schedule, Sizes sizes, const Target& target,
+Variant emit(const Op& op, const Schedule& schedule, Sizes sizes, const Target& target,
              DType arithmetic) {
   Variant variant{.sites = schedule.sites, .guards = std::move(sizes), .cleared = schedule.cleared};
-  for (const BufferRef& buffer : schedule.cleared)
-    variant.explanation += concat("clear ", buffer->name, '\n');
   if (!schedule.kernels.empty()) variant.source = support_source(target, arithmetic);
 
+  std::vector<std::string> names;
   for (const ScheduledKernel& scheduled : schedule.kernels) {
-    const std::string name = identifier(op_name, concat("kernel", variant.launches.size()));
+    const std::string name = identifier(op.name, concat("kernel", variant.launches.size()));
     const KernelParameters parameters = parameters_of(scheduled.code);
     variant.source +=
         concat('\n', kernel_source(name, scheduled.code, parameters, target, arithmetic));
-    variant.explanation += describe(name, scheduled, target);
+    names.push_back(name);
 
     std::vector<BufferRef> buffers = parameters.read;
     buffers.insert(buffers.end(), parameters.written.begin(), parameters.written.end());
@@ -31,6 +30,7 @@ Variant emit(std::string_view op_name, const Schedule& schedule, Sizes sizes, co
                                 parameters.scalars, parameters.reports,
                                 static_cast<std::int64_t>(work)});
   }
+  variant.explanation = describe(op, schedule, names, target);
   return variant;
 }
 

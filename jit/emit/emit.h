@@ -2,11 +2,12 @@
 #pragma once
 
 #include "jit/emit/variant.h"
+#include "jit/ir/op.h"
 #include "jit/schedule/schedule.h"
 
 namespace og {
 
-Variant emit(std::string_view op_name, const Schedule& schedule, Sizes sizes, const Target& target,
+Variant emit(const Op& op, const Schedule& schedule, Sizes sizes, const Target& target,
              DType arithmetic);
 
 }  // namespace og

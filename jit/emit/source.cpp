@@ -3,29 +3,11 @@
 #include <algorithm>
 
 #include "jit/emit/spelling.h"
-#include "jit/support/overloaded.h"
 #include "jit/support/templates.h"
 #include "jit/support/text.h"
 
 namespace og {
 namespace {
-
-void collect(const Code& code, Values& values, std::vector<BufferRef>& written) {
-  for (const Instruction& instruction : code) {
-    match(
-        instruction.action,
-        [&](const Loop& loop) {
-          values.push_back(loop.extent);
-          collect(loop.body, values, written);
-        },
-        [&](const ThreadStore& store) {
-          values.insert(values.end(), {store.address, store.value, store.guard});
-          if (std::count(written.begin(), written.end(), store.buffer) == 0)
-            written.push_back(store.buffer);
-        },
-        [&](const auto& assignment) { values.push_back(assignment.value); });
-  }
-}
 
 class BodyPrinter {
  public:
@@ -181,9 +163,12 @@ std::string cpu_entry(const std::string& name, const std::vector<Parameter>& par
 
 KernelParameters parameters_of(const KernelCode& code) {
   KernelParameters parameters{.reports = code.checks};
-  Values values;
-  collect(code.body, values, parameters.written);
-  visit(values, [&](const Value& node) {
+  const CodeContents contents = contents_of(code.body);
+  for (const ThreadStore& store : contents.stores) {
+    if (std::ranges::count(parameters.written, store.buffer) == 0)
+      parameters.written.push_back(store.buffer);
+  }
+  visit(contents.values, [&](const Value& node) {
     if (node.is(Kind::kParameter)) parameters.scalars.push_back(node);
     if (node->buffer &&
         std::count(parameters.read.begin(), parameters.read.end(), node->buffer) == 0) {

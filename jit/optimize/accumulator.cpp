@@ -75,7 +75,12 @@ Formula define_accumulator(const Accumulator& accumulator, Program& program) {
     contribution.loops = joined(instances, contribution.loops);
     contribution.indices = joined(instances, contribution.indices);
   }
-  const BufferRef buffer = program.scratch.allocate(accumulator.name, accumulator.type, shape);
+  const Scratch::Use use{
+      .name = accumulator.name,
+      .purpose = formula.scattered.empty()
+                     ? "an array whose elements cost too much to compute at each read"
+                     : "an accumulator that is added to at computed indices"};
+  const BufferRef buffer = program.scratch.allocate(use, accumulator.type, shape);
   write_out(program, buffer,
             define(accumulator.type, shape, contributions, Gathering::kWhereCheap));
   return {formula.at, element(buffer, joined(instances, formula.at)), {}};

@@ -28,14 +28,18 @@ struct Scale {
   Value units;    // In the largest term.
 };
 
-Value stored_scalar(Program& program, const std::string& name, const Value& value) {
+Value stored_scalar(Program& program, const Scratch::Use& use, const Value& value) {
   if (!value.depends_on_data()) return value;
-  const BufferRef buffer = program.scratch.allocate(name, value->type, {});
+  const BufferRef buffer = program.scratch.allocate(use, value->type, {});
   program.nests.push_back({{covering_store(buffer, {}, value)}});
   return element(buffer, {});
 }
 
-Scale measure(Program& program, const std::string& name, const std::vector<Group>& groups) {
+Scale measure(Program& program, const Buffer& buffer, const std::vector<Group>& groups) {
+  const auto stored = [&](std::string_view suffix, const Value& value) {
+    const char* purpose = "a first pass of deterministic mode, which sets the fixed point's unit";
+    return stored_scalar(program, Scratch::use_for(buffer, suffix, purpose), value);
+  };
   Value largest = constant(static_cast<double>(std::numeric_limits<float>::min()));
   if (program.scratch.format_of(Type::kReal) == DType::kF64)
     largest = constant(std::numeric_limits<double>::min());
@@ -50,9 +54,8 @@ Scale measure(Program& program, const std::string& name, const std::vector<Group
           maximum(size, after(only_if(part.guard, magnitude(finite_part(part.value))), part.check));
       if (std::any_of(loops.begin(), loops.end(), is_dynamic)) terms = after(terms, part.check);
     }
-    largest = maximum(
-        largest, stored_scalar(program, name + "_largest", fold_over(Combine::kMax, loops, size)));
-    count = count + stored_scalar(program, name + "_count", fold_over(Combine::kAdd, loops, terms));
+    largest = maximum(largest, stored("_largest", fold_over(Combine::kMax, loops, size)));
+    count = count + stored("_count", fold_over(Combine::kAdd, loops, terms));
   }
   return {largest, divide(constant(kFullScale), to_real(count))};
 }
@@ -62,7 +65,7 @@ Scale measure(Program& program, const std::string& name, const std::vector<Group
 Value scatter_in_fixed_point(Program& program, const Buffer& buffer,
                              const std::vector<Group>& groups, std::optional<std::size_t> innermost,
                              const Values& at) {
-  const Scale scale = measure(program, buffer.name, groups);
+  const Scale scale = measure(program, buffer, groups);
   const auto in_units = [&](const Value& term) {
     return divide(finite_part(term), scale.largest) * scale.units;
   };
@@ -70,8 +73,12 @@ Value scatter_in_fixed_point(Program& program, const Buffer& buffer,
   std::vector<Nest> nests(groups.size());
   // Scatters a function of each term into a tensor of its own, and returns that at `at`.
   const auto sum_of = [&](std::string_view suffix, Type type, const auto& function) {
-    const BufferRef sums =
-        program.scratch.allocate(buffer.name + std::string(suffix), type, buffer.shape, innermost);
+    const char* purpose =
+        type == Type::kInt
+            ? "deterministic mode's sums in fixed point, which any order makes the same"
+            : "deterministic mode's flags for infinities and NaN";
+    const BufferRef sums = program.scratch.allocate(Scratch::use_for(buffer, suffix, purpose), type,
+                                                    buffer.shape, innermost);
     program.cleared.push_back(sums);
     for (std::size_t i = 0; i < groups.size(); ++i) {
       Group group = groups[i];

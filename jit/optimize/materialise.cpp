@@ -149,8 +149,10 @@ class Materialiser {
   Value stored(const Value& folded) {
     const Table table = table_of(folded);
     if (!stored_.contains(table.entry)) {
-      const BufferRef buffer = program_.scratch.allocate(
-          folded->label.empty() ? "total" : folded->label, folded->type, extents_of(table.axes));
+      const Scratch::Use use{
+          .name = folded->label.empty() ? "total" : folded->label,
+          .purpose = "a reduction that many threads would repeat, or too few would share"};
+      const BufferRef buffer = program_.scratch.allocate(use, folded->type, extents_of(table.axes));
       append({{covering_store(buffer, table.axes, table.entry)}});
       stored_.emplace(table.entry, buffer);
     }

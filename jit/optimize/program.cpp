@@ -55,7 +55,7 @@ bool Scratch::has_room(Type type, double elements) const {
   return padded_bytes(format_of(type), elements) <= bytes_left();
 }
 
-BufferRef Scratch::allocate(std::string_view name, Type type, const Values& shape,
+BufferRef Scratch::allocate(const Use& use, Type type, const Values& shape,
                             std::optional<std::size_t> innermost) {
   std::vector<std::size_t> inside_out(shape.size());
   std::iota(inside_out.rbegin(), inside_out.rend(), 0);
@@ -68,8 +68,9 @@ BufferRef Scratch::allocate(std::string_view name, Type type, const Values& shap
     count = count * shape[axis];
   }
   used_ += padded_bytes(format_of(type), typical(count));
-  return std::make_shared<const Buffer>(Buffer{Buffer::Role::kScratch, count_++, std::string(name),
-                                               format_of(type), shape, std::move(strides)});
+  return std::make_shared<const Buffer>(Buffer{Buffer::Role::kScratch, count_++, use.name,
+                                               format_of(type), shape, std::move(strides),
+                                               use.origin, use.purpose});
 }
 
 double Scratch::padded_bytes(DType dtype, double elements) {

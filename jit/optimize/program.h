@@ -52,6 +52,17 @@ class Scratch {
   /// Each tensor starts on a cache line of its own, counted from the start of the workspace.
   static constexpr std::int64_t kAlignment = 128;
 
+  /// What a tensor is for, as a Buffer keeps it.
+  struct Use {
+    std::string name;
+    std::string origin;
+    std::string purpose;
+  };
+  /// For a tensor that helps to write `served`, and is named after it.
+  static Use use_for(const Buffer& served, std::string_view suffix, std::string purpose) {
+    return {served.name + std::string(suffix), served.users_name(), std::move(purpose)};
+  }
+
   Scratch(DType arithmetic, double budget) : arithmetic_(arithmetic), budget_(budget) {}
 
   /// The format in which values of this type are computed and added up.
@@ -62,7 +73,7 @@ class Scratch {
   void limit_to(double budget) { budget_ = budget; }
 
   /// A dense tensor: row-major, but for the axis `innermost` if there is one.
-  BufferRef allocate(std::string_view name, Type type, const Values& shape,
+  BufferRef allocate(const Use& use, Type type, const Values& shape,
                      std::optional<std::size_t> innermost = std::nullopt);
 
  private:

@@ -132,6 +132,11 @@ struct Buffer {
   DType dtype;
   Values shape;
   Values strides;  // In elements.
+  /// For reports: the user's name for what a scratch tensor holds, and why it is needed.
+  std::string origin;
+  std::string purpose;
+
+  [[nodiscard]] const std::string& users_name() const { return origin.empty() ? name : origin; }
 };
 
 Value constant(Scalar value);

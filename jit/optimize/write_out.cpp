@@ -6,6 +6,7 @@
 #include "jit/optimize/fixed_point.h"
 #include "jit/optimize/scatter.h"
 #include "jit/optimize/simplify.h"
+#include "jit/support/text.h"
 
 namespace og {
 namespace {
@@ -22,6 +23,18 @@ bool is_dense(const Buffer& buffer) {
     }
   }
   return std::count(placed.begin(), placed.end(), false) == 0;
+}
+
+/// Why the scattered sums cannot be made in `buffer` itself, if they cannot.
+std::optional<std::string> why_apart(const Buffer& buffer, DType format, bool widens) {
+  if (buffer.dtype != format) {
+    return concat("sums in ", name_of(format), ", since ", buffer.name, " holds ",
+                  name_of(buffer.dtype));
+  }
+  if (widens) return "sums in a layout where neighbouring threads add to neighbouring elements";
+  if (!is_dense(buffer))
+    return concat("sums without the gaps that keep ", buffer.name, " from being cleared");
+  return std::nullopt;
 }
 
 }  // namespace
@@ -43,18 +56,18 @@ void write_out(Program& program, const BufferRef& buffer, const Formula& formula
                                                                    innermost, formula.at));
   }
 
-  const bool in_place =
-      !innermost && buffer->dtype == program.scratch.format_of(type) && is_dense(*buffer);
-  const BufferRef sums =
-      in_place ? buffer
-               : program.scratch.allocate(buffer->name + "_sums", type, buffer->shape, innermost);
+  const auto apart = why_apart(*buffer, program.scratch.format_of(type), innermost.has_value());
+  const BufferRef sums = apart
+                             ? program.scratch.allocate(Scratch::use_for(*buffer, "_sums", *apart),
+                                                        type, buffer->shape, innermost)
+                             : buffer;
   if (is_zero(formula.gathered)) {
     program.cleared.push_back(sums);
   } else {
     cover(sums, formula.gathered);
   }
   for (const Group& group : groups) program.nests.push_back(scatter(sums, group));
-  if (!in_place) cover(buffer, element(sums, formula.at));
+  if (apart) cover(buffer, element(sums, formula.at));
 }
 
 }  // namespace og

@@ -41,4 +41,11 @@ struct KernelCode {
   bool checks = false;  // Whether it may report a range error.
 };
 
+/// Those of every instruction, however deep.
+struct CodeContents {
+  Values values;
+  std::vector<ThreadStore> stores;
+};
+CodeContents contents_of(const Code& code);
+
 }  // namespace og

@@ -74,8 +74,10 @@ class Distributor {
     for (const Value& variable : loop_order(kernel_, placement_.order, store).placing)
       at.push_back(variable);
     Store partial = store;
-    partial.buffer =
-        scratch_.allocate(store.buffer->name + "_parts", store.value->type, extents_of(at));
+    const auto use =
+        Scratch::use_for(*store.buffer, "_parts",
+                         "partial results, so that the whole device shares a long reduction");
+    partial.buffer = scratch_.allocate(use, store.value->type, extents_of(at));
     Store finish = store;
     finish.value = load(partial.buffer, constant(true), address_of(*partial.buffer, at));
     finish.folded = {at[0]};

@@ -32,7 +32,7 @@ class Search {
     const Cost cost = is_legal(kernel_, placement, setting_.target)
                           ? cost_of(workload_, placement, setting_.scratch_bytes)
                           : Cost{};
-    return {std::move(placement), cost, workload_.profile.bytes_moved};
+    return {std::move(placement), cost};
   }
 
   [[nodiscard]] bool is_worth_pricing(const Placement& placement) const {
@@ -76,7 +76,7 @@ class Search {
   void keep_better(const Placement& trial, Choice& best) const {
     if (!is_worth_pricing(trial)) return;
     const Cost cost = cost_of(workload_, trial, setting_.scratch_bytes);
-    if (is_cheaper(cost, best.cost)) best = {trial, cost, best.bytes_moved};
+    if (is_cheaper(cost, best.cost)) best = {trial, cost};
   }
 
   const Kernel& kernel_;

@@ -12,7 +12,6 @@ namespace og {
 struct Choice {
   Placement placement;
   Cost cost;
-  double bytes_moved;
 };
 
 Choice cheapest_placement(const Kernel& kernel, const Setting& setting);

@@ -51,14 +51,29 @@ TEST_CASE_FIXTURE(FreshCache, "explain adds each kernel's registers and spills")
   Variant variant;
   variant.source = kKernels;
   variant.explanation = "two kernels";
+  for (const char* name : {"fill", "reverse"}) variant.launches.push_back({name, int_value(1)});
   const std::string text = explain(variant, named_target("sm_90"));
   CAPTURE(text);
-  CHECK(text.starts_with("two kernels\n"));
-  CHECK_CONTAINS(text, "\nfill: ");
+  CHECK(text.starts_with("two kernels\nfill: "));
+  CHECK(text.find("slow") == std::string::npos);
   CHECK_CONTAINS(text, "\nreverse: ");
   CHECK_CONTAINS(text, "0 bytes of spills, 0 bytes of stack, 256 bytes of shared");
   CHECK(text.find(": 0 registers") == std::string::npos);
   CHECK(explain(variant, named_target("cpu")) == "two kernels");
+}
+
+TEST_CASE_FIXTURE(FreshCache, "explain marks a kernel that spills as slow") {
+  if (!has_nvrtc()) return;
+  // It holds 64 values, and is left 32 registers.
+  Variant variant{.source = R"(
+    extern "C" __global__ void __launch_bounds__(1024, 2) hold(volatile float* y) {
+      float held[64];
+      for (int i = 0; i < 64; ++i) held[i] = y[i];
+      for (int i = 0; i < 64; ++i) y[i] = held[63 - i];
+    })"};
+  variant.launches.push_back({"hold", int_value(1)});
+  CHECK_CONTAINS(explain(variant, named_target("sm_90")),
+                 "shared memory\n  slow: its values do not fit in registers\n");
 }
 
 TEST_CASE_FIXTURE(FreshCache, "OPGRAFT_NVRTC is used or refused, never passed over") {

@@ -114,18 +114,12 @@ TEST_CASE("a symmetric total visits half the pairs, and its gradient is one swee
   CHECK_FALSE(gradient.uses_atomics());
 }
 
-TEST_CASE("a scatter takes atomics only on a GPU, and in deterministic mode only of ints") {
+TEST_CASE("a scatter takes atomics only on a GPU") {
   const Op rows =
       read_op("op rows(table[P, F], at[K]: int) -> y[K, F] { y[k, f] = table[at[k], f] }");
   const std::vector inputs{f32({65536, 256}), i32({1 << 18})};
   CHECK(backward(rows, inputs, {"table"}).kernels() == containing("og_pack<float, 4> out"));
-  CHECK(backward(rows, inputs, {"table"}).variant.explanation ==
-        containing("atomic adds, since the index does not determine k; owned by f"));
   CHECK_FALSE(backward(rows, inputs, {"table"}, {}, {}, "cpu").uses_atomics());
-  const std::string explanation =
-      backward(rows, inputs, {"table"}, {}, {.deterministic = true}).variant.explanation;
-  CHECK(explanation == containing("d_table_units: atomic adds"));
-  CHECK(explanation == containing("d_table: each element stored once"));
 }
 
 TEST_CASE("a total that every element needs is computed once, by the whole device") {

@@ -1,0 +1,117 @@
+#include "jit/describe/describe.h"
+
+#include <algorithm>
+#include <map>
+
+#include "jit/describe/bottlenecks.h"
+#include "jit/describe/traffic.h"
+#include "jit/describe/widths.h"
+#include "jit/describe/wording.h"
+#include "jit/describe/writes.h"
+#include "jit/optimize/estimate.h"
+#include "jit/support/text.h"
+
+namespace og {
+namespace {
+
+using Traffic = std::vector<std::vector<TensorUse>>;  // For each kernel.
+
+std::string describe_axis(const Kernel& kernel, const Axis& axis, const Split& split,
+                          const Target& target) {
+  const std::string name = loop_name(kernel, axis.variable);
+  if (is_dynamic(axis.variable)) return concat(name, ": serial, to a bound found at run time");
+  const Counts counts = counts_of(axis, split);
+  std::vector<std::string> digits;
+  const auto digit = [&](double count, std::string_view level) {
+    if (count > 1) digits.push_back(concat(whole(count), ' ', level));
+  };
+  digit(counts.spread, target.is_cuda() ? "teams" : "tasks");
+  digit(counts.serial, "serial");
+  digit(split.unroll, "unrolled");
+  digit(split.threads, "threads");
+  digit(split.vector, "lanes");
+  return concat(name, " < ", whole(axis.extent), ": ", join(digits, " x "));
+}
+
+std::string describe_grid(const ScheduledKernel& scheduled, const Target& target) {
+  const double blocks = typical(extent_of(scheduled.code.ids.block));
+  if (!target.is_cuda()) return counted(blocks, "task");
+  const Placement& placement = scheduled.choice.placement;
+  return concat(counted(blocks, "block"), " of ", placement.block(), " threads, in teams of ",
+                placement.team());
+}
+
+std::string describe_kernel(const Op& op, const std::string& name, const ScheduledKernel& scheduled,
+                            const std::vector<TensorUse>& uses, const Target& target) {
+  const Kernel& kernel = scheduled.kernel;
+  const Placement& placement = scheduled.choice.placement;
+  std::string text = concat("kernel ", name, ": ", describe_grid(scheduled, target), "; moves ",
+                            show_bytes(bytes_moved(uses)), '\n');
+  for (const std::size_t axis : placement.order) {
+    text += concat("  for ",
+                   describe_axis(kernel, kernel.axes[axis], placement.splits[axis], target), '\n');
+  }
+  const auto add = [&](std::string_view opening, const std::vector<std::string>& lines) {
+    for (const std::string& line : lines) text += concat("  ", opening, ' ', line, '\n');
+  };
+  add("write", describe_writes(op, scheduled));
+  if (target.is_cuda()) add("access", describe_widths(scheduled, uses, target));
+  add("slow:", describe_bottlenecks(op, scheduled, uses, target));
+  return text;
+}
+
+std::string describe_totals(const Schedule& schedule, const Traffic& traffic) {
+  double moved = 0;
+  for (const BufferRef& buffer : schedule.cleared) moved += bytes_in(*buffer);
+  // Every element of an output must be written, but an input may be needed only in part.
+  std::map<std::pair<Buffer::Role, int>, double> needed;
+  const auto need = [&](const Buffer& buffer, double bytes) {
+    if (buffer.role == Buffer::Role::kScratch) return;
+    double& most = needed[{buffer.role, buffer.number}];
+    most = std::max(most, buffer.role == Buffer::Role::kInput ? bytes : bytes_in(buffer));
+  };
+  for (const BufferRef& buffer : schedule.cleared) need(*buffer, 0);
+  for (const std::vector<TensorUse>& uses : traffic) {
+    moved += bytes_moved(uses);
+    for (const TensorUse& use : uses) need(*use.buffer, use.bytes);
+  }
+  double least = 0;
+  for (const auto& [tensor, bytes] : needed) least += bytes;
+  return concat("moves ", show_bytes(moved), "; the least possible is ", show_bytes(least), '\n');
+}
+
+std::string describe_scratch(const Traffic& traffic) {
+  std::map<int, BufferRef> scratch;
+  for (const std::vector<TensorUse>& uses : traffic) {
+    for (const TensorUse& use : uses) {
+      if (use.buffer->role == Buffer::Role::kScratch) scratch[use.buffer->number] = use.buffer;
+    }
+  }
+  std::string text;
+  for (const auto& [number, buffer] : scratch) {
+    text += concat("scratch ", buffer->name, ", ", show_bytes(bytes_in(*buffer)), ": ",
+                   buffer->purpose, '\n');
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string describe(const Op& op, const Schedule& schedule, const std::vector<std::string>& names,
+                     const Target& target) {
+  Traffic traffic;
+  for (const ScheduledKernel& kernel : schedule.kernels) traffic.push_back(tensor_uses(kernel));
+
+  std::string text = concat(op.name, ": ", counted(std::ssize(names), "kernel"), "; ",
+                            describe_totals(schedule, traffic), describe_scratch(traffic));
+  for (const BufferRef& buffer : schedule.cleared) {
+    text += concat("clear ", buffer->name, ", ", show_bytes(bytes_in(*buffer)),
+                   ": it is added to at computed indices\n");
+  }
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    text += concat('\n', describe_kernel(op, names[i], schedule.kernels[i], traffic[i], target));
+  }
+  return text;
+}
+
+}  // namespace og
