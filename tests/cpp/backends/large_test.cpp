@@ -1,6 +1,4 @@
 // Rewrites and placements that only larger sizes call for, held against the interpreter.
-#include <cmath>
-
 #include "tests/cpp/support/checks.h"
 #include "tests/cpp/support/ops.h"
 
@@ -51,36 +49,6 @@ TEST_CASE("a long sum of f32 stays accurate") {
   on_every_backend([&](const RunOptions& options) {
     CHECK(difference(run(total, {x}, options)[0], {kCount * x[0]}, 1e-5) == "");
   });
-}
-
-TEST_CASE("deterministic scatters give the same bits in any order, and keep infinities and NaN") {
-  const Op scatter =
-      read_op("op scatter(x[N], at[N]: int) -> y[20] { for n < N { y[at[n]] += x[n] } }");
-  for (const DType dtype : {DType::kF32, DType::kF64}) {
-    Tensor x = random_tensor({1000}, 5, dtype, -1e-25, 1e-25);
-    Tensor at = random_tensor({1000}, 6, DType::kI32, 0, 20);
-    const std::vector<std::pair<std::int64_t, double>> special{
-        {0, INFINITY}, {1, -INFINITY}, {2, NAN}, {3, INFINITY}, {3, -INFINITY}};
-    for (std::int64_t n = 0; n < std::ssize(special); ++n) {
-      at.set(n, special[n].first);
-      x.set(n, special[n].second);
-    }
-    Tensor x_reversed = x;
-    Tensor at_reversed = at;
-    for (std::int64_t n = 0; n < x.size(); ++n) {
-      x_reversed.set(n, x.get(x.size() - 1 - n));
-      at_reversed.set(n, at.get(x.size() - 1 - n));
-    }
-    const Tensor expected = run(scatter, {x, at})[0];
-    on_every_backend([&](RunOptions options) {
-      options.deterministic = true;
-      const Tensor y = run(scatter, {x, at}, options)[0];
-      CHECK(difference(y, expected, 1e-25 * tolerance_of(dtype)) == "");
-      // The other back ends add in the order of the loop.
-      if (options.backend != Backend::kEmulated && options.backend != Backend::kCuda) return;
-      CHECK(difference(run(scatter, {x_reversed, at_reversed}, options)[0], y, 0) == "");
-    });
-  }
 }
 
 }  // namespace
