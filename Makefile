@@ -2,7 +2,9 @@
 #
 #   make demo       runs the catalogue's ops with their gradients
 #   make test       lint, test-cpp, test-python and test-install
-#   make test-all   the same, long runs of random ops, and the catalogue compiled for every GPU
+#   make test-all   the same, long runs of random ops, every GPU compiled for, more installations
+#   make wheel      builds the wheel and the source archive into dist/
+#   make compat     tests that wheel under old and new PyTorch, JAX and NVRTC; ARGS picks some
 #   make sanitize   on a GPU: the tests that use it, under compute-sanitizer
 #   make bench      prints the benchmark's tables and draws its chart; ARGS=--help lists options
 #   make format     formats the code
@@ -21,14 +23,17 @@ c_files = $(shell find bench capi jit templates tests -regextype egrep -regex '.
 driver_major := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: \([0-9]*\).*/\1/p')
 toolkit := $(wildcard $(or $(CUDA_HOME),/usr/local/cuda))
 
-# Through ccache, and with one name for the compiler, test-install compiles nothing again.
+# Through ccache, with one name for the compiler and the sources at one relative path, a wheel or a
+# trial installation compiles nothing again.
 export CXX
+export CCACHE_BASEDIR := $(CURDIR)
+export SKBUILD_BUILD_DIR := build/wheel
 export CMAKE_CXX_COMPILER_LAUNCHER := ccache
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 
 .NOTPARALLEL:
-.PHONY: demo test test-all test-cpp test-python test-install sanitize bench lint format \
-        library configure-tests
+.PHONY: demo test test-all test-cpp test-python test-install wheel compat sanitize bench lint \
+        format library configure-tests
 
 demo: library $(VENV)/has-core $(if $(driver_major),$(if $(toolkit),,$(VENV)/has-nvrtc))
 	$(with_opgraft) examples/demo.py
@@ -38,6 +43,7 @@ test: lint test-cpp test-python test-install
 test-all: test
 	OPGRAFT_TEST_SEEDS=1000:1200 OPGRAFT_TEST_PLACEMENTS=2 $(ctest) -R random
 	OPGRAFT_TEST_EVERY_GPU=1 OPGRAFT_TEST_BACKENDS=reference $(ctest) -R backends
+	$(python) -m pytest -q -n $(JOBS) tests/install -m slow
 
 # Without a toolkit, the tests take NVRTC from the wheel that came with PyTorch.
 ctest = CUDA_HOME=$(or $(toolkit),$(wildcard $(abspath $(VENV))/lib/*/site-packages/nvidia/cu13)) \
@@ -50,10 +56,19 @@ test-cpp: configure-tests $(VENV)/has-test
 test-python: library $(VENV)/has-test
 	$(with_opgraft) -m pytest -q -n $(JOBS) $(ARGS)
 
-test-install: library $(VENV)/pyvenv.cfg
-	elsewhere=$$(mktemp -d) && trap 'rm -r "$$elsewhere"' EXIT && \
-	$(python) -m venv "$$elsewhere" && "$$elsewhere/bin/pip" install -q . && \
-	cp examples/demo.py "$$elsewhere" && cd "$$elsewhere" && bin/python -I demo.py >/dev/null
+test-install: wheel $(VENV)/has-lint $(VENV)/has-test
+	$(python) -m pytest -q -n $(JOBS) tests/install -m 'not slow'
+
+# auditwheel tags the wheel with the oldest glibc that it runs on.
+wheel: $(VENV)/has-wheel
+	@tools/need g++ cmake ninja-build ccache
+	rm -rf dist $(SKBUILD_BUILD_DIR)
+	$(python) -m build --quiet --sdist --wheel
+	PATH="$(dir $(python)):$$PATH" $(python) -m auditwheel repair -w dist dist/*-linux_*.whl
+	rm dist/*-linux_*.whl
+
+compat: wheel $(VENV)/has-compat
+	$(python) tests/versions/matrix.py dist/*.whl $(ARGS)
 
 # To show a Python backtrace the sanitizer keeps frames alive, which tests of lifetimes notice.
 sanitize: configure-tests $(VENV)/has-test
@@ -98,6 +113,8 @@ $(BUILD)/build.ninja:
 
 packages-core := cffi numpy
 packages-nvrtc := nvidia-cuda-nvrtc$(if $(filter 12,$(driver_major)),-cu12)
+packages-wheel := auditwheel build patchelf
+packages-compat := uv
 packages-lint := ruff mypy types-cffi
 packages-test := $(packages-core) torch torchvision jax matplotlib pytest pytest-xdist
 packages-bench := $(packages-core) torch torchvision matplotlib 'jax$(if $(driver_major),[cuda13])'

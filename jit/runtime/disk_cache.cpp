@@ -8,7 +8,6 @@
 #include <cerrno>
 #include <charconv>
 #include <chrono>
-#include <random>
 #include <system_error>
 #include <tuple>
 #include <vector>
@@ -101,7 +100,13 @@ void DiskCache::store(const Digest& key, const Binary& binary) const {
   if (!folder_.is_open()) return;
   const int folder = folder_.descriptor();
   const std::string name = entry_name(key);
-  const std::string draft = concat(name, '.', getpid(), '.', std::random_device()());
+  // Not std::random_device, which would tie a wheel to glibc 2.36.
+  std::uint32_t salt = 0;
+  if (getentropy(&salt, sizeof salt) != 0) {
+    warn(std::generic_category().message(errno));
+    return;
+  }
+  const std::string draft = concat(name, '.', getpid(), '.', salt);
   const File file(openat(folder, draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   if (!file.is_open() || !file.write(encode(key, binary)) ||
       renameat(folder, draft.c_str(), folder, name.c_str()) != 0) {

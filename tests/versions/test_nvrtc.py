@@ -1,0 +1,89 @@
+"""The NVRTC that pip put in this environment compiles the catalogue and its gradients."""
+
+import os
+import re
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+import opgraft as og
+
+ARCHITECTURES = os.environ["OPGRAFT_TEST_ARCHITECTURES"].split(",")
+
+
+class Case(NamedTuple):
+    op: str
+    inputs: str  # Shapes. Those without a type take the one under test.
+    output: str
+    attributes: tuple[tuple[str, object], ...] = ()
+
+
+def roi_align(**attributes):
+    attributes = (("out_h", 7), ("out_w", 7), *attributes.items())
+    return Case("roi_align", "[2,64,50,76] [256,4] i32[256]", "[256,64,7,7]", attributes)
+
+
+CASES = [
+    Case("scale", "[1000000] [1]", "[1000000]"),
+    Case("temporal_shift", "[8,8,64,196] i32[8,4]", "[8,8,64,196]"),
+    Case("interlace", "[8,8,64,196] [8,4]", "[8,8,64,196]"),
+    Case("trilinear", "[4096,8,64] [4096,3]", "[4096,64]"),
+    Case("potential", "[8192,3]", "[]"),
+    roi_align(sampling_ratio=2),
+    roi_align(mode="max"),
+]
+
+
+def plan(op, shapes, dtype, attributes):
+    described = [dtype + shape if shape[0] == "[" else shape for shape in shapes.split()]
+    return op.plan(*described, **dict(attributes))
+
+
+def plans(case, dtype, wrt=None):
+    """Forward and backward."""
+    op = getattr(og.ops, case.op)
+    return (
+        plan(op, case.inputs, dtype, case.attributes),
+        plan(op.vjp(wrt), f"{case.inputs} {case.output}", dtype, case.attributes),
+    )
+
+
+def assert_compiles(plans, architecture):
+    for each in plans:
+        # Only the assembler knows this number.
+        assert re.search(r"[1-9]\d* registers", each.explain(architecture))
+
+
+def test_every_op_of_the_catalogue_has_a_case():
+    assert {case.op for case in CASES} == set(dir(og.ops))
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+@pytest.mark.parametrize("dtype", ["f16", "bf16", "f32", "f64"])
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.op)
+def test_an_op_and_its_gradient_compile(case, dtype, architecture):
+    assert_compiles(plans(case, dtype), architecture)
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+@pytest.mark.parametrize("dtype", ["f16", "bf16", "f32"])
+def test_the_hand_tuned_kernels_compile(dtype, architecture):
+    tuned = plans(roi_align(sampling_ratio=0), dtype, wrt=["x"])
+    for each in tuned:
+        assert "kPatchH" in each.emit(architecture)
+    assert_compiles(tuned, architecture)
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_sums_in_fixed_point_compile(architecture):
+    with og.options(deterministic=True):
+        assert_compiles(plans(roi_align(mode="max"), "f32"), architecture)
+
+
+def test_no_toolkit_stands_in():
+    assert_compiles([og.ops.scale.plan("f32[7]", "f32[7]")], ARCHITECTURES[0])
+    libraries = re.findall(r"/.*libnvrtc.*", Path("/proc/self/maps").read_text())
+    assert libraries
+    assert all(Path(path).is_relative_to(Path(sys.prefix).resolve()) for path in libraries)
