@@ -1,5 +1,6 @@
 """One row: checks every side's results, then times the sides that are right."""
 
+import math
 from dataclasses import replace
 from functools import partial
 
@@ -89,7 +90,7 @@ def measure(workload, settings):
     inputs = random_inputs(workload, settings)
     cotangent, expected = _right_answer(workload, inputs)
     tolerance = 1e-3 if cotangent.dtype == torch.float32 else 2e-2
-    caveats = []
+    caveats, failed_peers = [], {}
 
     def checked(make_side, allowed):
         # What one side has cached, the next may need, and JAX cannot take from PyTorch.
@@ -100,13 +101,19 @@ def measure(workload, settings):
         caveats.extend(side.caveats)
         return side
 
+    def time_peer(name, peer):
+        try:
+            return peer.time_once(cotangent)
+        except Exception as error:  # A later peer may have taken the memory that it needs.
+            failed_peers[name] = describe_failure(name, error)
+            return math.inf, math.inf
+
     ours = checked(sides.ours, tolerance)
     trials = {"ours": partial(ours.time_once, cotangent)}
-    failed_peers = {}
     for name in _peers(workload, settings):
         try:
             peer = checked(sides.PEERS[name], max(tolerance, workload.peer_tolerance))
-            trials[name] = partial(peer.time_once, cotangent)
+            trials[name] = partial(time_peer, name, peer)
         except Exception as error:
             failed_peers[name] = describe_failure(name, error)
 
@@ -115,7 +122,7 @@ def measure(workload, settings):
     traffic = _traffic(workload, inputs, cotangent)
     row = Row(
         ours=times.pop("ours"),
-        peers=times,
+        peers={name: pair for name, pair in times.items() if name not in failed_peers},
         roof=tuple(moved / settings.bandwidth for moved in traffic),
         scratch=_scratch(ours, cotangent) if on_gpu else None,
         scratch_limit=tuple(2 * moved + _SPARE_SCRATCH for moved in traffic),

@@ -46,7 +46,7 @@ void add_idle_processors(const ScheduledKernel& scheduled, const Target& target,
 void add_crowded_atomics(const ScheduledKernel& scheduled, const TensorUse& use, Lines& lines) {
   double adds = 0;
   for (const Store& store : scheduled.kernel.nest.stores) {
-    if (use.adds && store.buffer == use.buffer &&
+    if (use.both_ways && store.buffer == use.buffer &&
         may_collide(scheduled.kernel, scheduled.choice.placement, store)) {
       adds += typical_count(store.owned) * typical_count(store.scattered);
     }

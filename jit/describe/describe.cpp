@@ -4,7 +4,6 @@
 #include <map>
 
 #include "jit/describe/bottlenecks.h"
-#include "jit/describe/traffic.h"
 #include "jit/describe/widths.h"
 #include "jit/describe/wording.h"
 #include "jit/describe/writes.h"
@@ -13,8 +12,6 @@
 
 namespace og {
 namespace {
-
-using Traffic = std::vector<std::vector<TensorUse>>;  // For each kernel.
 
 std::string describe_axis(const Kernel& kernel, const Axis& axis, const Split& split,
                           const Target& target) {
@@ -60,32 +57,25 @@ std::string describe_kernel(const Op& op, const std::string& name, const Schedul
   return text;
 }
 
-std::string describe_totals(const Schedule& schedule, const Traffic& traffic) {
-  double moved = 0;
-  for (const BufferRef& buffer : schedule.cleared) moved += bytes_in(*buffer);
+std::string describe_totals(const std::vector<TensorUse>& uses) {
   // Every element of an output must be written, but an input may be needed only in part.
   std::map<std::pair<Buffer::Role, int>, double> needed;
-  const auto need = [&](const Buffer& buffer, double bytes) {
-    if (buffer.role == Buffer::Role::kScratch) return;
+  for (const TensorUse& use : uses) {
+    const Buffer& buffer = *use.buffer;
+    if (buffer.role == Buffer::Role::kScratch) continue;
     double& most = needed[{buffer.role, buffer.number}];
-    most = std::max(most, buffer.role == Buffer::Role::kInput ? bytes : bytes_in(buffer));
-  };
-  for (const BufferRef& buffer : schedule.cleared) need(*buffer, 0);
-  for (const std::vector<TensorUse>& uses : traffic) {
-    moved += bytes_moved(uses);
-    for (const TensorUse& use : uses) need(*use.buffer, use.bytes);
+    most = std::max(most, buffer.role == Buffer::Role::kInput ? use.bytes : bytes_in(buffer));
   }
   double least = 0;
   for (const auto& [tensor, bytes] : needed) least += bytes;
-  return concat("moves ", show_bytes(moved), "; the least possible is ", show_bytes(least), '\n');
+  return concat("moves ", show_bytes(bytes_moved(uses)), "; the least possible is ",
+                show_bytes(least), '\n');
 }
 
-std::string describe_scratch(const Traffic& traffic) {
+std::string describe_scratch(const std::vector<TensorUse>& uses) {
   std::map<int, BufferRef> scratch;
-  for (const std::vector<TensorUse>& uses : traffic) {
-    for (const TensorUse& use : uses) {
-      if (use.buffer->role == Buffer::Role::kScratch) scratch[use.buffer->number] = use.buffer;
-    }
+  for (const TensorUse& use : uses) {
+    if (use.buffer->role == Buffer::Role::kScratch) scratch[use.buffer->number] = use.buffer;
   }
   std::string text;
   for (const auto& [number, buffer] : scratch) {
@@ -97,21 +87,27 @@ std::string describe_scratch(const Traffic& traffic) {
 
 }  // namespace
 
+std::string summarise(std::string_view op_name, std::size_t kernels,
+                      const std::vector<TensorUse>& uses) {
+  return concat(op_name, ": ", counted(static_cast<double>(kernels), "kernel"), "; ",
+                describe_totals(uses), describe_scratch(uses));
+}
+
 std::string describe(const Op& op, const Schedule& schedule, const std::vector<std::string>& names,
                      const Target& target) {
-  Traffic traffic;
-  for (const ScheduledKernel& kernel : schedule.kernels) traffic.push_back(tensor_uses(kernel));
-
-  std::string text = concat(op.name, ": ", counted(std::ssize(names), "kernel"), "; ",
-                            describe_totals(schedule, traffic), describe_scratch(traffic));
+  std::vector<TensorUse> all;
+  std::string steps;
   for (const BufferRef& buffer : schedule.cleared) {
-    text += concat("clear ", buffer->name, ", ", show_bytes(bytes_in(*buffer)),
-                   ": it is added to at computed indices\n");
+    all.push_back({.buffer = buffer, .bytes = bytes_in(*buffer)});
+    steps += concat("clear ", buffer->name, ", ", show_bytes(all.back().bytes),
+                    ": it is added to at computed indices\n");
   }
   for (std::size_t i = 0; i < names.size(); ++i) {
-    text += concat('\n', describe_kernel(op, names[i], schedule.kernels[i], traffic[i], target));
+    const std::vector<TensorUse> uses = tensor_uses(schedule.kernels[i]);
+    all.insert(all.end(), uses.begin(), uses.end());
+    steps += concat('\n', describe_kernel(op, names[i], schedule.kernels[i], uses, target));
   }
-  return text;
+  return summarise(op.name, names.size(), all) + steps;
 }
 
 }  // namespace og

@@ -5,13 +5,17 @@
 #include <string>
 #include <vector>
 
+#include "jit/describe/traffic.h"
 #include "jit/ir/op.h"
-#include "jit/schedule/schedule.h"
 
 namespace og {
 
 /// `names` has one for each kernel.
 std::string describe(const Op& op, const Schedule& schedule, const std::vector<std::string>& names,
                      const Target& target);
+
+/// How a report opens: the traffic against the least possible, and the scratch.
+std::string summarise(std::string_view op_name, std::size_t kernels,
+                      const std::vector<TensorUse>& uses);
 
 }  // namespace og

@@ -32,7 +32,7 @@ std::vector<TensorUse> tensor_uses(const ScheduledKernel& scheduled) {
     if (node.is(Kind::kLoad)) use_of(uses, node->buffer).accesses.push_back({node[1], node[0]});
   });
   for (const ThreadStore& store : contents_of(scheduled.code.body).stores) {
-    use_of(uses, store.buffer).adds |= store.mode != ThreadStore::Mode::kSet;
+    use_of(uses, store.buffer).both_ways |= store.mode != ThreadStore::Mode::kSet;
   }
   for (const Store& store : nest.stores) {
     const auto use = std::ranges::find(uses, store.buffer, &TensorUse::buffer);
@@ -44,7 +44,7 @@ std::vector<TensorUse> tensor_uses(const ScheduledKernel& scheduled) {
 
 double bytes_moved(const std::vector<TensorUse>& uses) {
   double bytes = 0;
-  for (const TensorUse& use : uses) bytes += use.bytes * (use.adds ? 2 : 1);
+  for (const TensorUse& use : uses) bytes += use.bytes * (use.both_ways ? 2 : 1);
   return bytes;
 }
 

@@ -17,8 +17,8 @@ struct TensorUse {
   BufferRef buffer;
   /// In terms of the kernel's axes. Partial results have none: they appear after placement.
   std::vector<Access> accesses;
-  bool adds = false;  // Each element is both read and written.
-  double bytes = 0;   // Of the distinct elements.
+  bool both_ways = false;  // Each element is both read and written, as by an add.
+  double bytes = 0;        // Of the distinct elements.
 };
 
 std::vector<TensorUse> tensor_uses(const ScheduledKernel& scheduled);

@@ -81,7 +81,7 @@ std::string why_narrow(const ScheduledKernel& scheduled, const TensorUse& use,
   for (const TensorUse::Access& access : use.accesses) {
     if (const auto found = obstacle(scheduled, access, count)) return "since " + *found;
   }
-  if (use.adds && !has_wide_atomics(*use.buffer, target))
+  if (use.both_ways && !has_wide_atomics(*use.buffer, target))
     return "since wider atomics need f32 and sm_90 or later";
   return "by the cost model's choice";
 }

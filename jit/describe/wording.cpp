@@ -39,7 +39,8 @@ std::string show_bytes(double bytes) {
   if (bytes < 1000) return counted(bytes, "byte");
   constexpr std::array kUnits = {" kB", " MB", " GB", " TB"};
   std::size_t unit = 0;
-  for (bytes /= 1000; bytes >= 999.5 && unit + 1 < kUnits.size(); bytes /= 1000) ++unit;
+  bytes /= 1000;
+  for (; bytes >= 999.5 && unit + 1 < kUnits.size(); ++unit) bytes /= 1000;
   // By hand, since printf's decimal point depends on the caller's locale.
   const int decimals = bytes < 9.995 ? 2 : bytes < 99.95 ? 1 : 0;
   std::string digits = whole(bytes * std::pow(10, decimals));

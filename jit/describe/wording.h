@@ -21,7 +21,7 @@ std::string show_bytes(double bytes);
 std::string loop_name(const Kernel& kernel, const Value& variable);
 std::string loop_names(const Kernel& kernel, const Values& variables);
 
-/// The tensors that `value` reads, directly or for the bound of a loop: "boxes and batch".
+/// The tensors that `value` reads, directly or for the bound of a loop: "batch and boxes".
 std::string tensors_behind(const Value& value);
 
 /// " (lines 3, 4)" for the statements that give values to the user's tensor behind `buffer`, or

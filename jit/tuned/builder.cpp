@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "jit/describe/describe.h"
 #include "jit/emit/source.h"
 #include "jit/emit/spelling.h"
 #include "jit/optimize/estimate.h"
@@ -85,7 +86,7 @@ void VariantBuilder::launch(const Kernel& kernel) {
       concat('\n', cuda_kernel(name, parameters, concat(kernel.threads, ", ", resident), body));
 
   variant_.explanation +=
-      concat("kernel ", name, ": hand-tuned; ", static_cast<std::int64_t>(typical(kernel.blocks)),
+      concat("\nkernel ", name, ": hand-tuned; ", static_cast<std::int64_t>(typical(kernel.blocks)),
              " blocks of ", kernel.threads, " threads\n  ", kernel.explanation, '\n');
   std::vector<BufferRef> buffers = kernel.read;
   buffers.insert(buffers.end(), kernel.written.begin(), kernel.written.end());
@@ -95,6 +96,20 @@ void VariantBuilder::launch(const Kernel& kernel) {
                                .buffers = std::move(buffers),
                                .scalars = parameters.scalars,
                                .reports = kernel.checks});
+}
+
+Variant VariantBuilder::finish() && {
+  std::vector<TensorUse> uses;
+  for (const Variant::Launch& launch : variant_.launches) {
+    for (const BufferRef& buffer : launch.buffers) {
+      if (std::ranges::count(uses, buffer, &TensorUse::buffer) != 0) continue;
+      uses.push_back({.buffer = buffer,
+                      .both_ways = buffer->role == Buffer::Role::kScratch,
+                      .bytes = bytes_in(*buffer)});
+    }
+  }
+  variant_.explanation.insert(0, summarise(op_name_, variant_.launches.size(), uses));
+  return std::move(variant_);
 }
 
 }  // namespace og

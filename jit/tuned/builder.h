@@ -38,7 +38,7 @@ class VariantBuilder {
   void include(std::string_view template_path);
   void launch(const Kernel& kernel);
 
-  [[nodiscard]] Variant finish() && { return std::move(variant_); }
+  [[nodiscard]] Variant finish() &&;
 
  private:
   std::string_view op_name_;

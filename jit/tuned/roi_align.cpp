@@ -153,16 +153,16 @@ void backward(VariantBuilder& builder, const Problem& problem, const Target& tar
                                             .name = "reach",
                                             .dtype = DType::kU32,
                                             .shape = {shape[0] + down + across, words},
-                                            .strides = {words, int_value(1)}});
-  builder.launch(
-      {.function = "find_reach",
-       .read = {problem.boxes, problem.batch},
-       .written = {problem.image, sets},  // It needs only the shape of the image.
-       .reals = {scale_attribute()},
-       .checks = true,
-       .blocks = words,
-       .threads = 4 * kWarp,
-       .explanation = "write reach: in scratch, the boxes that reach each tile of pixels"});
+                                            .strides = {words, int_value(1)},
+                                            .purpose = "the boxes that reach each tile of pixels"});
+  builder.launch({.function = "find_reach",
+                  .read = {problem.boxes, problem.batch},
+                  .written = {problem.image, sets},  // It needs only the shape of the image.
+                  .reals = {scale_attribute()},
+                  .checks = true,
+                  .blocks = words,
+                  .threads = 4 * kWarp,
+                  .explanation = "write reach: each element stored once"});
   builder.launch({.function = "spread",
                   .read = {problem.boxes, problem.batch, problem.pooled, sets},
                   .written = {problem.image},

@@ -116,6 +116,17 @@ TEST_CASE("what is slow is said") {
         containing("slow: bound by instructions, not memory"));
 }
 
+TEST_CASE("hand-tuned kernels have the same summary") {
+  const Recipe recipe{
+      std::string(catalogue_source("roi_align")), "roi_align", {{Derivation::Kind::kVjp, {"x"}}}};
+  const Op op = build(recipe);
+  const Call call =
+      bind_call(op, {f32({2, 250, 200, 300}), f32({10, 4}), i32({10}), f32({10, 250, 1, 1})}, {});
+  const std::string text = compile(recipe, op, call, named_target("sm_90"), {}).explanation;
+  CHECK(text == containing("2 kernels; moves 120 MB; the least possible is 120 MB\nscratch reach"));
+  CHECK(text == containing("hand-tuned"));
+}
+
 TEST_CASE("bytes are shown to three digits") {
   CHECK(show_bytes(1) == "1 byte");
   CHECK(show_bytes(999) == "999 bytes");
