@@ -1,5 +1,7 @@
 #include "jit/emit/variant.h"
 
+#include <algorithm>
+#include <climits>
 #include <map>
 
 #include "jit/optimize/estimate.h"
@@ -7,19 +9,70 @@
 #include "jit/support/error.h"
 
 namespace og {
+namespace {
+
+bool grids_fit(const Variant& variant, const Parameters& parameters) {
+  return std::ranges::all_of(variant.launches, [&](const Variant::Launch& launch) {
+    return evaluate_size(launch.blocks, parameters) <= INT_MAX;
+  });
+}
+
+/// The sums of an output that is scattered are no choice of the schedule's. If they alone pass the
+/// budget, another variant would do no better.
+bool scratch_fits(const Variant& variant, const Parameters& parameters) {
+  std::map<int, const Buffer*> scratch;
+  for (const Variant::Launch& launch : variant.launches) {
+    for (const BufferRef& buffer : launch.buffers) {
+      if (buffer->role == Buffer::Role::kScratch) scratch.emplace(buffer->number, buffer.get());
+    }
+  }
+  double sums = 0;
+  double rest = 0;
+  for (const auto& [number, buffer] : scratch) {
+    const auto mirrors = [&own = *buffer](const BufferRef& output) {
+      return output->shape == own.shape;
+    };
+    (std::ranges::any_of(variant.guards.outputs, mirrors) ? sums : rest) +=
+        bytes_of(*buffer, parameters) + Scratch::kAlignment;
+  }
+  const double budget = scratch_budget(variant.guards, parameters);
+  return (sums > budget ? rest : sums + rest) <= budget;
+}
+
+/// Work grows with the grid, and in a loop that the grid does not show, with the tensors.
+std::int64_t work_of(const Variant::Launch& launch, const Sizes& sizes,
+                     const Parameters& parameters) {
+  if (parameters == sizes.typical) return launch.work;
+  const auto bytes = [&](const Parameters& at) {
+    double total = 1;
+    for (const BufferRef& buffer : launch.buffers) total += bytes_of(*buffer, at);
+    return total;
+  };
+  const double growth = std::max(
+      static_cast<double>(evaluate_size(launch.blocks, parameters)) / typical(launch.blocks),
+      bytes(parameters) / bytes(sizes.typical));
+  return static_cast<std::int64_t>(std::min(static_cast<double>(launch.work) * growth, 1e18));
+}
+
+}  // namespace
 
 bool serves(const Variant& variant, const Call& call) {
-  return admit(variant.guards, call).has_value();
+  const std::optional<Parameters> parameters = admit(variant.guards, call);
+  return parameters && (parameters->empty() ||
+                        (grids_fit(variant, *parameters) && scratch_fits(variant, *parameters)));
 }
 
 Steps steps_for(const Variant& variant, const Call& call) {
-  const auto admitted = admit(variant.guards, call);
-  if (!admitted)
+  const std::optional<Parameters> parameters = admit(variant.guards, call);
+  if (!parameters)
     throw InternalError("a variant was asked for the steps of a call that it does not serve");
-  const std::vector<std::int64_t>& open = *admitted;
-  const auto bytes_of = [&](const Buffer& buffer) {
+  return steps_for(variant, *parameters);
+}
+
+Steps steps_for(const Variant& variant, const Parameters& parameters) {
+  const auto length_of = [&](const Buffer& buffer) {
     std::int64_t bytes = size_in_bytes(buffer.dtype);
-    for (const Value& size : buffer.shape) bytes *= evaluate_size(size, open);
+    for (const Value& size : buffer.shape) bytes *= evaluate_size(size, parameters);
     return bytes;
   };
 
@@ -30,22 +83,26 @@ Steps steps_for(const Variant& variant, const Call& call) {
     if (buffer.role == Buffer::Role::kOutput) return {Argument::Kind::kOutput, buffer.number};
     const auto [offset, is_new] = offsets.try_emplace(buffer.number, steps.workspace_bytes);
     constexpr std::int64_t kUnit = Scratch::kAlignment;
-    if (is_new) steps.workspace_bytes += (bytes_of(buffer) + kUnit - 1) / kUnit * kUnit;
+    if (is_new) steps.workspace_bytes += (length_of(buffer) + kUnit - 1) / kUnit * kUnit;
     return {Argument::Kind::kWorkspace, offset->second};
   };
 
   for (const BufferRef& buffer : variant.cleared) {
-    steps.list.emplace_back(ClearStep{address_of(*buffer), bytes_of(*buffer)});
+    steps.list.emplace_back(ClearStep{address_of(*buffer), length_of(*buffer)});
   }
   for (const Variant::Launch& launch : variant.launches) {
-    LaunchStep step{
-        launch.kernel, evaluate_size(launch.blocks, open), launch.threads, {}, launch.work};
+    LaunchStep step{launch.kernel,
+                    evaluate_size(launch.blocks, parameters),
+                    launch.threads,
+                    {},
+                    work_of(launch, variant.guards, parameters)};
     for (const BufferRef& buffer : launch.buffers) step.arguments.push_back(address_of(*buffer));
     for (const Value& scalar : launch.scalars) {
-      step.arguments.push_back(scalar->type == Type::kReal
-                                   ? Argument{Argument::Kind::kRealAttribute, scalar->number}
-                                   : Argument{Argument::Kind::kInteger,
-                                              open.at(static_cast<std::size_t>(scalar->number))});
+      step.arguments.push_back(
+          scalar->type == Type::kReal
+              ? Argument{Argument::Kind::kRealAttribute, scalar->number}
+              : Argument{Argument::Kind::kInteger,
+                         parameters.at(static_cast<std::size_t>(scalar->number))});
     }
     if (launch.reports)
       step.arguments.insert(step.arguments.end(),

@@ -19,9 +19,9 @@ struct Variant {
     Value blocks;
     int threads;
     std::vector<BufferRef> buffers;
-    Values scalars;  // Open sizes and real attributes.
-    bool reports;    // It also takes the fault record and its token.
-    std::int64_t work;
+    Values scalars;     // Open sizes and real attributes.
+    bool reports;       // It also takes the fault record and its token.
+    std::int64_t work;  // At the typical sizes.
   };
 
   /// One translation unit with every kernel: CUDA C++ or C, without any #include. It is empty if
@@ -37,10 +37,12 @@ struct Variant {
   std::vector<Launch> launches;
 };
 
-/// Whether the variant's guards hold for another call of the same op.
+/// Whether the variant's guards hold for another call of the same op, and its grids and its
+/// workspace stay within their limits at that call's sizes.
 bool serves(const Variant& variant, const Call& call);
 
-/// The steps for a call that the variant serves.
+/// The steps for a call that the variant's guards admit.
 Steps steps_for(const Variant& variant, const Call& call);
+Steps steps_for(const Variant& variant, const Parameters& parameters);
 
 }  // namespace og

@@ -1,102 +1,252 @@
 #include "jit/optimize/sizes.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "jit/optimize/estimate.h"
 #include "jit/optimize/simplify.h"
+#include "jit/support/error.h"
+#include "jit/support/text.h"
 
 namespace og {
 namespace {
 
-/// A stride that steps over a whole other axis grows with that axis. Any other is a constant.
-Values strides_for(const Layout& layout, const Values& shape) {
-  std::vector<std::size_t> inside_out(shape.size());
-  std::iota(inside_out.rbegin(), inside_out.rend(), 0);
-  std::stable_sort(inside_out.begin(), inside_out.end(), [&](std::size_t a, std::size_t b) {
-    return layout.strides[a] < layout.strides[b];
-  });
-  Values strides = shape;
-  Value span = int_value(1);
-  for (const std::size_t axis : inside_out) {
-    const bool packed = typical(span) == static_cast<double>(layout.strides[axis]);
-    strides[axis] = packed ? span : int_value(layout.strides[axis]);
-    if (layout.strides[axis] > 0 && int_constant(shape[axis]) != 1)
-      span = strides[axis] * shape[axis];
-  }
-  return strides;
+using Int = std::int64_t;
+using enum SizePlace::Kind;
+
+bool stride_matters(const Layout& layout, std::size_t axis) {
+  return layout.shape[axis] > 1 && std::ranges::count(layout.shape, 0) == 0;
 }
 
-BufferRef describe(Buffer::Role role, std::size_t number, const std::string& name,
-                   const std::vector<Expr>& declared, const Layout& layout, const Sizes& sizes) {
-  const std::size_t leading = layout.shape.size() - declared.size();
-  Values shape;
-  for (std::size_t axis = 0; axis < layout.shape.size(); ++axis) {
-    const Value actual = int_value(layout.shape[axis]);
-    const Value size = axis < leading ? actual : size_value(declared[axis - leading], sizes);
-    const bool usable = size.is_static() && size->bounds.low >= 1 && !size.is(Kind::kConstant);
-    shape.push_back(usable ? size : actual);
+struct Nesting {
+  std::size_t axis;
+  /// The stride is the span of the axes inside it (1), its negative (-1), or neither (0).
+  Int packing;
+};
+
+/// From the innermost axis out, but for those that are broadcast. An axis whose stride says nothing
+/// is taken to be packed around all those that follow it.
+std::vector<Nesting> nesting_of(const Layout& layout) {
+  std::vector<Nesting> axes;
+  std::vector<Int> steps(layout.shape.size());
+  Int longest = 0;
+  for (std::size_t axis = steps.size(); axis-- > 0;) {
+    const bool matters = stride_matters(layout, axis);
+    steps[axis] = matters ? std::abs(layout.strides[axis]) : longest;
+    longest = std::max(longest, steps[axis]);
+    if (!matters || steps[axis] != 0) axes.push_back({axis, 1});
   }
-  return std::make_shared<const Buffer>(Buffer{role, static_cast<int>(number), name, layout.dtype,
-                                               shape, strides_for(layout, shape)});
+  std::ranges::stable_sort(axes, {}, [&](const Nesting& each) { return steps[each.axis]; });
+  std::uint64_t span = 1;
+  for (auto& [axis, packing] : axes) {
+    if (!stride_matters(layout, axis)) continue;
+    const auto step = static_cast<std::uint64_t>(steps[axis]);
+    packing = step == span ? layout.strides[axis] / steps[axis] : 0;
+    span = step * static_cast<std::uint64_t>(layout.shape[axis]);
+  }
+  return axes;
 }
 
-bool fits(const std::vector<BufferRef>& buffers, const std::vector<Layout>& layouts,
-          std::span<const std::int64_t> open) {
-  const auto is = [&](const Value& assumed, std::int64_t actual) {
-    return evaluate_size(assumed, open) == actual;
+std::string leading_name(std::size_t axis) { return concat("leading[", axis, ']'); }
+
+std::string stride_name(const std::string& tensor, std::size_t axis) {
+  return concat(tensor, ".stride[", axis, ']');
+}
+
+class Assumptions {
+ public:
+  Assumptions(const Op& op, const Call& call, const std::vector<OpenSize>& open)
+      : call_(call), sizes_{.open = open} {
+    if (!open.empty()) declare_parameters(sizes_of(op, call));
+    for (const auto& [name, number] : call.integers) {
+      sizes_.integers.emplace(name, value_of(name, number));
+    }
+    for (std::size_t axis = 0; axis < call.leading.size(); ++axis) {
+      sizes_.leading.push_back(value_of(leading_name(axis), call.leading[axis]));
+    }
+    sizes_.inputs = describe(Buffer::Role::kInput, op.inputs, call.inputs);
+    sizes_.outputs = describe(Buffer::Role::kOutput, op.outputs, call.outputs);
+  }
+
+  Sizes sizes() && { return std::move(sizes_); }
+
+ private:
+  void declare_parameters(const std::vector<CallSize>& all) {
+    for (const OpenSize& size : sizes_.open) {
+      const auto actual = std::ranges::find(all, size.name, &CallSize::name);
+      ensure(actual != all.end(), "an open size is one of its call's");
+      // Counting in multiples of the divisor lets linear arithmetic see it.
+      const Int typical = size.typical.value_or(actual->value) / size.divisor;
+      const Value multiples({.kind = Kind::kParameter,
+                             .type = Type::kInt,
+                             .constant = typical,
+                             .number = std::ssize(sizes_.places),
+                             .bounds = {size.smallest / size.divisor, size.largest / size.divisor},
+                             .label = size.name});
+      parameters_.emplace(size.name, multiples * int_value(size.divisor));
+      sizes_.places.push_back(actual->place);
+      sizes_.typical.push_back(typical);
+    }
+  }
+
+  [[nodiscard]] Value value_of(const std::string& name, Int actual) const {
+    const auto parameter = parameters_.find(name);
+    return parameter != parameters_.end() ? parameter->second : int_value(actual);
+  }
+
+  [[nodiscard]] Values shape_of(const std::vector<Expr>& declared, const Layout& layout) const {
+    const std::size_t leading = layout.shape.size() - declared.size();
+    Values shape;
+    for (std::size_t axis = 0; axis < leading; ++axis) {
+      const std::size_t joint = call_.leading.size() - leading + axis;
+      const bool broadcast = layout.shape[axis] != call_.leading[joint];
+      shape.push_back(broadcast ? int_value(1) : sizes_.leading[joint]);
+    }
+    for (const Expr& expr : declared) {
+      const Value size = size_value(expr, sizes_);
+      const bool usable = size.is_static() && size->bounds.low >= 1 && !size.is(Kind::kConstant);
+      shape.push_back(usable ? size : int_value(layout.shape[shape.size()]));
+    }
+    return shape;
+  }
+
+  [[nodiscard]] Values strides_of(const std::string& tensor, const Layout& layout,
+                                  const Values& shape) const {
+    Values strides(shape.size(), int_value(0));
+    Value span = int_value(1);
+    for (const auto& [axis, packing] : nesting_of(layout)) {
+      const bool backwards = packing == 0 ? layout.strides[axis] < 0 : packing < 0;
+      if (packing == 0) {
+        strides[axis] = value_of(stride_name(tensor, axis), layout.strides[axis]);
+        span = backwards ? -strides[axis] : strides[axis];
+      } else {
+        strides[axis] = backwards ? -span : span;
+      }
+      if (layout.shape[axis] > 0) span = span * shape[axis];
+    }
+    return strides;
+  }
+
+  template <class Tensor>
+  [[nodiscard]] std::vector<BufferRef> describe(Buffer::Role role,
+                                                const std::vector<Tensor>& tensors,
+                                                const std::vector<Layout>& layouts) const {
+    std::vector<BufferRef> buffers;
+    for (const Tensor& tensor : tensors) {
+      const Layout& layout = layouts[buffers.size()];
+      const Values shape = shape_of(tensor.shape, layout);
+      buffers.push_back(std::make_shared<const Buffer>(
+          Buffer{role, static_cast<int>(buffers.size()), tensor.name, layout.dtype, shape,
+                 strides_of(tensor.name, layout, shape)}));
+    }
+    return buffers;
+  }
+
+  const Call& call_;
+  Sizes sizes_;
+  std::map<std::string, Value> parameters_;
+};
+
+template <class Test>
+bool holds_for_each_tensor(const Sizes& sizes, const Call& call, const Test& test) {
+  const auto holds = [&](const BufferRef& buffer, const Layout& layout) {
+    return test(*buffer, layout);
   };
-  return std::equal(buffers.begin(), buffers.end(), layouts.begin(), layouts.end(),
-                    [&](const BufferRef& buffer, const Layout& layout) {
-                      return buffer->dtype == layout.dtype &&
-                             std::equal(buffer->shape.begin(), buffer->shape.end(),
-                                        layout.shape.begin(), layout.shape.end(), is) &&
-                             std::equal(buffer->strides.begin(), buffer->strides.end(),
-                                        layout.strides.begin(), is);
-                    });
+  return std::ranges::equal(sizes.inputs, call.inputs, holds) &&
+         std::ranges::equal(sizes.outputs, call.outputs, holds);
+}
+
+std::optional<Int> parameter_for(const OpenSize& size, const SizePlace& place, const Call& call) {
+  Int actual = 0;
+  if (place.kind == kNamed) {
+    actual = call.integers.at(size.name);
+  } else if (place.kind == kLeading) {
+    actual = call.leading[place.axis];
+  } else {
+    const Layout& layout = (place.kind == kInputStride ? call.inputs : call.outputs)[place.tensor];
+    if (!stride_matters(layout, place.axis)) return size.smallest / size.divisor;
+    actual = layout.strides[place.axis];
+  }
+  if (actual < size.smallest || actual > size.largest || actual % size.divisor != 0 ||
+      (size.unless_multiple_of && actual % *size.unless_multiple_of == 0)) {
+    return std::nullopt;
+  }
+  return actual / size.divisor;
 }
 
 }  // namespace
 
-Sizes assume_sizes(const Op& op, const Call& call, const std::vector<OpenSize>& open) {
-  Sizes sizes{.open = open, .leading = call.leading};
-  for (std::size_t number = 0; number < open.size(); ++number) {
-    // Counting in multiples of the divisor lets linear arithmetic see it.
-    const OpenSize& size = open[number];
-    const Value multiples({.kind = Kind::kParameter,
-                           .type = Type::kInt,
-                           .constant = call.integers.at(size.name) / size.divisor,
-                           .number = static_cast<std::int64_t>(number),
-                           .bounds = {size.smallest / size.divisor, size.largest / size.divisor},
-                           .label = size.name});
-    sizes.integers.emplace(size.name, multiples * int_value(size.divisor));
+std::vector<CallSize> sizes_of(const Op& op, const Call& call) {
+  std::vector<CallSize> sizes;
+  for (const auto& [name, value] : call.integers) {
+    const auto attribute = std::ranges::find(op.attributes, name, &Attribute::name);
+    if (attribute == op.attributes.end() ||
+        (attribute->type == Type::kInt && attribute->options.empty())) {
+      sizes.push_back({name, {}, value});
+    }
   }
-  for (const auto& [name, number] : call.integers) sizes.integers.emplace(name, int_value(number));
-  for (std::size_t i = 0; i < op.inputs.size(); ++i) {
-    sizes.inputs.push_back(describe(Buffer::Role::kInput, i, op.inputs[i].name, op.inputs[i].shape,
-                                    call.inputs[i], sizes));
+  for (std::size_t axis = 0; axis < call.leading.size(); ++axis) {
+    sizes.push_back({leading_name(axis), {.kind = kLeading, .axis = axis}, call.leading[axis]});
   }
-  for (std::size_t i = 0; i < op.outputs.size(); ++i) {
-    sizes.outputs.push_back(describe(Buffer::Role::kOutput, i, op.outputs[i].name,
-                                     op.outputs[i].shape, call.outputs[i], sizes));
-  }
+  const auto add_strides = [&](SizePlace::Kind kind, const auto& tensors, const auto& layouts) {
+    for (std::size_t i = 0; i < tensors.size(); ++i) {
+      for (const auto& [axis, packing] : nesting_of(layouts[i])) {
+        if (packing != 0) continue;
+        sizes.push_back(
+            {stride_name(tensors[i].name, axis), {kind, i, axis}, layouts[i].strides[axis]});
+      }
+    }
+  };
+  add_strides(kInputStride, op.inputs, call.inputs);
+  add_strides(kOutputStride, op.outputs, call.outputs);
   return sizes;
 }
 
-std::optional<std::vector<std::int64_t>> admit(const Sizes& sizes, const Call& call) {
-  std::vector<std::int64_t> open;
-  for (const OpenSize& size : sizes.open) {
-    const std::int64_t actual = call.integers.at(size.name);
-    if (actual < size.smallest || actual > size.largest) return std::nullopt;
-    open.push_back(actual / size.divisor);
+bool operator==(const Sizes& a, const Sizes& b) {
+  const auto alike = [](const BufferRef& one, const BufferRef& other) {
+    return one->dtype == other->dtype && one->shape == other->shape &&
+           one->strides == other->strides;
+  };
+  return a.open == b.open && a.typical == b.typical && a.integers == b.integers &&
+         a.leading == b.leading && std::ranges::equal(a.inputs, b.inputs, alike) &&
+         std::ranges::equal(a.outputs, b.outputs, alike);
+}
+
+Sizes assume_sizes(const Op& op, const Call& call, const std::vector<OpenSize>& open) {
+  return Assumptions(op, call, open).sizes();
+}
+
+std::optional<Parameters> admit(const Sizes& sizes, const Call& call) {
+  const auto same_kind = [](const Buffer& buffer, const Layout& layout) {
+    return buffer.dtype == layout.dtype && buffer.shape.size() == layout.shape.size();
+  };
+  if (!holds_for_each_tensor(sizes, call, same_kind)) return std::nullopt;
+
+  Parameters parameters(sizes.open.size());
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    const auto parameter = parameter_for(sizes.open[i], sizes.places[i], call);
+    if (!parameter) return std::nullopt;
+    parameters[i] = *parameter;
   }
-  for (const auto& [name, assumed] : sizes.integers) {
-    if (evaluate_size(assumed, open) != call.integers.at(name)) return std::nullopt;
-  }
-  if (!fits(sizes.inputs, call.inputs, open) || !fits(sizes.outputs, call.outputs, open)) {
+  const auto is = [&](const Value& assumed, Int actual) {
+    return evaluate_size(assumed, parameters) == actual;
+  };
+  const auto same_integer = [&](const auto& assumed, const auto& actual) {
+    return is(assumed.second, actual.second);
+  };
+  const auto same_layout = [&](const Buffer& buffer, const Layout& layout) {
+    for (std::size_t axis = 0; axis < layout.shape.size(); ++axis) {
+      if (!is(buffer.shape[axis], layout.shape[axis]) ||
+          (stride_matters(layout, axis) && !is(buffer.strides[axis], layout.strides[axis]))) {
+        return false;
+      }
+    }
+    return true;
+  };
+  if (!std::ranges::equal(sizes.integers, call.integers, same_integer) ||
+      !holds_for_each_tensor(sizes, call, same_layout)) {
     return std::nullopt;
   }
-  return open;
+  return parameters;
 }
 
 Value size_value(const Expr& expr, const Sizes& sizes) {
@@ -113,6 +263,25 @@ Value size_value(const Expr& expr, const Sizes& sizes) {
       return simplified(expr.prim(), operands);
     }
   }
+}
+
+double bytes_of(const Buffer& buffer, const Parameters& parameters) {
+  double bytes = size_in_bytes(buffer.dtype);
+  for (const Value& size : buffer.shape)
+    bytes *= static_cast<double>(evaluate_size(size, parameters));
+  return bytes;
+}
+
+double bytes_of(const Sizes& sizes, const Parameters& parameters) {
+  double bytes = 0;
+  for (const auto* buffers : {&sizes.inputs, &sizes.outputs}) {
+    for (const BufferRef& buffer : *buffers) bytes += bytes_of(*buffer, parameters);
+  }
+  return bytes;
+}
+
+double scratch_budget(const Sizes& sizes, const Parameters& parameters) {
+  return 2 * bytes_of(sizes, parameters) + 64e6;
 }
 
 }  // namespace og

@@ -20,17 +20,6 @@ namespace {
 /// Source loops are numbered from here, clear of the numbers that folds choose.
 constexpr std::int64_t kFirstSourceLoop = 1 << 20;
 
-/// Twice the inputs and outputs, plus 64 MB.
-double scratch_budget(const Sizes& sizes) {
-  double bytes = 0;
-  for (const auto* buffers : {&sizes.inputs, &sizes.outputs}) {
-    for (const BufferRef& buffer : *buffers) {
-      bytes += typical(product_of(buffer->shape)) * size_in_bytes(buffer->dtype);
-    }
-  }
-  return 2 * bytes + 64e6;
-}
-
 /// Whether `index` is a constant or takes both ends of its bounds, as its loops run.
 bool reaches_its_bounds(const Value& index) {
   const Linear linear(index);
@@ -47,11 +36,12 @@ class Specialiser {
         sizes_(sizes),
 
         arithmetic_(arithmetic),
-        program_{.scratch = Scratch(arithmetic, scratch_budget(sizes)), .atomics = atomics} {}
+        program_{.scratch = Scratch(arithmetic, scratch_budget(sizes, sizes.typical)),
+                 .atomics = atomics} {}
 
   Program run() && {
     declare_signature();
-    if (std::count(sizes_.leading.begin(), sizes_.leading.end(), 0) == 0) run_block(op_.body);
+    if (!contains(sizes_.leading, int_value(0))) run_block(op_.body);
     for (const BufferRef& buffer : sizes_.outputs) finish_output(buffer);
     return std::move(program_);
   }
@@ -77,8 +67,7 @@ class Specialiser {
                                             .number = reals++,
                                             .label = attribute.name}));
     }
-    for (const std::int64_t size : sizes_.leading)
-      position_.push_back(open_loop("p", int_value(size)));
+    for (const Value& size : sizes_.leading) position_.push_back(open_loop("p", size));
     for (const Output& output : op_.outputs) declare(output.name, output.type, output.shape);
   }
 

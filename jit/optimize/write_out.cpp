@@ -44,6 +44,9 @@ void write_out(Program& program, const BufferRef& buffer, const Formula& formula
   const auto cover = [&](const BufferRef& covered, const Value& value) {
     program.nests.push_back({{covering_store(covered, formula.at, value)}});
   };
+  if (formula.scattered.empty() && is_zero(formula.gathered) && is_dense(*buffer)) {
+    return program.cleared.push_back(buffer);
+  }
   if (formula.scattered.empty()) return cover(buffer, formula.gathered);
 
   const Type type = type_of(buffer->dtype);

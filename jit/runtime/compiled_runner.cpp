@@ -15,7 +15,7 @@ class CompiledRunner final : public Runner {
         definition_(definition),
         call_(call),
         deterministic_(deterministic),
-        aligned_(prepare({.deterministic = deterministic})) {}
+        aligned_(prepare(variant_for(context, definition, call, deterministic))) {}
   ~CompiledRunner() override { delete misaligned_.load(); }
 
   [[nodiscard]] std::int64_t workspace_bytes() const override { return aligned_.workspace_bytes(); }
@@ -25,16 +25,15 @@ class CompiledRunner final : public Runner {
   }
 
  private:
-  [[nodiscard]] Executable prepare(const CompileOptions& options) const {
-    const LoadedVariant& loaded = variant_for(context_, definition_, call_, options);
+  [[nodiscard]] Executable prepare(const LoadedVariant& loaded) const {
     return {loaded.module, steps_for(loaded.variant, call_)};
   }
 
   [[nodiscard]] const Executable& misaligned() const {
     const Executable* ready = misaligned_.load();
     if (ready != nullptr) return *ready;
-    auto made = std::make_unique<Executable>(prepare(
-        {.aligned = false, .deterministic = deterministic_, .workspace_limit = workspace_bytes()}));
+    auto made = std::make_unique<Executable>(
+        prepare(misaligned_variant_for(context_, definition_, call_, deterministic_)));
     ensure(made->workspace_bytes() <= workspace_bytes(), "a variant keeps to its workspace limit");
     return misaligned_.compare_exchange_strong(ready, made.get()) ? *made.release() : *ready;
   }

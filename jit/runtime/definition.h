@@ -7,6 +7,7 @@
 #include "jit/derive/recipe.h"
 #include "jit/ir/op.h"
 #include "jit/ir/signature.h"
+#include "jit/runtime/size_uses.h"
 
 namespace og {
 
@@ -16,12 +17,14 @@ struct Definition {
       : recipe(std::move(from)),
         op(std::move(built)),
         digest(digest_of(recipe)),
-        reads(inputs_read(op)) {}
+        reads(inputs_read(op)),
+        size_uses(size_uses_of(op)) {}
 
   Recipe recipe;
   Op op;
   Digest digest;  // Equal definitions share their kernels by this.
   std::vector<bool> reads;
+  SizeUses size_uses;
 };
 
 }  // namespace og

@@ -93,7 +93,13 @@ Binary run_compiler(std::vector<std::string> command, const std::string& source)
 }  // namespace
 
 std::optional<std::string> missing_host_compiler() {
-  return find_compiler().empty() ? std::optional(why_missing()) : std::nullopt;
+  // Every plan asks, and a search of the PATH takes longer than all the rest of making one.
+  thread_local std::optional<std::string> found_with;
+  std::string search =
+      concat(environment("CC").value_or(""), '\n', environment("PATH").value_or(""));
+  if (search != found_with && find_compiler().empty()) return why_missing();
+  found_with = std::move(search);
+  return std::nullopt;
 }
 
 Binary compile_c(const std::string& source) {

@@ -2,55 +2,58 @@
 
 #include <unistd.h>
 
-#include <atomic>
 #include <list>
 #include <mutex>
 #include <unordered_map>
 
-#include "jit/ir/layout.h"
+#include "jit/pipeline.h"
+#include "jit/runtime/compile_log.h"
 #include "jit/runtime/diagnostics.h"
+#include "jit/runtime/growing_list.h"
 #include "jit/runtime/process_wide.h"
+#include "jit/runtime/size_policy.h"
 #include "jit/runtime/targets.h"
 #include "jit/support/text.h"
 
 namespace og {
 namespace {
 
-struct Entry {
+struct Twin {
   LoadedVariant loaded;
-  const Entry* older;
+  std::int64_t workspace_limit;  // At the typical sizes.
 };
 
-/// The variants of one op, for one device and one set of options. Reading it takes no lock.
+struct Entry {
+  LoadedVariant loaded;
+  Call call;  // That it was compiled for.
+  /// For misaligned buffers. Each has half the workspace of the one before, which is for calls
+  /// at whose sizes that one would take more than the entry does.
+  mutable GrowingList<Twin> twins;
+};
+
+/// The variants of one op, for one device and one mode.
 struct Family {
   const Context* context;
-  CompileOptions options;
-  std::atomic<const Entry*> newest = nullptr;
+  bool deterministic;
+  GrowingList<Entry> entries;
 
   std::shared_ptr<std::mutex> compiling;
   pid_t compiling_process = 0;
-
-  [[nodiscard]] const LoadedVariant* find(const Call& call) const {
-    for (const Entry* entry = newest.load(); entry != nullptr; entry = entry->older) {
-      if (serves(entry->loaded.variant, call)) return &entry->loaded;
-    }
-    return nullptr;
-  }
 };
 
 struct Families {
   std::unordered_map<Digest, std::list<Family>> by_op;
 };
 
-Family& family_of(const Context& context, const Digest& op, const CompileOptions& options) {
+Family& family_of(const Context& context, const Digest& op, bool deterministic) {
   const ProcessWide<Families> families;
   std::list<Family>& candidates = families->by_op[op];
   for (Family& family : candidates) {
-    if (family.context == &context && family.options == options) return family;
+    if (family.context == &context && family.deterministic == deterministic) return family;
   }
   Family& family = candidates.emplace_back();
   family.context = &context;
-  family.options = options;
+  family.deterministic = deterministic;
   return family;
 }
 
@@ -64,34 +67,118 @@ std::shared_ptr<std::mutex> compile_lock_of(Family& family) {
   return family.compiling;
 }
 
-void log_compile(const Family& family, const Op& op, const Call& call) {
-  const auto show = [](const Layout& layout) {
-    return concat(name_of(layout.dtype), show_shape(layout.shape));
-  };
-  const char* reason = "its first call";
-  if (!family.options.aligned) reason = "a buffer is misaligned";
-  if (family.newest.load() != nullptr) reason = "no earlier kernel fits this call";
-  log_line(concat("generating ", op.name, '(', join(call.inputs, ", ", show), ") for ",
-                  name_of(family.context->target()), ": ", reason));
-}
+/// One call's search of its family.
+class Request {
+ public:
+  Request(const Context& context, const Definition& definition, const Call& call,
+          bool deterministic)
+      : context_(context),
+        definition_(definition),
+        call_(call),
+        family_(family_of(context, definition.digest, deterministic)) {}
+
+  const Entry& entry() { return family_.deterministic ? entry_of_the_call() : first_that_serves(); }
+
+  const Twin& twin() {
+    const Entry& aligned = entry();
+    const Variant& model = aligned.loaded.variant;
+    const std::int64_t reserved = steps_for(model, call_).workspace_bytes;
+    const auto fits = [&](const Twin& twin) {
+      return twin.workspace_limit == 0 ||
+             steps_for(twin.loaded.variant, call_).workspace_bytes <= reserved;
+    };
+    return find_or_add(aligned.twins, fits, [&]() -> const Twin& {
+      std::int64_t limit = steps_for(model, model.guards.typical).workspace_bytes;
+      aligned.twins.for_each([&](const Twin& /*larger*/) { limit /= 2; });
+      for (;; limit /= 2) {
+        log("a buffer is misaligned");
+        Variant variant =
+            generate(aligned.call,
+                     {.aligned = false, .workspace_limit = limit, .open_sizes = model.guards.open});
+        const Twin& twin = aligned.twins.add(load(std::move(variant)), limit);
+        if (fits(twin)) return twin;
+      }
+    });
+  }
+
+ private:
+  const Entry& first_that_serves() {
+    const auto is_wanted = [&](const Entry& entry) { return serves(entry.loaded.variant, call_); };
+    return find_or_add(family_.entries, is_wanted, [&]() -> const Entry& {
+      const auto open = sizes_to_open(definition_, call_, context_.target(), earlier_calls());
+      Variant variant = generate(call_, {.open_sizes = open});
+      // Scheduled for a larger size, it may take more scratch than this one allows.
+      return add(serves(variant, call_) ? std::move(variant) : generate(call_, {}));
+    });
+  }
+
+  const Entry& entry_of_the_call() {
+    const Entry& ranged =
+        entry_with(sizes_to_open_regardless_of_history(definition_, call_, context_.target()));
+    return serves(ranged.loaded.variant, call_) ? ranged : entry_with({});
+  }
+
+  const Entry& entry_with(const std::vector<OpenSize>& open) {
+    const Sizes sizes = assume_sizes(definition_.op, call_, open);
+    const auto is_wanted = [&](const Entry& entry) { return entry.loaded.variant.guards == sizes; };
+    return find_or_add(family_.entries, is_wanted, [&]() -> const Entry& {
+      return add(generate(call_, {.open_sizes = open}));
+    });
+  }
+
+  template <class Item, class Test, class Add>
+  const Item& find_or_add(const GrowingList<Item>& items, const Test& is_wanted, const Add& add) {
+    if (const Item* found = items.find(is_wanted)) return *found;
+    const std::shared_ptr<std::mutex> compiling = compile_lock_of(family_);
+    const std::scoped_lock lock(*compiling);
+    const Item* found = items.find(is_wanted);
+    return found != nullptr ? *found : add();
+  }
+
+  [[nodiscard]] std::vector<EarlierCall> earlier_calls() const {
+    std::vector<EarlierCall> calls;
+    family_.entries.for_each([&](const Entry& entry) {
+      calls.push_back({entry.call, entry.loaded.variant.guards.open});
+    });
+    return calls;
+  }
+
+  const Entry& add(Variant variant) {
+    log(why_compiling(definition_.op, call_, variant.guards.open, earlier_calls()));
+    return family_.entries.add(load(std::move(variant)), call_);
+  }
+
+  [[nodiscard]] Variant generate(const Call& call, CompileOptions options) const {
+    options.deterministic = family_.deterministic;
+    return compile(definition_.recipe, definition_.op, call, context_.target(), options);
+  }
+
+  [[nodiscard]] LoadedVariant load(Variant variant) const {
+    std::shared_ptr<const Module> module = context_.load(variant);
+    return {std::move(variant), std::move(module)};
+  }
+
+  void log(const std::string& reason) const {
+    log_line(concat("generating ", show_call(definition_.op, call_), " for ",
+                    name_of(context_.target()), ": ", reason));
+  }
+
+  const Context& context_;
+  const Definition& definition_;
+  const Call& call_;
+  Family& family_;
+};
 
 }  // namespace
 
 const LoadedVariant& variant_for(const Context& context, const Definition& definition,
-                                 const Call& call, const CompileOptions& options) {
-  Family& family = family_of(context, definition.digest, options);
-  if (const LoadedVariant* found = family.find(call)) return *found;
+                                 const Call& call, bool deterministic) {
+  return Request(context, definition, call, deterministic).entry().loaded;
+}
 
-  const std::shared_ptr<std::mutex> compiling = compile_lock_of(family);
-  const std::scoped_lock lock(*compiling);
-  if (const LoadedVariant* found = family.find(call)) return *found;
-
-  log_compile(family, definition.op, call);
-  Variant variant = compile(definition.recipe, definition.op, call, context.target(), options);
-  std::shared_ptr<const Module> module = context.load(variant);
-  const auto* entry = new Entry{{std::move(variant), std::move(module)}, family.newest.load()};
-  family.newest = entry;
-  return entry->loaded;
+const LoadedVariant& misaligned_variant_for(const Context& context, const Definition& definition,
+                                            const Call& call, bool deterministic) {
+  return Request(context, definition, call, deterministic).twin().loaded;
 }
 
 }  // namespace og

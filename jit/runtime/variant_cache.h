@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "jit/pipeline.h"
+#include "jit/emit/variant.h"
 #include "jit/runtime/context.h"
 #include "jit/runtime/definition.h"
 
@@ -14,9 +14,14 @@ struct LoadedVariant {
   std::shared_ptr<const Module> module;
 };
 
-/// One that serves the call, compiled now if there is none. It lasts as long as the process, and so
-/// must `context`. Threads that want the same op wait for one compile; others are not held up.
+/// One that serves the call, compiled now if there is none, and the same one each time. It lasts as
+/// long as the process, and so must `context`. Threads that want the same op wait for one compile;
+/// others are not held up.
 const LoadedVariant& variant_for(const Context& context, const Definition& definition,
-                                 const Call& call, const CompileOptions& options);
+                                 const Call& call, bool deterministic);
+
+/// Its twin for buffers that may be misaligned, which takes no more workspace.
+const LoadedVariant& misaligned_variant_for(const Context& context, const Definition& definition,
+                                            const Call& call, bool deterministic);
 
 }  // namespace og

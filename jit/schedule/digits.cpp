@@ -1,5 +1,7 @@
 #include "jit/schedule/digits.h"
 
+#include <algorithm>
+
 #include "jit/optimize/estimate.h"
 #include "jit/optimize/linear.h"
 #include "jit/optimize/simplify.h"
@@ -36,6 +38,31 @@ AxisDigits::Copy copy_at(const Value& chunk, const Value& extent, int width, con
   // The last vector steps back to fit, and its lanes that the one before covers are not valid.
   const Value position = minimum(chunk * vector, extent - vector) + offset;
   return {position, !less(position, chunk * vector)};
+}
+
+/// Where a whole tile fits, the last one steps back, so that its copies stay at constant distances
+/// and share one address. Otherwise each is clamped alone.
+std::vector<AxisDigits::Copy> copies_in(const Value& tile, const Value& thread, const Split& split,
+                                        const Value& extent, const Value& lane) {
+  const bool in_chunks = is_multiple_of(extent, split.vector);
+  const Value vector = int_value(split.vector);
+  const Value unit = in_chunks ? vector : int_value(1);
+  const Value span = floor_divide(int_value(split.tile()), unit);
+  const Value start = minimum(tile * span, floor_divide(extent, unit) - span);
+  const Value offset = split.vector > 1 ? lane : int_value(0);
+
+  std::vector<AxisDigits::Copy> copies;
+  for (int copy = 0; copy < split.unroll; ++copy) {
+    const Value chunk = int_value(copy) * int_value(split.threads) + thread;
+    if (split.unroll == 1 || extent->bounds.low < split.tile()) {
+      const Value chunks = int_value(split.unroll) * int_value(split.threads);
+      copies.push_back(copy_at(tile * chunks + chunk, extent, split.vector, lane));
+      continue;
+    }
+    const Value position = start * unit + chunk * vector + offset;
+    copies.push_back({position, !less(in_chunks ? start + chunk : position, tile * span)});
+  }
+  return copies;
 }
 
 }  // namespace
@@ -75,7 +102,13 @@ Digits lay_out_digits(const Kernel& kernel, const Placement& placement) {
     const Split& split = placement.splits[*i];
     AxisDigits& digits = axes[*i];
     if (is_dynamic(variable)) continue;
-    digits.spread = modulo(rest, digits.spread_count);
+    // The slowest digit is all that is left, which ranges do not show if its count is open.
+    const bool is_slowest = std::all_of(
+        std::next(i), placement.order.rend(),
+        [&](std::size_t slower) { return int_constant(axes[slower].spread_count) == 1; });
+    const Value& count = digits.spread_count;
+    digits.spread = is_slowest && !int_constant(count) ? minimum(rest, count - int_value(1))
+                                                       : modulo(rest, count);
     rest = floor_divide(rest, digits.spread_count);
     digits.thread =
         modulo(floor_divide(ids.thread, int_value(threads_below)), int_value(split.threads));
@@ -84,12 +117,7 @@ Digits lay_out_digits(const Kernel& kernel, const Placement& placement) {
 
     Value tile = digits.spread;
     for (const Value& loop : digits.serial) tile = tile * extent_of(loop) + loop;
-    for (int copy = 0; copy < split.unroll; ++copy) {
-      const Value chunk =
-          (tile * int_value(split.unroll) + int_value(copy)) * int_value(split.threads) +
-          digits.thread;
-      digits.copies.push_back(copy_at(chunk, extent_of(variable), split.vector, ids.lane));
-    }
+    digits.copies = copies_in(tile, digits.thread, split, extent_of(variable), ids.lane);
   }
   return {ids, team_exists, std::move(axes)};
 }

@@ -57,6 +57,9 @@ Kernel describe_kernel(Nest nest, const Target& target, bool may_leave_partials)
   for (const Value& variable : variables) {
     Axis& axis = axes.emplace_back(Axis{variable, typical(extent_of(variable))});
     if (is_dynamic(variable)) continue;
+    if (const Value& extent = extent_of(variable); !int_constant(extent)) {
+      axis.longest = static_cast<double>(extent->bounds.high);
+    }
     const auto must_meet = [&](const Store& store) {
       if (contains(store.owned, variable) || !contains(store.loops(), variable)) return false;
       return store.accumulates ? !target.is_cuda() : !may_leave_partials;

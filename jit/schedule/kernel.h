@@ -1,6 +1,9 @@
 // A nest as the scheduler sees it: its loop variables, and what each may be placed on.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
+
 #include "jit/optimize/program.h"
 #include "jit/schedule/target.h"
 
@@ -16,6 +19,17 @@ struct Axis {
   bool may_cooperate = false;
   /// No loop's extent depends on it.
   bool may_vectorise = false;
+  /// The longest that an open extent may be. Zero for any other.
+  double longest = 0;
+
+  /// How many parts of this length cover it. An open extent typically ends in the middle of one,
+  /// which matters if they are few.
+  [[nodiscard]] double parts_of(double length) const {
+    constexpr double kFew = 4;
+    const double whole = std::ceil(extent / length);
+    if (longest == 0 || whole > kFew) return whole;
+    return std::clamp((extent + (length - 1) / 2) / length, whole, std::ceil(longest / length));
+  }
 };
 
 struct Kernel {

@@ -54,9 +54,9 @@ struct Counts {
   double serial;
 };
 inline Counts counts_of(const Axis& axis, const Split& split) {
-  const double tiles = std::ceil(axis.extent / split.tile());
-  return split.spread ? Counts{std::ceil(tiles / split.serial), static_cast<double>(split.serial)}
-                      : Counts{1, tiles};
+  if (!split.spread) return {1, axis.parts_of(split.tile())};
+  return {axis.parts_of(static_cast<double>(split.tile()) * split.serial),
+          static_cast<double>(split.serial)};
 }
 
 bool is_legal(const Kernel& kernel, const Placement& placement, const Target& target);

@@ -38,7 +38,7 @@ struct Case {
   DType dtype = kF32;
   bool channels_last = false;
   int misalignment = 0;
-  bool open_sizes = false;
+  std::optional<std::uint64_t> open_sizes;
 
   [[nodiscard]] Attributes attributes() const {
     return {{"out_h", out_h},
@@ -141,7 +141,7 @@ TEST_CASE("tuned RoiAlign: sampling") {
 }
 
 TEST_CASE("tuned RoiAlign: a box of several patches") {
-  check_against_definition({.image = {3, 2, 10, 20}, .out_h = 17, .out_w = 35, .open_sizes = true});
+  check_against_definition({.image = {3, 2, 10, 20}, .out_h = 17, .out_w = 35, .open_sizes = 1});
 }
 
 TEST_CASE("tuned RoiAlign: formats and layouts") {

@@ -127,7 +127,7 @@ TEST_CASE("compiled back ends agree with the interpreter") {
       const Tensors expected = run(use.op, use.inputs, options);
       INFO(use.op.name, " from ", show_layouts(use.inputs), "\nto ", show_layouts(expected));
       options.deterministic = dice.chance(0.2);
-      options.open_sizes = dice.chance(0.25);
+      if (dice.chance(0.4)) options.open_sizes = dice.below(1000000);
       const int cheapest = dice.between(0, 1);
       const std::uint64_t first_placement = dice.below(1000000);
       for (int attempt = 0; attempt < placements; ++attempt) {

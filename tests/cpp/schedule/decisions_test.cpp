@@ -180,6 +180,18 @@ TEST_CASE("a variant serves exactly the calls that its sizes admit") {
   CHECK_FALSE(serves_shape(row_major(DType::kF16, {100, 64})));
 }
 
+TEST_CASE("a stride that no element depends on is ignored") {
+  const Op scale = builtin("scale");
+  const auto call_of = [&](Shape shape, Shape strides) {
+    return bind_call(scale, {{DType::kF32, std::move(shape), std::move(strides)}, f32({1})});
+  };
+  const Compiled row(scale, {f32({1, 64}), f32({1})});
+  CHECK(serves(row.variant, call_of({1, 64}, {777, 1})));
+  CHECK_FALSE(serves(row.variant, call_of({1, 64}, {64, 2})));
+  const Compiled empty(scale, {f32({0, 64}), f32({1})});
+  CHECK(serves(empty.variant, call_of({0, 64}, {5, 3})));
+}
+
 TEST_CASE("the sizes refuse an unguarded access out of range") {
   const Op next = read_op("op next(x[N]) -> y like x { y[i] = x[i + 1] }");
   CHECK(thrown<ArgumentError>([&] { Compiled(next, {f32({5})}); }) ==

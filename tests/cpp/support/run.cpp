@@ -12,6 +12,7 @@
 #include "jit/runtime/environment.h"
 #include "jit/support/text.h"
 #include "tests/cpp/emulator/emulator.h"
+#include "tests/cpp/support/dice.h"
 #include "tests/cpp/support/execute.h"
 
 namespace og::test {
@@ -58,12 +59,24 @@ bool all_aligned(const Tensors& tensors) {
   });
 }
 
-std::vector<OpenSize> ranges_around(const Op& op, const Call& call) {
+/// Most of the sizes, int attributes, leading dimensions and loose strides, each scheduled for some
+/// other value in its range.
+std::vector<OpenSize> ranges_around(const Op& op, const Call& call, const RunOptions& options) {
+  Dice dice(options.open_sizes.value_or(0));
   std::vector<OpenSize> open;
-  for (const auto& [name, size] : call.integers) {
-    if (size < 1 || std::ranges::count(op.attributes, name, &Attribute::name) > 0) continue;
-    const std::int64_t divisor = std::gcd(size, 4);
-    open.push_back({name, (size / divisor + 1) / 2 * divisor, 8 * size, divisor});
+  for (const auto& [name, place, value] : sizes_of(op, call)) {
+    if (value == 0 || std::abs(value) > kIntLimit / 8 || dice.chance(0.2)) continue;
+    // Tuned kernels need to know the attributes.
+    if (options.recipe && std::ranges::count(op.attributes, name, &Attribute::name) > 0) continue;
+    const std::int64_t divisor = std::gcd(value, 4);
+    const std::int64_t step = value > 0 ? divisor : -divisor;
+    const std::int64_t inner = dice.chance(0.3) ? step : (value / step + 1) / 2 * step;
+    const std::int64_t outer = 8 * value;
+    open.push_back({.name = name,
+                    .smallest = std::min(inner, outer),
+                    .largest = std::max(inner, outer),
+                    .divisor = divisor,
+                    .typical = dice.pick({inner, value, value, 3 * value, outer})});
   }
   return open;
 }
@@ -73,7 +86,7 @@ void run_compiled(const Op& op, const Call& call, const Tensors& inputs, Tensors
   const Context& context = context_of(options.backend);
   CompileOptions how{.deterministic = options.deterministic,
                      .placement_seed = options.placement_seed};
-  if (options.open_sizes) how.open_sizes = ranges_around(op, call);
+  if (options.open_sizes) how.open_sizes = ranges_around(op, call, options);
   Target target = context.target();
   target.processors = options.processors.value_or(target.processors);
   const auto compiled = [&] {
@@ -83,13 +96,15 @@ void run_compiled(const Op& op, const Call& call, const Tensors& inputs, Tensors
   const bool aligned = all_aligned(inputs) && all_aligned(outputs);
   if (!aligned && !how.placement_seed) {
     // As a plan does, which has told its caller the workspace before it sees an address.
-    how.workspace_limit = steps_for(compiled(), call).workspace_bytes;
+    const Variant model = compiled();
+    how.workspace_limit = steps_for(model, model.guards.typical).workspace_bytes;
   }
   how.aligned = aligned;
   const Variant variant = compiled();
   ensure(serves(variant, call), "a variant serves the call that it was compiled for");
   const Executable executable(context.load(variant), steps_for(variant, call));
-  ensure(!how.workspace_limit || executable.workspace_bytes() <= *how.workspace_limit,
+  ensure(!how.workspace_limit ||
+             steps_for(variant, variant.guards.typical).workspace_bytes <= *how.workspace_limit,
          "a variant keeps to its workspace limit");
   execute(context, executable, inputs, inputs_read(op), outputs, reals);
 }
@@ -107,7 +122,7 @@ std::string describe(const RunOptions& options) {
   return concat(name_of(options.backend),
                 options.placement_seed ? concat(" with placement ", *options.placement_seed) : "",
                 options.deterministic ? ", deterministic" : "",
-                options.open_sizes ? ", with open sizes" : "");
+                options.open_sizes ? concat(", with open sizes ", *options.open_sizes) : "");
 }
 
 Call bind_tensors(const Op& op, const Tensors& inputs, const RunOptions& options) {

@@ -34,8 +34,8 @@ struct RunOptions {
   std::vector<OutputChoice> outputs;
   int output_misalignment = 0;
   bool deterministic = false;
-  /// Compiles for a range of each size, rather than for its value.
-  bool open_sizes = false;
+  /// Compiles for ranges of the sizes, drawn at random, rather than for their values.
+  std::optional<std::uint64_t> open_sizes;
   /// What builds the op. With it, hand-tuned kernels run where they would in a plan.
   std::optional<Recipe> recipe;
   /// Compiles as if the GPU had this many multiprocessors, so that a small call can fill it.

@@ -1,0 +1,36 @@
+// What an op does with each of its sizes and int attributes, which tells how much its kernels would
+// lose by not knowing one.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "jit/ir/op.h"
+
+namespace og {
+
+struct SizeUse {
+  /// The loops whose length it decides.
+  int loops = 0;
+  /// One of those is inside another loop or adds up a value, and might be unrolled.
+  bool is_inner = false;
+  /// One of those adds up a value.
+  bool is_folded = false;
+  /// It divides a computed int, or multiplies one in the index of a write. Loops are split and
+  /// writes are solved only by constants.
+  bool scales_an_index = false;
+
+  /// A row that is swept several times can stay in registers.
+  [[nodiscard]] bool is_a_row() const { return is_folded && loops > 1; }
+};
+
+struct SizeUses {
+  std::map<std::string, SizeUse> by_name;  // Every size, and every attribute that is not real.
+  /// The lengths of the axes and loops that those alone decide, if more than a name or a number.
+  std::vector<Expr> extents;
+};
+
+SizeUses size_uses_of(const Op& op);
+
+}  // namespace og
