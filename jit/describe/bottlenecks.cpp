@@ -72,11 +72,12 @@ Lines describe_bottlenecks(const Op& op, const ScheduledKernel& scheduled,
   const Cost& cost = scheduled.choice.cost;
   Lines lines;
   add_serial_loops(op, scheduled.kernel, lines);
+  const bool work_is_known = lines.empty();
   for (const TensorUse& use : uses) add_crowded_atomics(scheduled, use, lines);
   // The cost model knows neither how long such a loop is, nor that atomics queue.
   if (lines.empty() && cost.cycles < kShortKernel * machine.cycles_per_launch) return lines;
   add_idle_processors(scheduled, target, lines);
-  add_arithmetic(cost, bytes_moved(uses), machine, lines);
+  if (work_is_known) add_arithmetic(cost, bytes_moved(uses), machine, lines);
   return lines;
 }
 

@@ -99,8 +99,9 @@ std::vector<std::string> describe_widths(const ScheduledKernel& scheduled,
   };
   std::vector<Group> groups;
   for (const TensorUse& use : uses) {
+    if (use.bytes < kShareWorthALine * largest) continue;
     const std::set<std::int64_t> widths = widths_of(use.buffer, scheduled.code, target);
-    if (use.bytes < kShareWorthALine * largest || widths.empty()) continue;
+    if (widths.empty()) continue;
     std::string how =
         concat(join(widths, " and "), *widths.rbegin() == 1 ? " byte" : " bytes", " at a time");
     if (*widths.begin() < target.vector_bytes) how += ", " + why_narrow(scheduled, use, target);
