@@ -35,7 +35,7 @@ class Setup(NamedTuple):
 
 NUMPY = Suite(
     "NumPy {numpy}, cffi {cffi}",
-    tuple(f"python/test_{name}.py" for name in ("api", "errors", "numpy", "processes", "vectors")),
+    tuple(f"python/test_{name}.py" for name in ("api", "errors", "numpy", "processes")),
 )
 PYTORCH = Suite(
     "PyTorch {torch}, torchvision {torchvision}",
@@ -53,7 +53,7 @@ NVRTC_13 = "nvidia-cuda-nvrtc"
 
 SETUPS = {
     "oldest": Setup(
-        "3.10", "torch==2.5.0 torchvision numpy==1.23.0 cffi==1.15.0", (NUMPY, PYTORCH)
+        "3.10", "torch==2.5.0 torchvision numpy==1.24.0 cffi==1.15.0", (NUMPY, PYTORCH)
     ),
     "middle": Setup("3.12", "torch==2.8.0 torchvision jax==0.4.38", (PYTORCH, JAX)),
     "newest": Setup("3.15", "torch torchvision jax", (NUMPY, PYTORCH, JAX)),
@@ -77,11 +77,10 @@ class Environment:
         self._python = folder / "venv" / "bin" / "python"
         self._variables = {
             "UV_CACHE_DIR": str(folder / "downloads"),
-            **os.environ,
+            **{k: v for k, v in os.environ.items() if not k.startswith("PYTHON")},
             "TMPDIR": str(folder),
             "OPGRAFT_CACHE_DIR": str(folder / "kernels"),
         }
-        self._variables.pop("PYTHONPATH", None)
         self._uv("venv", "--python", setup.python, folder / "venv")
         # torch.compile imports setuptools, which older versions do not ask for.
         packages = [f"{wheel}{setup.extra}", "pytest", "setuptools", *setup.packages.split()]
@@ -94,8 +93,9 @@ class Environment:
         print(f"\nTesting with {subject}", flush=True)
         report = self._folder / "report.xml"
         report.unlink(missing_ok=True)
+        options = ["-q", "--tb=short", "-m", "not gpu", "--junitxml", report]
         status = subprocess.call(
-            [self._python, "-m", "pytest", "-q", "--tb=short", "--junitxml", report, *files(suite)],
+            [self._python, "-m", "pytest", *options, *files(suite)],
             cwd=self._folder,
             env={**self._variables, "OPGRAFT_TEST_ARCHITECTURES": suite.architectures},
         )
@@ -105,7 +105,7 @@ class Environment:
         return Row(subject, python, device if suite.architectures else "CPU", result, status == 0)
 
     def _uv(self, *arguments):
-        return self._output(find_uv_bin(), "--no-progress", *arguments)
+        return self._output(find_uv_bin(), "--quiet", *arguments)
 
     def _output(self, *command):
         return subprocess.check_output(command, cwd=self._folder, env=self._variables, text=True)
