@@ -116,7 +116,8 @@ packages-nvrtc := nvidia-cuda-nvrtc$(if $(filter 12,$(driver_major)),-cu12)
 packages-wheel := auditwheel build patchelf
 packages-compat := uv
 packages-lint := ruff mypy types-cffi
-packages-test := $(packages-core) torch torchvision jax matplotlib pytest pytest-xdist
+packages-test := $(packages-core) torch torchvision jax tensorflow-cpu array-api-strict \
+                 matplotlib pytest pytest-xdist
 packages-bench := $(packages-core) torch torchvision matplotlib 'jax$(if $(driver_major),[cuda13])'
 
 $(VENV)/has-%: tools/constraints.txt | $(VENV)/pyvenv.cfg

@@ -78,7 +78,9 @@ Signature::Signature(const Definition& definition) {
 }
 
 og_output_info Signature::describe(const Op& op, const Output& output) {
-  const auto extent = [&](std::size_t axis) { return keep(print(output.shape[axis], op, kLongestExtent))->c_str(); };
+  const auto extent = [&](std::size_t axis) {
+    return keep(print(output.shape[axis], op, kLongestExtent))->c_str();
+  };
   const std::optional<std::size_t> format_model = format_source(op, output);
   return {.name = output.name.c_str(),
           .type = static_cast<og_type>(output.type),

@@ -26,7 +26,8 @@ class NumberReader {
   std::int64_t next() {
     if (!rest_.starts_with(' ')) unreadable();
     std::int64_t number = 0;
-    const auto [end, error] = std::from_chars(rest_.data() + 1, rest_.data() + rest_.size(), number);
+    const auto [end, error] =
+        std::from_chars(rest_.data() + 1, rest_.data() + rest_.size(), number);
     if (error != std::errc{}) unreadable();
     rest_.remove_prefix(end - rest_.data());
     return number;
@@ -85,6 +86,7 @@ std::string text_of(const StoredCall& stored, bool on_gpu) {
   }
   for (const Layout& output : call.outputs) write_format(output);
   const std::vector<double> reals = real_attributes(op, attributes);
+  check_real_requirements(op, call, reals);
   auto real = reals.begin();
   for (const Attribute& attribute : op.attributes) {
     write(attribute.type == Type::kReal ? std::bit_cast<std::int64_t>(*real++)

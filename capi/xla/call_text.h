@@ -16,8 +16,9 @@ struct StoredCall {
   capi::BoundCall bound;
 };
 
-/// Throws ArgumentError unless every tensor is dense and row-major, as XLA's are.
-std::string text_of(const StoredCall& call, bool on_gpu);
+/// Throws ArgumentError unless every tensor is dense and row-major, as XLA's are, and the real
+/// attributes are all given and meet the op's requirements.
+std::string text_of(const StoredCall& stored, bool on_gpu);
 
 [[nodiscard]] bool is_on_gpu(std::string_view text);
 

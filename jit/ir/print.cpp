@@ -73,7 +73,8 @@ Lines signature(const Op& op, ExprPrinter& exprs) {
   return lines;
 }
 
-void write_out(const Expr& expr, const Op& op, std::size_t longest, Precedence loosest, std::string& text) {
+void write_out(const Expr& expr, const Op& op, std::size_t longest, Precedence loosest,
+               std::string& text) {
   if (text.size() > longest) {
     text += "...";
     return;

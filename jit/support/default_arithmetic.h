@@ -5,8 +5,9 @@
 
 namespace og {
 
-/// While it lives this thread, and any that it starts, rounds to nearest and keeps subnormals. XLA's
-/// threads flush them to zero, and so does a process that has loaded code built for fast math.
+/// While it lives this thread, and any that it starts, rounds to nearest and keeps subnormals.
+/// XLA's threads flush them to zero, and so does a process that has loaded code built for fast
+/// math.
 class DefaultArithmetic {
  public:
   DefaultArithmetic() {

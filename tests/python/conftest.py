@@ -34,6 +34,7 @@ def pytest_configure(config):
     cache = tempfile.TemporaryDirectory(prefix="opgraft-tests-")
     environment = pytest.MonkeyPatch()
     environment.setenv("OPGRAFT_CACHE_DIR", cache.name)
+    environment.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # PyTorch needs the GPU too.
     config.add_cleanup(cache.cleanup)
     config.add_cleanup(environment.undo)
 

@@ -52,7 +52,7 @@ MISTAKES = {
     "but got object": lambda: GATHER(X, [2**70]),
     "input x must be a rectangular list of numbers": lambda: TOTAL([[1], [2, 3]]),
     "input x must be a rectangular list": lambda: TOTAL([torch.ones((), requires_grad=True)]),
-    "a PyTorch tensor, a list or a number, but got NoneType": lambda: TOTAL(None),
+    "an array, a list or a number, but got NoneType": lambda: TOTAL(None),
     "a list or a number, but got str": lambda: TOTAL("f32[3]"),
     "input x is a masked array": lambda: TOTAL(np.ma.array(X)),
     "input a is a torch.Tensor, but x is a numpy.ndarray": lambda: MULTIPLY(X, torch.ones(3)),

@@ -3,9 +3,10 @@
 import abc
 import importlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 from ._call import Attributes
@@ -15,10 +16,14 @@ from ._options import Options, current_options
 
 Array = TypeVar("Array")
 
-# A row is a framework's module, its array class, and our module that holds its ADAPTER.
-_FRAMEWORKS = (
-    ("numpy", "ndarray", "._numpy"),
-    ("torch", "Tensor", "._torch"),
+# A row is a framework's module, a test for its arrays, and our module that holds its ADAPTER.
+_FRAMEWORKS: tuple[tuple[str, Callable[[Any, object], bool], str], ...] = (
+    ("numpy", lambda numpy, value: isinstance(value, numpy.ndarray), "._numpy"),
+    ("torch", lambda torch, value: isinstance(value, torch.Tensor), "._torch"),
+    ("jax", lambda jax, value: isinstance(value, jax.Array), "._jax"),
+    ("tensorflow", lambda tensorflow, value: tensorflow.is_tensor(value), "._tensorflow"),
+    ("cupy", lambda cupy, value: isinstance(value, cupy.ndarray), "._cupy"),
+    ("builtins", lambda _, value: hasattr(type(value), "__dlpack__"), "._foreign"),
 )
 
 
@@ -28,7 +33,9 @@ class Adapter(abc.ABC, Generic[Array]):
     default_real: int
     """The type for lists of reals when no array in the call is real."""
 
-    @abc.abstractmethod
+    adopts_numpy = False
+    """Whether a NumPy array may stand beside its own, as a list may."""
+
     def check_class(self, array: Array, what: str) -> None:
         """Refuses a subclass of the framework's array whose meaning an op would lose."""
 
@@ -71,8 +78,10 @@ def adapter_of(value: object, what: str) -> Adapter[Any] | None:
     """None if `value` is no array. A framework that is not imported cannot have made it."""
     if type(value) in known_classes:
         return known_classes[type(value)]
-    for framework, array_class, module in _FRAMEWORKS:
-        if isinstance(value, getattr(sys.modules.get(framework), array_class, ())):
+    if isinstance(value, list | tuple | int | float | str | np.generic):
+        return None
+    for name, is_array, module in _FRAMEWORKS:
+        if (framework := sys.modules.get(name)) and is_array(framework, value):
             adapter: Adapter[Any] = importlib.import_module(module, __package__).ADAPTER
             adapter.check_class(value, what)
             known_classes[type(value)] = adapter

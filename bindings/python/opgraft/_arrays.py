@@ -50,10 +50,9 @@ def literal_array(value: object, dtype: int, what: str) -> NDArray[Any]:
 
     Those keep their type, for the library to refuse.
     """
-    if not isinstance(value, list | tuple | range | int | float | np.generic):
+    if not isinstance(value, list | tuple | range | int | float | np.generic | np.ndarray):
         raise ArgumentError(
-            f"{what} must be a NumPy array, a PyTorch tensor, a list or a number, "
-            f"but got {type_name(value)}"
+            f"{what} must be an array, a list or a number, but got {type_name(value)}"
         )
     try:
         array = np.array(value)
@@ -69,11 +68,13 @@ def literal_array(value: object, dtype: int, what: str) -> NDArray[Any]:
 
 
 def _arrays_among(op: Definition, inputs: dict[str, Any]) -> tuple[Adapter[Any], dict[str, Any]]:
+    adapters = {name: adapter_of(value, op.label(name)) for name, value in inputs.items()}
+    adopted = any(adapter and adapter.adopts_numpy for adapter in adapters.values())
     common: Adapter[Any] = _numpy.ADAPTER
     arrays: dict[str, Any] = {}
     for name, value in inputs.items():
-        adapter = adapter_of(value, op.label(name))
-        if adapter is None:
+        adapter = adapters[name]
+        if adapter is None or (adopted and adapter is _numpy.ADAPTER):
             continue
         if arrays and adapter is not common:
             first = next(iter(arrays))

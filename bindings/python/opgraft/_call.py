@@ -28,14 +28,21 @@ class Call:
     """An `og_call`, with all that it points to."""
 
     def __init__(
-        self, definition: Definition, inputs: Sequence[Layout], fixed: Fixed, options: Options
+        self,
+        definition: Definition,
+        inputs: Sequence[Layout],
+        fixed: Fixed,
+        options: Options,
+        outputs: Sequence[Layout] = (),
     ) -> None:
+        """With no `outputs`, they are inferred."""
         self.definition = definition
         self.inputs = inputs
         self.options = options
         self._kept: list[CData] = []
 
         tensors = [self._keep(layout.to_c()) for layout in inputs]
+        chosen = [self._keep(layout.to_c()) for layout in outputs]
         attributes = [self._attribute(*attribute) for attribute in fixed]
         self.pointer = ffi.new(
             "og_call*",
@@ -43,6 +50,8 @@ class Call:
                 "struct_size": ffi.sizeof("og_call"),
                 "input_count": len(tensors),
                 "inputs": self._keep(ffi.new("og_tensor*[]", tensors)),
+                "output_count": len(chosen),
+                "outputs": self._keep(ffi.new("og_tensor*[]", chosen)),
                 "attribute_count": len(attributes),
                 "attributes": self._keep(ffi.new("og_attribute[]", attributes)),
                 "backend": options.backend,

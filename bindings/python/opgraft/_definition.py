@@ -77,6 +77,7 @@ class Definition:
         self.sizes: dict[str, tuple[int, int, int]] = {
             from_c(size.name): (size.input, size.axis, size.excess) for size in sizes
         }
+        self.tangent_of: tuple[Definition, tuple[str, ...]] | None = None  # If it is a jvp.
         self._derived: dict[tuple[str, tuple[str, ...]], Definition] = {}
 
     @staticmethod
@@ -102,7 +103,9 @@ class Definition:
         return self._derive("og_op_vjp", wrt)
 
     def jvp(self, wrt: tuple[str, ...]) -> "Definition":
-        return self._derive("og_op_jvp", wrt)
+        derived = self._derive("og_op_jvp", wrt)
+        derived.tangent_of = self, wrt
+        return derived
 
     def batch(self, which: tuple[str, ...]) -> "Definition":
         return self._derive("og_op_batch", which)

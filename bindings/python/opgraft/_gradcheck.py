@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _numpy
 from ._arguments import bind
 from ._arrays import unify
 from ._definition import Definition
@@ -28,7 +29,7 @@ def gradcheck(
     attributes: Mapping[str, Any] | None = None,
     order: int = 1,
 ) -> Literal[True]:
-    """Checks the derivatives up to `order` against central differences, in f64.
+    """Checks the derivatives up to `order` against central differences, on f64 NumPy arrays.
 
     The op runs twice for each element of each real input, so keep them small, and away from kinks.
 
@@ -46,9 +47,8 @@ def gradcheck(
     adapter, arrays = unify(definition, inputs)
 
     def run(what: Definition, values: Sequence[_Array]) -> list[_Array]:
-        placed = [adapter.from_host(value, arrays) for value in values]
-        outputs = adapter.run(what, placed, bound, current_options())
-        return [adapter.to_host(output) for output in outputs]
+        # Not every framework has f64.
+        return list(_numpy.ADAPTER.run(what, values, bound, current_options()))
 
     values = [adapter.to_host(array) for array in arrays]
     values = [value.astype(np.float64) if value.dtype.kind == "f" else value for value in values]

@@ -23,10 +23,28 @@ SPELLINGS: dict[int, str] = {
 """What array libraries call each `og_dtype`, such as "float32"."""
 
 
+_BY_SPELLING = {spelling: dtype for dtype, spelling in SPELLINGS.items()}
+
+
+def dtype_spelt(spelling: str, what: str) -> int:
+    """The inverse of SPELLINGS. `what` names the array in an error."""
+    if spelling not in _BY_SPELLING:
+        raise ArgumentError(
+            f"{what} must hold bools, ints or reals of 16 to 64 bits, but got {spelling}"
+        )
+    return _BY_SPELLING[spelling]
+
+
 class Layout(NamedTuple):
     dtype: int
     shape: tuple[int, ...]
     strides: tuple[int, ...]  # In elements.
+
+    @staticmethod
+    def dense(dtype: int, shape: tuple[int, ...]) -> "Layout":
+        """Row-major."""
+        strides = tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+        return Layout(dtype, shape, strides)
 
     @staticmethod
     def parse(text: str, what: str) -> "Layout":
@@ -40,8 +58,7 @@ class Layout(NamedTuple):
         shape = tuple(int(size) for size in re.findall(r"\d+", match[2] or ""))
         if math.prod(size or 1 for size in shape) >= 2**63:
             raise ArgumentError(f"{what} must have fewer than 2**63 elements, but got {text!r}")
-        strides = tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
-        return Layout(DTYPES[match[1]], shape, strides)
+        return Layout.dense(DTYPES[match[1]], shape)
 
     @staticmethod
     def from_c(tensor: CData) -> "Layout":

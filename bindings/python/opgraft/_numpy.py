@@ -17,7 +17,7 @@ from ._options import Options
 from ._runner import CACHE_SIZE, Runner, host_runner
 
 _Array: TypeAlias = NDArray[Any]
-_Description: TypeAlias = tuple[np.dtype[Any], tuple[int, ...], tuple[int, ...]]
+Description: TypeAlias = tuple[np.dtype[Any], tuple[int, ...], tuple[int, ...]]
 
 _TO_NUMPY = {dtype: np.dtype(name) for dtype, name in SPELLINGS.items() if dtype != lib.OG_BF16}
 _FROM_NUMPY = {numpy: dtype for dtype, numpy in _TO_NUMPY.items()}
@@ -30,7 +30,7 @@ def _addressable(array: _Array) -> _Array:
     return array.astype(array.dtype.newbyteorder("="), order="K")
 
 
-def _layout(description: _Description, what: str) -> Layout:
+def layout_of(description: Description, what: str) -> Layout:
     dtype, shape, strides = description
     if dtype not in _FROM_NUMPY:
         raise ArgumentError(
@@ -39,18 +39,18 @@ def _layout(description: _Description, what: str) -> Layout:
     return Layout(_FROM_NUMPY[dtype], shape, tuple(stride // dtype.itemsize for stride in strides))
 
 
-def _description(layout: Layout) -> _Description:
+def description_of(layout: Layout) -> Description:
     dtype = _TO_NUMPY[layout.dtype]
     return dtype, layout.shape, tuple(stride * dtype.itemsize for stride in layout.strides)
 
 
 @functools.lru_cache(CACHE_SIZE)
 def _prepare(
-    op: Definition, fixed: Fixed, options: Options, *inputs: _Description
-) -> tuple[Runner, list[_Description]]:
-    layouts = list(map(_layout, inputs, map(op.label, op.input_names)))
+    op: Definition, fixed: Fixed, options: Options, *inputs: Description
+) -> tuple[Runner, list[Description]]:
+    layouts = list(map(layout_of, inputs, map(op.label, op.input_names)))
     runner = host_runner(Call(op, layouts, fixed, options))
-    return runner, [_description(output) for output in runner.outputs]
+    return runner, [description_of(output) for output in runner.outputs]
 
 
 class _NumPy(Adapter[_Array]):
@@ -62,7 +62,7 @@ class _NumPy(Adapter[_Array]):
 
     def layout(self, array: _Array, what: str) -> Layout:
         array = _addressable(array)
-        return _layout((array.dtype, array.shape, array.strides), what)
+        return layout_of((array.dtype, array.shape, array.strides), what)
 
     def run(
         self, op: Definition, inputs: Sequence[_Array], attributes: Attributes, options: Options

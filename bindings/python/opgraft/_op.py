@@ -129,3 +129,8 @@ def load(path: str | os.PathLike[str], name: str | None = None) -> Op:
         return Op(Definition.from_source(Path(path).read_bytes(), name))
     except SourceError as error:
         raise SourceError(f"{os.fspath(path)}: {error}", error.line, error.column) from None
+
+
+# Without this mark, TensorFlow would rewrite the whole binding whenever a tf.function calls an op.
+for _entry in (Op, Op.grad, Op.pullback, Pullback, op, load):
+    _entry.autograph_info__ = None  # type: ignore[union-attr]

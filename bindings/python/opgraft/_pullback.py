@@ -83,7 +83,7 @@ class Pullback:
         what = f"{self._op.name}: the cotangent of {output}"
         dtype, shape, _ = self._layouts[output]
         adapter = adapter_of(value, what)
-        if adapter is None:
+        if adapter is None or (self._adapter.adopts_numpy and isinstance(value, np.ndarray)):
             literal = literal_array(value, lib.OG_F64, what)
             value = self._adapter.from_host(literal, self._arguments)
         elif adapter is not self._adapter:

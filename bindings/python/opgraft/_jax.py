@@ -1,0 +1,61 @@
+"""The adapter for JAX."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from numpy.typing import NDArray
+
+from ._adapter import Adapter
+from ._call import Attributes
+from ._definition import Definition
+from ._errors import UnsupportedError
+from ._jax_primitive import Tensor, apply
+from ._layout import SPELLINGS, Layout, dtype_spelt
+from ._library import lib
+from ._options import Options, current_options
+
+
+class _Jax(Adapter[jax.Array]):
+    adopts_numpy = True
+    default_real = lib.OG_F32
+
+    def layout(self, array: jax.Array, what: str) -> Layout:
+        if not all(isinstance(size, int) for size in array.shape):
+            raise UnsupportedError(f"{what} must have known sizes, but has shape {array.shape}")
+        return Layout.dense(dtype_spelt(str(array.dtype), what), array.shape)
+
+    def run(
+        self, op: Definition, inputs: Sequence[jax.Array], attributes: Attributes, options: Options
+    ) -> Sequence[jax.Array]:
+        return self._apply(op, jax.lax.stop_gradient(list(inputs)), attributes, options)
+
+    def call(
+        self, op: Definition, inputs: Sequence[jax.Array], attributes: Attributes
+    ) -> Sequence[jax.Array]:
+        return self._apply(op, inputs, attributes, current_options())
+
+    def _apply(
+        self, op: Definition, inputs: Sequence[jax.Array], attributes: Attributes, options: Options
+    ) -> Sequence[jax.Array]:
+        layouts = map(self.layout, inputs, map(op.label, op.input_names))
+        return apply(op, list(map(Tensor, layouts, inputs)), attributes, options)
+
+    def needs_gradient(self, array: jax.Array) -> bool:
+        return isinstance(array, jax.core.Tracer)
+
+    def from_host(self, array: NDArray[Any], beside: Sequence[jax.Array]) -> jax.Array:
+        return jnp.asarray(array)
+
+    def to_host(self, array: jax.Array) -> NDArray[Any]:
+        return np.asarray(array, np.float32 if array.dtype == jnp.bfloat16 else None)
+
+    def convert(self, array: jax.Array, dtype: int, shape: tuple[int, ...]) -> jax.Array:
+        return jnp.broadcast_to(
+            array.astype(jax.dtypes.canonicalize_dtype(jnp.dtype(SPELLINGS[dtype]))), shape
+        )
+
+
+ADAPTER = _Jax()

@@ -1,0 +1,240 @@
+"""The one JAX primitive. Its rules bind derived ops, so any transformation can follow another."""
+
+import ctypes
+import dataclasses
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.extend
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jax.interpreters import ad, batching, mlir
+
+from . import _batching
+from ._call import Attributes, Call
+from ._definition import Definition
+from ._layout import SPELLINGS, Layout
+from ._library import ffi, forward_warnings, lib, text_of
+from ._options import Options
+from ._process import context
+from ._runner import CACHE_SIZE
+
+_TARGET = "opgraft"
+
+# Each has moved, and older versions have only the second.
+_ffi: Any = getattr(jax, "ffi", None) or jax.extend.ffi  # type: ignore[attr-defined]
+_type_of: Any = getattr(jax, "typeof", None) or jax.core.get_aval  # type: ignore[attr-defined]
+
+
+class Tensor(NamedTuple):
+    """An input of an op. Without its array it is only a layout, and JAX need not keep it alive."""
+
+    layout: Layout
+    array: Any = None
+
+
+@dataclasses.dataclass(frozen=True)
+class _Site:
+    """All of a call but its arrays."""
+
+    op: Definition
+    inputs: tuple[Layout, ...]
+    operands: tuple[int, ...]  # The inputs that have an array.
+    attributes: Attributes
+    options: Options
+
+    def __repr__(self) -> str:
+        return self.op.name
+
+    def tensors(self, arrays: Sequence[Any]) -> list[Tensor]:
+        given = dict(zip(self.operands, arrays, strict=True))
+        return [Tensor(layout, given.get(i)) for i, layout in enumerate(self.inputs)]
+
+    def call(self, outputs: Sequence[Layout] = ()) -> Call:
+        fixed, reals = self.attributes
+        named = [
+            (name, float, real) for name, real in zip(self.op.real_defaults, reals, strict=True)
+        ]
+        return Call(self.op, self.inputs, (*fixed, *named), self.options, outputs)
+
+    def outputs(self) -> list[Layout]:
+        """Ints are 32 bits wide unless JAX has 64."""
+        has_64 = jax.dtypes.canonicalize_dtype(np.int64) == np.int64
+        return [
+            each._replace(dtype=lib.OG_I32) if each.dtype == lib.OG_I64 and not has_64 else each
+            for each in self.call().infer()
+        ]
+
+    def apply(self, op: Definition, inputs: Sequence[Tensor]) -> Sequence[Any]:
+        return apply(op, inputs, self.attributes, self.options)
+
+
+def apply(
+    op: Definition, inputs: Sequence[Tensor], attributes: Attributes, options: Options
+) -> Sequence[Any]:
+    """Runs `op`. An input that it reads, and that has no array, is zero."""
+    needed = [each.is_read for each in op.inputs]
+    if op.tangent_of:
+        # The transpose of this call will run the gradient, which has only these arrays.
+        primal, wrt = op.tangent_of
+        for i, each in enumerate(primal.vjp(wrt).inputs[: len(op.inputs) - len(wrt)]):
+            needed[i] |= each.is_read
+    operands = tuple(i for i in range(len(inputs)) if needed[i])
+    arrays = [
+        _zeros(inputs[i].layout) if inputs[i].array is None else inputs[i].array for i in operands
+    ]
+    fixed, reals = attributes
+    site = _Site(
+        op, tuple(each.layout for each in inputs), operands, (fixed, tuple(reals)), options
+    )
+    outputs: Sequence[Any] = _primitive.bind(*_varying_together(arrays), site=site)
+    return outputs
+
+
+def _dtype_of(layout: Layout) -> Any:
+    return jnp.dtype(SPELLINGS[layout.dtype])
+
+
+def _zeros(layout: Layout) -> Any:
+    return jnp.zeros(layout.shape, _dtype_of(layout))
+
+
+# ---- Types ---------------------------------------------------------------------------------------
+# Under shard_map an array's type says over which mesh axes it varies. The names for that are
+# private and change often, so these two leave it to public functions with the same needs.
+
+
+def _varying_together(arrays: list[Any]) -> list[Any]:
+    """Each array, as varying wherever any does. So a replicated one has its gradient summed."""
+    mesh = getattr(jax.sharding, "get_abstract_mesh", lambda: None)()
+    if len(arrays) < 2 or not getattr(mesh, "manual_axes", ()):
+        return arrays
+    first = functools.reduce(lax.bitwise_or, (lax.full_like(a, False, bool, ()) for a in arrays))
+    return [lax.select(first, array, array) for array in arrays]
+
+
+def _output_types(*operands: Any, site: _Site) -> Any:
+    def zeros_like(*model: Any) -> list[Any]:
+        return [
+            lax.full_like(model[0], 0, _dtype_of(each), each.shape) if model else _zeros(each)
+            for each in site.outputs()
+        ]
+
+    return jax.make_jaxpr(zeros_like)(*operands[:1]).out_avals
+
+
+# ---- Running -------------------------------------------------------------------------------------
+
+
+def _custom_call(device: int, *operands: Any, site: _Site) -> Any:
+    gpus = jax.local_devices(backend="gpu") if device == lib.OG_DEVICE_CUDA else []
+    # Opening them all lets og.check() wait for each.
+    contexts = [context(device, gpu.local_hardware_id) for gpu in gpus] or [context(device, 0)]
+    outputs = site.outputs()
+    call, workspace = site.call(outputs), ffi.new("size_t*")
+    text = text_of(lib.og_xla_prepare, contexts[0], site.op.handle, call.pointer, workspace)
+    forward_warnings()
+    results = [
+        jax.core.ShapedArray(each.shape, _dtype_of(each))
+        for each in (*outputs, Layout.dense(lib.OG_U8, (workspace[0],)))
+    ]
+    read = [x for i, x in zip(site.operands, operands, strict=True) if site.op.inputs[i].is_read]
+    return _ffi.ffi_call(_TARGET, results)(*read, call=text)[:-1]
+
+
+@functools.lru_cache(CACHE_SIZE)
+def _compiled(site: _Site) -> Callable[..., Sequence[Any]]:
+    return jax.jit(functools.partial(_primitive.bind, site=site))
+
+
+def _run_eagerly(*operands: Any, site: _Site) -> Sequence[Any]:
+    with jax.disable_jit(False):
+        return _compiled(site)(*operands)
+
+
+# ---- Transformations -----------------------------------------------------------------------------
+
+
+def _jvp(primals: Sequence[Any], tangents: Sequence[Any], *, site: _Site) -> tuple[Any, Any]:
+    op, outputs = site.op, _primitive.bind(*primals, site=site)
+    moving = {
+        op.input_names[i]: Tensor(site.inputs[i], tangent)
+        for i, tangent in zip(site.operands, tangents, strict=True)
+        if not isinstance(tangent, ad.Zero) and op.inputs[i].type == lib.OG_TYPE_REAL
+    }
+    moved = iter(())
+    if moving and True in op.output_is_real:
+        discrete = op.discrete_outputs(list(map(Tensor, site.outputs(), outputs)))
+        inputs = [*site.tensors(primals), *discrete, *moving.values()]
+        moved = iter(site.apply(op.jvp(tuple(moving)), inputs))
+    return outputs, [
+        next(moved) if moving and is_real else _no_tangent(output)
+        for output, is_real in zip(outputs, op.output_is_real, strict=True)
+    ]
+
+
+def _no_tangent(array: Any) -> Any:
+    return ad.Zero(_type_of(array).to_tangent_aval())
+
+
+def _transpose(cotangents: Sequence[Any], *operands: Any, site: _Site) -> list[Any]:
+    op = site.op
+    inputs = site.tensors([None if isinstance(x, ad.UndefinedPrimal) else x for x in operands])
+    linear = [i for i in site.operands if inputs[i].array is None]
+    given = [None if isinstance(cotangent, ad.Zero) else cotangent for cotangent in cotangents]
+    if all(cotangent is None for cotangent in given):
+        return [None] * len(operands)
+    outputs = list(map(Tensor, site.outputs(), given))
+
+    primal, wrt = op.tangent_of or (op, ())
+    first_tangent = len(inputs) - len(wrt)
+    if linear[0] >= first_tangent:
+        # So `grad` runs the same kernels as in any other framework.
+        transposed = primal.vjp(tuple(wrt[i - first_tangent] for i in linear))
+        inputs = inputs[:first_tangent]
+    else:
+        transposed = op.vjp(tuple(op.input_names[i] for i in linear))
+        if False in op.output_is_real:
+            inputs += op.discrete_outputs(list(map(Tensor, site.outputs(), site.apply(op, inputs))))
+    results = site.apply(transposed, [*inputs, *op.real_outputs(outputs)])
+    return list(map(dict(zip(linear, results, strict=True)).get, site.operands))
+
+
+def _batch(operands: Sequence[Any], axes: Sequence[int | None], *, site: _Site) -> tuple[Any, Any]:
+    size = next(x.shape[axis] for x, axis in zip(operands, axes, strict=True) if axis is not None)
+    axis_of = dict(zip(site.operands, axes, strict=True))
+    has_axis = [axis_of.get(i) is not None for i in range(len(site.inputs))]
+    plan = _batching.batching(site.op, [len(each.shape) for each in site.inputs], has_axis)
+
+    def batched(i: int, tensor: Tensor) -> Tensor:
+        (dtype, shape, _), array = tensor
+        if (wanted := plan.input_axes[i]) is None:
+            return tensor
+        layout = Layout.dense(dtype, (*shape[:wanted], size, *shape[wanted:]))
+        if (axis := axis_of.get(i)) is not None:
+            array = jnp.moveaxis(array, axis, wanted)
+        elif array is not None:
+            array = jnp.broadcast_to(jnp.expand_dims(array, wanted), layout.shape)
+        return Tensor(layout, array)
+
+    inputs = [batched(i, tensor) for i, tensor in enumerate(site.tensors(operands))]
+    return site.apply(plan.op, inputs), plan.output_axes
+
+
+_handler = ctypes.CFUNCTYPE(None)(int(ffi.cast("uintptr_t", lib.og_xla_handler)))
+
+_primitive: Any = jax.extend.core.Primitive(_TARGET)
+_primitive.multiple_results = True
+_primitive.def_impl(_run_eagerly)
+_primitive.def_abstract_eval(_output_types)
+ad.primitive_jvps[_primitive] = _jvp
+ad.primitive_transposes[_primitive] = _transpose
+batching.primitive_batchers[_primitive] = _batch
+for _platform, _device in (("cpu", lib.OG_DEVICE_CPU), ("cuda", lib.OG_DEVICE_CUDA)):
+    _xla_name = _platform.replace("cuda", "CUDA")
+    _ffi.register_ffi_target(_TARGET, _ffi.pycapsule(_handler), platform=_xla_name)
+    _lowering = mlir.lower_fun(functools.partial(_custom_call, _device), multiple_results=True)
+    mlir.register_lowering(_primitive, _lowering, platform=_platform)

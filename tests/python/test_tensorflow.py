@@ -1,0 +1,175 @@
+"""TensorFlow's tensors, tapes, graphs and Keras, against the same formulas in TensorFlow."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import opgraft as og
+from framework_ops import NEAREST, PICK, WAVE, run_the_manual_on
+
+
+def wave(x, w, gain=1.0):
+    return gain * tf.sin(x * w), tf.reduce_sum(x * tf.exp(w))
+
+
+def nearest(p, q):
+    which = tf.argmin((p[:, None] - q) ** 2, 1)
+    gap = p - tf.gather(q, which)
+    return gap**3, which, tf.abs(gap) < 0.2
+
+
+def normal(*shape, dtype=tf.float32):
+    return tf.cast(np.random.default_rng(shape).normal(size=shape), dtype)
+
+
+def assert_close(actual, expected, tolerance=2e-5):
+    tf.nest.assert_same_structure(actual, expected, check_types=False)
+    for ours, theirs in zip(*map(tf.nest.flatten, (actual, expected)), strict=True):
+        theirs = tf.convert_to_tensor(theirs)
+        assert isinstance(ours, tf.Tensor)
+        assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
+        pair = (tf.cast(each, tf.float64) for each in (ours, theirs))
+        np.testing.assert_allclose(*pair, rtol=tolerance, atol=tolerance)
+
+
+def loss(op, x, w):
+    y, total = op(x, w, gain=1.5)
+    return tf.reduce_sum(y**2) + tf.tanh(total / 9)
+
+
+def gradients_to_third_order(op, x, w):
+    with tf.GradientTape() as third:
+        third.watch([x, w])
+        with tf.GradientTape() as second:
+            second.watch([x, w])
+            with tf.GradientTape() as first:
+                first.watch([x, w])
+                value = loss(op, x, w)
+            slopes = first.gradient(value, [x, w])
+            value = tf.add_n([tf.reduce_sum(tf.sin(each)) for each in slopes])
+        curvatures = second.gradient(value, [x, w])
+        value = tf.add_n([tf.reduce_sum(tf.sin(each)) for each in curvatures])
+    return slopes, curvatures, third.gradient(value, [x, w])
+
+
+eagerly_and_in_a_graph = pytest.mark.parametrize(
+    "staged", [lambda function: function, tf.function], ids=["eager", "graph"]
+)
+
+
+@eagerly_and_in_a_graph
+def test_nested_tapes(staged):
+    x, w = normal(2, 3, dtype=tf.float64), normal(3, dtype=tf.float64)
+    ours = staged(lambda x, w: gradients_to_third_order(WAVE, x, w))(x, w)
+    assert_close(ours, gradients_to_third_order(wave, x, w), 1e-9)
+
+
+@eagerly_and_in_a_graph
+def test_a_tape_around_a_call_with_int_and_bool_outputs(staged):
+    p, q = normal(6), tf.Variable(normal(4))
+
+    def results(op):
+        with tf.GradientTape() as tape:
+            outputs = op(p, q)
+            picked = tf.gather(outputs[0], [0, 0, 5])  # Its gradient is not a dense tensor.
+        return outputs, tape.gradient(picked, q)
+
+    assert_close(results(staged(lambda p, q: NEAREST(p, q))), results(nearest))
+
+
+def test_an_output_that_is_not_used():
+    def gradient(op):
+        x = tf.Variable(normal(2, 3))
+        with tf.GradientTape() as tape:
+            y, _ = op(x, normal(3))
+        return tape.gradient(y, x)
+
+    assert_close(gradient(WAVE), gradient(wave))
+
+
+def test_tf_gradients_with_sizes_that_are_not_known():
+    shapes = []
+
+    def gradients(op):
+        @tf.function(input_signature=[tf.TensorSpec([None, 3]), tf.TensorSpec([3])])
+        def function(x, w):
+            slopes = tf.gradients(loss(op, x, w), [x, w])
+            shapes.append([each.shape.as_list() for each in (*op(x, w), *slopes)])
+            return slopes, tf.gradients(tf.reduce_sum(slopes[0] ** 2), [x, w])
+
+        return [function(normal(rows, 3), normal(3)) for rows in (2, 0, 5)]
+
+    assert_close(gradients(WAVE), gradients(wave), 1e-4)
+    assert shapes == [[[None, 3], [], [None, 3], [3]]] * 2
+
+
+def test_forward_mode():
+    def tangent(op):
+        x, w = normal(2, 3), normal(3)
+        with tf.autodiff.ForwardAccumulator(x, tf.cos(x)) as accumulator:
+            y, _ = op(x, w)
+        return accumulator.jvp(y)
+
+    assert_close(tangent(WAVE), tangent(wave))
+
+
+def test_autograph_leaves_the_library_alone(caplog):
+    op = og.op("op twice(x[N]) -> y like x { y[i] = 2 * x[i] }")
+
+    @tf.function
+    def function(x):
+        return op(x), op.grad(x)["x"], op.pullback(x)[1](x)["x"]
+
+    x = normal(3)
+    assert_close(function(x), (2 * x, tf.fill([3], 2.0), 2 * x))
+    assert "AutoGraph" not in caplog.text
+
+
+def test_a_keras_layer_trains():
+    class Scale(tf.keras.layers.Layer):
+        def build(self, shape):
+            self.a = self.add_weight(shape=shape[-1:], initializer="zeros")
+
+        def call(self, x):
+            return og.ops.scale(x, self.a)
+
+    layer, inputs = Scale(), tf.keras.Input([3])
+    model = tf.keras.Model(inputs, layer(inputs))
+    assert model.output_shape == (None, 3)
+    model.compile(tf.keras.optimizers.SGD(0.5), "mse", jit_compile=False)
+    x = normal(50, 3)
+    model.fit(x, x * [3, -1, 0.5], batch_size=16, epochs=10, verbose=0)
+    np.testing.assert_allclose(layer.a, [3, -1, 0.5], atol=0.01)
+
+
+@pytest.mark.parametrize("dtype", [tf.float16, tf.bfloat16])
+def test_half_types_and_what_may_stand_beside(dtype):
+    x = normal(5, dtype=dtype)
+    assert_close(og.ops.scale(x, 2), 2 * x)
+    assert_close(PICK(x, np.array([4, 0], np.int32)), tf.gather(x, [4, 0]))
+
+
+def test_results_share_memory_with_nothing():
+    first, second = (og.ops.scale(tf.constant(value), 2) for value in (1.0, 4.0))
+    assert (first, second, tf.zeros(())) == (2, 8, 0)
+
+
+def test_errors():
+    with pytest.raises(og.ArgumentError, match=r"wave: .*w"):
+        tf.function(WAVE).get_concrete_function(tf.TensorSpec([2, 3]), tf.TensorSpec([4]))
+    with pytest.raises(og.Error, match="input x must have a known rank"):
+        tf.function(WAVE).get_concrete_function(tf.TensorSpec(None), tf.TensorSpec([4]))
+    with pytest.raises(og.ArgumentError, match="input x must be a dense tensor"):
+        WAVE(tf.ragged.constant([[1.0], [1.0, 2.0]]), normal(2))
+    with pytest.raises(og.ArgumentError, match=r"input x must hold .* but got string"):
+        WAVE(tf.constant(["a"]), normal(1))
+    with pytest.raises(og.ArgumentError, match="attribute gain is a tensor that needs a gradient"):
+        WAVE(normal(2), normal(2), gain=tf.Variable(1.0))
+    with pytest.raises(og.RangeError, match="index 7 is out of range"):
+        PICK(normal(3), [7])
+    with pytest.raises(tf.errors.OpError, match="index 7 is out of range"):
+        tf.function(PICK)(normal(3), tf.constant([7]))
+
+
+def test_the_manual_runs(tmp_path):
+    run_the_manual_on("TensorFlow", tmp_path)
