@@ -22,7 +22,7 @@ TWO_OPS = "op up(x[]) -> y[] { y = x + 1 }\nop down(x[]) -> y[] { y = x - 1 }  #
 
 
 def public(value):
-    return {name for name in dir(value) if not name.startswith("_")}
+    return {name for name in dir(value) if "_" not in (name[0], name[-1])}
 
 
 def test_only_the_documented_names_are_public():
