@@ -105,6 +105,11 @@ class BodyPrinter {
         atomic
             ? concat("og_atomic_add(&", element, ", ", value, ");")
             : concat(element, store.mode == ThreadStore::Mode::kAdd ? " += " : " = ", value, ';');
+    if (store.masked_at_the_end && consecutive) {
+      line("{ const int lane = 0; ", guard, "{ ", lanes, action, " }");
+      line("  else { ", lanes, guard, action, " } }");
+      return;
+    }
     line(is_vector(store.guard) ? lanes + guard : concat(guard, lanes.empty() ? "" : "{ ", lanes),
          action, lanes.empty() || is_vector(store.guard) ? "" : " }");
   }

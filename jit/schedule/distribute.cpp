@@ -144,6 +144,9 @@ class Distributor {
     }
     placed.lanes = lanes_of(*store.buffer, placed.address, placed.guard);
     if (placed.lanes != Lanes::kApart) placed.address = placed.address - digits_.ids.lane;
+    placed.masked_at_the_end = !target_.is_cuda() && valid.depends_on(digits_.ids.lane) &&
+                               !place(store.guard).depends_on(digits_.ids.lane) &&
+                               store.value->type != Type::kBool;
     tasks_.push_back({std::move(loops), std::move(placed)});
   }
 

@@ -21,6 +21,9 @@ struct ThreadStore {
   Value guard;
   Mode mode;
   Lanes lanes;
+  /// The guard fails only for the first few lanes of a vector that stepped back. Some CPUs take
+  /// seven times as long over a masked store, so the others should not use one.
+  bool masked_at_the_end = false;
 };
 
 /// The variables that are bound before a thread starts.
