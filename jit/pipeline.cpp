@@ -1,11 +1,14 @@
 #include "jit/pipeline.h"
 
 #include "jit/emit/emit.h"
+#include "jit/optimize/cheapen.h"
 #include "jit/optimize/contract.h"
 #include "jit/optimize/flatten.h"
 #include "jit/optimize/materialise.h"
+#include "jit/optimize/regroup.h"
 #include "jit/optimize/specialise.h"
 #include "jit/optimize/split_loops.h"
+#include "jit/optimize/split_pieces.h"
 #include "jit/optimize/symmetry.h"
 #include "jit/schedule/machine.h"
 #include "jit/schedule/schedule.h"
@@ -23,10 +26,16 @@ Variant compile(const Op& op, const Call& call, const Target& target, const Comp
     const Machine machine = machine_for(target);
     return materialise(std::move(program), {2 * machine.processors, machine.team_span});
   };
+  const auto cheapen_for_target = [&](Program program) {
+    return cheapen(std::move(program), target.is_cuda());
+  };
   const Pass passes[] = {
-      {"split loops", split_loops},             // Removes `//` and `%`.
-      {"symmetry", use_symmetry},               // Halves a total over pairs.
-      {"contract", contract},                   // Fuses multiply-adds that feed no jump.
+      {"split loops", split_loops},     // Removes `//` and `%`.
+      {"split pieces", split_pieces},   // Removes the tests between equal pieces of a tensor.
+      {"symmetry", use_symmetry},       // Halves a total over pairs.
+      {"regroup", regroup},             // Takes a derivative's factors out of its sums.
+      {"cheapen", cheapen_for_target},  // Picks cheaper instructions for what is done most.
+      {"contract", contract},           // Fuses multiply-adds that feed no jump.
       {"materialise", materialise_for_target},  // Moves repeated or long folds to scratch.
       {"flatten", flatten},                     // Turns indices into addresses and masks.
   };

@@ -127,7 +127,7 @@ Stmt Differentiation::declare_dual(const Stmt& stmt) {
 Op Differentiation::finish(const std::vector<Input>& seeds, std::vector<Output> outputs,
                            Block body) const {
   Op op = derived_;
-  op.inputs.insert(op.inputs.end(), seeds.begin(), seeds.end());
+  for (const Input& seed : seeds) op.inputs.emplace_back(seed).seed = true;
   op.outputs = std::move(outputs);
   NameSupply names = supply_avoiding(signature_names(op));
   op.body = rename_locals(std::move(body), names);

@@ -168,7 +168,8 @@ std::string cpu_entry(const std::string& name, const std::vector<Parameter>& par
 
 KernelParameters parameters_of(const KernelCode& code) {
   KernelParameters parameters{.reports = code.checks};
-  const CodeContents contents = contents_of(code.body);
+  CodeContents contents = contents_of(code.body);
+  if (code.premise) contents.values.push_back(*code.premise);
   for (const ThreadStore& store : contents.stores) {
     if (std::ranges::count(parameters.written, store.buffer) == 0)
       parameters.written.push_back(store.buffer);
@@ -184,12 +185,13 @@ KernelParameters parameters_of(const KernelCode& code) {
 }
 
 std::string support_source(const Target& target, DType arithmetic) {
-  return concat("#define OG_REAL_BITS ", 8 * size_in_bytes(arithmetic), "\n\n",
-                template_text("kernels/types.h"), '\n',
-                target.is_cuda() ? concat(template_text("kernels/ptx.cuh"), '\n',
-                                          template_text("kernels/cuda.cuh"))
-                                 : std::string(template_text("kernels/cpu.h")),
-                '\n', template_text("kernels/math.h"), '\n', template_text("kernels/fault.h"));
+  const bool cuda = target.is_cuda();
+  std::string text = concat("#define OG_REAL_BITS ", 8 * size_in_bytes(arithmetic), '\n');
+  for (const char* file : {"types.h", cuda ? "ptx.cuh" : "cpu.h",
+                           cuda ? "cuda.cuh" : "exponentials.h", "math.h", "fault.h"}) {
+    text += concat('\n', template_text(concat("kernels/", file)));
+  }
+  return text;
 }
 
 std::string cuda_kernel(const std::string& name, const KernelParameters& parameters,
@@ -203,14 +205,23 @@ std::string kernel_source(const std::string& name, const KernelCode& code,
                           DType arithmetic) {
   const std::string_view block_type = type_name(code.ids.block);
   const std::string body = BodyPrinter(code.ids, arithmetic)(code.body);
-  if (target.is_cuda()) {
-    return cuda_kernel(name, parameters, concat(code.ids.thread->bounds.high + 1),
-                       concat("  const ", block_type,
-                              " block = blockIdx.x;\n  const int thread = threadIdx.x;\n", body));
+  if (!target.is_cuda()) {
+    return concat("static inline void ", name, "_task(\n    const ", block_type, " block,\n    ",
+                  parameters_and_body(parameters, "  const int thread = 0;\n" + body),
+                  cpu_entry(name, spell(parameters)));
   }
-  return concat("static inline void ", name, "_task(\n    const ", block_type, " block,\n    ",
-                parameters_and_body(parameters, "  const int thread = 0;\n" + body),
-                cpu_entry(name, spell(parameters)));
+  const std::string threads = concat(code.ids.thread->bounds.high + 1);
+  const std::string whole = concat(
+      "  const ", block_type, " block = blockIdx.x;\n  const int thread = threadIdx.x;\n", body);
+  if (!code.premise) return cuda_kernel(name, parameters, threads, whole);
+
+  const std::string arguments = join(spell(parameters), ", ", &Parameter::name);
+  const std::string choice =
+      concat("  if (", ExpressionPrinter(code.ids, arithmetic)(*code.premise), ") ", name,
+             "_given(true, ", arguments, ");\n  else ", name, "_given(false, ", arguments, ");\n");
+  return concat("OG_INLINE void ", name, "_given(\n    const bool premise,\n    ",
+                parameters_and_body(parameters, whole), '\n',
+                cuda_kernel(name, parameters, threads, choice));
 }
 
 }  // namespace og

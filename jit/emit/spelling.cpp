@@ -7,6 +7,7 @@
 
 #include "jit/ir/primitives.h"
 #include "jit/optimize/interval.h"
+#include "jit/optimize/simplify.h"
 #include "jit/support/error.h"
 #include "jit/support/text.h"
 
@@ -124,6 +125,7 @@ std::string ExpressionPrinter::operator()(const Value& value) const {
     case Kind::kLinear: return sum(value);
     case Kind::kApply: return value->type == Type::kInt ? int_operation(value) : operation(value);
     case Kind::kFma: return concat("og_fma(", join(value->operands, ", ", print), ')');
+    case Kind::kQuickRsqrt: return concat("og_quick_rsqrt(premise, ", print(value[0]), ')');
     case Kind::kWhole: return widened(value[0], kWide);
     case Kind::kLoad:
     case Kind::kWideLoad:
@@ -150,7 +152,15 @@ std::string ExpressionPrinter::operand(const Value& value) const {
 
 std::string ExpressionPrinter::element(const Buffer& buffer, const Value& address,
                                        Lanes lanes) const {
-  if (lanes == Lanes::kApart) return concat(name_of(buffer), '[', (*this)(address), ']');
+  if (lanes == Lanes::kApart) {
+    if (!address.is(Kind::kLinear) || address->number == 0 || address->bounds.is_unbounded()) {
+      return concat(name_of(buffer), '[', (*this)(address), ']');
+    }
+    // Neighbours then share one pointer. From a sum of ints, NVRTC may keep one for each.
+    const Value offset = int_value(address->number);
+    return concat('(', name_of(buffer), " + ", operand(address - offset), ")[", literal(offset),
+                  ']');
+  }
   return concat('(', name_of(buffer), " + ", operand(address), ")[lane]");
 }
 

@@ -90,6 +90,7 @@ struct Input {
   Type type = Type::kReal;
   bool mapped = false;      // It has a leading `...`, which `shape` leaves out.
   std::vector<Expr> shape;  // Of sizes and attributes.
+  bool seed = false;        // A tangent or a cotangent, which a derivative added.
 };
 
 struct Output {

@@ -37,8 +37,6 @@ Scaled without_coefficient(const Value& term, int depth = 0) {
   return {a.coefficient * b.coefficient, a.rest * b.rest};
 }
 
-bool is_sum(const Value& value) { return value.is(Kind::kFold) && value->combine == Combine::kAdd; }
-
 }  // namespace
 
 Value add_terms(const Value& a, const Value& b) {

@@ -1,6 +1,5 @@
 // Fused multiply-adds. The external compilers are told to make none, because they cannot know
-// which arithmetic feeds a jump: that must be evaluated as written, so that an op and its
-// derivatives pick the same cell.
+// which arithmetic must stay exact.
 #pragma once
 
 #include "jit/optimize/fold.h"

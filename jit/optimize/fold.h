@@ -40,6 +40,10 @@ inline Value fold(Combine combine, const Value& variable, const Value& term) {
 /// Nested folds, the first variable outermost.
 Value fold_over(Combine combine, const Values& variables, Value term);
 
+inline bool is_sum(const Value& value) {
+  return value.is(Kind::kFold) && value->combine == Combine::kAdd;
+}
+
 /// Whether `term` is a fold of the same kind directly inside `outer`, so that the two are one fold
 /// over two loops.
 bool continues_fold(const Value& outer, const Value& term);

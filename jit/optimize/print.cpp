@@ -85,6 +85,8 @@ class NestPrinter {
                       list(Values(operands.begin() + 1, operands.end()), " at "), " for ",
                       range(value[0]), ')');
       case Kind::kFma: return concat("fma(", list(operands, ", "), ')');
+      case Kind::kQuickRsqrt:
+        return concat("rsqrt(", show(value[0]), ", quick if ", show(value[1]), ')');
       case Kind::kWhole: return concat("whole(", show(value[0]), ')');
       case Kind::kCheck: return concat("check(", show(value[0]), ')');
       default: return concat('(', list(operands, " after "), ')');

@@ -46,6 +46,22 @@ std::vector<BufferRef> Nest::buffers_read() const {
   return buffers;
 }
 
+double Nest::elements_moved() const {
+  std::vector<BufferRef> buffers = buffers_read();
+  buffers.push_back(stores[0].buffer);
+  double elements = 0;
+  for (const BufferRef& buffer : buffers) elements += typical(product_of(buffer->shape));
+  return elements;
+}
+
+Values Program::roots() const {
+  Values all;
+  for (const Nest& nest : nests) {
+    for (const Value& root : nest.roots()) all.push_back(root);
+  }
+  return all;
+}
+
 DType Scratch::format_of(Type type) const {
   if (type == Type::kReal) return arithmetic_;
   return type == Type::kInt ? DType::kI64 : DType::kBool;

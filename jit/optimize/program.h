@@ -44,6 +44,8 @@ struct Nest {
   /// Every index, value, guard and loop.
   [[nodiscard]] Values roots() const;
   [[nodiscard]] std::vector<BufferRef> buffers_read() const;
+  /// Typically, of the tensors that it reads and the first that it writes.
+  [[nodiscard]] double elements_moved() const;
 };
 
 /// Hands out scratch tensors, within a budget.
@@ -98,6 +100,10 @@ struct Program {
   std::vector<AccessSite> sites;
   Scratch scratch;
   Atomics atomics;
+  std::vector<BufferRef> seeds;  // The inputs that are tangents or cotangents.
+
+  /// Those of every nest.
+  [[nodiscard]] Values roots() const;
 };
 
 Values extents_of(const Values& variables);

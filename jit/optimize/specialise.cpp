@@ -68,6 +68,9 @@ class Specialiser {
                                             .label = attribute.name}));
     }
     for (const Value& size : sizes_.leading) position_.push_back(open_loop("p", size));
+    for (std::size_t i = 0; i < op_.inputs.size(); ++i) {
+      if (op_.inputs[i].seed) program_.seeds.push_back(sizes_.inputs[i]);
+    }
     for (const Output& output : op_.outputs) declare(output.name, output.type, output.shape);
   }
 

@@ -113,6 +113,13 @@ Value loop_variable(std::int64_t number, const Value& extent, std::string_view l
                 .label = std::string(label)});
 }
 
+bool is_uniform(const Value& value) {
+  if (!value.variables().empty()) return false;
+  bool reads = false;
+  visit({value}, [&](const Value& node) { reads |= node->buffer != nullptr; });
+  return !reads;
+}
+
 bool contains(const Values& values, const Value& wanted) {
   return std::find(values.begin(), values.end(), wanted) != values.end();
 }

@@ -45,17 +45,18 @@ class Value {
  public:
   enum class Kind : std::uint8_t {
     kConstant,
-    kParameter,  // Open size or real attribute `number`. `constant` is a typical value.
-    kIndex,      // (extent): a loop variable in [0, extent), known by its extent and `number`.
-    kLinear,     // `number` plus the sum of `coefficients` times operands, wrapping.
-    kApply,      // `prim` of the operands, all evaluated. kAnd and an int kMul take any number.
-    kFma,        // (a, b, c): a * b + c, rounded once.
-    kWhole,      // (real): truncated to an int, which it is known to fit.
-    kElement,    // (indices...) of `buffer`, or zero outside it.
-    kLoad,       // (mask, address): an element of `buffer` if the mask holds, else zero.
-    kFold,       // (index, term[, position]): see fold.h.
-    kCheck,      // (holds, index, size): reports a range error at site `number` unless it holds.
-    kAfter,      // (value, check): the value, once the check has been made.
+    kParameter,   // Open size or real attribute `number`. `constant` is a typical value.
+    kIndex,       // (extent): a loop variable in [0, extent), known by its extent and `number`.
+    kLinear,      // `number` plus the sum of `coefficients` times operands, wrapping.
+    kApply,       // `prim` of the operands, all evaluated. kAnd and an int kMul take any number.
+    kFma,         // (a, b, c): a * b + c, rounded once.
+    kQuickRsqrt,  // (x, premise): its rsqrt. If the uniform premise holds, x is not below normal.
+    kWhole,       // (real): truncated to an int, which it is known to fit.
+    kElement,     // (indices...) of `buffer`, or zero outside it.
+    kLoad,        // (mask, address): an element of `buffer` if the mask holds, else zero.
+    kFold,        // (index, term[, position]): see fold.h.
+    kCheck,       // (holds, index, size): reports a range error at site `number` unless it holds.
+    kAfter,       // (value, check): the value, once the check has been made.
     // These appear once a kernel has been distributed over threads.
     kWideLoad,  // (mask, address, lane): a kLoad of consecutive elements. `number` is a Lanes.
     kLane,      // (value, lane): what lane `number` holds.
@@ -156,6 +157,9 @@ inline const Value& extent_of(const Value& variable) { return variable[0]; }
 inline bool is_dynamic(const Value& variable) {
   return !extent_of(variable).is_static() || extent_of(variable)->bounds.low < 1;
 }
+
+/// Whether it is the same throughout a call: it has no variables, and reads no tensor.
+bool is_uniform(const Value& value);
 
 bool contains(const Values& values, const Value& wanted);
 

@@ -120,7 +120,8 @@ Target target_of(const CudaDriver& driver, int device) {
           .threads_per_processor = attribute(CudaDriver::kThreadsPerProcessor),
           .blocks_per_processor = attribute(CudaDriver::kBlocksPerProcessor),
           .registers_per_processor = attribute(CudaDriver::kRegistersPerProcessor),
-          .shared_bytes_per_processor = attribute(CudaDriver::kSharedBytesPerProcessor)};
+          .shared_bytes_per_processor = attribute(CudaDriver::kSharedBytesPerProcessor),
+          .last_cache_bytes = attribute(CudaDriver::kLastCacheBytes)};
 }
 
 class CudaContext final : public Context {

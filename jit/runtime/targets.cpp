@@ -8,29 +8,31 @@
 namespace og {
 namespace {
 
-constexpr Target card(int architecture, int processors, int threads, int blocks, int shared_kib) {
+constexpr Target card(int architecture, int processors, int threads, int blocks, int shared_kib,
+                      int cache_mib) {
   return {.kind = Target::Kind::kCuda,
           .architecture = architecture,
           .processors = processors,
           .threads_per_processor = threads,
           .blocks_per_processor = blocks,
           .registers_per_processor = 65536,
-          .shared_bytes_per_processor = shared_kib * 1024};
+          .shared_bytes_per_processor = shared_kib * 1024,
+          .last_cache_bytes = cache_mib * 1024 * 1024};
 }
 
 constexpr std::array kTypicalCards = {
-    card(70, 80, 2048, 32, 96),     // V100
-    card(75, 40, 1024, 16, 64),     // T4
-    card(80, 108, 2048, 32, 164),   // A100
-    card(86, 82, 1536, 16, 100),    // RTX 3090
-    card(87, 16, 1536, 16, 164),    // Jetson Orin
-    card(89, 128, 1536, 24, 100),   // RTX 4090
-    card(90, 132, 2048, 32, 228),   // H100, H200
-    card(100, 148, 2048, 32, 228),  // B200
-    card(103, 148, 2048, 32, 228),  // B300
-    card(110, 20, 1536, 24, 228),   // Jetson Thor
-    card(120, 170, 1536, 24, 100),  // RTX 5090
-    card(121, 48, 1536, 24, 100),   // GB10
+    card(70, 80, 2048, 32, 96, 6),       // V100
+    card(75, 40, 1024, 16, 64, 4),       // T4
+    card(80, 108, 2048, 32, 164, 40),    // A100
+    card(86, 82, 1536, 16, 100, 6),      // RTX 3090
+    card(87, 16, 1536, 16, 164, 4),      // Jetson Orin
+    card(89, 128, 1536, 24, 100, 72),    // RTX 4090
+    card(90, 132, 2048, 32, 228, 50),    // H100, H200
+    card(100, 148, 2048, 32, 228, 126),  // B200
+    card(103, 148, 2048, 32, 228, 126),  // B300
+    card(110, 20, 1536, 24, 228, 32),    // Jetson Thor
+    card(120, 170, 1536, 24, 100, 96),   // RTX 5090
+    card(121, 48, 1536, 24, 100, 24),    // GB10
 };
 
 int simd_bytes() {

@@ -39,6 +39,8 @@ struct KernelCode {
   ThreadIds ids;
   Code body;
   bool checks = false;  // Whether it may report a range error.
+  /// A uniform condition that makes the body cheaper, which is compiled once for each outcome.
+  std::optional<Value> premise;
 };
 
 /// Those of every instruction, however deep.

@@ -1,7 +1,7 @@
 #include "jit/schedule/cost.h"
 
 #include <algorithm>
-#include <array>
+#include <initializer_list>
 
 namespace og {
 namespace {
@@ -12,7 +12,7 @@ constexpr double kSharedMemory = 40e3;
 constexpr double kSpillPenalty = 4;
 
 /// The limits overlap, but not perfectly: the largest dominates and the others still count.
-double overlapped(const std::array<double, 5>& limits) {
+double overlapped(std::initializer_list<double> limits) {
   double cubes = 0;
   for (const double limit : limits) cubes += limit * limit * limit;
   return std::cbrt(cubes);
@@ -44,18 +44,23 @@ Cost cost_of(const Workload& workload, const Placement& placement, double scratc
   const double together = std::clamp(resident, 1.0, blocks);
   const double waves = blocks / together;
   const double evicted = 1 - std::min(1.0, machine.cache / (demand.tile_bytes * together + 1));
-  const double busy = overlapped({
+  const double bytes = workload.profile.bytes_moved + demand.partial_bytes + demand.revisited_bytes;
+  const double issuing =
       blocks * (warps * demand.instructions * spilling / machine.instructions_per_cycle +
-                machine.cycles_per_block),
+                machine.cycles_per_block);
+  const double fetching = overlapped({
       blocks * warps * demand.lines * machine.cycles_per_line,
       blocks *
           (demand.sector_cycles + demand.refetched_sectors * evicted * machine.cycles_per_sector),
-      (workload.profile.bytes_moved + demand.partial_bytes) / machine.memory_bytes_per_cycle /
-          machine.processors,
+      bytes / machine.memory_bytes_per_cycle / machine.processors,
       waves * (machine.start_latency + demand.waiting +
                demand.instructions * machine.instruction_latency),
   });
-  const double idling = 1 + machine.ragged_end / waves + machine.lockstep / (together * together);
+  const double busy = overlapped({issuing, fetching});
+  // Where instructions are the limit, the blocks that are left take up the turns of those that end.
+  const double exposed = together > 1 ? std::min(1.0, fetching / issuing) : 1;
+  const double idling =
+      1 + exposed * machine.ragged_end / waves + machine.lockstep / (together * together);
   const double launches = demand.partial_bytes > 0 ? 2 : 1;
   const double code = demand.code / machine.comfortable_code;
   const double cycles =

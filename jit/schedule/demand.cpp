@@ -168,11 +168,16 @@ class Tally {
     double parts = 1;
     double lanes = 1;
     double totals = words;
+    double joins = 0;  // Copies are added up first, so their sum then takes a step of its own.
     for (const std::size_t axis : folding.over) {
       // Each loop has totals of its own, for each copy of the axes outside it.
       lanes *= placement_.splits[axis].vector;
       if (axes_[axis].counts.serial > 1)
         demand_.registers += totals * (target_.is_cuda() ? lanes : 1);
+      if (axes_[axis].counts.serial > 1) {
+        const bool joined = folding.adds_products && placement_.splits[axis].unroll > 1;
+        joins = joined ? totals * (target_.is_cuda() ? lanes : 1) : 0;
+      }
       totals *= placement_.splits[axis].unroll;
       in_warp *= axes_[axis].threads_in_warp;
       threads *= placement_.splits[axis].threads;
@@ -185,6 +190,7 @@ class Tally {
     const std::size_t loop = loop_of(folding.usage.places[0], folding.usage.axes);
     const double trips = loops_[loop].trips;
     issue(loop, 2 * words * (lanes - 1 + exchanges));
+    demand_.instructions += trips * serial * joins;
     demand_.lines += trips * words * exchanges;
     demand_.waiting += trips * shuffles * machine_.shuffle_latency;
     if (warps > 1) {
@@ -215,14 +221,41 @@ class Tally {
       // The only wide atomic adds four floats.
       const bool exists = stream.direction != Stream::Direction::kAdd ||
                           (stream.buffer->dtype == DType::kF32 && lanes >= 4);
-      wide |= lanes > 1 && (!target_.is_cuda() || (exists && aligned && !stream.masked[axis]));
+      wide |= lanes > 1 && (!target_.is_cuda() || (exists && aligned && !stream.masked[axis] &&
+                                                   keeps_alignment(stream, axis)));
     });
     return wide;
+  }
+
+  /// Whether the other axes move a vector along `along` by whole vectors, or by constants.
+  [[nodiscard]] bool keeps_alignment(const Stream& stream, std::size_t along) const {
+    bool keeps = true;
+    for_each_axis(stream.usage.axes, [&](std::size_t axis) {
+      keeps &= axis == along || placement_.splits[axis].unroll >= kernel_.axes[axis].extent ||
+               std::fmod(stream.strides[axis], placement_.splits[along].vector) == 0;
+    });
+    return keeps;
+  }
+
+  /// A stream that jumps finds an element again only if all that it jumps about in fits the last
+  /// cache. Axes that are slower than the jumps cut that into slabs, which are done in turn.
+  void add_revisits(const Stream& stream) {
+    const double element = size_in_bytes(stream.buffer->dtype);
+    double slab = stream.elements * element;
+    for (const std::size_t axis : placement_.order) {
+      if (axis >= kProfiledAxes || !stream.usage.axes[axis]) continue;
+      if (stream.jumps[axis]) break;
+      slab /= axes_[axis].counts.spread;
+    }
+    const double missed = 1 - std::min(1.0, machine_.last_cache / slab);
+    demand_.revisited_bytes += std::max(0.0, stream.visits - stream.elements) * element * missed *
+                               (stream.direction == Stream::Direction::kAdd ? 2 : 1);
   }
 
   void add(const Stream& stream) {
     const double element = size_in_bytes(stream.buffer->dtype);
     const Copies copies = copies_of(stream.usage.axes);
+    if (stream.jumps.any()) add_revisits(stream);
     Box warp;
     Box block;
     for_each_axis(stream.usage.axes, [&](std::size_t axis) {

@@ -23,6 +23,9 @@ struct Demand {
   double refetched_sectors = 0;  // What it reads again, if that does not stay in the cache.
   double shared_bytes = 0;
 
+  // Of the whole kernel.
+  double revisited_bytes = 0;  // What the last cache cannot keep from one jump to the next.
+
   // Of the results that a later kernel finishes.
   double partial_bytes = 0;
   double finishing_cycles = 0;

@@ -10,6 +10,7 @@
 #include "jit/optimize/simplify.h"
 #include "jit/schedule/digits.h"
 #include "jit/schedule/exchange.h"
+#include "jit/schedule/lanes.h"
 
 namespace og {
 namespace {
@@ -20,10 +21,9 @@ class Distributor {
               Scratch& scratch)
       : kernel_(kernel),
         placement_(placement),
-        target_(target),
-        aligned_(aligned),
         scratch_(scratch),
         digits_(lay_out_digits(kernel, placement)),
+        access_(digits_.ids.lane, target, aligned),
         positions_(kernel.axes.size(), int_value(0)) {}
 
   Distributed run() && {
@@ -142,7 +142,7 @@ class Distributor {
       placed.mode = may_collide(kernel_, placement_, store) ? ThreadStore::Mode::kAtomicAdd
                                                             : ThreadStore::Mode::kAdd;
     }
-    placed.lanes = lanes_of(*store.buffer, placed.address, placed.guard);
+    placed.lanes = access_.lanes_of(*store.buffer, placed.address, placed.guard);
     if (placed.lanes != Lanes::kApart) placed.address = placed.address - digits_.ids.lane;
     placed.masked_at_the_end = !target_.is_cuda() && valid.depends_on(digits_.ids.lane) &&
                                !place(store.guard).depends_on(digits_.ids.lane) &&
@@ -156,18 +156,6 @@ class Distributor {
     return !placed.address.depends_on(lane) && !placed.guard.depends_on(lane) &&
            std::any_of(store.scattered.begin(), store.scattered.end(),
                        [&](const Value& variable) { return has_lanes(variable); });
-  }
-
-  [[nodiscard]] Lanes lanes_of(const Buffer& buffer, const Value& address,
-                               const Value& mask) const {
-    const Value& lane = digits_.ids.lane;
-    const Value start = address - lane;
-    if (start.depends_on(lane)) return Lanes::kApart;
-    const std::int64_t per_access = std::min<std::int64_t>(
-        lane->bounds.high + 1, target_.vector_bytes / size_in_bytes(buffer.dtype));
-    const bool wide = target_.is_cuda() && (aligned_ || buffer.role == Buffer::Role::kScratch) &&
-                      is_multiple_of(start, per_access) && !mask.depends_on(lane);
-    return wide ? Lanes::kAligned : Lanes::kConsecutive;
   }
 
   /// Takes out of a sum the factors that its loops do not change. With an empty loop that would
@@ -245,23 +233,15 @@ class Distributor {
     }
     Values operands;
     for (const Value& operand : value->operands) operands.push_back(place(operand));
-    Value placed = rebuild(value, std::move(operands));
-    if (!value.is(Kind::kLoad) || !placed.is(Kind::kLoad)) return placed;
-    const Lanes lanes = lanes_of(*placed->buffer, placed[1], placed[0]);
-    if (lanes == Lanes::kApart) return placed;
-    Value::Node wide = placed.node();
-    wide.kind = Kind::kWideLoad;
-    wide.operands = {placed[0], placed[1] - digits_.ids.lane, digits_.ids.lane};
-    wide.number = static_cast<std::int64_t>(lanes);
-    return Value(std::move(wide));
+    const Value placed = rebuild(value, std::move(operands));
+    return value.is(Kind::kLoad) && placed.is(Kind::kLoad) ? access_.widened(placed) : placed;
   }
 
   const Kernel& kernel_;
   const Placement& placement_;
-  const Target& target_;
-  bool aligned_;
   Scratch& scratch_;
   Digits digits_;
+  LaneAccess access_;
   Values positions_;  // For each axis.
   std::unordered_map<Digest, Value> placed_;
   std::vector<ThreadProgram::Task> tasks_;

@@ -27,12 +27,14 @@ Partial fold_tree(Combine how, std::vector<Partial> parts) {
 
 }  // namespace
 
+Value lane_of(const Value& value, const Value& lane, std::int64_t number) {
+  return value.depends_on(lane) ? moved(Kind::kLane, {value, lane}, number) : value;
+}
+
 Partial fold_lanes(Combine how, const Partial& own, const ThreadIds& ids) {
   std::vector<Partial> parts;
   for (std::int64_t lane = 0; lane <= ids.lane->bounds.high; ++lane) {
-    parts.push_back(own.map([&](const Value& value) {
-      return value.depends_on(ids.lane) ? moved(Kind::kLane, {value, ids.lane}, lane) : value;
-    }));
+    parts.push_back(own.map([&](const Value& value) { return lane_of(value, ids.lane, lane); }));
   }
   return fold_tree(how, std::move(parts));
 }

@@ -7,6 +7,9 @@
 
 namespace og {
 
+/// What lane `number` holds of a value.
+Value lane_of(const Value& value, const Value& lane, std::int64_t number);
+
 Partial fold_lanes(Combine how, const Partial& own, const ThreadIds& ids);
 
 /// Among the threads whose numbers differ only in `bits`: by shuffles within a warp, then through

@@ -25,6 +25,7 @@ struct Machine {
   double cycles_per_atomic_sector;
   double cycles_per_run;  // To start on a new run of consecutive sectors.
   double cache;
+  double last_cache;  // Of all processors together, less what data that streams by takes.
   double memory_bytes_per_cycle;
 
   // What one warp waits for, while others may run.

@@ -68,13 +68,14 @@ class Profiler {
     const AxisSet over = axes_of(kernel_, variables);
     const int words = (terms[0]->type == Type::kInt || arithmetic_ == DType::kF64 ? 2 : 1) +
                       (terms.size() > 1 ? 1 : 0);
-    Folding& folding = profile_.foldings.emplace_back(Folding{result, {}, words, leaves_partials});
+    const bool adds_products = terms.size() == 1 && terms[0].is(Prim::kMul);
+    Folding& folding =
+        profile_.foldings.emplace_back(Folding{result, {}, words, adds_products, leaves_partials});
     for (const Value& variable : variables) {
       if (const std::size_t axis = kernel_.axis_of(variable); axis < kProfiledAxes)
         folding.over.push_back(axis);
     }
-    // A sum takes its last product in with it.
-    const double step = terms.size() > 1 ? 8 : terms[0].is(Prim::kMul) ? 0 : 1;
+    const double step = terms.size() > 1 ? 8 : adds_products ? 0 : 1;
     add_arithmetic({result.axes | over, {inside}}, step, 0);
   }
 
@@ -120,6 +121,8 @@ class Profiler {
       add_arithmetic(usage, 0, 1);
     } else if (node.is(Kind::kApply)) {
       add_arithmetic(usage, primitive(node->prim).cost, 0);
+    } else if (node.is(Kind::kQuickRsqrt)) {
+      add_arithmetic(usage, 2, 0);
     } else if (node.is(Kind::kFma) || node.is(Kind::kWhole) || node.is(Kind::kCheck)) {
       add_arithmetic(usage, 1, 0);
     }

@@ -47,17 +47,20 @@ struct Stream {
   Usage usage;
   std::vector<double> strides;  // For each axis, in elements: a guess where data decides.
   AxisSet consecutive;          // Axes along which the address counts up by exactly one.
-  AxisSet masked;               // Axes on which a mask or a guard depends.
+  AxisSet masked;               // Axes along which a guard, or a mask from data, may change.
+  AxisSet jumps;                // Axes along which data alone says where the address goes.
   std::vector<double> halo;     // For each axis, how much further than one the accesses reach.
   double accesses = 0;
   double regions = 1;   // Groups of accesses that no axis brings near each other.
   double elements = 0;  // How many distinct ones the whole kernel touches.
+  double visits = 0;    // How many times it comes to one, if it jumps.
 };
 
 struct Folding {
   Usage usage;
   std::vector<std::size_t> over;  // Outermost first.
   int words;                      // Of 32 bits, in each total.
+  bool adds_products;             // Each step is then one fused instruction.
   bool leaves_partials;           // If one of its axes is spread.
 };
 

@@ -7,6 +7,7 @@
 #include "jit/ir/primitives.h"
 #include "jit/optimize/contract.h"
 #include "jit/optimize/linear.h"
+#include "jit/optimize/logic.h"
 #include "jit/schedule/jobs.h"
 
 namespace og {
@@ -35,7 +36,8 @@ class Sequencer {
     });
     CodeScope scope{.bound = {ids_.block, ids_.thread, ids_.lane}};
     for (const Value& id : scope.bound) scope.named.emplace(id, id);
-    return {ids_, run_jobs(jobs, scope), checks_};
+    Code body = run_jobs(jobs, scope);
+    return {ids_, std::move(body), checks_, premise_};
   }
 
  private:
@@ -62,8 +64,11 @@ class Sequencer {
       for (const Value& value : job.loops.empty() ? job.values : Values{})
         name_loads(value, seen, scope, code);
     }
-    for (const Job& job : jobs) {
-      if (job.loops.empty()) finish(job, scope, code);
+    // So do the steps of folds, whose operands would otherwise be held across those stores.
+    for (const bool stores : {false, true}) {
+      for (const Job& job : jobs) {
+        if (job.loops.empty() && (job.store != nullptr) == stores) finish(job, scope, code);
+      }
     }
     return code;
   }
@@ -185,6 +190,11 @@ class Sequencer {
       return name(value[0], scope, code);
     }
     Value::Node node = value.node();
+    if (value.is(Kind::kQuickRsqrt)) {
+      premise_ = premise_.value_or(constant(true)) & value[1];
+      node.operands = {name(value[0], scope, code)};
+      return Value(std::move(node));
+    }
     if (value.is(Kind::kLinear)) {
       // Addresses that differ by a constant or a lane share the rest.
       Linear base(value);
@@ -219,6 +229,7 @@ class Sequencer {
   ThreadIds ids_;
   std::unordered_map<Value, int> uses_;
   bool checks_ = false;
+  std::optional<Value> premise_;
   std::int64_t variables_ = 0;
   int depth_ = 0;
 };

@@ -8,6 +8,7 @@
 
 #include "jit/optimize/estimate.h"
 #include "jit/optimize/linear.h"
+#include "jit/optimize/logic.h"
 #include "jit/optimize/simplify.h"
 
 namespace og {
@@ -67,16 +68,20 @@ void add_strides(const Kernel& kernel, const Motion& motion, Stream& stream) {
     stream.strides[axis] = std::abs(motion.strides[axis]);
     stream.consecutive[axis] = motion.strides[axis] == 1;
   }
+  bool stays_near = false;
   for (const auto& [term, weight] : motion.irregular) {
     const Values computed = computed_from(term);
+    stays_near |= !computed.empty();
     for (const Value& variable : term.variables()) {
       const std::size_t axis = kernel.axis_of(variable);
       if (axis >= kProfiledAxes) continue;
       const double step = weight * (contains(computed, variable) ? kComputedStep : kLoadedStep);
       stream.strides[axis] = std::max(stream.strides[axis], step);
       stream.consecutive[axis] = false;
+      stream.jumps.set(axis);
     }
   }
+  if (stays_near) stream.jumps.reset();
 }
 
 /// Explains the differences between a stream's accesses as steps along its axes, where it can.
@@ -147,8 +152,13 @@ std::vector<Stream> group_into_streams(const Kernel& kernel,
       motions.emplace_back();
       add_strides(kernel, motion, streams[i]);
       streams[i].elements = typical_count(access.address.variables());
+      streams[i].visits = streams[i].elements;
     }
-    streams[i].masked |= axes_of(kernel, access.mask.variables());
+    for (const Value& condition : conjuncts(access.mask)) {
+      if (access.direction != Stream::Direction::kLoad || condition.depends_on_data()) {
+        streams[i].masked |= axes_of(kernel, condition.variables());
+      }
+    }
     streams[i].accesses += 1;
     motions[i].push_back(std::move(motion));
   }

@@ -19,6 +19,8 @@ struct Target {
   int blocks_per_processor = 0;
   int registers_per_processor = 0;
   int shared_bytes_per_processor = 0;
+  /// CUDA: the cache that all multiprocessors share.
+  int last_cache_bytes = 0;
   /// The widest access: 16 on a GPU, the SIMD register on a CPU.
   int vector_bytes = 16;
 

@@ -23,8 +23,10 @@ __attribute__((const)) og_real OG_UNARY(exp2), OG_UNARY(expm1), OG_UNARY(log2), 
     OG_UNARY(tan), OG_UNARY(asin), OG_UNARY(acos), OG_UNARY(atan), OG_UNARY(sinh), OG_UNARY(cosh),
     OG_UNARY(tanh), OG_UNARY(erf), OG_LIBM(atan2)(og_real, og_real);
 
-#if !defined(__FMA__) && !defined(__aarch64__)
-#define OG_LACKS_FMA
+#if defined(__FMA__) || defined(__aarch64__)
+#define og_fma OG_INSTRUCTION(fma)
+#else
+#define og_fma(a, b, c) ((a) * (b) + (c))
 #endif
 
 OG_INLINE og_real og_rsqrt(og_real x) { return 1 / OG_INSTRUCTION(sqrt)(x); }

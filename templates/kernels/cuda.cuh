@@ -4,6 +4,7 @@ typedef bool og_bool;
 
 #define OG_INLINE __device__ __forceinline__
 #define OG_INSTRUCTION(name) OG_LIBM(name)
+#define og_fma OG_LIBM(fma)
 #define og_select(condition, a, b) ((condition) ? (a) : (b))
 #define OG_LANES(count) _Pragma("unroll") for (int lane = 0; lane < count; ++lane)
 #define OG_LANES_IN_TURN(count) OG_LANES(count)
@@ -15,6 +16,11 @@ OG_INLINE og_u32 og_f32_to_bits(float value) { return __float_as_uint(value); }
 OG_INLINE og_real og_rsqrt(og_real x) { return OG_LIBM(rsqrt)(x); }
 
 #if OG_REAL_BITS == 32
+OG_INLINE float og_quick_rsqrt(bool normal, float x) {
+  return normal ? og_flushing_rsqrt(x) : og_rsqrt(x);
+}
+#define og_exp2 og_flushing_exp2
+
 #define OG_HAS_MIN_AND_MAX
 OG_INLINE float og_min(float a, float b) { return og_nan_min(a, b); }
 OG_INLINE float og_max(float a, float b) { return og_nan_max(a, b); }

@@ -7,8 +7,6 @@
 #define og_trunc OG_INSTRUCTION(trunc)
 #define og_sqrt OG_INSTRUCTION(sqrt)
 #define og_pow OG_LIBM(pow)
-#define og_exp OG_LIBM(exp)
-#define og_exp2 OG_LIBM(exp2)
 #define og_expm1 OG_LIBM(expm1)
 #define og_log OG_LIBM(log)
 #define og_log2 OG_LIBM(log2)
@@ -22,15 +20,18 @@
 #define og_atan2 OG_LIBM(atan2)
 #define og_sinh OG_LIBM(sinh)
 #define og_cosh OG_LIBM(cosh)
-#define og_tanh OG_LIBM(tanh)
 #define og_erf OG_LIBM(erf)
 
-#ifdef OG_LACKS_FMA
-#define og_fma(a, b, c) ((a) * (b) + (c))
-#else
-#define og_fma OG_INSTRUCTION(fma)
+// A back end may have its own of these.
+#ifndef og_exp
+#define og_exp OG_LIBM(exp)
 #endif
-
+#ifndef og_exp2
+#define og_exp2 OG_LIBM(exp2)
+#endif
+#ifndef og_tanh
+#define og_tanh OG_LIBM(tanh)
+#endif
 #ifndef OG_HAS_MIN_AND_MAX
 OG_INLINE og_real og_min(og_real a, og_real b) { return og_select((b < a) | (b != b), b, a); }
 OG_INLINE og_real og_max(og_real a, og_real b) { return og_select((a < b) | (b != b), b, a); }

@@ -42,6 +42,17 @@ __device__ __forceinline__ float og_nan_max(float a, float b) {
 #endif
 }
 
+// These two take a subnormal argument for zero, and give zero for a subnormal result.
+__device__ __forceinline__ float og_flushing_rsqrt(float x) {
+  asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+__device__ __forceinline__ float og_flushing_exp2(float x) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
 __device__ __forceinline__ void og_atomic_add_x4(float* address, float a, float b, float c,
                                                  float d) {
 #if __CUDA_ARCH__ >= 900

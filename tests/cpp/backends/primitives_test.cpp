@@ -130,6 +130,27 @@ TEST_CASE("each primitive agrees with the table on special values") {
   check_table(kBool, kBool, kF32);
 }
 
+TEST_CASE("the exponentials are good to a few ulp over their whole range") {
+  const Op op = read_op(R"(op f(x[N]) -> a like x, b like x, c like x, d like x {
+    a[i] = exp(x[i]); b[i] = exp2(1.5 * x[i]); c[i] = tanh(x[i] / 8); d[i] = tanh(x[i] / 4096)
+  })");
+  const Tensor x = random_tensor({4001}, 1, kF32, -110, 95);
+  const Tensors expected = run(op, {x});
+  on_every_backend([&](const RunOptions& options) {
+    const Tensors actual = run(op, {x}, options);
+    for (std::size_t which = 0; which < actual.size(); ++which) {
+      double worst = 0;
+      for (Int at = 0; at < x.size(); ++at) {
+        const double right = expected[which][at];
+        const double error = std::abs(actual[which][at] - right) - 0x1p-126;
+        if (actual[which][at] == right || error <= 0) continue;
+        worst = std::max(worst, std::isfinite(error) ? error / std::abs(right) : kInf);
+      }
+      CHECK_MESSAGE(worst < 4 * 0x1p-23, op.outputs[which].name);
+    }
+  });
+}
+
 TEST_CASE("the corners of the language have their stated values") {
   const std::vector<std::pair<std::string, double>> corners{{"int(x[0] * 3e9)", 0x1p30},
                                                             {"int(x[0] * -inf)", -0x1p30},

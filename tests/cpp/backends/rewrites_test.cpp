@@ -1,6 +1,7 @@
 // Ops at the edge of what a rewrite or a placement assumes, held against the interpreter.
 #include <limits>
 
+#include "jit/derive/vjp.h"
 #include "jit/lang/read.h"
 #include "jit/support/text.h"
 #include "tests/cpp/support/checks.h"
@@ -34,6 +35,80 @@ TEST_CASE("so do factors inside a product of two terms") {
       read_op("op dot(x[D], z[D], s[]) -> y[] { y = sum((x[d] * s) * (z[d] * s) for d < D) }");
   check_against_reference(op, {random_tensor({100}, 1, kF32, 0, 1e25),
                                random_tensor({100}, 2, kF32, 0, 1e25), tensor({}, {1e-25}, kF32)});
+}
+
+TEST_CASE("rsqrt over all pairs is right for a subnormal argument, where nothing softens it") {
+  const Tensor bodies = random_tensor({70, 2}, 1, kF32, -1e-20, 1e-20);
+  const Op op = read_op(R"(op f(x[N, D]; eps = 0.0) -> y[N] {
+    y[i] = sum(rsqrt(sum((x[i, d] - x[j, d]) ** 2 for d < D) + eps) for j < N)
+  })");
+  for (const double eps : {1e-39, 1e-3}) {
+    const Attributes attributes{{"eps", eps}};
+    const Tensors expected = run(op, {bodies}, {.attributes = attributes});
+    on_every_backend([&](RunOptions options) {
+      options.attributes = attributes;
+      CHECK(differences(run(op, {bodies}, options), expected) == "");
+    });
+  }
+}
+
+TEST_CASE("a body at infinity, or at NaN, has the same effect on a softened sum") {
+  const Op op = read_op(R"(op f(x[N], z[M]) -> y[N] {
+    y[i] = sum(rsqrt((x[i] - z[j]) ** 2 + 0.01) + exp(-(x[i] - z[j]) ** 2) for j < M)
+  })");
+  Tensor x = random_tensor({60}, 1, kF32);
+  x.set(0, std::numeric_limits<double>::infinity());
+  x.set(1, std::numeric_limits<double>::quiet_NaN());
+  x.set(2, 1e30);
+  check_against_reference(op, {x, random_tensor({70}, 2, kF32)});
+}
+
+TEST_CASE("a division over all pairs is right for a divisor of any size") {
+  const Op op = read_op(R"(op f(x[N], z[M], width[N]) -> y[N] {
+    y[i] = sum(exp(-abs(x[i] - z[j]) / width[i]) for j < M)
+  })");
+  const std::vector<double> widths{1e-40, 3e-39, 1e-31,  0,
+                                   3e38,  1e-38, -1e-39, std::numeric_limits<double>::infinity()};
+  Tensor width = filled({80}, 1e-39, kF32);
+  for (std::int64_t i = 0; i < std::ssize(widths); ++i) width.set(i, widths[i]);
+  check_against_reference(
+      op, {random_tensor({80}, 1, kF32, 0, 1e-39), random_tensor({80}, 2, kF32, 0, 1e-39), width});
+}
+
+TEST_CASE("the gradient of a sum over all pairs survives regrouping, and a guard keeps out NaN") {
+  const Op op = read_op(R"(op f(x[N, D], z[M, D], w[M]; sigma = 0.7) -> y[N], near[N] {
+    for i < N, j < M {
+      let r2 = sum((x[i, d] - z[j, d]) ** 2 for d < D)
+      y[i] += w[j] * exp(-r2 / (2 * sigma ** 2))
+      if r2 > 100 { near[i] += r2 }
+    }
+  })");
+  const Tensors inputs{random_tensor({150, 2}, 1, kF32), random_tensor({190, 2}, 2, kF32),
+                       random_tensor({190}, 3, kF32), random_tensor({150}, 4, kF32),
+                       filled({150}, std::numeric_limits<double>::infinity(), kF32)};
+  check_against_reference(vjp(op, {"x", "z", "w"}), inputs, 1);
+}
+
+TEST_CASE("a tensor that is written in pieces is written whole") {
+  const Op op = read_op(R"(op f(x[R, D], z[R, D]) -> y[R, 3 * D], cell[R]: int {
+    for r < R, d < D { y[r, d] += x[r, d] * z[r, d]; y[r, 2 * D + d] += x[r, d] - z[r, d] }
+    cell[r] = int(y[r, r] * 10)
+  })");
+  const Tensors inputs{random_tensor({5, 12}, 1, kF32), random_tensor({5, 12}, 2, kF32)};
+  check_against_reference(op, inputs, 2);
+  on_every_backend([&](RunOptions options) {
+    options.open_sizes = 1;
+    CHECK(differences(run(op, inputs, options), run(op, inputs)) == "");
+  });
+}
+
+TEST_CASE("taps that are off a whole vector read the right neighbours, and nothing past a row") {
+  const Op op = read_op(R"(op f(x[H, W]) -> y like x {
+    y[i, j] = sum((k + 1) * x[i + k % 2, j + k - 3] ?? 0 for k < 4) + 7 * x[i, j + 5] ?? 9 +
+      x[i - 1, j + 1] ?? 0 + 3 * x[i, j - 2] ?? 0
+  })");
+  check_against_reference(op, {random_tensor({3, 16}, 1, kF32)}, 6);
+  check_against_reference(op, {random_tensor({64, 512}, 1, kF16)});
 }
 
 TEST_CASE("a loop whose end wraps around is empty") {

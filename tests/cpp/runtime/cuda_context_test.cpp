@@ -41,7 +41,8 @@ struct FakeGpu : FakeDriver {
 };
 
 TEST_CASE_FIXTURE(FakeGpu, "the target comes from the device") {
-  CHECK(context->target() == Target{Target::Kind::kCuda, 86, 28, 1536, 16, 32768, 102400, 16});
+  CHECK(context->target() ==
+        Target{Target::Kind::kCuda, 86, 28, 1536, 16, 32768, 102400, 3 << 20, 16});
   CHECK_FAILS(make_cuda_context(driver, 1), ArgumentError, "no GPU with index 1: the driver has 1");
 }
 

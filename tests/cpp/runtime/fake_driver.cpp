@@ -65,7 +65,8 @@ int get_attribute(int* value, int attribute, int /*device*/) {
                                      {CudaDriver::kThreadsPerProcessor, 1536},
                                      {CudaDriver::kBlocksPerProcessor, 16},
                                      {CudaDriver::kRegistersPerProcessor, 32768},
-                                     {CudaDriver::kSharedBytesPerProcessor, 102400}};
+                                     {CudaDriver::kSharedBytesPerProcessor, 102400},
+                                     {CudaDriver::kLastCacheBytes, 3 << 20}};
   return give(value, values.at(attribute));
 }
 

@@ -114,6 +114,55 @@ TEST_CASE("a symmetric total visits half the pairs, and its gradient is one swee
   CHECK_FALSE(gradient.uses_atomics());
 }
 
+TEST_CASE(
+    "arithmetic over all pairs takes the cheap instructions, and elsewhere stays as written") {
+  const Compiled force = backward(builtin("potential"), {f32({32768, 3})}, {"x"});
+  CHECK(force.program == containing("quick if"));
+  CHECK(force.program == containing("if((d#0 == 0), eps, 0.0)"));
+  CHECK(force.program == containing("(d_u[0] * 2.0)"));
+
+  const auto pairs = [](std::string_view term) {
+    const Op op =
+        read_op(concat("op f(x[N], z[N]; s = 1.0) -> y[N] { y[i] = sum(", term, " for j < N) }"));
+    return Compiled(op, {f32({4096}), f32({4096})});
+  };
+  CHECK(pairs("exp(x[i] * z[j] / s)").has("og_exp2("));
+  CHECK(pairs("x[i] * z[j] / s").program == containing("(1.0 / "));
+  CHECK(pairs("floor(x[i] * z[j] / s)").program == containing(" / s)"));
+  CHECK_FALSE(pairs("rsqrt(x[i] * z[j] + s)").has("og_quick_rsqrt"));
+  CHECK_FALSE(Compiled(read_op(kSoftmax), {f32({4096, 4096})}).has("og_exp2("));
+}
+
+TEST_CASE("the halves of a rotation share their loads, and its three gradients one sweep") {
+  const Op rotary = read_op(R"(op rotary(x[B, S, 2 * D], c[S, D], s[S, D]) -> y like x {
+    for b < B, t < S, d < D {
+      y[b, t, d] = x[b, t, d] * c[t, d] - x[b, t, D + d] * s[t, d]
+      y[b, t, D + d] = x[b, t, D + d] * c[t, d] + x[b, t, d] * s[t, d]
+    }
+  })");
+  const std::vector inputs{f32({256, 2048, 128}), f32({2048, 64}), f32({2048, 64})};
+  CHECK_FALSE(Compiled(rotary, inputs).has("og_select"));
+  CHECK(backward(rotary, inputs, {"x", "c", "s"}).sweeps() == 1);
+}
+
+TEST_CASE("a stencil loads whole vectors, though its taps are off by one") {
+  const Op op =
+      read_op("op s(x[H, W]) -> y like x { y[i, j] = x[i, j - 1] ?? 0 + x[i, j + 1] ?? 0 }");
+  CHECK(Compiled(op, {f32({8192, 8192})}).kernels() == containing("og_pack<float, 4>::load"));
+}
+
+TEST_CASE("a table too large for the last cache is added to a slab of columns at a time") {
+  const Op rows =
+      read_op("op rows(table[P, F], at[K]: int) -> y[K, F] { y[k, f] = table[at[k], f] }");
+  const auto columns_are_slowest = [&](std::int64_t count) {
+    const std::string explanation =
+        backward(rows, {f32({count, 256}), i32({1 << 18})}, {"table"}).variant.explanation;
+    return explanation.find("for f < 256: 4 teams") < explanation.find("for k <");
+  };
+  CHECK(columns_are_slowest(1 << 16));
+  CHECK_FALSE(columns_are_slowest(1 << 12));
+}
+
 TEST_CASE("a scatter takes atomics only on a GPU") {
   const Op rows =
       read_op("op rows(table[P, F], at[K]: int) -> y[K, F] { y[k, f] = table[at[k], f] }");

@@ -35,6 +35,8 @@ Word add(Word* address, Word term) {
   return update(address, [&](Word sum) { return sum + term; });
 }
 
+float flushed(float x) { return std::fpclassify(x) == FP_SUBNORMAL ? std::copysign(0.0F, x) : x; }
+
 }  // namespace
 
 void* og_assume_aligned(const void* address, unsigned bytes) {
@@ -64,6 +66,9 @@ void og_atomic_add_x4(float* address, float a, float b, float c, float d) {
 float og_f16_to_f32(unsigned short bits) { return static_cast<float>(og::F16::widen(bits)); }
 unsigned short og_f32_to_f16(float value) { return og::F16::narrow(value); }
 unsigned short og_f32_to_bf16(float value) { return og::BF16::narrow(value); }
+
+float og_flushing_rsqrt(float x) { return 1 / std::sqrt(flushed(x)); }
+float og_flushing_exp2(float x) { return flushed(std::exp2(x)); }
 
 float og_nan_min(float a, float b) { return std::isunordered(a, b) ? kNan : std::fmin(a, b); }
 float og_nan_max(float a, float b) { return std::isunordered(a, b) ? kNan : std::fmax(a, b); }
