@@ -21,6 +21,7 @@ class Distributor {
               Scratch& scratch)
       : kernel_(kernel),
         placement_(placement),
+        on_cpu_(!target.is_cuda()),
         scratch_(scratch),
         digits_(lay_out_digits(kernel, placement)),
         access_(digits_.ids.lane, target, aligned),
@@ -144,7 +145,7 @@ class Distributor {
     }
     placed.lanes = access_.lanes_of(*store.buffer, placed.address, placed.guard);
     if (placed.lanes != Lanes::kApart) placed.address = placed.address - digits_.ids.lane;
-    placed.masked_at_the_end = !target_.is_cuda() && valid.depends_on(digits_.ids.lane) &&
+    placed.masked_at_the_end = on_cpu_ && valid.depends_on(digits_.ids.lane) &&
                                !place(store.guard).depends_on(digits_.ids.lane) &&
                                store.value->type != Type::kBool;
     tasks_.push_back({std::move(loops), std::move(placed)});
@@ -239,6 +240,7 @@ class Distributor {
 
   const Kernel& kernel_;
   const Placement& placement_;
+  bool on_cpu_;
   Scratch& scratch_;
   Digits digits_;
   LaneAccess access_;
