@@ -1,5 +1,6 @@
 """Fast, differentiable tensor operators from a few lines of text."""
 
+from . import compat
 from ._catalogue import ops
 from ._errors import ArgumentError, BackendError, Error, RangeError, SourceError
 from ._gradcheck import gradcheck
@@ -15,6 +16,7 @@ __all__ = [
     "RangeError",
     "SourceError",
     "check",
+    "compat",
     "gradcheck",
     "load",
     "op",

@@ -51,6 +51,6 @@ def type_name(value: object) -> str:
 def warn(message: str) -> None:
     """Gives a RuntimeWarning at the nearest line outside this package."""
     frame, level = inspect.currentframe(), 1
-    while frame is not None and frame.f_globals.get("__package__") == __package__:
+    while frame is not None and frame.f_globals.get("__name__", "").startswith(f"{__package__}."):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, RuntimeWarning, stacklevel=level)

@@ -1,0 +1,246 @@
+"""The drop-ins, and `patch`."""
+
+import importlib.util
+import inspect
+import sys
+import textwrap
+
+import pytest
+import torch
+import torchvision
+from torch.testing import assert_close
+from torchvision.models.detection import MaskRCNN
+from torchvision.models.detection.backbone_utils import resnet_fpn_backbone
+
+import opgraft as og
+from bench import mask_rcnn, torch_formulas
+from opgraft.compat import mmcv, patch, tin
+from opgraft.compat import torchvision as vision
+
+BOXES = [[[1.2, 0.7, 17.3, 11.1], [-6.0, -3.0, 9.4, 30.0]], [], [[5.1, 5.2, 5.6, 5.9]]]
+
+
+def launches_of(function):
+    before = og.stats()["launches"]
+    result = function()
+    return og.stats()["launches"] - before, result
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def device(request):
+    return request.param
+
+
+def scene(device="cpu"):
+    """Features, and the same boxes as a list and as a table."""
+    placement = {"dtype": torch.float64, "device": device}
+    per_image = [torch.tensor(boxes, **placement).reshape(-1, 4) for boxes in BOXES]
+    table = torch.tensor([[n, *box] for n, boxes in enumerate(BOXES) for box in boxes], **placement)
+    return torch.randn(3, 2, 8, 10, **placement, requires_grad=True), per_image, table
+
+
+def assert_same_with_gradients(ours, theirs, inputs):
+    assert_close(ours, theirs)
+    cotangent = torch.randn_like(ours)
+    assert_close(*(torch.autograd.grad(y, inputs, cotangent) for y in (ours, theirs)))
+
+
+@pytest.mark.parametrize("settings", [(3,), ((2, 3), 0.5, 2, True)])
+def test_roi_align_is_torchvisions(device, settings):
+    x, per_image, table = scene(device)
+    for boxes in per_image, table, table[:0]:
+        ours = vision.roi_align(x, boxes, *settings)
+        assert_same_with_gradients(ours, torchvision.ops.roi_align(x, boxes, *settings), x)
+
+
+def test_the_output_is_contiguous_and_boxes_get_no_gradient():
+    x, _, table = scene()
+    pooled = vision.roi_align(x.to(memory_format=torch.channels_last), table.requires_grad_(), 3)
+    pooled.sum().backward()
+    assert pooled.is_contiguous()
+    assert table.grad is None
+
+
+def test_torchvisions_signatures_and_layer():
+    def parameters(function):
+        return [(p.name, p.default) for p in inspect.signature(function).parameters.values()]
+
+    ours, theirs = (library.RoIAlign((2, 3), 0.5, 2, True) for library in (vision, torchvision.ops))
+    assert parameters(vision.roi_align) == parameters(torchvision.ops.roi_align)
+    assert parameters(type(ours)) == parameters(type(theirs))
+    assert parameters(ours.forward) == parameters(theirs.forward)
+    assert repr(ours) == repr(theirs)
+    x, per_image, _ = scene()
+    assert_close(ours(x, per_image), theirs(x, per_image))
+
+
+def test_mmcvs_roi_align_is_aligned_by_default_and_can_take_the_maximum():
+    x, _, table = scene()
+    average = torchvision.ops.roi_align(x, table, (2, 3), 0.5, 2, aligned=True)
+    assert_close(mmcv.roi_align(x, table, (2, 3), 0.5, 2), average)
+    assert_close(mmcv.RoIAlign((2, 3), 0.5, 2, "max", use_torchvision=True)(x, table), average)
+    # With one sample in each of four times as many bins, torchvision shows every sample.
+    samples = torchvision.ops.roi_align(x, table, 6, 0.5, 1, aligned=True)
+    layer = mmcv.RoIAlign(3, spatial_scale=0.5, sampling_ratio=2, pool_mode="max")
+    assert_close(layer(x, table), torch.nn.functional.max_pool2d(samples, 2))
+    assert layer.output_size == (3, 3)
+
+
+@pytest.mark.parametrize(
+    ("boxes", "size", "message"),
+    [
+        (torch.ones(2, 4), 3, r"boxes must be a tensor \[K, 5\], but got shape \[2, 4\]"),
+        ([torch.ones(2, 5)], 3, r"each item .* \[K, 4\], but got shape \[2, 5\]"),
+        ([[0, 0, 1, 1]], 3, "but got list"),
+        ([], 3, "a tensor for each image"),
+        (torch.zeros(2, 5), (1, 2, 3), "output_size must be an int or a pair"),
+    ],
+)
+def test_wrong_boxes_and_sizes(boxes, size, message):
+    with pytest.raises(og.ArgumentError, match=message):
+        vision.roi_align(torch.ones(1, 1, 4, 4), boxes, size)
+
+
+@pytest.mark.parametrize(
+    "shifter", [mmcv.tin_shift, mmcv.TINShift(), tin.ShiftFeatureFunc.apply, tin.ShiftFeatureFunc()]
+)
+def test_a_shift_goes_later_and_its_gradient_earlier(shifter):
+    x = torch.tensor([[1.0, 10], [2, 20], [3, 30]]).view(1, 3, 2, 1).requires_grad_()
+    y = shifter(x, torch.tensor([[1, -2]], dtype=torch.int32))
+    y.backward(x)
+    assert y.view(3, 2).tolist() == [[0, 30], [1, 0], [2, 0]]
+    assert x.grad.view(3, 2).tolist() == [[2, 0], [3, 0], [0, 10]]
+
+
+def test_linear_sampler_on_a_slice_of_the_channels():
+    clips = torch.randn(2, 4, 8, 2, 3, requires_grad=True)
+    bias = torch.tensor([[0.3, -1.6], [1.0, 2.5]], requires_grad=True)
+    ours = tin.linear_sampler(clips[:, :, :4], bias)
+    theirs = torch_formulas.interlace(clips[:, :, :4].flatten(3), bias).view(ours.shape)
+    assert ours.shape == (2, 4, 4, 2, 3)
+    assert ours.is_contiguous()
+    assert_same_with_gradients(ours, theirs, (clips, bias))
+    with pytest.raises(og.ArgumentError, match=r"must be \[N, T, C, H, W\]"):
+        tin.linear_sampler(clips[0], bias)
+
+
+# ---- patch ---------------------------------------------------------------------------------------
+
+MISSING = "def {}(*arguments): raise NotImplementedError"
+
+# These cannot be installed without building their extensions, so only their names are here.
+LIBRARIES = {
+    "mmcv/ops/__init__": "from .roi_align import roi_align\nfrom .tin_shift import tin_shift",
+    "mmcv/ops/roi_align": MISSING.format("roi_align"),
+    "mmcv/ops/tin_shift": MISSING.format("tin_shift"),
+    "mmaction/models/backbones/resnet_tin": MISSING.format("linear_sampler"),
+    "cuda_shift/rtc_wrap": "class ShiftFeatureFunc: pass",
+    "ops/temporal_interlace": MISSING.format("linear_sampler"),
+    "early": """
+        from torchvision.ops import roi_align as pool
+        from mmcv.ops import roi_align, tin_shift
+        from mmaction.models.backbones.resnet_tin import linear_sampler as sampler
+        from cuda_shift.rtc_wrap import ShiftFeatureFunc
+        from ops.temporal_interlace import linear_sampler
+    """,
+    "late": """
+        from torchvision.ops import roi_align
+        from opgraft.compat.torchvision import roi_align as ours
+    """,
+    "lazy": "raise AssertionError('a lazy module was loaded')",
+}
+
+
+@pytest.fixture
+def libraries(tmp_path, monkeypatch):
+    for name, source in LIBRARIES.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / f"{name}.py").write_text(textwrap.dedent(source))
+    monkeypatch.syspath_prepend(tmp_path)
+    yield importlib.import_module
+    packages = {name.partition("/")[0] for name in LIBRARIES}
+    for name in [name for name in sys.modules if name.partition(".")[0] in packages]:
+        del sys.modules[name]
+
+
+def test_patch_reaches_imported_names_and_is_undone(libraries):
+    early, (x, _, table) = libraries("early"), scene()
+    clips, shift = torch.randn(1, 3, 2, 1, 1), torch.tensor([[1, -2]], dtype=torch.int32)
+    layer, before = torchvision.ops.RoIAlign(3, 1.0, -1), dict(vars(early))
+    calls = [
+        lambda: layer(x, table),
+        lambda: early.pool(x, table, 3),
+        lambda: early.roi_align(x, table, 3, 1.0, 0, "avg", False),
+        lambda: early.tin_shift(clips[..., 0], shift),
+        lambda: early.ShiftFeatureFunc()(clips[..., 0], shift),
+        lambda: early.sampler(clips, shift.float()),
+        lambda: early.linear_sampler(clips, shift.float()),
+    ]
+    with patch():
+        with patch():
+            assert "aligned" in early.pool.__code__.co_varnames  # mmcv asks.
+        assert all(launches_of(call)[0] for call in calls)
+    assert vars(early) == before
+    assert launches_of(calls[0])[0] == 0
+
+
+def test_a_module_imported_under_patch_gets_the_original_afterwards(libraries):
+    original = torchvision.ops.roi_align
+    with patch():
+        late = libraries("late")
+        assert late.roi_align is not original
+    assert (late.roi_align, late.ours) == (original, vision.roi_align)
+
+
+def test_patch_leaves_lazy_modules_unloaded(libraries):
+    spec = importlib.util.find_spec("lazy")
+    spec.loader = importlib.util.LazyLoader(spec.loader)
+    sys.modules["lazy"] = lazy = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(lazy)
+    with patch():
+        pass
+    with pytest.raises(AssertionError, match="was loaded"):
+        vars(lazy)
+
+
+def test_patch_as_a_call_lasts(libraries, monkeypatch):
+    monkeypatch.delitem(sys.modules, "torchvision.ops.roi_align")  # Other tests need it unpatched.
+    library = libraries("mmcv.ops")
+    patch()
+    assert library.tin_shift(torch.ones(1, 2, 1, 1), [[1]]).flatten().tolist() == [0, 1]
+
+
+def test_patch_warns_if_it_finds_nothing(monkeypatch):
+    monkeypatch.delitem(sys.modules, "torchvision.ops.roi_align")
+    with pytest.warns(RuntimeWarning, match="import the model first") as warnings:
+        patch()
+    assert warnings[0].filename == __file__
+
+
+def test_mask_rcnn_has_the_same_losses_and_gradients(device):
+    # In f64, so that no rounding moves a proposal across a threshold.
+    model = MaskRCNN(
+        resnet_fpn_backbone(backbone_name="resnet18", weights=None, trainable_layers=5),
+        num_classes=3,
+        min_size=64,
+        max_size=96,
+        box_batch_size_per_image=4,
+    ).to(device, torch.float64)
+    images, targets = mask_rcnn.random_batch(2, 64, 96, device, torch.float64)
+
+    def step():
+        torch.manual_seed(1)
+        forward, losses = launches_of(lambda: model(images, targets))
+        total, parameters = sum(losses.values()), list(model.parameters())
+        backward, gradients = launches_of(lambda: torch.autograd.grad(total, parameters))
+        return (forward, backward), (losses, gradients)
+
+    launches, theirs = step()
+    assert launches == (0, 0)
+    with patch(), torch.autograd.profiler.profile() as profile:
+        launches, ours = step()
+    assert min(launches) >= 2  # The boxes' head and the masks'.
+    called = {event.name for event in profile.function_events}
+    assert "torchvision::nms" in called
+    assert "torchvision::roi_align" not in called
+    assert_close(ours, theirs)
