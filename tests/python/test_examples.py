@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 ROOT = Path(__file__).parents[2]
@@ -27,7 +28,11 @@ def example(monkeypatch, capsys):
         runpy.run_path(str(EXAMPLES / name), run_name="__main__")
         return capsys.readouterr().out
 
-    return run_here
+    # On tensors this small, PyTorch's threads only wait for those of the tests that run beside.
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield run_here
+    torch.set_num_threads(threads)
 
 
 def numbers_after(label, output):
@@ -79,6 +84,11 @@ def test_two_bodies_of_the_simulation_go_round_in_keplers_time():
     for direction in ([0, 1], [-1, 0], [0, -1], [1, 0]):
         simulation.advance_frame()
         np.testing.assert_allclose(simulation.position, radius * direction, atol=0.01)
+
+
+def test_tensorflow_finds_the_factor(example):
+    (found,) = numbers_after("a =", example("fit_in_tensorflow.py", "--a", -1.7, "--steps", 40))
+    assert found == pytest.approx(-1.7, abs=0.02)
 
 
 def test_the_readme_finds_the_delays():

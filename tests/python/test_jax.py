@@ -8,6 +8,7 @@ import sys
 from functools import partial
 
 import jax
+import jax.export
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -226,7 +227,7 @@ def test_an_exported_program_runs_in_another_process(tmp_path, device):
     (tmp_path / "program").write_bytes(exported.serialize())
     np.savez(tmp_path / "data", x=x, w=w, expected=gradient(x, w))
     script = """
-import jax, numpy as np, opgraft as og
+import jax.export, numpy as np, opgraft as og
 og.ops.scale(jax.numpy.ones(1), 1)  # The first call registers the handler.
 data = np.load("data.npz")
 program = jax.export.deserialize(bytearray(open("program", "rb").read()))

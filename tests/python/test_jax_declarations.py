@@ -7,7 +7,7 @@ import jaxlib
 
 # Our struct, theirs, and the fields that we use.
 STRUCTS = [
-    ("Extension", "Extension_Base", "type"),
+    ("Extension", "ChainedStruct", "type"),
     ("Version", "Api_Version", "major=major_version minor=minor_version"),
     ("Metadata", "Metadata", "version=api_version traits"),
     ("MetadataRequest", "Metadata_Extension", "metadata"),
@@ -44,6 +44,8 @@ def test_our_declarations_are_xlas():
     source = [
         '#include "capi/xla/ffi.h"',
         '#include "xla/ffi/api/c_api.h"',
+        # Its own name differs between versions.
+        "using XLA_FFI_ChainedStruct = decltype(XLA_FFI_Metadata_Extension::extension_base);",
         "#define PLACE(T, field) (offsetof(T, field) * 1000 + sizeof(T::field))",
         *(f"static_assert({claim});" for claim in claims),
     ]

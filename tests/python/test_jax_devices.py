@@ -7,10 +7,14 @@ import sys
 import jax
 import jax.numpy as jnp
 import numpy as np
-import pytest
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 import opgraft as og
+
+try:
+    from jax import shard_map
+except ImportError:
+    from jax.experimental.shard_map import shard_map
 
 DEVICES = 4
 
@@ -41,7 +45,7 @@ def compare_ways_to_train():
             return jax.lax.psum(loss(og.ops.scale, *shard), "rows")
 
         specs = {"in_specs": (PartitionSpec(), rows, rows), "out_specs": PartitionSpec()}
-        return jax.shard_map(on_each, mesh=mesh, **specs)(*batch)
+        return shard_map(on_each, mesh=mesh, **specs)(*batch)
 
     def left_to_xla(*batch):
         return loss(og.ops.scale, *batch)
@@ -55,9 +59,9 @@ def compare_ways_to_train():
     assert "all-gather" not in program.as_text()
 
 
-@pytest.mark.skipif(not hasattr(jax, "shard_map"), reason="this JAX has no jax.shard_map")
 def test_several_devices_give_the_gradients_of_one():
-    devices = {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": str(DEVICES)}
+    flags = f"--xla_force_host_platform_device_count={DEVICES}"
+    devices = {"JAX_PLATFORMS": "cpu", "XLA_FLAGS": flags}
     subprocess.run([sys.executable, __file__], env=os.environ | devices, check=True)
 
 

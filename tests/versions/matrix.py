@@ -48,6 +48,7 @@ def nvrtc(package, architectures):
     return Suite(f"NVRTC {{{package}}}", ("versions/test_nvrtc.py",), architectures)
 
 
+EXPORT = "absl-py flatbuffers"  # What jax.export imports, and JAX does not ask for.
 NVRTC_12 = "nvidia-cuda-nvrtc-cu12"
 NVRTC_13 = "nvidia-cuda-nvrtc"
 
@@ -55,8 +56,8 @@ SETUPS = {
     "oldest": Setup(
         "3.10", "torch==2.5.0 torchvision numpy==1.24.0 cffi==1.15.0", (NUMPY, PYTORCH)
     ),
-    "middle": Setup("3.12", "torch==2.8.0 torchvision jax==0.4.38", (PYTORCH, JAX)),
-    "newest": Setup("3.15", "torch torchvision jax", (NUMPY, PYTORCH, JAX)),
+    "middle": Setup("3.12", f"torch==2.8.0 torchvision jax==0.4.38 {EXPORT}", (PYTORCH, JAX)),
+    "newest": Setup("3.15", f"torch torchvision jax {EXPORT}", (NUMPY, PYTORCH, JAX)),
     "cuda12.0": Setup("3.10", f"{NVRTC_12}==12.0.*", (nvrtc(NVRTC_12, "sm_70,sm_90"),)),
     "cuda12": Setup("3.12", "", (nvrtc(NVRTC_12, "sm_70,sm_90"),), extra="[cuda12]"),
     "cuda13": Setup("3.15", "", (nvrtc(NVRTC_13, "sm_75,sm_90,sm_120"),), extra="[cuda13]"),

@@ -3,6 +3,7 @@
 import ctypes
 import dataclasses
 import functools
+import importlib
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -126,6 +127,17 @@ def _output_types(*operands: Any, site: _Site) -> Any:
     return jax.make_jaxpr(zeros_like)(*operands[:1]).out_avals
 
 
+def _register_replication_rules() -> None:
+    """While shard_map was experimental, it asked each primitive instead of the types."""
+
+    def replicated_over(mesh: Any, *operands: set[Any] | None, site: _Site) -> set[Any]:
+        return set(mesh.axis_names).intersection(*(axes for axes in operands if axes is not None))
+
+    shard_map = importlib.import_module("jax.experimental.shard_map")
+    shard_map.register_check(_primitive)(replicated_over)
+    shard_map.register_standard_rewrite(_primitive)
+
+
 # ---- Running -------------------------------------------------------------------------------------
 
 
@@ -233,6 +245,8 @@ _primitive.def_abstract_eval(_output_types)
 ad.primitive_jvps[_primitive] = _jvp
 ad.primitive_transposes[_primitive] = _transpose
 batching.primitive_batchers[_primitive] = _batch
+if not hasattr(jax, "shard_map"):
+    _register_replication_rules()
 for _platform, _device in (("cpu", lib.OG_DEVICE_CPU), ("cuda", lib.OG_DEVICE_CUDA)):
     _xla_name = _platform.replace("cuda", "CUDA")
     _ffi.register_ffi_target(_TARGET, _ffi.pycapsule(_handler), platform=_xla_name)
