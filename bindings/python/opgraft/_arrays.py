@@ -16,12 +16,13 @@ from ._library import lib
 
 def unify(op: Definition, inputs: Sequence[Any]) -> tuple[Adapter[Any], Sequence[Any]]:
     """The adapter for the arrays among `inputs`, and every input as such an array."""
-    adapter = known_classes.get(type(inputs[0])) if inputs else None
-    for value in inputs:
-        if known_classes.get(type(value)) is not adapter:
-            break
-    else:
-        if adapter is not None:
+    first = type(inputs[0]) if inputs else None
+    if first in known_classes:
+        adapter = known_classes[first]
+        for value in inputs:
+            if type(value) is not first and known_classes.get(type(value)) is not adapter:
+                break
+        else:
             return adapter, inputs
 
     named = dict(zip(op.input_names, inputs, strict=True))

@@ -1,5 +1,6 @@
 """A call without its data, and what the library can say of one with no device."""
 
+import functools
 from collections.abc import Sequence
 from typing import TypeAlias
 
@@ -24,6 +25,20 @@ _FIELDS: dict[type, tuple[int, str]] = {
 }
 
 
+@functools.lru_cache(256)
+def _attributes(definition: Definition, fixed: Fixed) -> list[CData]:
+    """An array of `og_attribute`, and then the text that it points to."""
+    texts: list[CData] = []
+    items = []
+    for name, kind, given in fixed:
+        code, field = _FIELDS[kind]
+        label = definition.label(name)
+        c_name, value = to_c(name, label), to_c(given, label) if kind is str else given
+        texts += c_name, value
+        items.append({"name": c_name, "value": {"type": code, field: value}})
+    return [ffi.new("og_attribute[]", items), *texts]
+
+
 class Call:
     """An `og_call`, with all that it points to."""
 
@@ -43,7 +58,7 @@ class Call:
 
         tensors = [self._keep(layout.to_c()) for layout in inputs]
         chosen = [self._keep(layout.to_c()) for layout in outputs]
-        attributes = [self._attribute(*attribute) for attribute in fixed]
+        attributes = self._attributes = _attributes(definition, fixed)
         self.pointer = ffi.new(
             "og_call*",
             {
@@ -52,8 +67,8 @@ class Call:
                 "inputs": self._keep(ffi.new("og_tensor*[]", tensors)),
                 "output_count": len(chosen),
                 "outputs": self._keep(ffi.new("og_tensor*[]", chosen)),
-                "attribute_count": len(attributes),
-                "attributes": self._keep(ffi.new("og_attribute[]", attributes)),
+                "attribute_count": len(fixed),
+                "attributes": attributes[0],
                 "backend": options.backend,
                 "deterministic": options.deterministic,
             },
@@ -64,13 +79,6 @@ class Call:
         outputs = ffi.new("og_tensor*[]", len(self.definition.output_names))
         raise_for(lib.og_op_infer(self.definition.handle, self.pointer, outputs, len(outputs)))
         return [Layout.from_c(owned("og_tensor", output)) for output in outputs]
-
-    def _attribute(self, name: str, kind: type, value: object) -> dict[str, object]:
-        code, field = _FIELDS[kind]
-        label = self.definition.label(name)
-        if kind is str:
-            value = self._keep(to_c(value, label))
-        return {"name": self._keep(to_c(name, label)), "value": {"type": code, field: value}}
 
     def _keep(self, pointer: CData) -> CData:
         self._kept.append(pointer)

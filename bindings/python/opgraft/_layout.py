@@ -62,13 +62,9 @@ class Layout(NamedTuple):
 
     @staticmethod
     def from_c(tensor: CData) -> "Layout":
-        axes = range(lib.og_tensor_rank(tensor))
+        rank = lib.og_tensor_rank(tensor)
         shape, strides = lib.og_tensor_shape(tensor), lib.og_tensor_strides(tensor)
-        return Layout(
-            lib.og_tensor_dtype(tensor),
-            tuple(shape[axis] for axis in axes),
-            tuple(strides[axis] for axis in axes),
-        )
+        return Layout(lib.og_tensor_dtype(tensor), tuple(shape[0:rank]), tuple(strides[0:rank]))
 
     def to_c(self) -> CData:
         rank = len(self.shape)

@@ -1,6 +1,7 @@
 """The adapter for PyTorch, in eager mode."""
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -17,9 +18,10 @@ from ._errors import ArgumentError, UnsupportedError, type_name
 from ._layout import SPELLINGS, Layout
 from ._library import lib
 from ._options import Options, current_options
-from ._runner import CACHE_SIZE, Runner, cuda_runner, host_runner
+from ._runner import CACHE_SIZE, cuda_runner, host_runner
 
 _Description: TypeAlias = tuple[torch.dtype, tuple[int, ...], tuple[int, ...], torch.device]
+_Allocate: TypeAlias = Callable[[tuple[int, ...], tuple[int, ...], torch.dtype], Tensor]
 _Method: TypeAlias = Callable[..., Sequence[Tensor]]
 
 _TO_TORCH: dict[int, torch.dtype] = {
@@ -35,14 +37,28 @@ def _private(name: str, otherwise: Callable[..., Any]) -> Callable[..., Any]:
     return getattr(torch._C, name, otherwise)
 
 
+_is_deterministic = _private(
+    "_get_deterministic_algorithms", torch.are_deterministic_algorithms_enabled
+)
 _current_stream = _private(
     "_cuda_getCurrentRawStream", lambda index: torch.cuda.current_stream(index).cuda_stream
 )
+_current_gpu = _private("_cuda_getDevice", torch.cuda.current_device)
 _is_jit_tracing = _private("_is_tracing", torch.jit.is_tracing)  # type: ignore[attr-defined]
 _is_transformed = _private("_are_functorch_transforms_active", lambda: False)
 _dispatch_mode_count = _private("_len_torch_dispatch_stack", lambda: 0)
 _dispatch_mode = _private("_get_dispatch_stack_at", lambda index: None)
 _will_execute = _private("_will_engine_execute_node", lambda node: True)
+
+
+def _allocator(device: torch.device) -> _Allocate:
+    """Inductor's takes half the time, as it skips the dispatcher. It uses the current GPU."""
+    guards = getattr(getattr(torch._C, "_dynamo", None), "guards", None)
+    return getattr(guards, f"_empty_strided_{device.type}", _public_allocator(device))
+
+
+def _public_allocator(device: torch.device) -> _Allocate:
+    return lambda shape, steps, dtype: torch.empty_strided(shape, steps, dtype=dtype, device=device)
 
 
 # ---- Running -------------------------------------------------------------------------------------
@@ -66,12 +82,23 @@ class _Unread:
         return 0
 
 
-class _Prepared(NamedTuple):
-    runner: Runner
-    device: torch.device
-    gpu: int | None
-    inputs: Sequence[_Description]
-    outputs: Sequence[_Description]
+class _Tape(NamedTuple):
+    """What a backward pass needs of one op, given which of its inputs need a gradient."""
+
+    wrt: tuple[str, ...]
+    # Positions among the op's inputs followed by its outputs.
+    taken: tuple[int, ...]  # Those that the vjp takes before the cotangents.
+    saved: tuple[int, ...]  # Those of them that it reads.
+    discrete: tuple[int, ...]
+
+
+@functools.lru_cache(CACHE_SIZE)
+def _tape(op: Definition, wrt: tuple[str, ...]) -> _Tape:
+    count = len(op.inputs)
+    discrete = tuple(op.discrete_outputs(range(count, count + len(op.output_names))))
+    taken = (*range(count), *discrete)
+    saved = [at for at, each in zip(taken, op.vjp(wrt).inputs, strict=False) if each.is_read]
+    return _Tape(wrt, taken, tuple(saved), discrete)
 
 
 def _layout(description: _Description, what: str) -> Layout:
@@ -84,56 +111,89 @@ def _layout(description: _Description, what: str) -> Layout:
 
 
 @functools.lru_cache(CACHE_SIZE)
-def _prepare(op: Definition, fixed: Fixed, options: Options, *inputs: _Description) -> _Prepared:
-    device = inputs[0][-1]
-    for name, (*_, other) in zip(op.input_names, inputs, strict=True):
-        if other.type not in ("cpu", "cuda"):
-            raise ArgumentError(f"{op.label(name)} must be on cpu or cuda, but is on {other}")
-        if other != device:
+class _Prepared:
+    """All that calls with the same descriptions have in common, so that each does little.
+
+    `facts` has five items for each input: its description, and whether to record its gradient.
+    """
+
+    def __init__(
+        self, op: Definition, fixed: Fixed, options: Options, deterministic: bool, *facts: Any
+    ) -> None:
+        self.op, self.options = op, options
+        self.inputs = [facts[at : at + 4] for at in range(0, len(facts), 5)]
+        self.device = device = _common_device(op, facts[3::5])
+        layouts = list(map(_layout, self.inputs, map(op.label, op.input_names)))
+        call = Call(
+            op, layouts, fixed, options._replace(deterministic=True) if deterministic else options
+        )
+        self.gpu = device.index if device.type == "cuda" else None
+        self.allocate = _allocator(device)
+        self.runner = host_runner(call) if self.gpu is None else cuda_runner(call, self.gpu)
+        self.outputs = [
+            (_TO_TORCH[dtype], shape, steps, device) for dtype, shape, steps in self.runner.outputs
+        ]
+        wrt = tuple(itertools.compress(op.input_names, facts[4::5]))
+        self.tape = _tape(op, wrt) if wrt and True in op.output_is_real else None
+
+
+def _common_device(op: Definition, devices: Sequence[torch.device]) -> torch.device:
+    for name, device in zip(op.input_names, devices, strict=True):
+        if device.type not in ("cpu", "cuda"):
+            raise ArgumentError(f"{op.label(name)} must be on cpu or cuda, but is on {device}")
+        if device != devices[0]:
             raise ArgumentError(
-                f"{op.label(name)} is on {other}, but {op.input_names[0]} is on {device}; "
+                f"{op.label(name)} is on {device}, but {op.input_names[0]} is on {devices[0]}; "
                 "the tensors of a call must be on one device"
             )
-    call = Call(op, list(map(_layout, inputs, map(op.label, op.input_names))), fixed, options)
-    gpu = device.index if device.type == "cuda" else None
-    runner = host_runner(call) if gpu is None else cuda_runner(call, gpu)
-    outputs = [(_TO_TORCH[dtype], shape, steps, device) for dtype, shape, steps in runner.outputs]
-    return _Prepared(runner, device, gpu, inputs, outputs)
+    return devices[0]
 
 
-def _run(
-    op: Definition, inputs: Sequence[Any], attributes: Attributes, options: Options
-) -> tuple[_Prepared, list[Tensor]]:
-    # Plain loops, since every call pays for this function, and a comprehension is a call too.
+def _call(
+    op: Definition, inputs: Sequence[Any], attributes: Attributes, options: Options | None = None
+) -> Sequence[Tensor]:
+    # One function with plain loops, since every call pays for it, and a comprehension is a call.
+    if is_dynamo_compiling():
+        # Break the graph: torch.compile cannot follow a tensor through its address.
+        disable: Callable[[_Method], _Method] = torch.compiler.disable
+        return disable(_call)(op, inputs, attributes, options)
+    _refuse_transformations(op, inputs)
+
     fixed, reals = attributes
-    descriptions, sources, copies = [], [], []
+    key: list[Any] = [op, fixed, options or current_options(), _is_deterministic()]
+    recording = torch.is_grad_enabled()
+    sources, copies = [], []
     try:
         for given in inputs:
             tensor = given
             if tensor.is_neg():
                 tensor = tensor.resolve_neg()
                 copies.append(tensor)
-            descriptions.append((tensor.dtype, tensor.shape, tensor.stride(), tensor.device))
+            needs_gradient = recording and tensor.requires_grad
+            key += tensor.dtype, tensor.shape, tensor.stride(), tensor.device, needs_gradient
             sources.append(tensor.data_ptr())
     except RuntimeError as error:
         raise _not_strided(op.label(op.input_names[len(sources)])) from error
 
-    if torch.are_deterministic_algorithms_enabled():
-        options = options._replace(deterministic=True)
-    runner, device, gpu, _, described = prepared = _prepare(op, fixed, options, *descriptions)
+    prepared = _Prepared(*key)
+    runner, gpu, allocate = prepared.runner, prepared.gpu, prepared.allocate
+    if gpu is not None and gpu != _current_gpu():
+        allocate = _public_allocator(prepared.device)
     outputs, results = [], []
-    for dtype, shape, strides, _ in described:
-        output = torch.empty_strided(shape, strides, dtype=dtype, device=device)
+    for dtype, shape, strides, _ in prepared.outputs:
+        output = allocate(shape, strides, dtype)
         outputs.append(output)
         results.append(output.data_ptr())
     # The workspace and the copies may be freed while a kernel is still queued: PyTorch gives their
     # memory only to later work on the same stream.
     scratch = 0
     if runner.workspace_size:
-        workspace = torch.empty(runner.workspace_size, dtype=torch.uint8, device=device)
+        workspace = allocate((runner.workspace_size,), (1,), torch.uint8)
         scratch = workspace.data_ptr()
     runner.run(sources, results, reals, scratch, 0 if gpu is None else _current_stream(gpu))
-    return prepared, outputs
+    if prepared.tape is None:
+        return outputs
+    return _record((prepared, attributes, outputs), *inputs)
 
 
 def _not_strided(what: str) -> UnsupportedError:
@@ -174,26 +234,6 @@ def _has_tangent(tensor: object) -> bool:
 # ---- Autograd ------------------------------------------------------------------------------------
 
 
-class _Tape(NamedTuple):
-    """What a backward pass needs of one op, given which of its inputs need a gradient."""
-
-    wrt: tuple[str, ...]
-    # Positions among the op's inputs followed by its outputs.
-    taken: tuple[int, ...]  # Those that the vjp takes before the cotangents.
-    saved: tuple[int, ...]  # Those of them that it reads.
-    discrete: tuple[int, ...]
-
-
-@functools.lru_cache(CACHE_SIZE)
-def _tape(op: Definition, needs_gradient: tuple[bool, ...]) -> _Tape:
-    wrt = tuple(name for name, needs in zip(op.input_names, needs_gradient, strict=True) if needs)
-    count = len(op.inputs)
-    discrete = tuple(op.discrete_outputs(range(count, count + len(op.output_names))))
-    taken = (*range(count), *discrete)
-    saved = [at for at, each in zip(taken, op.vjp(wrt).inputs, strict=False) if each.is_read]
-    return _Tape(wrt, taken, tuple(saved), discrete)
-
-
 def _is_asked_for(node: object) -> bool:
     """Whether this backward pass uses a gradient: `torch.autograd.grad` may want only some."""
     try:
@@ -217,22 +257,23 @@ class _Function(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        ctx: Any, call: tuple[Definition, Attributes, Options], *inputs: Any
+        ctx: Any, call: tuple[Any, Attributes, list[Tensor]], *inputs: Any
     ) -> tuple[Tensor, ...]:
-        op, attributes, options = call
-        prepared, outputs = _run(op, inputs, attributes, options)
-        tape = _tape(op, ctx.needs_input_grad[1:])
+        """Only records: the outputs have been computed."""
+        prepared, attributes, outputs = call
+        tape = prepared.tape
         tensor_at = (*inputs, *outputs).__getitem__
         ctx.save_for_backward(*map(tensor_at, tape.saved))
         if tape.discrete:
             ctx.mark_non_differentiable(*map(tensor_at, tape.discrete))
         ctx.set_materialize_grads(False)
-        ctx.record = call, prepared, tape
+        ctx.record = prepared, attributes
         return tuple(outputs)
 
     @staticmethod
     def backward(ctx: Any, *cotangents: Tensor | None) -> tuple[Tensor | None, ...]:
-        (op, attributes, options), prepared, tape = ctx.record
+        prepared, attributes = ctx.record
+        op, tape = prepared.op, prepared.tape
         wrt = tape.wrt
         if len(wrt) > 1:
             nodes = [node for node, _ in ctx.next_functions if node is not None]
@@ -246,28 +287,13 @@ class _Function(torch.autograd.Function):
             ]
             for pair in op.real_outputs(list(zip(cotangents, prepared.outputs, strict=True))):
                 arguments.append(_cotangent(op, *pair))
-            results = _call(op.vjp(wrt), arguments, attributes, options)
+            results = _call(op.vjp(wrt), arguments, attributes, prepared.options)
             gradients = dict(zip(wrt, results, strict=True))
         return None, *map(gradients.get, op.input_names)
 
 
 # Function.apply adds only what torch.func needs, which takes as long as a launch.
 _record: _Method = super(torch.autograd.Function, _Function).apply
-
-
-def _call(
-    op: Definition, inputs: Sequence[Any], attributes: Attributes, options: Options | None = None
-) -> Sequence[Tensor]:
-    if is_dynamo_compiling():
-        # Break the graph: torch.compile cannot follow a tensor through its address.
-        disable: Callable[[_Method], _Method] = torch.compiler.disable
-        return disable(_call)(op, inputs, attributes, options)
-    _refuse_transformations(op, inputs)
-    options = options or current_options()
-    for tensor in inputs:
-        if tensor.requires_grad and torch.is_grad_enabled() and True in op.output_is_real:
-            return _record((op, attributes, options), *inputs)
-    return _run(op, inputs, attributes, options)[1]
 
 
 # ---- The adapter ---------------------------------------------------------------------------------
