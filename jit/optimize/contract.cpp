@@ -87,7 +87,12 @@ Program contract(Program program) {
   return program;
 }
 
-Partial accumulate(Combine how, const Partial& total, const Partial& term) {
+Partial accumulate(Combine how, const Partial& total, const Partial& term, bool predicates) {
+  if (predicates && how == Combine::kAdd && term.value->type == Type::kReal &&
+      term.value.is(Prim::kSelect) && is_zero(term.value[2])) {
+    const Partial added = accumulate(how, total, {term.value[1]}, predicates);
+    return {select(term.value[0], added.value, total.value)};
+  }
   const bool negated = term.value.is(Prim::kNeg);
   const Value& product = negated ? term.value[0] : term.value;
   if (how != Combine::kAdd || product->type != Type::kReal || !product.is(Prim::kMul)) {

@@ -32,7 +32,7 @@ class Distributor {
       const LoopOrder loops = loop_order(kernel_, placement_.order, store);
       place_store(leave_partials(store), loops.placing, loops.folded, {}, leader_of(store));
     }
-    return {{digits_.ids, std::move(tasks_)}, std::move(finishing_)};
+    return {{digits_.ids, std::move(tasks_), !on_cpu_}, std::move(finishing_)};
   }
 
  private:
@@ -201,7 +201,7 @@ class Distributor {
       Partial part = fold_in_thread(how, inner, term);
       part.value = scaled(invariant, part.value);
       part = filtered(how, valid, part);
-      total = total ? accumulate(how, *total, part) : part;
+      total = total ? accumulate(how, *total, part, !on_cpu_) : part;
     });
     Partial result = total.value_or(identity(how, term.value->type));
     for (auto loop = digits.serial.rbegin(); loop != digits.serial.rend(); ++loop) {

@@ -15,7 +15,8 @@ namespace {
 
 class Sequencer {
  public:
-  explicit Sequencer(const ThreadProgram& program) : ids_(program.ids) {}
+  explicit Sequencer(const ThreadProgram& program)
+      : ids_(program.ids), predicates_(program.predicates) {}
 
   KernelCode run(const ThreadProgram& program) {
     std::vector<Job> jobs;
@@ -119,7 +120,7 @@ class Sequencer {
       return;
     }
     if (job.totals.size() == 1) {
-      const Partial next = accumulate(job.combine, {job.totals[0]}, {job.values[0]});
+      const Partial next = accumulate(job.combine, {job.totals[0]}, {job.values[0]}, predicates_);
       code.push_back({Assign{job.totals[0], resolve(next.value, scope, code)}});
       return;
     }
@@ -227,6 +228,7 @@ class Sequencer {
   static constexpr int kDeepestExpression = 6;
 
   ThreadIds ids_;
+  bool predicates_;
   std::unordered_map<Value, int> uses_;
   bool checks_ = false;
   std::optional<Value> premise_;

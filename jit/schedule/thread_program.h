@@ -42,6 +42,8 @@ struct ThreadProgram {
   ThreadIds ids;
   /// Every fold in these is a loop in the thread.
   std::vector<Task> tasks;
+  /// Any instruction can be made conditional at no cost.
+  bool predicates;
 };
 
 }  // namespace og
