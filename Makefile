@@ -53,7 +53,9 @@ test-cpp: configure-tests $(VENV)/has-test
 	cmake --build $(BUILD)
 	$(ctest)
 
+# torch.compile builds against Python's headers.
 test-python: library $(VENV)/has-test
+	@tools/need python3-dev
 	$(with_opgraft) -m pytest -q -n $(JOBS) $(ARGS)
 
 test-install: wheel $(VENV)/has-lint $(VENV)/has-test
@@ -80,7 +82,6 @@ sanitize: configure-tests $(VENV)/has-test
 	    $(python) -m pytest -q -m gpu || exit; \
 	done
 
-# torch.compile builds against Python's headers.
 bench: library $(VENV)/has-bench
 	@tools/need python3-dev
 	$(with_opgraft) -m bench --json $(BUILD)/bench.json --chart $(BUILD)/bench.svg $(ARGS)

@@ -56,7 +56,6 @@ MISTAKES = {
     "a list or a number, but got str": lambda: TOTAL("f32[3]"),
     "input x is a masked array": lambda: TOTAL(np.ma.array(X)),
     "input a is a torch.Tensor, but x is a numpy.ndarray": lambda: MULTIPLY(X, torch.ones(3)),
-    "input x must be on cpu or cuda, but is on meta": lambda: TOTAL(torch.ones(3, device="meta")),
     "a cotangent for each real output (y), but got 2": lambda: pull(X, X),
     "the cotangent of y must have shape [3], but got []": lambda: pull(1.0),
     "must be a numpy.ndarray, but got a torch.Tensor": lambda: pull(torch.ones(3)),

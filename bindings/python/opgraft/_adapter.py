@@ -19,7 +19,7 @@ Array = TypeVar("Array")
 # A row is a framework's module, a test for its arrays, and our module that holds its ADAPTER.
 _FRAMEWORKS: tuple[tuple[str, Callable[[Any, object], bool], str], ...] = (
     ("numpy", lambda numpy, value: isinstance(value, numpy.ndarray), "._numpy"),
-    ("torch", lambda torch, value: isinstance(value, torch.Tensor), "._torch"),
+    ("torch", lambda torch, value: isinstance(value, torch.Tensor), "._torch.adapter"),
     ("jax", lambda jax, value: isinstance(value, jax.Array), "._jax"),
     ("tensorflow", lambda tensorflow, value: tensorflow.is_tensor(value), "._tensorflow"),
     ("cupy", lambda cupy, value: isinstance(value, cupy.ndarray), "._cupy"),

@@ -3,6 +3,7 @@
 Whether their types and shapes fit the op is for the library to say.
 """
 
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -73,11 +74,22 @@ def _unexpected(op: Definition, name: str) -> ArgumentError:
     return ArgumentError(f"{op.name}: there is no input or attribute {name}; it has {names}")
 
 
+def _torch_class(name: str) -> Any:
+    return getattr(sys.modules.get("torch"), name, ())
+
+
 def _attribute(op: Definition, name: str, value: object) -> bool | int | float | str:
     """`value` as exactly one of Python's own types."""
     if type(value) is int and -(2**63) <= value < 2**63:
         return value
     what = op.label(name)
+    # While PyTorch traces, an int may stay a symbol. Any other symbol gives its present value.
+    if isinstance(value, _torch_class("SymInt")) and name not in op.real_defaults:
+        return value  # type: ignore[no-any-return]
+    if isinstance(value, (_torch_class("SymInt"), _torch_class("SymFloat"))):
+        return float(value)
+    if isinstance(value, _torch_class("SymBool")):
+        return bool(value)
     if adapter := adapter_of(value, what):
         if adapter.needs_gradient(value):
             raise ArgumentError(

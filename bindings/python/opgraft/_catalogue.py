@@ -1,14 +1,19 @@
 """The ops that come with the library."""
 
 import itertools
+from types import ModuleType
 
 from ._definition import Definition
 from ._library import from_c, lib
 from ._op import Op
 
 
-class _Catalogue:
-    """Each attribute is an op, read when it is first used. `dir` lists them."""
+class _Catalogue(ModuleType):
+    """Each attribute is an op, read when it is first used. `dir` lists them.
+
+    It is a module because `torch.compile` asks a module for an attribute, where it would trace any
+    other object's `__getattr__`, down into the library.
+    """
 
     def __dir__(self) -> list[str]:
         names = itertools.takewhile(bool, map(lib.og_builtin_name, itertools.count()))
@@ -24,4 +29,4 @@ class _Catalogue:
         return f"<opgraft.ops: {', '.join(dir(self))}>"
 
 
-ops = _Catalogue()
+ops = _Catalogue("opgraft.ops")

@@ -53,6 +53,7 @@ class Definition:
         sizes = [signature.sizes[i] for i in range(signature.size_count)]
 
         self.handle = handle
+        self.recipe = from_c(lib.og_op_recipe(handle))
         self.name = from_c(signature.name)
         self.inputs = tuple(map(_input, inputs))
         self.outputs = tuple(map(_output, outputs))
@@ -92,9 +93,6 @@ class Definition:
     @staticmethod
     def from_recipe(recipe: str) -> "Definition":
         return Definition(create("og_op", lib.og_op_restore, to_c(recipe, "a recipe")))
-
-    def recipe(self) -> str:
-        return from_c(lib.og_op_recipe(self.handle))
 
     def source(self) -> str:
         return text_of(lib.og_op_source, self.handle)

@@ -1,6 +1,7 @@
 """An op, as users see it."""
 
 import os
+import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,17 @@ from ._pullback import Pullback, gradient_of_sum, wrt_names
 
 def _one_or_tuple(outputs: Sequence[Any]) -> Any:
     return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+
+def _is_torch_compiling() -> bool:
+    """Whether `torch.compile` is reading this code, rather than Python running it."""
+    return "torch._dynamo" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling()
+
+
+def _compiled(op: "Op", method: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    from ._torch import dynamo
+
+    return dynamo.call(op, method, args, kwargs)
 
 
 class Op:
@@ -56,6 +68,8 @@ class Op:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """The output, or a tuple of several, of the inputs' kind and on their device."""
         definition = self._definition
+        if _is_torch_compiling():
+            return _compiled(self, "__call__", args, kwargs)
         inputs, attributes = bind(definition, args, kwargs)
         adapter, inputs = unify(definition, inputs)
         return _one_or_tuple(adapter.call(definition, inputs, attributes))
@@ -63,6 +77,8 @@ class Op:
     def grad(self, /, *args: Any, **kwargs: Any) -> dict[str, Any]:
         """The gradient of the real outputs' sum, for each real input, unseen by autograd."""
         definition = self._definition
+        if _is_torch_compiling():
+            return _compiled(self, "grad", args, kwargs)  # type: ignore[no-any-return]
         inputs, attributes = bind(definition, args, kwargs)
         adapter, inputs = unify(definition, inputs)
         return gradient_of_sum(adapter, definition, inputs, attributes, current_options())
@@ -107,7 +123,7 @@ class Op:
     # A pickle holds this class's public name and the recipe, both of which every later version
     # understands.
     def __getstate__(self) -> str:
-        return self._definition.recipe()
+        return self._definition.recipe
 
     def __setstate__(self, recipe: str) -> None:
         self._definition = Definition.from_recipe(recipe)

@@ -1,0 +1,86 @@
+"""What a backward pass keeps of a call, and what it runs. Both routes share this."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import torch
+from torch import Tensor
+
+from .._call import Attributes
+from .._definition import Definition
+from .._options import Options
+from .._runner import CACHE_SIZE
+from . import private
+from .descriptions import Description, Unread
+
+Route: TypeAlias = Callable[[Definition, Sequence[Any], Attributes, Options], Sequence[Tensor]]
+
+
+class Tape(NamedTuple):
+    """What a backward pass needs of a call, but for its data."""
+
+    op: Definition
+    wrt: tuple[str, ...]
+    options: Options
+    described: Sequence[Description]  # The op's inputs followed by its outputs.
+    # Positions among those.
+    taken: tuple[int, ...]  # Those that the vjp takes before the cotangents.
+    saved: tuple[int, ...]  # Those of them that it reads.
+
+
+def tape_for(
+    op: Definition, wrt: tuple[str, ...], options: Options, described: Sequence[Description]
+) -> Tape | None:
+    """None if there is no gradient to compute."""
+    if not wrt or True not in op.output_is_real:
+        return None
+    return Tape(op, wrt, options, described, *_positions(op, wrt))
+
+
+@functools.lru_cache(CACHE_SIZE)
+def _positions(op: Definition, wrt: tuple[str, ...]) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    count = len(op.inputs)
+    taken = (*range(count), *op.discrete_outputs(range(count, count + len(op.outputs))))
+    saved = [at for at, each in zip(taken, op.vjp(wrt).inputs, strict=False) if each.is_read]
+    return taken, tuple(saved)
+
+
+def record(ctx: Any, tape: Tape, attributes: Attributes, tensors: Sequence[Any]) -> None:
+    """`tensors` holds the inputs, then the outputs."""
+    ctx.save_for_backward(*map(tensors.__getitem__, tape.saved))
+    ctx.set_materialize_grads(False)
+    ctx.record = tape, attributes
+
+
+def gradients(ctx: Any, cotangents: Sequence[Tensor | None], route: Route) -> list[Tensor | None]:
+    """One for each input. They come from another op, so they can be differentiated again."""
+    tape, attributes = ctx.record
+    op, wrt, options, described, *_ = tape
+    if len(wrt) > 1:
+        nodes = [node for node, _ in ctx.next_functions if node is not None]
+        wrt = tuple(name for name, node in zip(wrt, nodes, strict=True) if _is_asked_for(node))
+    by_name = {}
+    if wrt and any(cotangent is not None for cotangent in cotangents):
+        saved = dict(zip(tape.saved, ctx.saved_tensors, strict=True))
+        arguments = [saved[at] if at in saved else Unread(described[at]) for at in tape.taken]
+        outputs = described[len(op.inputs) :]
+        for pair in op.real_outputs(list(zip(cotangents, outputs, strict=True))):
+            arguments.append(_or_zeros(*pair))
+        by_name = dict(zip(wrt, route(op.vjp(wrt), arguments, attributes, options), strict=True))
+    return list(map(by_name.get, op.input_names))
+
+
+def _is_asked_for(node: object) -> bool:
+    """Whether this backward pass uses a gradient: `torch.autograd.grad` may want only some."""
+    try:
+        return private.will_execute(node)
+    except RuntimeError:  # As it does for a leaf that is asked for.
+        return True
+
+
+def _or_zeros(cotangent: Tensor | None, output: Description) -> Tensor:
+    if cotangent is not None:
+        return cotangent
+    dtype, shape, _, device = output
+    return torch.zeros((), dtype=dtype, device=device).expand(shape)

@@ -1,0 +1,123 @@
+"""Every private name of PyTorch's that we use, each with what to do if a version lacks it."""
+
+import importlib
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+import torch
+from torch.autograd import forward_ad
+
+_Group = TypeVar("_Group")
+
+
+def _find(path: str, otherwise: Any = None) -> Any:
+    module, _, name = path.rpartition(".")
+    try:
+        return getattr(importlib.import_module(module), name, otherwise)
+    except ImportError:
+        return otherwise
+
+
+def _find_all(group: Callable[..., _Group], *paths: str) -> _Group | None:
+    found = list(map(_find, paths))
+    return None if any(each is None for each in found) else group(*found)
+
+
+current_stream: Callable[[int], int] = _find(
+    "torch._C._cuda_getCurrentRawStream", lambda index: torch.cuda.current_stream(index).cuda_stream
+)
+current_gpu: Callable[[], int] = _find("torch._C._cuda_getDevice", torch.cuda.current_device)
+is_deterministic: Callable[[], bool] = _find(
+    "torch._C._get_deterministic_algorithms", torch.are_deterministic_algorithms_enabled
+)
+is_jit_tracing: Callable[[], bool] = _find("torch._C._is_tracing", torch.jit.is_tracing)  # type: ignore[attr-defined]
+will_execute: Callable[[object], bool] = _find("torch._C._will_engine_execute_node", lambda _: True)
+
+_Allocate: TypeAlias = Callable[[tuple[int, ...], tuple[int, ...], torch.dtype], torch.Tensor]
+
+# Inductor's take half the time, as they skip the dispatcher. They use the current GPU.
+_allocators = {
+    kind: _find(f"torch._C._dynamo.guards._empty_strided_{kind}") for kind in ("cpu", "cuda")
+}
+
+
+def allocator(device: torch.device) -> _Allocate:
+    return _allocators[device.type] or public_allocator(device)
+
+
+def public_allocator(device: torch.device) -> _Allocate:
+    return lambda shape, steps, dtype: torch.empty_strided(shape, steps, dtype=dtype, device=device)
+
+
+# Whoever cannot tell takes the dispatcher's route, which is always right.
+is_transformed: Callable[[], bool] = _find(
+    "torch._C._are_functorch_transforms_active", lambda: True
+)
+dispatch_mode_count: Callable[[], int] = _find("torch._C._len_torch_dispatch_stack", lambda: 1)
+_has_storage = _find("torch._C._has_storage", lambda _: False)
+_is_zero_tensor = getattr(torch.Tensor, "_is_zerotensor", lambda _: True)
+
+
+def has_memory(tensor: torch.Tensor) -> bool:
+    """A batch of cotangents has none, nor have the zeros from some of PyTorch's derivatives."""
+    return _has_storage(tensor) and not _is_zero_tensor(tensor)
+
+
+if _find("torch.autograd.forward_ad._current_level") is not None:
+
+    def is_in_forward_mode() -> bool:
+        return forward_ad._current_level >= 0
+
+else:
+
+    def is_in_forward_mode() -> bool:
+        # Inside a dual level the primal is a view, and outside it is the tensor itself.
+        return forward_ad.unpack_dual(_PROBE).primal is not _PROBE
+
+    _PROBE = torch.empty(0, device="cpu")
+
+
+class SingleLevel(NamedTuple):
+    """What it takes to be differentiated as PyTorch's own operators are, one level at a time."""
+
+    function: Any
+    allowed: Any
+    below_autograd: Any
+    keys_below_autograd: Any
+    is_forward_mode_enabled: Any
+    set_forward_mode: Any
+    key: Any
+
+
+single_level = _find_all(
+    SingleLevel,
+    "torch.autograd.function._SingleLevelFunction",
+    "torch._functorch.utils.enable_single_level_autograd_function",
+    "torch._C._AutoDispatchBelowAutograd",
+    "torch._C._after_autograd_keyset",
+    "torch._C._is_fwd_grad_enabled",
+    "torch.autograd.forward_ad._set_fwd_grad_enabled",
+    "torch._C.DispatchKey",
+)
+
+
+class VmapLevel(NamedTuple):
+    """What it takes to be batched as they are."""
+
+    current: Any
+    unwrap: Any
+    wrap: Any
+    excluding: Any
+    keys: Any
+    key: Any
+
+
+vmap_level = _find_all(
+    VmapLevel,
+    "torch._C._functorch.current_level",
+    "torch._C._functorch._unwrap_batched",
+    "torch._C._functorch._add_batch_dim",
+    "torch._C._ExcludeDispatchKeyGuard",
+    "torch._C.DispatchKeySet",
+    "torch._C.DispatchKey",
+)
