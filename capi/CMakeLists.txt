@@ -11,7 +11,7 @@ target_link_options(opgraft PRIVATE -static-libstdc++ -static-libgcc
 set_target_properties(opgraft PROPERTIES
   LINK_DEPENDS ${exports}
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
-  PUBLIC_HEADER opgraft.h)
+  PUBLIC_HEADER ${CMAKE_CURRENT_SOURCE_DIR}/opgraft.h)
 
 include(GNUInstallDirs)
 install(TARGETS opgraft)

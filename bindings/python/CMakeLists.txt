@@ -1,10 +1,9 @@
 # The Python package is its sources, with the library and the header beside them.
-set(header ${PROJECT_SOURCE_DIR}/capi/opgraft.h)
 
 # For a wheel, to which pyproject.toml adds the sources.
-install(FILES ${header} DESTINATION opgraft COMPONENT python EXCLUDE_FROM_ALL)
-install(PROGRAMS $<TARGET_FILE:opgraft> RENAME libopgraft.so
-        DESTINATION opgraft COMPONENT python EXCLUDE_FROM_ALL)
+install(TARGETS opgraft
+        LIBRARY DESTINATION opgraft COMPONENT python EXCLUDE_FROM_ALL
+        PUBLIC_HEADER DESTINATION opgraft COMPONENT python EXCLUDE_FROM_ALL)
 
 # For a checkout, where PYTHONPATH=<build>/python is enough. These are links, so that an edit needs
 # no build, and relative ones, so that the checkout can move.
@@ -22,5 +21,5 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${root} ${root}/*.py)
 foreach(name IN LISTS sources ITEMS py.typed)
   link_into_package(${root}/${name} ${name})
 endforeach()
-link_into_package(${header} opgraft.h)
+link_into_package(${PROJECT_SOURCE_DIR}/capi/opgraft.h opgraft.h)
 link_into_package(${PROJECT_BINARY_DIR}/libopgraft.so libopgraft.so)
