@@ -1,7 +1,7 @@
 # Each target sets up what it lacks, then calls CMake and the tools.
 #
 #   make demo       runs the catalogue's ops with their gradients
-#   make test       lint, test-cpp, test-python and test-install
+#   make test       lint, test-cpp, test-python, test-julia, test-embedding and test-install
 #   make test-all   the same, long runs of random ops, every GPU compiled for, more installations
 #   make wheel      builds the wheel and the source archive into dist/
 #   make compat     tests that wheel under old and new PyTorch, JAX and NVRTC; ARGS picks some
@@ -15,13 +15,16 @@ JOBS ?= $(shell nproc)
 # Other versions format differently, and find other things.
 CLANG_FORMAT ?= clang-format-14
 CLANG_TIDY ?= clang-tidy-22
+JULIA ?= $(or $(shell command -v julia),build/julia/bin/julia)
 
 python := $(abspath $(VENV))/bin/python
 with_opgraft := PYTHONPATH=$(abspath $(BUILD))/python $(python)
-c_files = $(shell find bench capi jit templates tests -regextype egrep -regex '.*\.(c|cpp|h|cuh)')
+c_files = $(shell find bench capi examples jit templates tests -regextype egrep -regex '.*\.(c|cpp|h|cuh)')
 # Empty without a GPU.
 driver_major := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: \([0-9]*\).*/\1/p')
 toolkit := $(wildcard $(or $(CUDA_HOME),/usr/local/cuda))
+# They are not in the build. Without a toolkit, only those that include no header of CUDA's.
+c_programs = $(shell grep $(if $(toolkit),-l include,-L '<cuda') $(filter %.c,$(c_files)))
 
 # Through ccache, with one name for the compiler and the sources at one relative path, a wheel or a
 # trial installation compiles nothing again.
@@ -32,13 +35,13 @@ export CMAKE_CXX_COMPILER_LAUNCHER := ccache
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 
 .NOTPARALLEL:
-.PHONY: demo test test-all test-cpp test-python test-install wheel compat sanitize bench lint \
-        format library configure-tests
+.PHONY: demo test test-all test-cpp test-python test-julia test-embedding test-install wheel \
+        compat sanitize bench lint format library configure-tests
 
 demo: library $(VENV)/has-core $(if $(driver_major),$(if $(toolkit),,$(VENV)/has-nvrtc))
 	$(with_opgraft) examples/demo.py
 
-test: lint test-cpp test-python test-install
+test: lint test-cpp test-python test-julia test-embedding test-install
 
 test-all: test
 	OPGRAFT_TEST_SEEDS=1000:1200 OPGRAFT_TEST_PLACEMENTS=2 $(ctest) -R random
@@ -57,6 +60,15 @@ test-cpp: configure-tests $(VENV)/has-test
 test-python: library $(VENV)/has-test
 	@tools/need python3-dev
 	$(with_opgraft) -m pytest -q -n $(JOBS) $(ARGS)
+
+test-julia: library $(JULIA)
+	OPGRAFT_LIBRARY=$(abspath $(BUILD))/libopgraft.so OPGRAFT_CACHE_DIR=$(abspath $(BUILD))/kernels \
+	  $(JULIA) -O0 --compile=min -t 2 --startup-file=no --project=bindings/julia \
+	  bindings/julia/test/runtests.jl
+
+test-embedding: library $(JULIA) $(VENV)/has-test
+	@tools/need abigail-tools pkg-config
+	OPGRAFT_BUILD=$(abspath $(BUILD)) JULIA=$(abspath $(JULIA)) $(python) -m pytest -q tests/embedding
 
 test-install: wheel $(VENV)/has-lint $(VENV)/has-test
 	$(python) -m pytest -q -n $(JOBS) tests/install -m 'not slow'
@@ -93,7 +105,8 @@ lint: configure-tests $(VENV)/has-lint $(VENV)/has-test
 	$(python) -m ruff format --check
 	$(python) -m ruff check
 	$(python) -m mypy
-	@echo $(filter-out bench/%,$(filter %.c %.cpp,$(c_files))) | xargs -n 1 -P $(JOBS) $(CLANG_TIDY) -p $(BUILD) --quiet
+	@echo $(filter %.cpp,$(c_files)) | xargs -n 1 -P $(JOBS) $(CLANG_TIDY) -p $(BUILD) --quiet
+	@$(CLANG_TIDY) --quiet $(c_programs) -- -std=gnu99 -Icapi $(toolkit:%=-isystem %/include)
 
 format: $(VENV)/has-lint
 	@tools/need $(CLANG_FORMAT)
@@ -112,7 +125,12 @@ $(BUILD)/build.ninja:
 	@tools/need g++ cmake ninja-build ccache
 	cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING
 
-packages-core := cffi numpy
+# Debian has no Julia.
+build/julia/bin/julia:
+	@command -v micromamba >/dev/null || { echo 'Please install Julia, or micromamba.' >&2; exit 1; }
+	micromamba create -y -q -p $(abspath build/julia) -c conda-forge julia=1.12
+
+packages-core :=  cffi numpy
 packages-nvrtc := nvidia-cuda-nvrtc$(if $(filter 12,$(driver_major)),-cu12)
 packages-wheel := auditwheel build patchelf
 packages-compat := uv

@@ -1,0 +1,18 @@
+"""
+Fast, differentiable tensor operators from a few lines of text.
+
+Nothing is exported. Start from [`Opgraft.op`](@ref), [`Opgraft.load`](@ref) or `Opgraft.ops`.
+"""
+module Opgraft
+
+using LinearAlgebra: Adjoint, Transpose
+
+include("library.jl")
+include("layout.jl")
+include("options.jl")
+include("op.jl")
+include("plan.jl")
+include("call.jl")
+include("gradients.jl")
+
+end

@@ -1,0 +1,46 @@
+# Settings for the calls inside a `do` block. They are not keywords of a call, since every keyword
+# there is the op's own.
+
+Base.@kwdef struct Options
+    deterministic::Bool = false
+    backend::Int32 = 0
+    device::Int32 = 0
+    gpu::Int = 0
+end
+
+const BACKENDS = (compiled=1, reference=2)
+const DEVICES = (cpu=0, cuda=1)
+
+current_options() = get(task_local_storage(), Options, Options())::Options
+on_gpu(options::Options) = options.device == DEVICES.cuda
+
+function chosen(choices::NamedTuple, option, value, otherwise)
+    value === nothing && return otherwise
+    value in keys(choices) && return choices[value]
+    expected = join(map(repr, keys(choices)), " or ")
+    throw(mismatch("the option $option", "be $expected", repr(value)))
+end
+
+"""
+    options(f; deterministic, backend, device, gpu)
+
+Calls `f` with these options for this task. Those left out stay as they are.
+
+- `deterministic`: every run gives the same bits.
+- `backend`: `:compiled`, or `:reference`, a slow, plain interpreter.
+- `device`: `:cpu` or `:cuda`. With `:cuda`, Julia's arrays are copied to the GPU and back.
+- `gpu`: which GPU, counting from 0.
+"""
+function options(f; deterministic=nothing, backend=nothing, device=nothing, gpu=nothing)
+    outer = current_options()
+    inner = Options(
+        something(deterministic, outer.deterministic),
+        chosen(BACKENDS, "backend", backend, outer.backend),
+        chosen(DEVICES, "device", device, outer.device),
+        something(gpu, outer.gpu),
+    )
+    task_local_storage(f, Options, inner)
+end
+
+"How many GPUs can be used."
+gpu_count() = Int(@ccall libopgraft.og_device_count(DEVICES.cuda::Int32)::Int32)

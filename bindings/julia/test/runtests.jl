@@ -1,0 +1,178 @@
+using Opgraft
+using Test
+
+const WAVE = Opgraft.op("""
+op wave(x[N, D], w[D]; gain = 1.0, squared = false, through: "sin" | "cos" = "sin")
+    -> y[N, D], total[] {
+  for n < N, d < D {
+    y[n, d] = gain * (sin(x[n, d] * w[d]) if through == "sin" else cos(x[n, d] * w[d]))
+    total += x[n, d] ** 2 if squared else x[n, d]
+  }
+}""")
+const PEAK = Opgraft.op("""
+op peak(x[N]) -> top[], at[]: int, positive[N]: bool {
+  let k = argmax(x[n] for n < N)
+  top = x[k] ** 2
+  at = k
+  positive[n] = x[n] > 0
+}""")
+const PICK = Opgraft.op("op pick(x[N], at[K]: int) -> y[K] { y[k] = x[at[k]] }")
+
+matrix(T, rows, columns) = T[sin(3i + 7j) for i in 1:rows, j in 1:columns]
+
+function on_a_device()
+    @testset "$T" for T in (Float16, Float32, Float64)
+        x, w = matrix(T, 5, 3), T[1, -2, 0.5]
+        y, total = WAVE(x, w; gain=2)
+        @test y isa Matrix{T} && y ≈ 2sin.(x .* w')
+        @test total isa (T == Float64 ? Float64 : Float32) && total ≈ sum(Float64, x)
+        gradients = Opgraft.grad(WAVE, x, w)
+        @test gradients.x ≈ w' .* cos.(x .* w') .+ 1
+        @test gradients.w ≈ vec(sum(x .* cos.(x .* w'); dims=1))
+    end
+
+    @testset "views are read in place" begin
+        big, w = matrix(Float32, 9, 8), Float32[1, 2, 3]
+        views = (
+            view(big, 2:2:8, 3:5), view(big, 9:-3:1, 8:-1:6), view(big, 1:3, :)',
+            view(big', 2:5, 1:3:9), PermutedDimsArray(view(big, 4:6, :), (2, 1)),
+            reshape(view(big, :, 2:3), 6, 3), view(big, 1:0, 1:3),
+        )
+        for x in views
+            @test Opgraft.addressable(x, "x", Opgraft.TYPE_REAL, Float32) === x
+            @test WAVE(x, w)[1] ≈ sin.(x .* w')
+        end
+        @test WAVE(view(big, [1, 4, 2], 1:3), w)[1] ≈ sin.(big[[1, 4, 2], 1:3] .* w')
+    end
+
+    @testset "ints and bools" begin
+        x = [1.0, -5.0, 3.0]
+        @test PEAK(x) == (9.0, 2, [true, false, true])
+        @test Opgraft.grad(PEAK, x) == (x=[0, 0, 6],)
+        @test PICK(x, UInt8[2, 0]) == [3, 1]
+        @test PICK(10:10:30, 1:2) == [20.0, 30.0]
+        @test_throws "index 3 is out of range for axis 0 of x" PICK(x, [3])
+        @test_throws Opgraft.RangeError PICK(x, [-1])
+    end
+
+    @testset "the catalogue" begin
+        x = permutedims(reshape(1.0f0:36, 6, 6, 1, 1), (4, 3, 2, 1))
+        y = Opgraft.ops.roi_align(x, [-2 -2 22 22], [0]; out_h=3, out_w=3, spatial_scale=0.25)
+        @test y[1, 1, :, :] == [4.5 6.5 8.5; 16.5 18.5 20.5; 28.5 30.5 32.5]
+        gradients = Opgraft.grad(Opgraft.ops.scale, Float32[0.2, 1.2, 6, 7, 8], 3.2)
+        @test gradients.x == fill(3.2f0, 5)
+        @test gradients.a isa Float32 && gradients.a ≈ 22.4
+    end
+end
+
+"Runs `scale` as a caller with memory of its own would."
+function on_raw_addresses(stream)
+    x, y = matrix(Float32, 2, 3), zeros(Float32, 2, 3)
+    plan = Opgraft.plan(Opgraft.ops.scale, Opgraft.Layout(x), Opgraft.Layout(Float32, ()))
+    @test plan.outputs == [Opgraft.Layout(Float32, (2, 3), (1, 2))]
+    a = Float32[3]
+    GC.@preserve x a y Opgraft.with_memory(plan.context) do allocate
+        copy_between(to, from, bytes) =
+            Opgraft.copy_span(plan.context, Opgraft.raw(to), Opgraft.raw(from), 0:bytes-1)
+        x_at, a_at, y_at = allocate.(sizeof.((x, a, y)))
+        copy_between(x_at, pointer(x), sizeof(x))
+        copy_between(a_at, pointer(a), sizeof(a))
+        workspace = allocate(plan.workspace_size)
+        Opgraft.run!(plan, (y_at,), (UInt(x_at), Ptr{Float32}(a_at)); workspace, stream)
+        Opgraft.synchronize(plan)
+        copy_between(pointer(y), y_at, sizeof(y))
+    end
+    @test y == 3x
+    @test_throws "have (1, 2) outputs and inputs" Opgraft.run!(plan, (), ())
+end
+
+@testset "Opgraft" begin
+    @testset "on the CPU" begin
+        on_a_device()
+        on_raw_addresses(C_NULL)
+    end
+
+    if Opgraft.gpu_count() == 0
+        @info "Skipping the tests that need an NVIDIA GPU."
+        @test_throws Opgraft.BackendError Opgraft.options(() -> PICK([1.0], [0]); device=:cuda)
+    else
+        @testset "on a GPU" begin
+            Opgraft.options(device=:cuda) do
+                on_a_device()
+                on_raw_addresses(Ptr{Cvoid}(2))  # CU_STREAM_PER_THREAD
+            end
+        end
+    end
+
+    @testset "the copies that a GPU needs cover a reversed view" begin
+        x, y = view(matrix(Float64, 4, 4), 4:-2:1, 4:-1:2), zeros(2, 3)
+        two = [2.0]
+        plan = Opgraft.plan(Opgraft.ops.scale, Opgraft.Layout(x), Opgraft.Layout(two))
+        y_at, x_at, two_at = Opgraft.first_address.((y, x, two))
+        GC.@preserve x two y Opgraft.run_through_copies!(plan, [y_at], [x_at, two_at])
+        @test y == 2x
+    end
+
+    @testset "an op describes itself" begin
+        @test (PEAK.name, PEAK.inputs, PEAK.outputs) == (:peak, (:x,), (:top, :at, :positive))
+        @test repr(WAVE) == "Opgraft.Op wave(x, w; gain, squared, through) -> y, total"
+        @test Opgraft.op(Opgraft.vjp(PICK).source)([0.0, 0.0], [1, 1], [2.0, 3.0]) == [0, 5]
+        @test :roi_align in propertynames(Opgraft.ops)
+        @test deepcopy([PICK])[1] === PICK
+    end
+
+    @testset "attributes, pullbacks and tangents" begin
+        x, w, dy = matrix(Float64, 2, 3), [1.0, 2.0, 3.0], matrix(Float32, 3, 2)'
+        @test WAVE(x, w; through=:cos, squared=true) == WAVE(x, w; through="cos", squared=true)
+        (y, total), pull = Opgraft.pullback(WAVE, x, w; through=:cos, squared=true)
+        @test y ≈ cos.(x .* w') && total ≈ sum(abs2, x)
+        @test keys(pull(dy, 0)) == (:x, :w)
+        @test only(pull(dy, 2; wrt=:x)) ≈ 4x - dy .* w' .* sin.(x .* w')
+        @test Opgraft.jvp(WAVE; wrt=[:w])(x, w, w)[1] ≈ x .* w' .* cos.(x .* w')
+        @test_throws "must have size (2, 3), but got (3, 2)" pull(dy', 0)
+        @test_throws "a cotangent for each real output (y, total), but got 1" pull(dy)
+    end
+
+    @testset "options nest, and end with their block" begin
+        Opgraft.options(backend=:reference) do
+            Opgraft.options(deterministic=true) do
+                @test Opgraft.current_options() == Opgraft.Options(deterministic=true, backend=2)
+                @test PICK([4.0], [0]) == [4]
+            end
+        end
+        @test Opgraft.current_options() == Opgraft.Options()
+        @test_throws "must be :cpu or :cuda, but got :tpu" Opgraft.options(identity; device=:tpu)
+    end
+
+    @testset "errors" begin
+        source = "op f(x[N]) -> y[N] {\n  y[n] = z[n]\n}"
+        mistake = (@test_throws Opgraft.SourceError Opgraft.op(source)).value
+        @test (mistake.line, mistake.column) == (2, 10)
+        x = matrix(Float64, 2, 3)
+        @test_throws ArgumentError WAVE(x, [1.0])
+        @test_throws "wave must have the inputs (x, w), but got 1" WAVE(x)
+        @test_throws "input x must be a real number or an array of them" WAVE(x * im, [1, 2, 3])
+        @test_throws "attribute gain must be a number" WAVE(x, [1, 2, 3]; gain=[1])
+        @test_throws "gian" WAVE(x, [1, 2, 3]; gian=1)
+        @test_throws "at must be of an integer type" PICK([1.0], [0.0])
+        @test_throws "roi_align" Opgraft.ops.roi_pool
+    end
+
+    @testset "many tasks, while handles are collected" begin
+        results = map(1:16) do n
+            Threads.@spawn begin
+                fresh = Opgraft.op(PICK.source)
+                GC.gc(false)
+                fresh(fill(n, 3), [2])[1] + PICK([1.0, n, 0], [1])[1]
+            end
+        end
+        @test fetch.(results) == 2:2:32
+    end
+
+    @testset "the manual runs" begin
+        manual = read(joinpath(@__DIR__, "..", "..", "..", "docs", "julia.md"), String)
+        examples = [found[1] for found in eachmatch(r"```julia\n(.*?)```"s, manual)]
+        @test !isempty(examples)
+        include_string(Module(), join(examples))
+    end
+end
