@@ -85,7 +85,8 @@ og_status give_report(const og_op* op, const og_call* call, const char* target, 
                       const Show& show) {
   return give(text, "text", [&] {
     const BoundCall bound = read_call(op, call);
-    const Target machine = named_target(required(target, "target"));
+    const std::string_view name = required(target, "target");
+    const Target machine = name == "cuda" ? cuda_context(0).target() : named_target(name);
     const Definition& definition = *op->definition;
     const CompileOptions options{.deterministic = bound.options.deterministic};
     return new_text(

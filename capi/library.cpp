@@ -3,7 +3,11 @@
 
 #include "capi/barrier.h"
 #include "jit/runtime/diagnostics.h"
+#include "jit/runtime/disk_cache.h"
 #include "jit/runtime/nvrtc_search.h"
+#include "jit/runtime/survey.h"
+#include "jit/support/error.h"
+#include "jit/support/text.h"
 
 using namespace og;
 using namespace og::capi;
@@ -28,4 +32,21 @@ uint64_t og_counter_value(og_counter counter) {
 
 og_status og_nvrtc_add_folder(const char* folder) {
   return guarded([&] { add_nvrtc_folder(required(folder, "folder")); });
+}
+
+og_status og_describe(og_part part, char** text) {
+  return give(text, "text", [&] {
+    switch (part) {
+      case OG_PART_DRIVER: return new_text(describe_driver());
+      case OG_PART_GPUS: return new_text(describe_gpus());
+      case OG_PART_NVRTC: return new_text(describe_nvrtc());
+      case OG_PART_HOST_COMPILER: return new_text(describe_host_compiler());
+      case OG_PART_CACHE: return new_text(describe_cache());
+      default: throw ArgumentError(concat("there is no og_part ", part));
+    }
+  });
+}
+
+og_status og_cache_clear() {
+  return guarded([] { user_cache().clear(); });
 }

@@ -88,6 +88,24 @@ uint64_t og_counter_value(og_counter counter);
  * Once NVRTC has been loaded, this has no effect. */
 og_status og_nvrtc_add_folder(const char* folder);
 
+typedef int32_t og_part;
+enum {
+  OG_PART_DRIVER = 0,
+  OG_PART_GPUS = 1,
+  OG_PART_NVRTC = 2,
+  OG_PART_HOST_COMPILER = 3,
+  OG_PART_CACHE = 4
+};
+
+/* What the library finds of a part of this machine, in words for people, which may change. If the
+ * part is missing or of no use, it fails with OG_ERROR_BACKEND, and the message names the cure.
+ * Release the text with og_text_release. Cost: it may start the driver, or run the compiler. */
+og_status og_describe(og_part part, char** text);
+
+/* Removes the kernels in the disk cache, and nothing else in its folder. No running process is
+ * harmed. Cost: that of deleting the files. */
+og_status og_cache_clear(void);
+
 /* Frees text that was given as a `char*`. */
 void og_text_release(char* text);
 
@@ -295,8 +313,9 @@ typedef struct og_call {
  * `count` handles, which must be the op's number of outputs. Release each. */
 og_status og_op_infer(const og_op* op, const og_call* call, og_tensor** outputs, size_t count);
 
-/* The generated source for a call. `target` is "cpu" or a GPU architecture such as "sm_90", and
- * needs no device or compiler. Release the text with og_text_release. Cost: milliseconds. */
+/* The generated source for a call. `target` is "cpu" or a GPU architecture such as "sm_90", which
+ * need no device or compiler, or "cuda" for the first GPU. Release the text with og_text_release.
+ * Cost: milliseconds. */
 og_status og_op_emit(const og_op* op, const og_call* call, const char* target, char** text);
 
 /* As og_op_emit, but a report for people: the kernels, how each write is done, the bytes moved

@@ -35,6 +35,7 @@ CudaDriver::CudaDriver(GetProcAddress get_proc_address) {
   bind(driver_get_version, "cuDriverGetVersion");
   bind(device_get_count, "cuDeviceGetCount");
   bind(device_get, "cuDeviceGet");
+  bind(device_get_name, "cuDeviceGetName");
   bind(device_get_attribute, "cuDeviceGetAttribute");
   bind(device_primary_ctx_retain, "cuDevicePrimaryCtxRetain");
   bind(ctx_get_current, "cuCtxGetCurrent");

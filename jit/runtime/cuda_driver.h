@@ -47,6 +47,7 @@ struct CudaDriver {
   Result (*driver_get_version)(int*);
   Result (*device_get_count)(int*);
   Result (*device_get)(int* device, int index);
+  Result (*device_get_name)(char* name, int room, int device);
   Result (*device_get_attribute)(int* value, int attribute, int device);
   Result (*device_primary_ctx_retain)(Handle* context, int device);
   Result (*ctx_get_current)(Handle*);

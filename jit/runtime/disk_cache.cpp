@@ -8,12 +8,14 @@
 #include <cerrno>
 #include <charconv>
 #include <chrono>
+#include <limits>
 #include <system_error>
 #include <tuple>
 #include <vector>
 
 #include "jit/runtime/diagnostics.h"
 #include "jit/runtime/environment.h"
+#include "jit/support/error.h"
 #include "jit/support/text.h"
 
 namespace og {
@@ -80,12 +82,11 @@ std::string user_cache_folder() {
 
 DiskCache::DiskCache(std::string folder, std::int64_t byte_limit)
     : path_(std::move(folder)), byte_limit_(byte_limit), folder_(make_and_open(path_)) {
-  if (!folder_.is_open()) {
-    warn(std::generic_category().message(errno));
-  } else if (!only_we_can_write(folder_)) {
-    folder_ = File();
-    warn("Other users can write to it");
-  }
+  if (folder_.is_open() && only_we_can_write(folder_)) return;
+  why_closed_ = complaint(folder_.is_open() ? "Other users can write to it"
+                                            : std::generic_category().message(errno));
+  folder_ = File();
+  warn_once(why_closed_);
 }
 
 std::optional<Binary> DiskCache::find(const Digest& key) const {
@@ -103,20 +104,30 @@ void DiskCache::store(const Digest& key, const Binary& binary) const {
   // Not std::random_device, which would tie a wheel to glibc 2.36.
   std::uint32_t salt = 0;
   if (getentropy(&salt, sizeof salt) != 0) {
-    warn(std::generic_category().message(errno));
+    warn_once(complaint(std::generic_category().message(errno)));
     return;
   }
   const std::string draft = concat(name, '.', getpid(), '.', salt);
   const File file(openat(folder, draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   if (!file.is_open() || !file.write(encode(key, binary)) ||
       renameat(folder, draft.c_str(), folder, name.c_str()) != 0) {
-    warn(std::generic_category().message(errno));
+    warn_once(complaint(std::generic_category().message(errno)));
     unlinkat(folder, draft.c_str(), 0);
   }
-  trim();
+  trim_to(byte_limit_);
 }
 
-void DiskCache::trim() const {
+DiskCache::Usage DiskCache::usage() const {
+  if (!folder_.is_open()) throw BackendError(why_closed_);
+  return trim_to(std::numeric_limits<std::int64_t>::max());
+}
+
+void DiskCache::clear() const {
+  if (!folder_.is_open()) throw BackendError(why_closed_);
+  if (trim_to(-1).entries > 0) throw BackendError(concat("cannot remove the kernels in ", path_));
+}
+
+DiskCache::Usage DiskCache::trim_to(std::int64_t most_bytes) const {
   std::vector<std::tuple<std::int64_t, std::int64_t, std::string, std::int64_t>> by_date;
   std::int64_t total = 0;
   for (const std::string& name : names_in(path_)) {
@@ -126,20 +137,25 @@ void DiskCache::trim() const {
     total += status.st_size;
   }
   std::ranges::sort(by_date);
+  Usage left{std::ssize(by_date), total};
   for (const auto& [seconds, nanoseconds, name, bytes] : by_date) {
-    if (total <= byte_limit_) break;
-    unlinkat(folder_.descriptor(), name.c_str(), 0);
-    total -= bytes;
+    if (left.bytes <= most_bytes) break;
+    // Another process may have been first.
+    if (unlinkat(folder_.descriptor(), name.c_str(), 0) != 0 && errno != ENOENT) continue;
+    left = {left.entries - 1, left.bytes - bytes};
   }
+  return left;
 }
 
-void DiskCache::warn(const std::string& problem) const {
-  warn_once(concat("compiled kernels are not being kept in ", path_, ": ", problem,
-                   ". Set OPGRAFT_CACHE_DIR to a folder that only you can write to."));
+std::string DiskCache::complaint(const std::string& problem) const {
+  return concat("compiled kernels are not being kept in ", path_, ": ", problem,
+                ". Set OPGRAFT_CACHE_DIR to a folder that only you can write to.");
 }
+
+DiskCache user_cache() { return {user_cache_folder(), kByteLimit}; }
 
 Binary find_or_compile(const Digest& key, const std::function<Binary()>& compile) {
-  const DiskCache cache(user_cache_folder(), kByteLimit);
+  const DiskCache cache = user_cache();
   if (std::optional<Binary> found = cache.find(key)) {
     increment(Counter::kDiskHits);
     log_line(concat("  found ", key.hex(), " in the disk cache"));

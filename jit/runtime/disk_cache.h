@@ -31,14 +31,29 @@ class DiskCache {
   /// Past the limit, the entries that have gone unused for longest are removed.
   void store(const Digest& key, const Binary& binary) const;
 
+  struct Usage {
+    std::int64_t entries = 0;
+    std::int64_t bytes = 0;
+  };
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] std::int64_t byte_limit() const { return byte_limit_; }
+  /// These two are asked for by people, and throw BackendError if the folder cannot be used.
+  [[nodiscard]] Usage usage() const;
+  void clear() const;
+
  private:
-  void trim() const;
-  void warn(const std::string& problem) const;
+  /// Removes entries until `most_bytes` hold them, and gives what is left.
+  Usage trim_to(std::int64_t most_bytes) const;
+  [[nodiscard]] std::string complaint(const std::string& problem) const;
 
   std::string path_;
   std::int64_t byte_limit_;
+  std::string why_closed_;
   File folder_;  // Held open, so that the folder that was checked is the one that is used.
 };
+
+DiskCache user_cache();
 
 /// From the user's cache, or else from `compile`, whose result `key` must determine.
 Binary find_or_compile(const Digest& key, const std::function<Binary()>& compile);

@@ -102,10 +102,14 @@ std::optional<std::string> missing_host_compiler() {
   return std::nullopt;
 }
 
-Binary compile_c(const std::string& source) {
-  const std::vector<std::string> compiler = find_compiler();
+std::vector<std::string> host_compiler() {
+  std::vector<std::string> compiler = find_compiler();
   if (compiler.empty()) throw BackendError(why_missing());
+  return compiler;
+}
 
+Binary compile_c(const std::string& source) {
+  const std::vector<std::string> compiler = host_compiler();
   Digest key = Digest().add(source).add(join(kFlags, " ")).add(kLibraries);
   key.add(processor_features());
   for (const std::string& word : compiler) {

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "jit/runtime/disk_cache.h"
 
@@ -11,6 +12,9 @@ namespace og {
 /// Why there is no C compiler, if there is none. It is CC, which may hold options too, or else the
 /// first of cc, gcc and clang.
 std::optional<std::string> missing_host_compiler();
+
+/// The words that start it, the first a path. Throws BackendError if there is none.
+std::vector<std::string> host_compiler();
 
 /// Through the disk cache. Throws BackendError, with what the compiler said.
 Binary compile_c(const std::string& source);

@@ -106,15 +106,19 @@ std::optional<std::string> missing_nvrtc(int architecture) {
   return find_nvrtc(newest_major) ? std::nullopt : std::optional(why_missing(newest_major));
 }
 
-Binary compile_cuda(const std::string& source, int architecture, std::optional<int> driver_major) {
+std::string nvrtc_for(int architecture, std::optional<int> driver_major) {
   const int newest_major = newest_usable_major(architecture, driver_major);
   const std::optional<std::string> path = find_nvrtc(newest_major);
   if (!path) throw BackendError(why_missing(newest_major));
+  return *path;
+}
 
+Binary compile_cuda(const std::string& source, int architecture, std::optional<int> driver_major) {
+  const std::string path = nvrtc_for(architecture, driver_major);
   Digest key = Digest().add(source).add(join(kOptions, " ")).add(architecture);
-  key.add(identity_of(*path));
+  key.add(identity_of(path));
   return find_or_compile(key, [&] {
-    const NvrtcApi nvrtc(*path);
+    const NvrtcApi nvrtc(path);
     return Program(nvrtc, source).compile(architecture);
   });
 }

@@ -11,6 +11,9 @@ namespace og {
 /// Why there is no NVRTC for `architecture` (90 for sm_90), if there is none.
 std::optional<std::string> missing_nvrtc(int architecture);
 
+/// The file of the NVRTC that `compile_cuda` would use. Throws BackendError if there is none.
+std::string nvrtc_for(int architecture, std::optional<int> driver_major);
+
 /// A cubin, or PTX for a GPU that is newer than the NVRTC; through the disk cache. `driver_major`
 /// is the CUDA version of the driver that will load it, if any. Throws BackendError, with what the
 /// compiler said.

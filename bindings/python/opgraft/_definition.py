@@ -70,6 +70,7 @@ class Definition:
             for attribute in attributes
             if attribute.type == lib.OG_TYPE_REAL
         }
+        self.choice_names = {from_c(a.name) for a in attributes if a.type == lib.OG_TYPE_CHOICE}
         self.fixed_defaults = {
             from_c(attribute.name): _fixed_value(attribute.default_value)
             for attribute in attributes

@@ -48,6 +48,7 @@ TEST_CASE("the driver's functions") {
   CHECK_DRIVER(driver_get_version, cuDriverGetVersion_v2020);
   CHECK_DRIVER(device_get_count, cuDeviceGetCount_v2000);
   CHECK_DRIVER(device_get, cuDeviceGet_v2000);
+  CHECK_DRIVER(device_get_name, cuDeviceGetName_v2000);
   CHECK_DRIVER(device_get_attribute, cuDeviceGetAttribute_v2000);
   CHECK_DRIVER(device_primary_ctx_retain, cuDevicePrimaryCtxRetain_v7000);
   CHECK_DRIVER(ctx_get_current, cuCtxGetCurrent_v4000);

@@ -115,6 +115,7 @@ int get_proc_address(const char* name, void** function, int, std::uint64_t, int*
       {"cuMemHostGetDevicePointer", entry([](Address* address, void* host, unsigned) {
          return give(address, address_of(host), in_context());
        })},
+      {"cuDeviceGetName", entry([](char* name, int, int) { return give(name, '\0', 0); })},
       {"cuPointerGetAttribute", entry([](void* device, int, Address) {
          *static_cast<int*>(device) = 0;
          return 0;

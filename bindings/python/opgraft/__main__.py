@@ -1,0 +1,7 @@
+"""`python -m opgraft`."""
+
+import sys
+
+from ._cli import main
+
+sys.exit(main())

@@ -1,0 +1,139 @@
+"""Times an op and its gradient against the memory's speed."""
+
+import contextlib
+import math
+import time
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._arguments import bind
+from .._arrays import describe
+from .._call import Call
+from .._definition import Definition
+from .._errors import ArgumentError
+from .._layout import SPELLINGS, Layout
+from .._library import CData, ffi, lib, raise_for, text_of
+from .._options import current_options
+from .._process import context
+from .._runner import Runner
+from .commands import find_op, gradient_call, target_of
+from .values import read_values
+
+_COPY = b"op copy(x[N]) -> y[N] { y[n] = x[n] }"
+_COPIED_ELEMENTS = 2**26  # Far more than any cache holds.
+_BATCHES = 5
+_BATCH_SECONDS = 0.02
+
+
+def _made_up(layout: Layout) -> NDArray[Any]:
+    """Reals in [0, 1), and zeros for the rest, since those are in range as indices."""
+    if layout.dtype not in (lib.OG_F16, lib.OG_BF16, lib.OG_F32, lib.OG_F64):
+        return np.zeros(layout.shape, SPELLINGS[layout.dtype])
+    reals = np.random.default_rng(0).random(layout.shape, np.float32)
+    if layout.dtype == lib.OG_BF16:
+        return np.asarray(reals.view(np.uint32) >> 16, np.uint16)
+    return reals.astype(SPELLINGS[layout.dtype], copy=False)
+
+
+class _Device:
+    """Memory that lasts until `stack` closes."""
+
+    def __init__(self, handle: CData, stack: contextlib.ExitStack) -> None:
+        self._handle, self._stack = handle, stack
+
+    def allocate(self, size: int) -> int:
+        memory = ffi.new("void**")
+        raise_for(lib.og_memory_allocate(self._handle, size, memory))
+        self._stack.callback(lib.og_memory_release, self._handle, memory[0])
+        return int(ffi.cast("uintptr_t", memory[0]))
+
+    def upload(self, array: NDArray[Any]) -> int:
+        address, dense = self.allocate(array.nbytes), np.ascontiguousarray(array)
+        if array.size:
+            ends = ffi.cast("void*", address), ffi.from_buffer(dense)
+            raise_for(lib.og_memory_copy(self._handle, *ends, array.nbytes, ffi.NULL))
+        return address
+
+    def measure(
+        self, call: Call, inputs: Sequence[int], reals: Sequence[float]
+    ) -> tuple[float, int, list[int]]:
+        """The seconds that a run takes, the bytes of its inputs and outputs, and the outputs."""
+        runner = Runner(call, self._handle)
+        outputs = [self.allocate(len(layout.span())) for layout in runner.outputs]
+        workspace = self.allocate(runner.workspace_size)
+        seconds = self._best_time(lambda: runner.run(inputs, outputs, reals, workspace, 0))
+        read = [
+            x for x, each in zip(call.inputs, call.definition.inputs, strict=True) if each.is_read
+        ]
+        return seconds, sum(len(layout.span()) for layout in (*read, *runner.outputs)), outputs
+
+    def _best_time(self, run: Callable[[], None]) -> float:
+        def batch(count: int) -> float:
+            start = time.perf_counter()
+            for _ in range(count):
+                run()
+            raise_for(lib.og_context_synchronize(self._handle))
+            return (time.perf_counter() - start) / count
+
+        count = math.ceil(_BATCH_SECONDS / min(batch(1), batch(1)))
+        return min(batch(count) for _ in range(_BATCHES))
+
+
+def _device_for(target: str) -> CData:
+    if target == "cpu":
+        return context(lib.OG_DEVICE_CPU, 0)
+    gpu = text_of(lib.og_describe, lib.OG_PART_GPUS).partition("\n")[0]
+    if target != "cuda" and f", {target}," not in gpu:
+        raise ArgumentError(f"only this machine can be timed, and GPU {gpu} is not {target}")
+    return context(lib.OG_DEVICE_CUDA, 0)
+
+
+def _bandwidth(handle: CData) -> float:
+    layout = Layout.dense(lib.OG_F32, (_COPIED_ELEMENTS,))
+    call = Call(Definition.from_source(_COPY, None), [layout], (), current_options())
+    with contextlib.ExitStack() as stack:
+        device = _Device(handle, stack)
+        seconds, moved, _ = device.measure(
+            call, [device.upload(np.ones(layout.shape, np.float32))], ()
+        )
+    return moved / seconds
+
+
+def bench(arguments: Namespace) -> None:
+    """Times an op and its gradient, and gives each as a share of the roof.
+
+    The roof is the time to read each input and write each output once, at the speed of a large
+    copy. Runs follow one another, so a call that fits the caches can pass 100%. A described input
+    is filled with reals in [0, 1), or zeros if it is not real.
+    """
+    op = find_op(arguments)
+    given, (fixed, reals) = bind(op, (), read_values(op, arguments.values, described=True))
+    layouts = [Layout.dense(*each[:2]) for each in describe(op, given)]
+    forward = Call(op, layouts, fixed, current_options())
+    described = forward.infer()
+    handle = _device_for(target_of(arguments))
+
+    with contextlib.ExitStack() as stack:
+        device = _Device(handle, stack)
+        inputs = [
+            device.upload(
+                _made_up(each) if isinstance(x, str) else np.asarray(x, SPELLINGS[each.dtype])
+            )
+            for x, each in zip(given, layouts, strict=True)
+        ]
+        *figures, outputs = device.measure(forward, inputs, reals)
+        rows = {"forward": figures}
+        if op.real_input_names and True in op.output_is_real:
+            cotangents = [device.upload(_made_up(each)) for each in op.real_outputs(described)]
+            inputs += [*op.discrete_outputs(outputs), *cotangents]
+            *rows["backward"], _ = device.measure(gradient_call(forward, fixed), inputs, reals)
+
+    bandwidth = _bandwidth(handle)
+    for name, (seconds, moved) in rows.items():
+        share = moved / bandwidth / seconds
+        print(f"{name:9}{seconds * 1e6:12.1f} µs  {moved / 1e6:10.2f} MB  {share:6.1%} of the roof")
+    print(f"A large copy moves {bandwidth / 1e9:.1f} GB/s.")

@@ -1,0 +1,118 @@
+"""The commands that read, run and show an op. Each docstring is the command's help."""
+
+import sys
+import zipfile
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .._arguments import bind
+from .._arrays import describe
+from .._call import Call, Plan
+from .._catalogue import ops
+from .._definition import Definition
+from .._errors import ArgumentError, Error, SourceError
+from .._library import lib
+from .._op import Op
+from .._options import current_options, options
+from .values import read_values
+
+
+class FileError(Error):
+    """Its message begins with a place, as a compiler's does."""
+
+
+def _read(path: str, name: str | None) -> Definition:
+    try:
+        return Definition.from_source(Path(path).read_bytes(), name)
+    except OSError as error:
+        raise FileError(f"{path}: {error.strerror}") from None
+    except SourceError as error:
+        raise FileError(f"{path}:{error.line}:{error.column}: {error}") from None
+
+
+def find_op(arguments: Namespace) -> Definition:
+    source = arguments.source
+    if source in dir(ops) and not Path(source).is_file():
+        return Definition.from_catalogue(source)
+    if source.isidentifier() and not Path(source).exists():
+        raise ArgumentError(f"{source} is neither a file nor one of {', '.join(dir(ops))}")
+    return _read(source, arguments.name)
+
+
+def target_of(arguments: Namespace) -> str:
+    return arguments.target or ("cuda" if lib.og_device_count(lib.OG_DEVICE_CUDA) else "cpu")
+
+
+def gradient_call(call: Call, fixed: Any) -> Call:
+    """In every real input, with cotangents laid out as the outputs are."""
+    op, outputs = call.definition, call.infer()
+    inputs = [*call.inputs, *op.discrete_outputs(outputs), *op.real_outputs(outputs)]
+    return Call(op.vjp(op.real_input_names), inputs, fixed, call.options)
+
+
+def check(arguments: Namespace) -> int:
+    """Checks files, and prints each error as FILE:LINE:COLUMN: message."""
+    failures = 0
+    for path in arguments.files:
+        try:
+            _read(path, None)
+        except FileError as error:
+            print(error, file=sys.stderr)
+            failures += 1
+        except ArgumentError:  # It holds several ops, which have all been checked.
+            pass
+    return min(failures, 1)
+
+
+def grad(arguments: Namespace) -> None:
+    """Prints the op that gives an op's gradients."""
+    wrt = arguments.wrt and [name.strip() for name in arguments.wrt.split(",")]
+    print(Op(find_op(arguments)).vjp(wrt).source, end="")
+
+
+def run(arguments: Namespace) -> None:
+    """Runs an op on .npy files, and saves or prints its outputs by name."""
+    definition = find_op(arguments)
+    op, values = Op(definition), read_values(definition, arguments.values, described=False)
+    with options(device=arguments.device):
+        outputs = op(**values)
+        results = dict(zip(op.outputs, outputs if len(op.outputs) > 1 else [outputs], strict=True))
+        if arguments.grad:
+            # The gradient's own names for them clash with no other.
+            results |= zip(op.vjp().outputs, op.grad(**values).values(), strict=True)
+    if arguments.output is None:
+        for name, array in results.items():
+            print(f"{name} = {np.array2string(array, prefix=f'{name} = ')}")
+        return
+    # Not np.savez, which keeps some names for itself and changes that of the file.
+    with zipfile.ZipFile(arguments.output, "w") as archive:
+        for name, array in results.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, array)
+
+
+def _plan(arguments: Namespace) -> Plan:
+    op = find_op(arguments)
+    inputs, (fixed, _) = bind(op, (), read_values(op, arguments.values, described=True))
+    call = Call(op, describe(op, inputs), fixed, current_options())
+    return Plan(gradient_call(call, fixed) if arguments.grad else call)
+
+
+def emit(arguments: Namespace) -> None:
+    """Prints the CUDA or C that an op becomes at the given shapes."""
+    print(_plan(arguments).emit(target_of(arguments)), end="")
+
+
+def explain(arguments: Namespace) -> None:
+    """Tells how an op would run at the given shapes, and why it is slow if it is."""
+    print(_plan(arguments).explain(target_of(arguments)), end="")
+
+
+def list_catalogue(_: Namespace) -> None:
+    """Lists the ops that come with the library."""
+    for name in dir(ops):
+        source = Definition.from_catalogue(name).source()
+        print(source[: source.index("{", source.index(f"op {name}("))].rstrip(), end="\n\n")

@@ -1,0 +1,58 @@
+"""The commands that look at this machine. Each docstring is the command's help."""
+
+import textwrap
+from argparse import Namespace
+from functools import partial
+
+import numpy as np
+
+from .._errors import BackendError, Error
+from .._library import lib, raise_for, text_of
+from .._op import op
+from .._options import options
+
+_PARTS = {
+    "driver": lib.OG_PART_DRIVER,
+    "GPU": lib.OG_PART_GPUS,
+    "NVRTC": lib.OG_PART_NVRTC,
+    "C compiler": lib.OG_PART_HOST_COMPILER,
+    "cache": lib.OG_PART_CACHE,
+}
+_INDENT = 14
+
+
+def _try_a_kernel(device: str) -> str:
+    cube = op("op cube(x[N]) -> y[N] { y[n] = x[n] ** 3 }")
+    x = np.arange(100, dtype=np.float32)
+    with options(backend="compiled", device="cuda" if device == "GPU" else "cpu"):
+        if not (
+            np.array_equal(cube(x), x * x * x) and np.array_equal(cube.grad(x)["x"], 3 * x * x)
+        ):
+            raise BackendError("a kernel gave a wrong result, which is a bug in opgraft")
+    return "a kernel and its gradient ran"
+
+
+def doctor(_: Namespace) -> int:
+    """Shows the driver, GPUs, compilers and cache that are found, and runs a kernel.
+
+    It fails unless a compiled kernel runs on the CPU, and on the GPU if there is one.
+    """
+    devices = ["CPU", "GPU"] if lib.og_device_count(lib.OG_DEVICE_CUDA) else ["CPU"]
+    parts = {name: partial(text_of, lib.og_describe, part) for name, part in _PARTS.items()}
+    trials = {f"on the {device}": partial(_try_a_kernel, device) for device in devices}
+    status = 0
+    for name, ask in (parts | trials).items():
+        try:
+            answer = ask()
+        except Error as error:
+            answer = f"{'FAILED' if name in trials else 'MISSING'}: {error}"
+            status |= name in trials
+        print(f"{name:{_INDENT}}{textwrap.indent(answer, ' ' * _INDENT).lstrip()}")
+    return status
+
+
+def cache(arguments: Namespace) -> None:
+    """Shows where compiled kernels are kept and how much room they take, or removes them."""
+    if arguments.action == "clear":
+        raise_for(lib.og_cache_clear())
+    print(text_of(lib.og_describe, lib.OG_PART_CACHE))
