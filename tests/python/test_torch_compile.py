@@ -86,6 +86,25 @@ def test_inductor_is_told_the_true_strides():
     assert_close(*results, check_stride=True)
 
 
+def test_the_first_call_of_a_process_may_be_compiled():
+    script = """
+        import torch
+        import opgraft as og
+
+        graphs = []
+        doubled = torch.compile(
+            lambda x: og.ops.scale(x, 2),
+            fullgraph=True,
+            backend=lambda graph, _: graphs.append(graph) or graph,
+        )
+        with og.options(backend="reference"):
+            doubled(torch.ones(()))
+            import colorsys  # Dynamo has read sys.modules, and must not mind that it grows.
+            print(doubled(torch.ones(())).item(), len(graphs))
+    """
+    assert run_python(script) == "2.0 1\n"
+
+
 def test_an_op_and_its_gradient_can_be_compiled_alone(interpreted):
     x, w = arguments()
     assert_close(whole(MULTIPLY)(x, a=w), x * w)
@@ -273,6 +292,15 @@ def test_an_exported_program_has_gradients(strict, interpreted):
     for module in program.module(), program.run_decompositions().module():
         loss = module(x)
         assert_close((loss, torch.autograd.grad(loss, (x, module.w))), expected)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_an_exported_attribute_may_be_a_dynamic_size(interpreted):
+    op = og.op("op ramp(w[K]; count: int) -> y[count, K] { y[i, k] = i * w[k] }")
+    x, w = arguments()
+    module = export(lambda x, w: x + op(w, count=x.shape[0]), x, w).module()
+    x = arguments(5)[0]
+    assert_close(module(x), x + torch.arange(5)[:, None] * w)
 
 
 def test_an_exported_program_keeps_its_strides_and_takes_the_options_in_force(plans):

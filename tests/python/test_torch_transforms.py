@@ -151,6 +151,13 @@ def test_vmap_over_the_backward_of_a_plain_forward_pass():
     assert_close(rows, func.jacrev(theirs)(x, w))
 
 
+def test_a_tensor_that_outlives_its_transform():
+    kept = []
+    x, w = arguments()
+    func.grad(lambda x: kept.append(2 * x) or x.sum())(x)
+    assert_close(MULTIPLY(kept[0], w), 2 * x * w)
+
+
 def test_an_attribute_may_not_have_a_tangent():
     one = torch.ones(())
     with pytest.raises(og.ArgumentError, match="needs a gradient"):

@@ -15,14 +15,14 @@ from .._layout import Layout
 from .._library import lib
 from .._options import Options
 from . import eager
-from .descriptions import TO_TORCH, layout_of, not_strided
+from .descriptions import TO_TORCH, is_strided, layout_of, not_strided
 
 
 class _Torch(Adapter[Tensor]):
     default_real = lib.OG_F32
 
     def layout(self, array: Tensor, what: str) -> Layout:
-        if array.is_nested or array.layout != torch.strided:
+        if not is_strided(array):
             raise not_strided(what)
         return layout_of((array.dtype, array.shape, array.stride(), array.device), what)
 

@@ -56,6 +56,10 @@ def common_device(op: Definition, devices: Sequence[torch.device]) -> torch.devi
     return devices[0]
 
 
+def is_strided(tensor: torch.Tensor | Unread) -> bool:
+    return isinstance(tensor, Unread) or (tensor.layout == torch.strided and not tensor.is_nested)
+
+
 def not_strided(what: str) -> UnsupportedError:
     return UnsupportedError(
         f"{what} must be a strided tensor with memory, not a sparse or nested one"

@@ -10,16 +10,17 @@ from torch.overrides import has_torch_function
 
 from .._call import Attributes
 from .._definition import Definition
+from .._errors import UnsupportedError
 from .._options import Options, current_options
 from . import backward, registered, registered_autograd, registered_vmap
-from .descriptions import Unread
+from .descriptions import Unread, is_strided
 from .launch import run
 from .private import (
     dispatch_mode_count,
-    has_memory,
     is_in_forward_mode,
     is_jit_tracing,
     is_transformed,
+    is_zero_tensor,
 )
 
 _Method: TypeAlias = Callable[..., Sequence[Tensor]]
@@ -42,8 +43,9 @@ class _Function(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *cotangents: Tensor | None) -> tuple[Tensor | None, ...]:
-        is_plain = all(each is None or has_memory(each) for each in cotangents)
-        return None, *backward.gradients(ctx, cotangents, call if is_plain else registered.call)
+        # The zeros from some of PyTorch's derivatives have no memory outside the dispatcher.
+        has_zeros = any(each is not None and is_zero_tensor(each) for each in cotangents)
+        return None, *backward.gradients(ctx, cotangents, registered.call if has_zeros else call)
 
 
 # Function.apply adds only what torch.func needs, which takes as long as a launch.
@@ -73,8 +75,15 @@ def call(
         if type(tensor) not in _PLAIN:
             return registered.call(op, inputs, attributes, options)
 
-    options = options or current_options()
-    prepared, outputs = run(op, inputs, attributes, options, is_grad_enabled())
+    try:
+        prepared, outputs = run(
+            op, inputs, attributes, options or current_options(), is_grad_enabled()
+        )
+    except UnsupportedError:
+        if not all(map(is_strided, inputs)):
+            raise
+        # Only the dispatcher can open a batch of cotangents, or what has outlived a transform.
+        return registered.call(op, inputs, attributes, options)
     if prepared.tape is None:
         return outputs
     return _record((prepared.tape, attributes, outputs), *inputs)

@@ -54,14 +54,9 @@ is_transformed: Callable[[], bool] = _find(
     "torch._C._are_functorch_transforms_active", lambda: True
 )
 dispatch_mode_count: Callable[[], int] = _find("torch._C._len_torch_dispatch_stack", lambda: 1)
-_has_storage = _find("torch._C._has_storage", lambda _: False)
-_is_zero_tensor = getattr(torch.Tensor, "_is_zerotensor", lambda _: True)
-
-
-def has_memory(tensor: torch.Tensor) -> bool:
-    """A batch of cotangents has none, nor have the zeros from some of PyTorch's derivatives."""
-    return _has_storage(tensor) and not _is_zero_tensor(tensor)
-
+is_zero_tensor: Callable[[torch.Tensor], bool] = getattr(
+    torch.Tensor, "_is_zerotensor", lambda _: True
+)
 
 if _find("torch.autograd.forward_ad._current_level") is not None:
 

@@ -38,7 +38,8 @@ def call(
 def _as_tensor(given: Any) -> Any:
     if not isinstance(given, Unread):
         return given
-    return torch.empty((), dtype=given.dtype, device=given.device).expand(given.shape)
+    # For an `empty` with no axes, Inductor would launch a kernel that does nothing.
+    return torch.empty(1, dtype=given.dtype, device=given.device)[0].expand(given.shape)
 
 
 def _check_forward_mode(op: Definition) -> None:
