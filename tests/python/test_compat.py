@@ -10,7 +10,8 @@ import torch
 import torchvision
 from torch.testing import assert_close
 from torchvision.models.detection import MaskRCNN
-from torchvision.models.detection.backbone_utils import resnet_fpn_backbone
+from torchvision.models.detection.backbone_utils import BackboneWithFPN
+from torchvision.models.detection.rpn import AnchorGenerator
 
 import opgraft as og
 from bench import mask_rcnn, torch_formulas
@@ -219,12 +220,16 @@ def test_patch_warns_if_it_finds_nothing(monkeypatch):
 
 def test_mask_rcnn_has_the_same_losses_and_gradients(device):
     # In f64, so that no rounding moves a proposal across a threshold.
+    resnet = torchvision.models.resnet.ResNet(torchvision.models.resnet.BasicBlock, [1] * 4)
+    levels = {"layer1": "0", "layer2": "1"}
     model = MaskRCNN(
-        resnet_fpn_backbone(backbone_name="resnet18", weights=None, trainable_layers=5),
+        BackboneWithFPN(resnet, levels, in_channels_list=[64, 128], out_channels=16),
+        rpn_anchor_generator=AnchorGenerator([[16], [32], [64]], [[0.5, 1, 2]] * 3),
         num_classes=3,
         min_size=64,
         max_size=96,
-        box_batch_size_per_image=4,
+        box_batch_size_per_image=8,
+        box_positive_fraction=0.125,
     ).to(device, torch.float64)
     images, targets = mask_rcnn.random_batch(2, 64, 96, device, torch.float64)
 

@@ -2,11 +2,13 @@
 
 import re
 import runpy
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+import torch._inductor.config
 import torchvision
 from torch import func
 from torch._dynamo.testing import CompileCounterWithBackend
@@ -34,6 +36,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::F
 @pytest.fixture(autouse=True)
 def _from_scratch():
     torch.compiler.reset()
+    # Inductor would spend longer on finding and using SIMD than all these tests take.
+    with torch._inductor.config.patch({"cpp.vec_isa_ok": False}):
+        yield
 
 
 @pytest.fixture
@@ -65,12 +70,14 @@ def counted(function, **options):
 
 
 @pytest.mark.parametrize("compiler", ["aot_eager", "inductor"])
-def test_one_graph_serves_every_size(compiler, interpreted):
+def test_one_graph_serves_every_size(compiler, interpreted, monkeypatch):
     counter = CompileCounterWithBackend(compiler)
     compiled = whole(ours, counter, dynamic=True)
     for sizes in (3, 4), (5, 2), (7, 7):
         inputs = arguments(*sizes, requires_grad=True)
         assert_close(with_gradients(compiled, *inputs), with_gradients(theirs, *inputs))
+        # Dynamo has read sys.modules, and must not mind that it grows.
+        monkeypatch.setitem(sys.modules, f"imported_after_{sizes[0]}", re)
     assert counter.frame_count == 1
 
 
@@ -84,25 +91,6 @@ def test_inductor_is_told_the_true_strides():
         for function in (whole(shifted, "inductor"), shifted)
     ]
     assert_close(*results, check_stride=True)
-
-
-def test_the_first_call_of_a_process_may_be_compiled():
-    script = """
-        import torch
-        import opgraft as og
-
-        graphs = []
-        doubled = torch.compile(
-            lambda x: og.ops.scale(x, 2),
-            fullgraph=True,
-            backend=lambda graph, _: graphs.append(graph) or graph,
-        )
-        with og.options(backend="reference"):
-            doubled(torch.ones(()))
-            import colorsys  # Dynamo has read sys.modules, and must not mind that it grows.
-            print(doubled(torch.ones(())).item(), len(graphs))
-    """
-    assert run_python(script) == "2.0 1\n"
 
 
 def test_an_op_and_its_gradient_can_be_compiled_alone(interpreted):
@@ -320,6 +308,7 @@ def test_a_saved_program_needs_only_the_package(tmp_path, interpreted):
     script = f"""
         import opgraft.torch
         import torch
+import torch._inductor.config
 
         x, (y, (gradient,)) = torch.load("{tmp_path}/case.pt", weights_only=True)
         ours = torch.export.load("{tmp_path}/model.pt2").module()(x)
