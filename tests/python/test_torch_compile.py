@@ -308,7 +308,6 @@ def test_a_saved_program_needs_only_the_package(tmp_path, interpreted):
     script = f"""
         import opgraft.torch
         import torch
-import torch._inductor.config
 
         x, (y, (gradient,)) = torch.load("{tmp_path}/case.pt", weights_only=True)
         ours = torch.export.load("{tmp_path}/model.pt2").module()(x)

@@ -46,11 +46,15 @@ def _positions(op: Definition, wrt: tuple[str, ...]) -> tuple[tuple[int, ...], t
     return taken, tuple(saved)
 
 
-def record(ctx: Any, tape: Tape, attributes: Attributes, tensors: Sequence[Any]) -> None:
-    """`tensors` holds the inputs, then the outputs."""
-    ctx.save_for_backward(*map(tensors.__getitem__, tape.saved))
+def record(
+    ctx: Any, call: tuple[Tape, Attributes, Sequence[Tensor]], *inputs: Any
+) -> tuple[Tensor, ...]:
+    """The `forward` of a Function whose outputs, the last item of `call`, have been computed."""
+    tape, attributes, outputs = call
+    ctx.save_for_backward(*map((*inputs, *outputs).__getitem__, tape.saved))
     ctx.set_materialize_grads(False)
     ctx.record = tape, attributes
+    return tuple(outputs)
 
 
 def gradients(ctx: Any, cotangents: Sequence[Tensor | None], route: Route) -> list[Tensor | None]:

@@ -20,7 +20,7 @@ _FROM_TORCH = {theirs: ours for ours, theirs in TO_TORCH.items()}
 class Unread:
     """Stands for a tensor of which an op needs only the layout, so that its memory can go."""
 
-    requires_grad = is_meta = False
+    requires_grad = False
 
     def __init__(self, description: Description) -> None:
         self.dtype, self.shape, self._strides, self.device = description

@@ -32,14 +32,7 @@ registered_vmap.register()
 
 
 class _Function(torch.autograd.Function):
-    @staticmethod
-    def forward(
-        ctx: Any, call: tuple[backward.Tape, Attributes, list[Tensor]], *inputs: Any
-    ) -> tuple[Tensor, ...]:
-        """Only records: the outputs have been computed."""
-        tape, attributes, outputs = call
-        backward.record(ctx, tape, attributes, (*inputs, *outputs))
-        return tuple(outputs)
+    forward = staticmethod(backward.record)
 
     @staticmethod
     def backward(ctx: Any, *cotangents: Tensor | None) -> tuple[Tensor | None, ...]:
@@ -68,7 +61,6 @@ def call(
         or is_in_forward_mode()
         or is_jit_tracing()
         or has_torch_function(inputs)
-        or inputs[0].is_meta
     ):
         return registered.call(op, inputs, attributes, options)
     for tensor in inputs:
@@ -82,7 +74,7 @@ def call(
     except UnsupportedError:
         if not all(map(is_strided, inputs)):
             raise
-        # Only the dispatcher can open a batch of cotangents, or what has outlived a transform.
+        # It has no memory: a meta tensor, a batch of cotangents, or what has outlived a transform.
         return registered.call(op, inputs, attributes, options)
     if prepared.tape is None:
         return outputs

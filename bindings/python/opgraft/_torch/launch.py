@@ -28,6 +28,8 @@ class Prepared:
     ) -> None:
         inputs = [facts[at : at + 4] for at in range(0, len(facts), 5)]
         self.device = device = common_device(op, facts[3::5])
+        if device.type == "meta":
+            raise not_strided(op.label(op.input_names[0]))
         layouts = list(map(layout_of, inputs, map(op.label, op.input_names)))
         call = Call(
             op, layouts, fixed, options._replace(deterministic=True) if deterministic else options

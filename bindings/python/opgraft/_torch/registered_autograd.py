@@ -25,7 +25,7 @@ def _record(
     wrt = tuple(name for name, x in zip(op.input_names, inputs, strict=True) if x.requires_grad)
     described = [(x.dtype, x.shape, x.stride(), x.device) for x in (*inputs, *outputs)]
     if tape := backward.tape_for(op, wrt, options or current_options(), described):
-        backward.record(ctx, tape, attributes, (*inputs, *outputs))
+        backward.record(ctx, (tape, attributes, outputs), *inputs)
 
 
 _forward_mode_was_seen = False
