@@ -251,7 +251,7 @@ def test_the_manual_runs(tmp_path):
     assert examples
     # As a module, since torch.compile and patch look for those.
     (tmp_path / "manual.py").write_text("\n".join(examples))
-    runpy.run_path(tmp_path / "manual.py")
+    runpy.run_path(str(tmp_path / "manual.py"))
 
 
 # ---- Export --------------------------------------------------------------------------------------

@@ -206,6 +206,8 @@ def test_a_backward_pass_has_the_options_of_its_forward_pass():
 @pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning")
 @pytest.mark.parametrize("tracer", ["real", "fake", "symbolic", "pre_dispatch", "jit"])
 def test_a_traced_function_runs_on_other_data(tracer):
+    if tracer == "jit" and not hasattr(torch.jit, "trace"):
+        pytest.skip("this PyTorch has no torch.jit.trace")
     options = {"pre_dispatch": True} if tracer == "pre_dispatch" else {"tracing_mode": tracer}
     example = arguments()
     traced = (

@@ -30,7 +30,10 @@ current_gpu: Callable[[], int] = _find("torch._C._cuda_getDevice", torch.cuda.cu
 is_deterministic: Callable[[], bool] = _find(
     "torch._C._get_deterministic_algorithms", torch.are_deterministic_algorithms_enabled
 )
-is_jit_tracing: Callable[[], bool] = _find("torch._C._is_tracing", torch.jit.is_tracing)  # type: ignore[attr-defined]
+# TorchScript is leaving PyTorch, public names and all.
+is_jit_tracing: Callable[[], bool] = _find(
+    "torch._C._is_tracing", _find("torch.jit.is_tracing", lambda: False)
+)
 will_execute: Callable[[object], bool] = _find("torch._C._will_engine_execute_node", lambda _: True)
 
 _Allocate: TypeAlias = Callable[[tuple[int, ...], tuple[int, ...], torch.dtype], torch.Tensor]
