@@ -12,7 +12,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from bench import clocks, machine, processes, tables
+from bench import machine, processes, tables
 from bench.processes import Job, JobError
 from bench.results import Row
 from bench.run import Run
@@ -66,15 +66,17 @@ def _log(text):
     print(text, file=sys.stderr, flush=True)
 
 
-def _compile_ahead(chosen, settings, count):
-    jobs = [
-        Job(name, partial(each.compile_ahead, settings), each.op)
-        for name, each in chosen.items()
-        if each.compile_ahead
+def _outcomes(chosen, settings, compiling_processes):
+    def bound(function):
+        return function and partial(function, settings)
+
+    jobs = [Job(name, bound(m.run), m.op, bound(m.start_up)) for name, m in chosen.items()]
+    if not compiling_processes:
+        return processes.one_by_one(jobs)
+    ahead = [
+        Job(name, bound(m.compile_ahead), m.op) for name, m in chosen.items() if m.compile_ahead
     ]
-    if jobs and count:
-        seconds, _ = clocks.on_host(partial(processes.all_at_once, jobs, count))
-        _log(f"{seconds:5.1f} s  compiling")
+    return processes.one_by_one(jobs, ahead, compiling_processes)
 
 
 def _record(run, name, outcome, seconds):
@@ -107,9 +109,8 @@ def main():
     chosen = {name: SECTIONS[title][name] for title in names for name in names[title]}
     run = Run(**found, shrink=shrink, sections={t: dict.fromkeys(names[t]) for t in names})
 
-    _compile_ahead(chosen, settings, arguments.jobs)
-    jobs = [Job(name, partial(each.run, settings), each.op) for name, each in chosen.items()]
-    for job, outcome, seconds in processes.one_by_one(jobs):
+    _log("Starting up and compiling.")
+    for job, outcome, seconds in _outcomes(chosen, settings, arguments.jobs):
         _record(run, job.name, outcome, seconds)
         if arguments.json:
             run.save(arguments.json)

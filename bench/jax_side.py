@@ -19,7 +19,6 @@ class JaxSide:
             (by_position,) = pull(cotangent)
             return [by_position[i] for i in wrt]
 
-        self._clock, self.caveats = jax_clock.clock_for(inputs[0].device.type)
         self._inputs = [jnp.from_dlpack(x) for x in inputs]
         self._forward = jax.jit(formula)
         # Recomputes what it needs of the forward, so that XLA can fuse the two.
@@ -31,7 +30,8 @@ class JaxSide:
         return [torch.from_dlpack(x) for x in jax.block_until_ready([y, *gradients])]
 
     def time_once(self, cotangent):
+        clock = jax_clock.on_gpu() if cotangent.is_cuda else jax_clock.on_host
         dy = jax.block_until_ready(jnp.from_dlpack(cotangent))
-        forward, _ = self._clock(lambda: self._forward(*self._inputs))
-        backward, _ = self._clock(lambda: self._backward(self._inputs, dy))
+        forward, _ = clock(lambda: self._forward(*self._inputs))
+        backward, _ = clock(lambda: self._backward(self._inputs, dy))
         return forward, backward

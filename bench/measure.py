@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import torch
 
 from bench import clocks, sides
 from bench.processes import describe_failure
 from bench.results import Row
+from bench.workloads import WORKLOADS
 
 _SPARE_SCRATCH = 64 * 10**6
 
@@ -71,6 +72,22 @@ def _peers(workload, settings):
     return [name for name in workload.peers if name in settings.peers]
 
 
+@cache
+def _load(side, device):
+    """Has a side import its modules and open the device, by giving it a tiny op."""
+    tiny = WORKLOADS["scale"]
+    x = torch.ones(8, device=device)
+    sides.PEERS[side](tiny, [x, torch.ones(1, device=device)]).results(x)
+
+
+def start_up(workload, settings):
+    for side in [
+        "eager",
+        *(name for name in _peers(workload, settings) if name in ("compile", "jax")),
+    ]:
+        _load(side, settings.device)
+
+
 def compile_ahead(workload, settings):
     """Leaves our kernels and those of torch.compile in their disk caches.
 
@@ -90,7 +107,7 @@ def measure(workload, settings):
     inputs = random_inputs(workload, settings)
     cotangent, expected = _right_answer(workload, inputs)
     tolerance = 1e-3 if cotangent.dtype == torch.float32 else 2e-2
-    caveats, failed_peers = [], {}
+    failed_peers = {}
 
     def checked(make_side, allowed):
         # What one side has cached, the next may need, and JAX cannot take from PyTorch.
@@ -98,7 +115,6 @@ def measure(workload, settings):
         side = make_side(workload, inputs)
         check(side.results(cotangent), expected, allowed)
         side.time_once(cotangent)
-        caveats.extend(side.caveats)
         return side
 
     def time_peer(name, peer):
@@ -127,7 +143,6 @@ def measure(workload, settings):
         scratch=_scratch(ours, cotangent) if on_gpu else None,
         scratch_limit=tuple(2 * moved + _SPARE_SCRATCH for moved in traffic),
         failed_peers=failed_peers,
-        caveats=caveats,
     )
     bar = workload.gpu_bar if on_gpu else workload.cpu_bar
     return replace(row, bar=str(bar), met=bar.met(row)) if bar else row

@@ -5,12 +5,13 @@ called an op at one size may open that size for the next call, so no two jobs of
 op: each then gets the kernels of a program that calls it at one size.
 """
 
+import contextlib
 import multiprocessing
 import sys
 import time
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 _FORK = multiprocessing.get_context("fork")
 _PATIENCE_SECONDS = 600
@@ -21,6 +22,8 @@ class Job:
     name: str
     run: Callable[[], object]
     op: str | None = None  # The only op that it calls. Without one, it has a process to itself.
+    # Saves `run` some time, such as that of imports, while other processes are starting up too.
+    start_up: Callable[[], object] | None = None
 
 
 class JobError(Exception):
@@ -47,63 +50,96 @@ def batches(jobs, at_least=1):
 
 
 class _Worker:
-    """Starts on the jobs at once, and stops at the first that fails."""
+    """Starts up at once, runs its jobs when it is asked to, and stops at the first that fails."""
 
     def __init__(self, jobs):
-        self._jobs = jobs
-        self._receiver, sender = _FORK.Pipe(duplex=False)
-        self._process = _FORK.Process(target=self._serve, args=[sender])
+        self.jobs = jobs
+        self._pipe, theirs = _FORK.Pipe()
+        self._process = _FORK.Process(target=self._serve, args=[theirs])
         self._process.start()
-        sender.close()
+        theirs.close()
 
-    def _serve(self, sender):
-        for job in self._jobs:
+    def _serve(self, pipe):
+        self._pipe.close()  # Or it would wait for ever, should the parent be killed.
+        for job in self.jobs:
+            if job.start_up:
+                with contextlib.suppress(Exception):  # The job itself will report it.
+                    job.start_up()
+        pipe.send("ready")
+        try:
+            pipe.recv()
+        except EOFError:
+            return
+        for job in self.jobs:
             try:
-                sender.send(job.run())
+                pipe.send(job.run())
             except Exception as error:
-                sender.send(JobError(describe_failure(job.name, error)))
+                pipe.send(JobError(describe_failure(job.name, error)))
                 return
 
     def _receive(self):
-        if not self._receiver.poll(_PATIENCE_SECONDS):
-            return JobError(f"no answer in {_PATIENCE_SECONDS} s")
+        if not self._pipe.poll(_PATIENCE_SECONDS):
+            self._process.kill()
         try:
-            return self._receiver.recv()
-        except EOFError:
+            return self._pipe.recv()
+        except (EOFError, ConnectionError):
             self._process.join()
             return JobError(f"its process ended with status {self._process.exitcode}")
 
+    def started(self):
+        self._receive()
+        return self
+
+    def stop(self):
+        self._process.kill()
+        self._process.join()
+
     def outcomes(self):
+        with contextlib.suppress(ConnectionError):
+            self._pipe.send("go")
         try:
-            for job in self._jobs:
+            for job in self.jobs:
                 outcome = self._receive()
                 yield job, outcome
                 if isinstance(outcome, JobError):
                     return
         finally:
-            self._process.kill()
-            self._process.join()
+            self.stop()
 
 
-def one_by_one(jobs):
-    """Yields each job with its result or a JobError, and the seconds that it took."""
-    for batch in batches(jobs):
-        while batch:
+def one_by_one(jobs, ahead=(), processes=1):
+    """Yields each job with its result or a JobError, and the seconds that it took.
+
+    Nothing else runs meanwhile. The jobs in `ahead` only fill caches, so they run as part of the
+    start-up, in about that many `processes`.
+    """
+    workers = [_Worker(batch) for batch in batches(jobs)]
+    as_start_ups = [replace(job, start_up=job.run) for job in ahead]
+    fillers = [_Worker(batch) for batch in batches(as_start_ups, processes)]
+    try:
+        for filler in fillers:
+            filler.started().stop()
+        for worker in [worker.started() for worker in workers]:
+            yield from _finish(worker)
+    finally:
+        for worker in [*workers, *fillers]:
+            worker.stop()
+
+
+def _finish(worker):
+    left = worker.jobs
+    while left:
+        start = time.perf_counter()
+        for job, outcome in worker.outcomes():
+            left = left[1:]
+            yield job, outcome, time.perf_counter() - start
             start = time.perf_counter()
-            for job, outcome in _Worker(batch).outcomes():
-                batch = batch[1:]
-                yield job, outcome, time.perf_counter() - start
-                start = time.perf_counter()
-
-
-def all_at_once(jobs, processes):
-    """For jobs that only fill caches, so that it does not matter if one fails."""
-    for worker in [_Worker(batch) for batch in batches(jobs, processes)]:
-        list(worker.outcomes())
+        if left:
+            worker = _Worker(left).started()
 
 
 def in_a_new_process(name, run):
-    ((_, outcome),) = _Worker([Job(name, run)]).outcomes()
+    ((_, outcome, _),) = one_by_one([Job(name, run)])
     if isinstance(outcome, JobError):
         raise outcome
     return outcome

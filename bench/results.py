@@ -13,7 +13,6 @@ class Row:
     scratch: tuple[int, int] | None  # Only a GPU's allocator tells.
     scratch_limit: tuple[int, int]
     failed_peers: dict[str, str] = field(default_factory=dict)
-    caveats: list[str] = field(default_factory=list)
     bar: str | None = None
     met: bool | None = None
 

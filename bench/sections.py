@@ -6,10 +6,10 @@ from functools import partial
 
 from bench import accuracy
 from bench.cliffs import CLIFFS
-from bench.measure import compile_ahead, measure
+from bench.measure import compile_ahead, measure, start_up
 from bench.overheads.changing_sizes import changing_sizes
 from bench.overheads.determinism import SCATTERS, determinism
-from bench.overheads.first_call import first_call
+from bench.overheads.first_call import first_call, start_newcomers
 from bench.overheads.host_time import host_time
 from bench.overheads.launch import launch
 from bench.results import Figure, Row
@@ -20,13 +20,19 @@ from bench.workloads import WORKLOADS
 @dataclass(frozen=True)
 class Measurement:
     run: Callable[[Settings], Row | list[Figure]]
-    op: str | None = None  # As that of a Job.
+    op: str | None = None  # This and the next are those of a Job.
+    start_up: Callable[[Settings], object] | None = None
     compile_ahead: Callable[[Settings], None] | None = None
 
 
 def _rows(workloads):
     return {
-        name: Measurement(partial(measure, each), each.op.name, partial(compile_ahead, each))
+        name: Measurement(
+            partial(measure, each),
+            each.op.name,
+            partial(start_up, each),
+            partial(compile_ahead, each),
+        )
         for name, each in workloads.items()
     }
 
@@ -37,7 +43,7 @@ SECTIONS = {
     "overheads": {
         "host-time": Measurement(host_time),
         "launch": Measurement(launch, "scale"),
-        "first-call": Measurement(first_call),
+        "first-call": Measurement(first_call, start_up=start_newcomers),
         "changing-sizes": Measurement(changing_sizes),
         **{
             f"{name}/deterministic": Measurement(partial(determinism, name), workload.op.name)

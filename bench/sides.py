@@ -16,8 +16,6 @@ def differentiated(workload, inputs):
 class TorchSide:
     """A function under PyTorch's autograd, whose forward records as it does in training."""
 
-    caveats = ()
-
     def __init__(self, function, inputs, wrt):
         self._clock = clocks.clock_for(inputs[0].device.type)
         self._function = function

@@ -86,8 +86,6 @@ def markdown(run):
         done = {name: result for name, result in section.items() if result is not None}
         if lines := [each for name, result in done.items() for each in cells(name, result)]:
             parts += [f"### {title.capitalize()}", _table(lines)]
-        rows = [row for row in done.values() if isinstance(row, Row)]
-        parts += sorted({caveat for row in rows for caveat in row.caveats})
         if missing := [name for name in section if name not in done]:
             parts.append(f"No result: {', '.join(missing)}.")
     parts += [f"Failed: {what}: {why}" for what, why in run.failures.items()]

@@ -1,6 +1,6 @@
 """The first forward and backward of an op in a new process, with an empty cache and a warm one."""
 
-import contextlib
+import functools
 import json
 import os
 import subprocess
@@ -31,25 +31,30 @@ def _line_from(process):
     return line
 
 
-def _in_order(sides, settings):
-    """What a new process reports for each. Those of one side share a cache, which starts empty."""
-    with contextlib.ExitStack() as stack:
-        folder = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
-        processes = [stack.enter_context(_start(side, folder, settings)) for side in sides]
-        for process in processes:
-            _line_from(process)
-        reports = []
-        for process in processes:
-            print(file=process.stdin, flush=True)
-            reports.append(json.loads(_line_from(process)))
-            process.wait()
-        return reports
+@functools.cache
+def start_newcomers(settings):
+    """Processes that wait to make their first call. Those of one side share an empty cache."""
+    sides = ["ours", "ours"]
+    sides += ["numpy", "numpy"] if settings.device == "cuda" else []
+    sides += ["compile"] if "compile" in settings.peers else []
+    folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+    processes = [_start(side, folder.name, settings) for side in sides]
+    for process in processes:
+        _line_from(process)
+    return folder, processes
+
+
+def _report_of(process):
+    with process:
+        print(file=process.stdin, flush=True)
+        return json.loads(_line_from(process))
 
 
 def first_call(settings):
     on_gpu, has_peer = settings.device == "cuda", "compile" in settings.peers
-    sides = ["ours", "ours"] + ["numpy", "numpy"] * on_gpu + ["compile"] * has_peer
-    cold, warm, *others = _in_order(sides, settings)
+    folder, processes = start_newcomers(settings)
+    with folder:
+        cold, warm, *others = map(_report_of, processes)
     if cold["compiles"] == 0:
         raise AssertionError("the cache was not empty")
 

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 from dataclasses import replace
 
 import pytest
@@ -71,6 +72,20 @@ def test_a_failure_loses_no_other_result():
         "its process ended with status 3",
         "2",
     ]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_nothing_is_timed_until_every_process_has_started_up(tmp_path):
+    def slowly(name):
+        return lambda: time.sleep(0.1) or (tmp_path / name).touch()
+
+    def files():
+        return {path.name for path in tmp_path.iterdir()}
+
+    jobs = [Job("first", files), Job("second", files, start_up=slowly("imports"))]
+    ahead = [Job("fails", lambda: 1 / 0, "a"), Job("compiles", slowly("kernels"), "b")]
+    outcomes = [outcome for _, outcome, _ in processes.one_by_one(jobs, ahead)]
+    assert outcomes == [{"imports", "kernels"}] * 2
 
 
 def test_no_process_calls_an_op_twice():
