@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 #include <set>
 
 #include "jit/runtime/size_ranges.h"
@@ -61,6 +62,8 @@ class Candidate {
     return magnitude() <= kSmall &&
            (size_.place.is_stride() || is_attribute_ || (is_named && use_.is_inner));
   }
+
+  [[nodiscard]] bool is_inner() const { return use_.is_inner; }
 
   /// For kernels that are scheduled for this very value.
   [[nodiscard]] OpenSize range_around() const {
@@ -174,6 +177,14 @@ Names changes_between(const Candidates& now, const Candidates& then, const Names
   return changed;
 }
 
+/// An inner loop whose lengths have all been round needs no test for a ragged last tile.
+Int round_divisor(const Candidate& size, const std::vector<Candidates>& earlier) {
+  constexpr Int kRound = 64;
+  Int divisor = std::gcd(size.value(), Int{1024});
+  for (const Candidates& call : earlier) divisor = std::gcd(divisor, value_in(call, size.name()));
+  return size.is_inner() && divisor >= kRound ? divisor : 1;
+}
+
 bool same_kind(const Call& a, const Call& b) {
   return std::ranges::equal(a.inputs, b.inputs, [](const Layout& one, const Layout& other) {
     return one.dtype == other.dtype && one.shape.size() == other.shape.size();
@@ -199,7 +210,7 @@ std::vector<OpenSize> sizes_to_open(const Definition& definition, const Call& ca
   for (const Candidate& size : now) {
     const bool opens =
         size.is_kept() ? !kept.contains(size.name()) : changing.contains(size.name());
-    if (opens) wanted.push_back(size.range_around());
+    if (opens) wanted.emplace_back(size.range_around()).divisor = round_divisor(size, kin);
   }
   return narrow_for_speed(std::move(wanted), definition, call, target);
 }

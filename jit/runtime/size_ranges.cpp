@@ -133,7 +133,9 @@ class Narrowing {
   }
 
  private:
-  [[nodiscard]] Sizes assumed(const std::vector<OpenSize>& open) const {
+  /// Without divisors, so that each parameter is the size itself.
+  [[nodiscard]] Sizes assumed(std::vector<OpenSize> open) const {
+    for (OpenSize& size : open) size.divisor = 1;
     return assume_sizes(definition_.op, call_, open);
   }
 
@@ -193,7 +195,7 @@ class Narrowing {
   std::vector<OpenSize> open_;
   const Definition& definition_;
   const Call& call_;
-  Sizes sizes_;  // With the ranges that were wanted, and no divisors.
+  Sizes sizes_;  // With the ranges that were wanted.
   Parameters actual_;
   std::vector<BufferRef> tensors_;
 };

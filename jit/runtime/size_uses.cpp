@@ -97,6 +97,16 @@ class Survey {
     for (const Expr& operand : index.operands()) note_multipliers(operand);
   }
 
+  void note_pairs(const Expr& root) {
+    for (auto outer = loops_.begin(); outer != loops_.end(); ++outer) {
+      for (auto inner = outer + 1; inner != loops_.end(); ++inner) {
+        if (outer->sizes != inner->sizes || outer->sizes.empty()) continue;
+        const bool both = mentions(root, outer->variable) && mentions(root, inner->variable);
+        for (SizeUse* use : outer->sizes) use->makes_pairs |= both;
+      }
+    }
+  }
+
   static void note_fold(const Loop& loop) {
     for (SizeUse* use : loop.sizes) use->is_folded = use->is_inner = true;
   }
@@ -130,7 +140,10 @@ class Survey {
 
   void walk(const Block& block) {
     for (const Stmt& statement : block) {
-      for (const Expr& root : expressions_of(statement)) note_divisors(root);
+      for (const Expr& root : expressions_of(statement)) {
+ note_divisors(root);
+ note_pairs(root);
+}
       match(
           statement.node,
           [&](const Let& let) {

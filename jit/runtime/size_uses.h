@@ -17,12 +17,14 @@ struct SizeUse {
   bool is_inner = false;
   /// One of those adds up a value.
   bool is_folded = false;
+  /// Two of those are nested, and visit every pair of its positions.
+  bool makes_pairs = false;
   /// It divides a computed int, or multiplies one in the index of a write. Loops are split and
   /// writes are solved only by constants.
   bool scales_an_index = false;
 
   /// A row that is swept several times can stay in registers.
-  [[nodiscard]] bool is_a_row() const { return is_folded && loops > 1; }
+  [[nodiscard]] bool is_a_row() const { return is_folded && loops > 1 && !makes_pairs; }
 };
 
 struct SizeUses {

@@ -155,6 +155,15 @@ TEST_CASE("an open row stays in registers") {
   CHECK(history.code().find("for (") == std::string::npos);
 }
 
+TEST_CASE("the count of an all-pairs op is no row, and is known to be round while it is") {
+  History history(read_op(R"(
+      op pull(x[N]) -> y[N] { y[i] = sum(tanh(x[j] - x[i]) for j < N) })"));
+  for (const Int count : {4096, 1024}) history.call({f32({count})});
+  CHECK(history.reason() == containing("1024 <= N <= 32768 in steps of 1024"));
+  for (Int count = 1000; count < 9000; count += 7) history.call({f32({count})});
+  CHECK(history.compiles() == 4);
+}
+
 TEST_CASE("a loop over an open size is known to run") {
   History history(read_op(R"(
       op correlate(x[N], w[K]) -> y[N - K + 1] { y[i] = sum(x[i + k] * w[k] for k < K) })"));
