@@ -19,8 +19,8 @@ struct CompileOptions {
   bool aligned = true;
   /// Every run gives the same bits. Only a GPU's atomics need to change for that.
   bool deterministic = false;
-  /// Use no more workspace than this, which must be what the aligned variant takes or more. It
-  /// lets a plan compile for misaligned buffers after it has told its caller what to reserve.
+  /// Take no partial results past this much workspace, at the typical sizes. It lets a plan compile
+  /// for misaligned buffers after it has told its caller what to reserve.
   std::optional<std::int64_t> workspace_limit;
   /// Sizes that become arguments of the kernels. The others are compiled in.
   std::vector<OpenSize> open_sizes;

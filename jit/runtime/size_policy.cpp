@@ -124,8 +124,7 @@ using Candidates = std::vector<Candidate>;
 Candidates candidates_of(const Definition& definition, const Call& call, const Target& target) {
   Candidates candidates;
   for (CallSize& size : sizes_of(definition.op, call)) {
-    Candidate candidate(std::move(size), definition, target);
-    if (candidate.can_open()) candidates.push_back(std::move(candidate));
+    candidates.emplace_back(std::move(size), definition, target);
   }
   return candidates;
 }
@@ -170,7 +169,8 @@ Names changes_between(const Candidates& now, const Candidates& then, const Names
   for (const Candidate& size : now) {
     const Candidate* old = find(then, size.name());
     if (old == nullptr || old->value() == size.value()) continue;
-    const bool near = size.reaches(old->value()) || old->reaches(size.value());
+    const bool near = !size.can_open() || !old->can_open() || size.reaches(old->value()) ||
+                      old->reaches(size.value());
     if (!near || kept.contains(size.name())) return {};
     changed.insert(size.name());
   }
@@ -180,8 +180,11 @@ Names changes_between(const Candidates& now, const Candidates& then, const Names
 /// An inner loop whose lengths have all been round needs no test for a ragged last tile.
 Int round_divisor(const Candidate& size, const std::vector<Candidates>& earlier) {
   constexpr Int kRound = 64;
-  Int divisor = std::gcd(size.value(), Int{1024});
-  for (const Candidates& call : earlier) divisor = std::gcd(divisor, value_in(call, size.name()));
+  constexpr Int kRoundest = 1024;
+  Int divisor = std::gcd(size.value(), kRoundest);
+  for (const Candidates& call : earlier) {
+    divisor = std::gcd(divisor, value_in(call, size.name()) % kRoundest);
+  }
   return size.is_inner() && divisor >= kRound ? divisor : 1;
 }
 
@@ -210,7 +213,8 @@ std::vector<OpenSize> sizes_to_open(const Definition& definition, const Call& ca
   for (const Candidate& size : now) {
     const bool opens =
         size.is_kept() ? !kept.contains(size.name()) : changing.contains(size.name());
-    if (opens) wanted.emplace_back(size.range_around()).divisor = round_divisor(size, kin);
+    if (!opens || !size.can_open()) continue;
+    wanted.emplace_back(size.range_around()).divisor = round_divisor(size, kin);
   }
   return narrow_for_speed(std::move(wanted), definition, call, target);
 }
@@ -219,7 +223,7 @@ std::vector<OpenSize> sizes_to_open_regardless_of_history(const Definition& defi
                                                           const Call& call, const Target& target) {
   std::vector<OpenSize> wanted;
   for (const Candidate& size : candidates_of(definition, call, target)) {
-    if (!size.shapes_the_code()) wanted.push_back(size.fixed_range());
+    if (size.can_open() && !size.shapes_the_code()) wanted.push_back(size.fixed_range());
   }
   return narrow_for_speed(std::move(wanted), definition, call, target);
 }

@@ -105,11 +105,22 @@ class Request {
   const Entry& first_that_serves() {
     const auto is_wanted = [&](const Entry& entry) { return serves(entry.loaded.variant, call_); };
     return find_or_add(family_.entries, is_wanted, [&]() -> const Entry& {
-      const auto open = sizes_to_open(definition_, call_, context_.target(), earlier_calls());
-      Variant variant = generate(call_, {.open_sizes = open});
+      CompileOptions options{
+          .open_sizes = sizes_to_open(definition_, call_, context_.target(), earlier_calls())};
+      if (has_outgrown_an_entry()) {
+        // This one leaves its scratch room to grow.
+        const Sizes exact = assume_sizes(definition_.op, call_, {});
+        options.workspace_limit = static_cast<std::int64_t>(scratch_budget(exact, {}) / 2);
+      }
+      Variant variant = generate(call_, options);
       // Scheduled for a larger size, it may take more scratch than this one allows.
       return add(serves(variant, call_) ? std::move(variant) : generate(call_, {}));
     });
+  }
+
+  [[nodiscard]] bool has_outgrown_an_entry() const {
+    const auto admits = [&](const Entry& entry) { return admit(entry.loaded.variant.guards, call_).has_value(); };
+    return family_.entries.find(admits) != nullptr;
   }
 
   const Entry& entry_of_the_call() {

@@ -10,6 +10,8 @@
 #include "jit/ir/print.h"
 #include "jit/lang/read.h"
 #include "jit/runtime/environment.h"
+#include "jit/runtime/size_policy.h"
+#include "jit/runtime/targets.h"
 #include "jit/support/overloaded.h"
 #include "jit/support/text.h"
 #include "tests/cpp/random/arguments.h"
@@ -106,6 +108,30 @@ TEST_CASE("printed source means what it was printed from") {
       const Tensors expected = run(original, inputs, options);
       CHECK(show_layouts(actual) == show_layouts(expected));
       check_close(actual, expected, inputs);
+    }
+  });
+}
+
+TEST_CASE("the ranges of open sizes hold their call, and the shapes follow them") {
+  for_each_program(200, [](const Program& program, const Op& op, Dice& dice) {
+    const auto call_of = [&](const Program& sized) {
+      Tensors inputs = random_inputs(sized, dice, true);
+      for (Tensor& input : inputs) input = dice.chance(0.3) ? scattered(input, dice) : input;
+      return bind_tensors(op, inputs, {.attributes = program.attributes});
+    };
+    const Definition definition({}, op);
+    const Call call = call_of(program);
+    const Target target = named_target(dice.chance(0.5) ? "cpu" : "sm_90");
+    for (const auto& open : {sizes_to_open(definition, call, target, {{call_of(shrunk(program)), {}}}),
+                             sizes_to_open_regardless_of_history(definition, call, target)}) {
+      const og::Sizes sizes = assume_sizes(op, call, open);
+      CHECK(admit(sizes, call));
+      for (std::size_t i = 0; i < op.outputs.size(); ++i) {
+        const auto assumed = std::span(sizes.outputs[i]->shape).last(op.outputs[i].shape.size());
+        for (std::size_t axis = 0; axis < assumed.size(); ++axis) {
+          CHECK((is_zero(assumed[axis]) || assumed[axis] == size_value(op.outputs[i].shape[axis], sizes)));
+        }
+      }
     }
   });
 }

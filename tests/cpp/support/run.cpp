@@ -10,6 +10,7 @@
 #include "jit/pipeline.h"
 #include "jit/reference/interpret.h"
 #include "jit/runtime/environment.h"
+#include "jit/runtime/size_policy.h"
 #include "jit/support/text.h"
 #include "tests/cpp/emulator/emulator.h"
 #include "tests/cpp/support/dice.h"
@@ -86,7 +87,11 @@ void run_compiled(const Op& op, const Call& call, const Tensors& inputs, Tensors
   const Context& context = context_of(options.backend);
   CompileOptions how{.deterministic = options.deterministic,
                      .placement_seed = options.placement_seed};
-  if (options.open_sizes) how.open_sizes = ranges_around(op, call, options);
+  if (options.open_sizes) {
+    how.open_sizes = options.deterministic
+                         ? sizes_to_open_regardless_of_history({{}, op}, call, context.target())
+                         : ranges_around(op, call, options);
+  }
   Target target = context.target();
   target.processors = options.processors.value_or(target.processors);
   const auto compiled = [&] {
