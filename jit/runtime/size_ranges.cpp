@@ -14,6 +14,8 @@ using Int = std::int64_t;
 constexpr double kNarrowSpan = 0x1p31 * 0.9;
 /// A tensor this many times smaller than the whole call does not need wide accesses.
 constexpr double kNegligible = 32;
+/// A call of fewer bytes gains nothing from them on a GPU, even at the top of its range.
+constexpr double kQuickerThanALaunch = 64e3;
 constexpr Int kWidestOnGpu = 8;
 
 bool mentions(const Value& value, std::size_t parameter) {
@@ -77,6 +79,7 @@ class Narrowing {
 
   void keep_vectors(const Target& target) {
     const double bytes = bytes_of(sizes_, actual_);
+    if (target.is_cuda() && bytes < kQuickerThanALaunch) return;
     for (const BufferRef& tensor : tensors_) {
       if (bytes_of(*tensor, actual_) * kNegligible < bytes) continue;
       const Int lanes =

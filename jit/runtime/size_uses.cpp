@@ -141,9 +141,9 @@ class Survey {
   void walk(const Block& block) {
     for (const Stmt& statement : block) {
       for (const Expr& root : expressions_of(statement)) {
- note_divisors(root);
- note_pairs(root);
-}
+        note_divisors(root);
+        note_pairs(root);
+      }
       match(
           statement.node,
           [&](const Let& let) {

@@ -119,7 +119,9 @@ class Request {
   }
 
   [[nodiscard]] bool has_outgrown_an_entry() const {
-    const auto admits = [&](const Entry& entry) { return admit(entry.loaded.variant.guards, call_).has_value(); };
+    const auto admits = [&](const Entry& entry) {
+      return admit(entry.loaded.variant.guards, call_).has_value();
+    };
     return family_.entries.find(admits) != nullptr;
   }
 

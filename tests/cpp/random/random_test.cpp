@@ -122,14 +122,16 @@ TEST_CASE("the ranges of open sizes hold their call, and the shapes follow them"
     const Definition definition({}, op);
     const Call call = call_of(program);
     const Target target = named_target(dice.chance(0.5) ? "cpu" : "sm_90");
-    for (const auto& open : {sizes_to_open(definition, call, target, {{call_of(shrunk(program)), {}}}),
-                             sizes_to_open_regardless_of_history(definition, call, target)}) {
+    for (const auto& open :
+         {sizes_to_open(definition, call, target, {{call_of(shrunk(program)), {}}}),
+          sizes_to_open_regardless_of_history(definition, call, target)}) {
       const og::Sizes sizes = assume_sizes(op, call, open);
       CHECK(admit(sizes, call));
       for (std::size_t i = 0; i < op.outputs.size(); ++i) {
         const auto assumed = std::span(sizes.outputs[i]->shape).last(op.outputs[i].shape.size());
         for (std::size_t axis = 0; axis < assumed.size(); ++axis) {
-          CHECK((is_zero(assumed[axis]) || assumed[axis] == size_value(op.outputs[i].shape[axis], sizes)));
+          CHECK((is_zero(assumed[axis]) ||
+                 assumed[axis] == size_value(op.outputs[i].shape[axis], sizes)));
         }
       }
     }

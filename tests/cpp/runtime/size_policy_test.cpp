@@ -161,7 +161,7 @@ TEST_CASE("the count of an all-pairs op is no row, and is known to be round whil
   for (const Int count : {4096, 1024}) history.call({f32({count})});
   CHECK(history.reason() == containing("1024 <= N <= 32768 in steps of 1024"));
   for (Int count = 1000; count < 9000; count += 7) history.call({f32({count})});
-  CHECK(history.compiles() == 4);
+  CHECK(history.compiles() == 3);
 }
 
 TEST_CASE("a loop over an open size is known to run") {
@@ -199,7 +199,7 @@ TEST_CASE("a size that splits a loop is compiled in") {
 TEST_CASE("the strides of a view are opened like sizes") {
   History history(read_op("op twice(x[H, W]) -> y[H, W] { y[i, j] = 2 * x[i, j] }"));
   for (Int width = 100; width < 1000; width += 4) {
-    history.call({{DType::kF32, {50, width}, {-(width + 8), 1}}});
+    history.call({{DType::kF32, {500, width}, {-(width + 8), 1}}});
   }
   CHECK(history.open() == "W x.stride[0]");
   CHECK(history.compiles() == 2);

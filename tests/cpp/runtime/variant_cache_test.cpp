@@ -18,14 +18,17 @@ using Int = std::int64_t;
 class IdleGpu final : public Context {
  public:
   [[nodiscard]] const Target& target() const override { return target_; }
-  void run(const Executable& /*executable*/, const Buffers& /*buffers*/, void* /*stream*/) const override {}
+  void run(const Executable& /*executable*/, const Buffers& /*buffers*/,
+           void* /*stream*/) const override {}
   void synchronize() const override {}
   [[nodiscard]] void* allocate(std::size_t /*bytes*/) const override { return nullptr; }
   void release(void* /*memory*/) const override {}
-  void copy(void* /*to*/, const void* /*from*/, std::size_t /*bytes*/, void* /*stream*/) const override {}
+  void copy(void* /*to*/, const void* /*from*/, std::size_t /*bytes*/,
+            void* /*stream*/) const override {}
 
  private:
-  [[nodiscard]] std::shared_ptr<const Module> compile_and_load(const Variant& /*variant*/) const override {
+  [[nodiscard]] std::shared_ptr<const Module> compile_and_load(
+      const Variant& /*variant*/) const override {
     return nullptr;
   }
 
@@ -51,7 +54,8 @@ TEST_CASE("a variant for misaligned buffers never takes more workspace than the 
   for (int step = 0; step < 300; ++step) {
     const Layout x = f32({dice.between(2000, 40000), 1024});
     const Call call = bind_call(gradient.op, {x, f32({1024}), x});
-    const Int reserved = steps_for(variant_for(gpu(), gradient, call, false).variant, call).workspace_bytes;
+    const Int reserved =
+        steps_for(variant_for(gpu(), gradient, call, false).variant, call).workspace_bytes;
     const LoadedVariant& twin = misaligned_variant_for(gpu(), gradient, call, false);
     REQUIRE(reserved > 0);
     REQUIRE(steps_for(twin.variant, call).workspace_bytes <= reserved);
@@ -61,7 +65,8 @@ TEST_CASE("a variant for misaligned buffers never takes more workspace than the 
 }
 
 TEST_CASE("scratch that grows faster than the tensors stays within its limit") {
-  const Definition gradient = define(catalogue_source("potential"), {{Derivation::Kind::kVjp, {"x"}}});
+  const Definition gradient =
+      define(catalogue_source("potential"), {{Derivation::Kind::kVjp, {"x"}}});
   std::set<const LoadedVariant*> variants;
   for (Int count = 20001; count < 200000; count += 1000) {
     const Call call = bind_call(gradient.op, {f32({count, 3}), f32({})});
@@ -73,17 +78,18 @@ TEST_CASE("scratch that grows faster than the tensors stays within its limit") {
 }
 
 TEST_CASE("a detector's gradient takes few variants in either mode, with no boxes too") {
-  const Definition gradient = define(catalogue_source("roi_align"), {{Derivation::Kind::kVjp, {"x"}}});
+  const Definition gradient =
+      define(catalogue_source("roi_align"), {{Derivation::Kind::kVjp, {"x"}}});
   for (const bool deterministic : {false, true}) {
     std::set<std::string> sources;
     Dice dice(1);
     for (Int step = 0; step < 200; ++step) {
       const Int count = step % 50 == 0 ? 0 : dice.between(1, 1000);
-      const Call call = bind_call(
-          gradient.op,
-          {f32({2, 256, dice.between(100, 340), dice.between(100, 340)}), f32({count, 4}),
-           row_major(DType::kI64, {count}), f32({count, 256, 7, 7})},
-          {{"out_h", Int{7}}, {"out_w", Int{7}}});
+      const Call call =
+          bind_call(gradient.op,
+                    {f32({2, 256, dice.between(100, 340), dice.between(100, 340)}), f32({count, 4}),
+                     row_major(DType::kI64, {count}), f32({count, 256, 7, 7})},
+                    {{"out_h", Int{7}}, {"out_w", Int{7}}});
       const Variant& variant = variant_for(gpu(), gradient, call, deterministic).variant;
       REQUIRE(variant.source.empty() == (count == 0));
       if (count > 0) sources.insert(variant.source);
