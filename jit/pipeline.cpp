@@ -6,6 +6,7 @@
 #include "jit/optimize/flatten.h"
 #include "jit/optimize/materialise.h"
 #include "jit/optimize/regroup.h"
+#include "jit/optimize/repack.h"
 #include "jit/optimize/specialise.h"
 #include "jit/optimize/split_loops.h"
 #include "jit/optimize/split_pieces.h"
@@ -29,7 +30,13 @@ Variant compile(const Op& op, const Call& call, const Target& target, const Comp
   const auto cheapen_for_target = [&](Program program) {
     return cheapen(std::move(program), target.is_cuda());
   };
+  const auto repack_for_target = [&](Program program) {
+    // A GPU's threads gather for themselves, and write_out has laid out what they add to.
+    if (target.is_cuda()) return program;
+    return repack(std::move(program), target.vector_bytes / size_in_bytes(call.arithmetic));
+  };
   const Pass passes[] = {
+      {"repack", repack_for_target},    // Makes neighbours of the channels of a sampled tensor.
       {"split loops", split_loops},     // Removes `//` and `%`.
       {"split pieces", split_pieces},   // Removes the tests between equal pieces of a tensor.
       {"symmetry", use_symmetry},       // Halves a total over pairs.

@@ -77,10 +77,14 @@ class BodyPrinter {
   }
 
   void print(const Loop& loop) {
-    const std::string counter = name_of_variable(loop.variable);
-    line("for (", type_name(loop.extent), ' ', counter, " = 0; ", counter, " < ",
-         print_.operand(loop.extent), loop.ends_on_fault ? " && !noted.failed" : "", "; ++",
-         counter, ") {");
+    if (loop.variable == ids_.block) {
+      line("for (", type_name(loop.extent), " block = first; block < end; ++block) {");
+    } else {
+      const std::string counter = name_of_variable(loop.variable);
+      line("for (", type_name(loop.extent), ' ', counter, " = 0; ", counter, " < ",
+           print_.operand(loop.extent), loop.ends_on_fault ? " && !noted.failed" : "", "; ++",
+           counter, ") {");
+    }
     (*this)(loop.body);
     line('}');
   }
@@ -149,8 +153,7 @@ std::string parameters_and_body(const KernelParameters& parameters, std::string_
                 "  og_report(&noted, fault, token);\n}\n");
 }
 
-/// The function that the runtime calls on the CPU, which runs the body for each of a range of
-/// tasks.
+/// The function that the runtime calls on the CPU, for a range of tasks.
 std::string cpu_entry(const std::string& name, const std::vector<Parameter>& parameters) {
   std::string arguments;
   for (std::size_t i = 0; i < parameters.size(); ++i) {
@@ -159,9 +162,8 @@ std::string cpu_entry(const std::string& name, const std::vector<Parameter>& par
                                          ? concat("og_bits_to_f64(", word, ')')
                                          : concat('(', parameters[i].type, ')', word));
   }
-  return concat("\nvoid ", name, "(const og_u64* arguments, og_i64 first, og_i64 end) {\n",
-                "  for (og_i64 block = first; block < end; ++block) ", name, "_task(block",
-                arguments, ");\n}\n");
+  return concat("\nvoid ", name, "(const og_u64* arguments, og_i64 first, og_i64 end) {\n", "  ",
+                name, "_tasks(first, end", arguments, ");\n}\n");
 }
 
 }  // namespace
@@ -203,16 +205,17 @@ std::string cuda_kernel(const std::string& name, const KernelParameters& paramet
 std::string kernel_source(const std::string& name, const KernelCode& code,
                           const KernelParameters& parameters, const Target& target,
                           DType arithmetic) {
-  const std::string_view block_type = type_name(code.ids.block);
   const std::string body = BodyPrinter(code.ids, arithmetic)(code.body);
   if (!target.is_cuda()) {
-    return concat("static inline void ", name, "_task(\n    const ", block_type, " block,\n    ",
+    return concat("static inline void ", name,
+                  "_tasks(\n    const og_i64 first, const og_i64 end,\n    ",
                   parameters_and_body(parameters, "  const int thread = 0;\n" + body),
                   cpu_entry(name, spell(parameters)));
   }
   const std::string threads = concat(code.ids.thread->bounds.high + 1);
-  const std::string whole = concat(
-      "  const ", block_type, " block = blockIdx.x;\n  const int thread = threadIdx.x;\n", body);
+  const std::string whole =
+      concat("  const ", type_name(code.ids.block),
+             " block = blockIdx.x;\n  const int thread = threadIdx.x;\n", body);
   if (!code.premise) return cuda_kernel(name, parameters, threads, whole);
 
   const std::string arguments = join(spell(parameters), ", ", &Parameter::name);

@@ -1,5 +1,6 @@
 #include <atomic>
 
+#include "jit/runtime/huge_pages.h"
 #include "jit/runtime/runner.h"
 #include "jit/runtime/variant_cache.h"
 #include "jit/support/error.h"
@@ -15,12 +16,15 @@ class CompiledRunner final : public Runner {
         definition_(definition),
         call_(call),
         deterministic_(deterministic),
-        aligned_(prepare(variant_for(context, definition, call, deterministic))) {}
+        aligned_(prepare(variant_for(context, definition, call, deterministic))) {
+    if (!context.target().is_cuda()) huge_pages_ = {call.outputs, aligned_.workspace_bytes()};
+  }
   ~CompiledRunner() override { delete misaligned_.load(); }
 
   [[nodiscard]] std::int64_t workspace_bytes() const override { return aligned_.workspace_bytes(); }
 
   void run(const Buffers& buffers, bool aligned, void* stream) const override {
+    huge_pages_.request(buffers);
     context_.run(aligned ? aligned_ : misaligned(), buffers, stream);
   }
 
@@ -43,6 +47,7 @@ class CompiledRunner final : public Runner {
   const Call& call_;
   bool deterministic_;
   Executable aligned_;
+  HugePages huge_pages_;
   mutable std::atomic<const Executable*> misaligned_ = nullptr;  // Owned, and set once.
 };
 

@@ -28,6 +28,8 @@ namespace {
 constexpr std::int64_t kWorkPerThread = 1 << 16;
 /// More than one, so that a thread that starts late or runs slowly holds nobody up.
 constexpr std::int64_t kChunksPerThread = 8;
+/// So few tasks tend to be the strips of a scatter, which are cheaper together than one by one.
+constexpr std::int64_t kFewTasks = 16;
 constexpr std::chrono::microseconds kSpinTime(50);
 constexpr int kMaxThreads = 1024;
 
@@ -147,8 +149,9 @@ void ThreadPool::run(TaskFunction function, const std::uint64_t* arguments, std:
   threads = std::min(threads, static_cast<std::int64_t>(workers_.size()) + 1);
   if (threads <= 1 || busy_.exchange(true)) return function(arguments, 0, tasks);
 
-  Job job{function, arguments, tasks,
-          std::max<std::int64_t>(1, tasks / (threads * kChunksPerThread))};
+  const std::int64_t chunk =
+      tasks <= kFewTasks ? (tasks + threads - 1) / threads : tasks / (threads * kChunksPerThread);
+  Job job{function, arguments, tasks, std::max<std::int64_t>(1, chunk)};
   job_ = &job;
   posted_.add(1, static_cast<int>(threads) - 1);
   job.take_part();

@@ -11,6 +11,8 @@ namespace {
 
 constexpr double kPrologue = 12;
 constexpr double kLoopOverhead = 1.5;
+/// A CPU has to take a vector apart to reach each lane's element, at this many accesses each.
+constexpr double kPiecemeal = 4;
 /// On a CPU, an addition waits this long for the one before it.
 constexpr double kAdditionLatency = 4;
 
@@ -237,6 +239,17 @@ class Tally {
     return keeps;
   }
 
+  /// Whether several tasks own parts of one cache line, which then passes to and fro between them.
+  [[nodiscard]] bool shares_lines(const Stream& stream) const {
+    bool shares = false;
+    for_each_axis(stream.usage.axes, [&](std::size_t axis) {
+      const double owned = stream.strides[axis] * axes_[axis].span_in_block;
+      shares |= axes_[axis].counts.spread > 1 &&
+                owned * size_in_bytes(stream.buffer->dtype) < machine_.line;
+    });
+    return shares;
+  }
+
   /// A stream that jumps finds an element again only if all that it jumps about in fits the last
   /// cache. Axes that are slower than the jumps cut that into slabs, which are done in turn.
   void add_revisits(const Stream& stream) {
@@ -270,7 +283,6 @@ class Tally {
     const double width =
         is_wide(stream) ? std::min(copies.lanes, target_.vector_bytes / element) : 1;
     const double requests = stream.accesses * copies.unrolled * copies.lanes / width;
-    // A CPU has to take a vector apart to reach each lane's element.
     const bool piecemeal = !target_.is_cuda() && width < copies.lanes;
     const double sectors = warp.footprint(element * width, machine_.sector).granules;
     const double lines = warp.footprint(element * width, machine_.line).granules;
@@ -279,7 +291,7 @@ class Tally {
 
     for_each_loop(stream.usage, [&](std::size_t loop, auto places) {
       LoopUse& use = loops_[loop];
-      issue(loop, requests * machine_.instructions_per_access * (piecemeal ? 2 : 1));
+      issue(loop, requests * machine_.instructions_per_access * (piecemeal ? kPiecemeal : 1));
       demand_.lines += use.trips * requests * lines;
       demand_.sector_cycles += tile.runs * stream.regions * machine_.cycles_per_run;
       const double uncached = use.trips * requests * sectors * block_ / machine_.warp;
@@ -289,6 +301,9 @@ class Tally {
         demand_.sector_cycles += uncached * (adds ? machine_.cycles_per_atomic_sector
                                                   : machine_.cycles_per_stored_sector);
         return;
+      }
+      if (stream.direction == Stream::Direction::kAdd && shares_lines(stream)) {
+        demand_.sector_cycles += uncached * machine_.cycles_per_atomic_sector;
       }
       const double needed = std::min(uncached, tile.granules * stream.regions);
       demand_.sector_cycles += needed * machine_.cycles_per_sector;

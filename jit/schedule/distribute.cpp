@@ -15,6 +15,20 @@
 namespace og {
 namespace {
 
+/// The tasks of a scatter each own a strip of every row that it adds to. A thread that has several
+/// runs them side by side, inside the slower loops, so that it passes through memory once.
+std::optional<Value> axis_of_strips(const Kernel& kernel, const Placement& placement) {
+  const auto slowest = std::ranges::find_if(
+      placement.order, [&](std::size_t axis) { return placement.splits[axis].spread; });
+  if (slowest == placement.order.end()) return {};
+  const Value& variable = kernel.axes[*slowest].variable;
+  const auto is_striped = [&](const Store& store) {
+    return store.accumulates && contains(store.owned, variable);
+  };
+  if (!std::ranges::all_of(kernel.nest.stores, is_striped)) return {};
+  return variable;
+}
+
 class Distributor {
  public:
   Distributor(const Kernel& kernel, const Placement& placement, const Target& target, bool aligned,
@@ -25,12 +39,14 @@ class Distributor {
         scratch_(scratch),
         digits_(lay_out_digits(kernel, placement)),
         access_(digits_.ids.lane, target, aligned),
+        strips_(on_cpu_ ? axis_of_strips(kernel, placement) : std::nullopt),
         positions_(kernel.axes.size(), int_value(0)) {}
 
   Distributed run() && {
     for (const Store& store : kernel_.nest.stores) {
       const LoopOrder loops = loop_order(kernel_, placement_.order, store);
-      place_store(leave_partials(store), loops.placing, loops.folded, {}, leader_of(store));
+      const Values outside = on_cpu_ && !strips_ ? Values{digits_.ids.block} : Values{};
+      place_store(leave_partials(store), loops.placing, loops.folded, outside, leader_of(store));
     }
     return {{digits_.ids, std::move(tasks_), !on_cpu_}, std::move(finishing_)};
   }
@@ -118,6 +134,7 @@ class Distributor {
                    const Values& folded, Values loops, const Value& valid) {
     if (!placing.empty()) {
       const AxisDigits digits = open(placing[0]);
+      if (placing[0] == strips_) loops.push_back(digits_.ids.block);
       loops.insert(loops.end(), digits.serial.begin(), digits.serial.end());
       at_each_copy(placing[0], digits, [&](const Value& copy_valid) {
         place_store(destination, placing.subspan(1), folded, loops, valid & copy_valid);
@@ -244,6 +261,7 @@ class Distributor {
   Scratch& scratch_;
   Digits digits_;
   LaneAccess access_;
+  std::optional<Value> strips_;
   Values positions_;  // For each axis.
   std::unordered_map<Digest, Value> placed_;
   std::vector<ThreadProgram::Task> tasks_;

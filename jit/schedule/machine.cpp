@@ -55,7 +55,7 @@ Machine machine_for(const Target& target) {
           .cycles_per_line = 0.6,
           .cycles_per_sector = 4,
           .cycles_per_stored_sector = 4,
-          .cycles_per_atomic_sector = 4,
+          .cycles_per_atomic_sector = 20,
           .cycles_per_run = 12,
           .cache = 256e3,
           .last_cache = 16e6,

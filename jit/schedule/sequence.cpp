@@ -35,7 +35,9 @@ class Sequencer {
     visit(roots, [&](const Value& node) {
       for (const Value& operand : node->operands) ++uses_[operand];
     });
-    CodeScope scope{.bound = {ids_.block, ids_.thread, ids_.lane}};
+    CodeScope scope{.bound = {ids_.thread, ids_.lane}};
+    const auto loops_over_tasks = [&](const Job& job) { return contains(job.loops, ids_.block); };
+    if (std::ranges::none_of(jobs, loops_over_tasks)) scope.bound.push_back(ids_.block);
     for (const Value& id : scope.bound) scope.named.emplace(id, id);
     Code body = run_jobs(jobs, scope);
     return {ids_, std::move(body), checks_, premise_};
@@ -101,7 +103,7 @@ class Sequencer {
       jobs = std::move(others);
 
       const Value extent = name(extent_of(loop), scope, code);
-      const Value counter = new_variable(loop);
+      const Value counter = loop == ids_.block ? loop : new_variable(loop);
       CodeScope inner{.bound = scope.bound, .named = {{loop, counter}}, .outer = &scope};
       std::erase_if(inner.bound, [&](const Value& variable) { return variable.depends_on(loop); });
       inner.bound.push_back(loop);

@@ -5,6 +5,7 @@
 #include "jit/lang/read.h"
 #include "jit/support/text.h"
 #include "tests/cpp/support/checks.h"
+#include "tests/cpp/support/gradient.h"
 
 namespace og::test {
 namespace {
@@ -109,6 +110,20 @@ TEST_CASE("taps that are off a whole vector read the right neighbours, and nothi
   })");
   check_against_reference(op, {random_tensor({3, 16}, 1, kF32)}, 6);
   check_against_reference(op, {random_tensor({64, 512}, 1, kF16)});
+}
+
+TEST_CASE("a table that is sampled many times over gives the same samples, and the same gradient") {
+  const Op op = read_op(R"(op f(x[N, C, W], at[K], item[K]: int) -> y[K, C], first[C] {
+    for k < K, c < C {
+      y[k, c] = sum(x[item[k], c, int(at[k]) + t] ?? 0.5 * (t + 1) for t < 6)
+    }
+    first[c] = x[0, C - 1 - c, 1]
+  })");
+  const Tensors inputs{random_tensor({2, 32, 9}, 1, kF16), random_tensor({50}, 2, kF32, -3, 9),
+                       random_tensor({50}, 3, kI32, 0, 3)};
+  check_against_reference(op, inputs, 1);
+  const Tensors seeds = random_seeds(run(op, inputs), 4);
+  check_against_reference(vjp(op, {"x"}), derivative_inputs(inputs, {}, seeds), 1);
 }
 
 TEST_CASE("a loop whose end wraps around is empty") {

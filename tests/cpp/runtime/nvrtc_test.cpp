@@ -91,7 +91,8 @@ TEST_CASE("a driver that no NVRTC suits gets the cure") {
 
 TEST_CASE("targets by name") {
   CHECK(named_target("cpu") == cpu_target());
-  CHECK(named_target("sm_90") == Target{Target::Kind::kCuda, 90, 132, 2048, 32, 65536, 233472, 16});
+  CHECK(named_target("sm_90") ==
+        Target{Target::Kind::kCuda, 90, 132, 2048, 32, 65536, 233472, 50 << 20, 16});
   CHECK_FAILS(named_target("sm90"), ArgumentError, "unknown target 'sm90': expected cpu, sm_70,");
 }
 

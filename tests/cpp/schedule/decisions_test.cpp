@@ -163,6 +163,30 @@ TEST_CASE("a table too large for the last cache is added to a slab of columns at
   CHECK_FALSE(columns_are_slowest(1 << 12));
 }
 
+TEST_CASE("on the CPU, a tensor that is sampled many times over is repacked by channel") {
+  const Op op = read_op(R"(op f(x[C, W], at[K]: int) -> y[K, C] {
+    y[k, c] = sum(x[c, at[k] + t] ?? 0 * (t + 1) for t < 6)
+  })");
+  const auto packs = [&](std::int64_t samples, std::string_view target) {
+    const std::vector inputs{f32({64, 1000}), i32({samples})};
+    const bool forward = Compiled(op, inputs, {}, {}, target).has("x_packed");
+    CHECK(backward(op, inputs, {"x"}, {}, {}, target).has("d_x_packed") == forward);
+    return forward;
+  };
+  CHECK(packs(10000, "cpu"));
+  CHECK_FALSE(packs(100, "cpu"));
+  CHECK_FALSE(packs(10000, "sm_90"));
+}
+
+TEST_CASE("on the CPU, the tasks of a scatter share one pass over its rows") {
+  const Op rows =
+      read_op("op rows(table[P, F], at[K]: int) -> y[K, F] { y[k, f] = table[at[k], f] }");
+  const std::string code =
+      backward(rows, {f32({8192, 256}), i32({32768})}, {"table"}, {}, {}, "cpu").kernels();
+  CHECK(code == containing("for (int block = first"));
+  CHECK(code.find("for (int k_") < code.find("for (int block = first"));
+}
+
 TEST_CASE("a scatter takes atomics only on a GPU") {
   const Op rows =
       read_op("op rows(table[P, F], at[K]: int) -> y[K, F] { y[k, f] = table[at[k], f] }");
