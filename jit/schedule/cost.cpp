@@ -44,7 +44,7 @@ Cost cost_of(const Workload& workload, const Placement& placement, double scratc
   const double together = std::clamp(resident, 1.0, blocks);
   const double waves = blocks / together;
   const double evicted = 1 - std::min(1.0, machine.cache / (demand.tile_bytes * together + 1));
-  const double bytes = workload.profile.bytes_moved + demand.partial_bytes + demand.revisited_bytes;
+  const double bytes = workload.profile.bytes_moved + demand.partial_bytes + demand.wasted_bytes;
   const double issuing =
       blocks * (warps * demand.instructions * spilling / machine.instructions_per_cycle +
                 machine.cycles_per_block);

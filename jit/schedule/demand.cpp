@@ -13,6 +13,9 @@ constexpr double kPrologue = 12;
 constexpr double kLoopOverhead = 1.5;
 /// A CPU has to take a vector apart to reach each lane's element, at this many accesses each.
 constexpr double kPiecemeal = 4;
+/// In bytes: a run whose ends no longer matter, and a step that leaves a page of memory.
+constexpr double kLongRun = 512;
+constexpr double kPage = 4096;
 /// On a CPU, an addition waits this long for the one before it.
 constexpr double kAdditionLatency = 4;
 
@@ -50,6 +53,7 @@ class Tally {
     double threads_in_warp;
     double teams_in_warp;
     double span_in_block;
+    double span_at_once;  // The part of that which lies together in one trip of its loop.
     bool has_tail;
   };
   /// A place, once the loops of a single trip are gone.
@@ -84,6 +88,7 @@ class Tally {
       const double in_block = std::min(teams_in_block, use.counts.spread);
       teams_in_block /= in_block;
       use.span_in_block = std::min(axis.extent, in_block * use.counts.serial * split.tile());
+      use.span_at_once = use.counts.serial > 1 ? split.tile() : use.span_in_block;
       use.has_tail = use.counts.spread * use.counts.serial * split.tile() != axis.extent;
       teams *= use.counts.spread;
       // Finding its digit takes a shift and a mask, or a division.
@@ -239,6 +244,33 @@ class Tally {
     return keeps;
   }
 
+  /// Rows of an odd length start anywhere in a burst, so each short run of theirs breaks one, which
+  /// is moved again for the rest, and twice if it is stored. A stored line fares no better if
+  /// blocks share it, and its neighbours in the tile are on other pages.
+  void add_broken_bursts(const Stream& stream, const Box& block) {
+    const double element = size_in_bytes(stream.buffer->dtype);
+    bool skewed = !aligned_ && stream.buffer->role != Buffer::Role::kScratch;
+    double shortest_leap = kPage;
+    Box at_once;
+    for_each_axis(stream.usage.axes, [&](std::size_t axis) {
+      const double step = stream.strides[axis] * element;
+      at_once.add_side(step, axes_[axis].span_at_once);
+      skewed |= step > kLongRun / 2 && std::fmod(step, machine_.sector) != 0;
+      if (step > element) shortest_leap = std::min(shortest_leap, step);
+    });
+    const auto breaks = [&](const Box& box, double long_enough) {
+      const Box::Footprint sectors = box.footprint(element, machine_.sector);
+      const double run = sectors.granules / sectors.runs * machine_.sector;
+      return stream.elements * element * std::max(0.0, 1 / run - 1 / long_enough);
+    };
+    const bool stores = stream.direction == Stream::Direction::kStore;
+    if (skewed) {
+      demand_.wasted_bytes += breaks(at_once, kLongRun) * machine_.burst * (stores ? 2 : 1);
+    } else if (stores && shortest_leap == kPage) {
+      demand_.wasted_bytes += breaks(block, machine_.line) * machine_.burst;
+    }
+  }
+
   /// Whether several tasks own parts of one cache line, which then passes to and fro between them.
   [[nodiscard]] bool shares_lines(const Stream& stream) const {
     bool shares = false;
@@ -261,28 +293,32 @@ class Tally {
       slab /= axes_[axis].counts.spread;
     }
     const double missed = 1 - std::min(1.0, machine_.last_cache / slab);
-    demand_.revisited_bytes += std::max(0.0, stream.visits - stream.elements) * element * missed *
-                               (stream.direction == Stream::Direction::kAdd ? 2 : 1);
+    demand_.wasted_bytes += std::max(0.0, stream.visits - stream.elements) * element * missed *
+                            (stream.direction == Stream::Direction::kAdd ? 2 : 1);
   }
 
   void add(const Stream& stream) {
     const double element = size_in_bytes(stream.buffer->dtype);
     const Copies copies = copies_of(stream.usage.axes);
     if (stream.jumps.any()) add_revisits(stream);
+    double straddling = 0;  // Taps along a vector, which each reach into the next.
     Box warp;
     Box block;
     for_each_axis(stream.usage.axes, [&](std::size_t axis) {
       const Split& split = placement_.splits[axis];
       const AxisUse& use = axes_[axis];
       const double step = stream.strides[axis] * element;
+      if (split.vector > 1 && target_.is_cuda() && is_wide(stream)) straddling = stream.halo[axis];
       warp.add_side(step * split.vector, use.threads_in_warp);
       warp.add_side(step * split.tile() * use.counts.serial, use.teams_in_warp);
       block.add_side(step,
                      std::min(use.span_in_block + stream.halo[axis], kernel_.axes[axis].extent));
     });
+    if (machine_.burst > 0) add_broken_bursts(stream, block);
     const double width =
         is_wide(stream) ? std::min(copies.lanes, target_.vector_bytes / element) : 1;
-    const double requests = stream.accesses * copies.unrolled * copies.lanes / width;
+    const double requests = (stream.accesses + std::min(straddling, stream.accesses)) *
+                            copies.unrolled * copies.lanes / width;
     const bool piecemeal = !target_.is_cuda() && width < copies.lanes;
     const double sectors = warp.footprint(element * width, machine_.sector).granules;
     const double lines = warp.footprint(element * width, machine_.line).granules;

@@ -24,7 +24,7 @@ struct Demand {
   double shared_bytes = 0;
 
   // Of the whole kernel.
-  double revisited_bytes = 0;  // What the last cache cannot keep from one jump to the next.
+  double wasted_bytes = 0;  // What it moves to or from memory more than once.
 
   // Of the results that a later kernel finishes.
   double partial_bytes = 0;

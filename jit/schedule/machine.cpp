@@ -14,6 +14,7 @@ Machine machine_for(const Target& target) {
             .warp = kWarp,
             .line = 128,
             .sector = 32,
+            .burst = 64,
             .register_file = static_cast<double>(target.registers_per_processor),
             .instructions_per_cycle = 4,
             .instructions_per_access = 1.1,

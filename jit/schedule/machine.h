@@ -15,6 +15,7 @@ struct Machine {
   double warp;
   double line;    // The first cache serves one line at a time...
   double sector;  // ...and the next level one sector.
+  double burst;   // Memory moves this much at once. Zero if the caches hide that.
   double register_file;
 
   double instructions_per_cycle;  // Each for a whole warp.

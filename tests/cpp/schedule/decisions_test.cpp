@@ -143,12 +143,18 @@ TEST_CASE("the halves of a rotation share their loads, and its three gradients o
   const std::vector inputs{f32({256, 2048, 128}), f32({2048, 64}), f32({2048, 64})};
   CHECK_FALSE(Compiled(rotary, inputs).has("og_select"));
   CHECK(backward(rotary, inputs, {"x", "c", "s"}).sweeps() == 1);
+
+  // Blocks that each took part of an odd half would share its bursts of memory.
+  const std::vector odd{f32({217, 2047, 126}), f32({2047, 63}), f32({2047, 63})};
+  CHECK(backward(rotary, odd, {"x", "c", "s"}).variant.explanation ==
+        containing("for d < 63: 64 threads"));
 }
 
 TEST_CASE("a stencil loads whole vectors, though its taps are off by one") {
   const Op op =
       read_op("op s(x[H, W]) -> y like x { y[i, j] = x[i, j - 1] ?? 0 + x[i, j + 1] ?? 0 }");
-  CHECK(Compiled(op, {f32({8192, 8192})}).kernels() == containing("og_pack<float, 4>::load"));
+  const Compiled compiled(op, {row_major(DType::kF16, {8192, 8192})});
+  CHECK(compiled.kernels() == containing("og_pack<og_u16, 8>::load"));
 }
 
 TEST_CASE("a table too large for the last cache is added to a slab of columns at a time") {
