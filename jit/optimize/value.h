@@ -50,13 +50,13 @@ class Value {
     kLinear,      // `number` plus the sum of `coefficients` times operands, wrapping.
     kApply,       // `prim` of the operands, all evaluated. kAnd and an int kMul take any number.
     kFma,         // (a, b, c): a * b + c, rounded once.
-    kQuickRsqrt,  // (x, premise): its rsqrt. If the uniform premise holds, x is not below normal.
     kWhole,       // (real): truncated to an int, which it is known to fit.
     kElement,     // (indices...) of `buffer`, or zero outside it.
     kLoad,        // (mask, address): an element of `buffer` if the mask holds, else zero.
     kFold,        // (index, term[, position]): see fold.h.
     kCheck,       // (holds, index, size): reports a range error at site `number` unless it holds.
     kAfter,       // (value, check): the value, once the check has been made.
+    kQuickRsqrt,  // (x, premise): its rsqrt. If the uniform premise holds, x is not below normal.
     // These appear once a kernel has been distributed over threads.
     kWideLoad,  // (mask, address, lane): a kLoad of consecutive elements. `number` is a Lanes.
     kLane,      // (value, lane): what lane `number` holds.
