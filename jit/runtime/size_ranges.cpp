@@ -94,12 +94,13 @@ class Narrowing {
           const bool is_swept = bounds_a_loop(size) && mentions(tensor->shape[axis], size);
           const bool holds_vectors = is_swept && stride < lanes;
           if (holds_vectors) keep_side_of(lanes, size);
-          if (!target.is_cuda() || !(is_stride || (is_swept && stride % lanes != 0))) continue;
-          // Only a GPU needs its vectors aligned.
+          // On a GPU, a vector must also start at a multiple of its length.
+          const bool aligns = target.is_cuda() && (is_stride || (is_swept && stride % lanes != 0));
+          if (!holds_vectors && !aligns) continue;
           OpenSize& range = open_[size];
           if (actual_[size] % lanes == 0) {
             range.divisor = std::max(range.divisor, lanes);
-          } else if (holds_vectors) {
+          } else if (holds_vectors && aligns) {
             range.unless_multiple_of = std::min(range.unless_multiple_of.value_or(lanes), lanes);
           }
         }
