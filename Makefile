@@ -34,6 +34,9 @@ export SKBUILD_BUILD_DIR := build/wheel
 export CMAKE_CXX_COMPILER_LAUNCHER := ccache
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 
+# Packages come without bytecode, and each process that a test starts would compile it again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .NOTPARALLEL:
 .PHONY: demo test test-all test-cpp test-python test-julia test-embedding test-install wheel \
         compat sanitize bench lint format library configure-tests
