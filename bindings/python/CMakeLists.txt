@@ -1,6 +1,11 @@
 # The Python package is its sources, with the library and the header beside them.
 
 # For a wheel, to which pyproject.toml adds the sources.
+if(SKBUILD)
+  # A wheel holds no links, so each versioned name would be another copy.
+  set_property(TARGET opgraft PROPERTY VERSION)
+  set_property(TARGET opgraft PROPERTY SOVERSION)
+endif()
 install(TARGETS opgraft
         LIBRARY DESTINATION opgraft COMPONENT python EXCLUDE_FROM_ALL
         PUBLIC_HEADER DESTINATION opgraft COMPONENT python EXCLUDE_FROM_ALL)
