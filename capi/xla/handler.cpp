@@ -134,7 +134,8 @@ og_status og_xla_prepare(const og_context* context, const og_op* op, const og_ca
     const Context& device = required(context, "context")->context;
     const xla::StoredCall stored{required(op, "op")->definition, read_call(op, call)};
     const std::string written = xla::text_of(stored, device.target().is_cuda());
-    const auto prepared = xla::prepared(device, written, [&]() -> const auto& { return stored; });
+    const auto prepared = xla::prepared(
+        device, written, [&]() -> const auto& { return stored; });
     *required(workspace_size, "workspace_size") =
         std::max(prepared->plan.workspace_bytes(), kWorkspaceAlignment);
     return new_text(written);
