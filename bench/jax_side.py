@@ -1,5 +1,7 @@
 """`jax.jit` as a contestant, on the memory of the same PyTorch tensors as the others."""
 
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 import torch
@@ -7,31 +9,38 @@ import torch
 from bench import jax_clock, jax_formulas
 
 
+def _reals_and_ints(outputs):
+    arrays = jax.tree.leaves(outputs)
+    reals = [y for y in arrays if jnp.issubdtype(y.dtype, jnp.floating)]
+    return reals, [y for y in arrays if not jnp.issubdtype(y.dtype, jnp.floating)]
+
+
 class JaxSide:
-    def __init__(self, name, inputs, wrt):
-        formula = getattr(jax_formulas, name)
+    def __init__(self, name, attributes, inputs, wrt):
+        formula = partial(getattr(jax_formulas, name), **attributes)
 
-        def gradients(inputs, cotangent):
+        def gradients(inputs, ints, cotangents):
             def of_wrt(chosen):
-                return formula(*(chosen.get(i, x) for i, x in enumerate(inputs)))
+                given = (chosen.get(i, x) for i, x in enumerate(inputs))
+                return _reals_and_ints(formula(*given, *ints))
 
-            _, pull = jax.vjp(of_wrt, {i: inputs[i] for i in wrt})
-            (by_position,) = pull(cotangent)
+            _, pull, _ = jax.vjp(of_wrt, {i: inputs[i] for i in wrt}, has_aux=True)
+            (by_position,) = pull(cotangents)
             return [by_position[i] for i in wrt]
 
         self._inputs = [jnp.from_dlpack(x) for x in inputs]
-        self._forward = jax.jit(formula)
-        # Recomputes what it needs of the forward, so that XLA can fuse the two.
+        self._forward = jax.jit(lambda inputs: _reals_and_ints(formula(*inputs)))
+        # Recomputes the reals that it needs of the forward, so that XLA can fuse the two.
         self._backward = jax.jit(gradients)
 
-    def results(self, cotangent):
-        y = self._forward(*self._inputs)
-        gradients = self._backward(self._inputs, jnp.from_dlpack(cotangent))
-        return [torch.from_dlpack(x) for x in jax.block_until_ready([y, *gradients])]
+    def results(self, cotangents):
+        reals, ints = self._forward(self._inputs)
+        gradients = self._backward(self._inputs, ints, [*map(jnp.from_dlpack, cotangents)])
+        return [torch.from_dlpack(x) for x in jax.block_until_ready([*reals, *gradients])]
 
-    def time_once(self, cotangent):
-        clock = jax_clock.on_gpu() if cotangent.is_cuda else jax_clock.on_host
-        dy = jax.block_until_ready(jnp.from_dlpack(cotangent))
-        forward, _ = clock(lambda: self._forward(*self._inputs))
-        backward, _ = clock(lambda: self._backward(self._inputs, dy))
+    def time_once(self, cotangents):
+        clock = jax_clock.on_gpu() if cotangents[0].is_cuda else jax_clock.on_host
+        dy = jax.block_until_ready([*map(jnp.from_dlpack, cotangents)])
+        forward, (_, ints) = clock(lambda: self._forward(self._inputs))
+        backward, _ = clock(lambda: self._backward(self._inputs, ints, dy))
         return forward, backward

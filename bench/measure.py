@@ -19,8 +19,8 @@ def _bytes(tensors):
 
 
 def check(results, expected, tolerance):
-    for position, (result, right) in enumerate(zip(results, expected, strict=True)):
-        what = f"gradient {position}" if position else "the output"
+    for position, (result, right) in enumerate(zip(results, expected, strict=True), 1):
+        what = f"result {position} of the outputs and gradients"
         if result.shape != right.shape:
             raise AssertionError(f"{what} has shape {result.shape}, not {right.shape}")
         error = ((result.float() - right).norm() / right.norm()).item()
@@ -34,17 +34,19 @@ def random_inputs(workload, settings):
         return workload.inputs(settings.shrink)
 
 
-def random_cotangent(workload, inputs, y):
-    return workload.place_cotangent(torch.randn(y.shape, dtype=inputs[0].dtype, device=y.device))
+def random_cotangents(workload, inputs, outputs):
+    drawn = (torch.randn(y.shape, dtype=inputs[0].dtype, device=y.device) for y in outputs)
+    return [workload.place_cotangent(each) for each in drawn]
 
 
 def _right_answer(workload, inputs):
-    """A random cotangent, and the oracle's results in f32 whatever the row's type."""
+    """Random cotangents, and the oracle's results in f32 whatever the row's type."""
     widened = [x.float() if x.is_floating_point() else x for x in inputs]
     side = sides.PEERS[workload.oracle](workload, widened)
-    y = side.forward()
-    cotangent = random_cotangent(workload, inputs, y)
-    return cotangent, [y.detach(), *side.backward(y, cotangent.float())]
+    outputs = side.forward()
+    cotangents = random_cotangents(workload, inputs, outputs)
+    gradients = side.backward(outputs, [each.float() for each in cotangents])
+    return cotangents, [*(y.detach() for y in outputs), *gradients]
 
 
 def _peak_bytes(call):
@@ -55,17 +57,17 @@ def _peak_bytes(call):
     return torch.cuda.memory_stats()["requested_bytes.all.peak"] - before, result
 
 
-def _scratch(side, cotangent):
-    forward, y = _peak_bytes(side.forward)
-    backward, gradients = _peak_bytes(partial(side.backward, y, cotangent))
-    return forward - y.nbytes, backward - _bytes(gradients)
+def _scratch(side, cotangents):
+    forward, outputs = _peak_bytes(side.forward)
+    backward, gradients = _peak_bytes(partial(side.backward, outputs, cotangents))
+    return forward - _bytes(outputs), backward - _bytes(gradients)
 
 
-def _traffic(workload, inputs, cotangent):
-    """The bytes of each direction's inputs and outputs."""
+def _traffic(workload, inputs, cotangents):
+    """The bytes of each direction's inputs and real outputs."""
     gradients = [inputs[i] for i in sides.differentiated(workload, inputs)]
     read_again = inputs[1:] if workload.linear else inputs
-    return _bytes([*inputs, cotangent]), _bytes([*read_again, cotangent, *gradients])
+    return _bytes([*inputs, *cotangents]), _bytes([*read_again, *cotangents, *gradients])
 
 
 def _peers(workload, settings):
@@ -77,7 +79,7 @@ def _load(side, device):
     """Has a side import its modules and open the device, by giving it a tiny op."""
     tiny = WORKLOADS["scale"]
     x = torch.ones(8, device=device)
-    sides.PEERS[side](tiny, [x, torch.ones(1, device=device)]).results(x)
+    sides.PEERS[side](tiny, [x, torch.ones(1, device=device)]).results([x])
 
 
 def start_up(workload, settings):
@@ -97,35 +99,35 @@ def compile_ahead(workload, settings):
     compiled = [sides.PEERS["compile"]] if "compile" in _peers(workload, settings) else []
     for make_side in [sides.ours, *compiled]:
         side = make_side(workload, inputs)
-        y = side.forward()
-        side.backward(y, random_cotangent(workload, inputs, y))
-    del inputs, side, y
+        outputs = side.forward()
+        side.backward(outputs, random_cotangents(workload, inputs, outputs))
+    del inputs, side, outputs
     torch.cuda.empty_cache()
 
 
 def measure(workload, settings):
     inputs = random_inputs(workload, settings)
-    cotangent, expected = _right_answer(workload, inputs)
-    tolerance = 1e-3 if cotangent.dtype == torch.float32 else 2e-2
+    cotangents, expected = _right_answer(workload, inputs)
+    tolerance = 1e-3 if inputs[0].dtype == torch.float32 else 2e-2
     failed_peers = {}
 
     def checked(make_side, allowed):
         # What one side has cached, the next may need, and JAX cannot take from PyTorch.
         torch.cuda.empty_cache()
         side = make_side(workload, inputs)
-        check(side.results(cotangent), expected, allowed)
-        side.time_once(cotangent)
+        check(side.results(cotangents), expected, allowed)
+        side.time_once(cotangents)
         return side
 
     def time_peer(name, peer):
         try:
-            return peer.time_once(cotangent)
+            return peer.time_once(cotangents)
         except Exception as error:  # A later peer may have taken the memory that it needs.
             failed_peers[name] = describe_failure(name, error)
             return math.inf, math.inf
 
     ours = checked(sides.ours, tolerance)
-    trials = {"ours": partial(ours.time_once, cotangent)}
+    trials = {"ours": partial(ours.time_once, cotangents)}
     for name in _peers(workload, settings):
         try:
             peer = checked(sides.PEERS[name], max(tolerance, workload.peer_tolerance))
@@ -135,12 +137,12 @@ def measure(workload, settings):
 
     on_gpu = settings.device == "cuda"
     times = clocks.race(trials, settings.device, settings.repeats)
-    traffic = _traffic(workload, inputs, cotangent)
+    traffic = _traffic(workload, inputs, cotangents)
     row = Row(
         ours=times.pop("ours"),
         peers={name: pair for name, pair in times.items() if name not in failed_peers},
         roof=tuple(moved / settings.bandwidth for moved in traffic),
-        scratch=_scratch(ours, cotangent) if on_gpu else None,
+        scratch=_scratch(ours, cotangents) if on_gpu else None,
         scratch_limit=tuple(2 * moved + _SPARE_SCRATCH for moved in traffic),
         failed_peers=failed_peers,
     )

@@ -9,7 +9,8 @@ from bench import clocks, torch_formulas
 
 def differentiated(workload, inputs):
     """The positions of the inputs that get a gradient."""
-    reals = [i for i, x in enumerate(inputs) if x.is_floating_point()]
+    named = enumerate(zip(workload.op.inputs, inputs, strict=True))
+    reals = [i for i, (name, x) in named if x.is_floating_point() and name not in workload.constant]
     return reals[:1] if workload.linear else reals
 
 
@@ -23,18 +24,20 @@ class TorchSide:
         self._wrt = [self._inputs[i] for i in wrt]
 
     def forward(self):
-        return self._function(*self._inputs)
+        """The real outputs."""
+        outputs = self._function(*self._inputs)
+        return [y for y in outputs if y.requires_grad] if isinstance(outputs, tuple) else [outputs]
 
-    def backward(self, y, cotangent):
-        return torch.autograd.grad(y, self._wrt, cotangent)
+    def backward(self, outputs, cotangents):
+        return torch.autograd.grad(outputs, self._wrt, cotangents)
 
-    def results(self, cotangent):
-        y = self.forward()
-        return [y.detach(), *self.backward(y, cotangent)]
+    def results(self, cotangents):
+        outputs = self.forward()
+        return [*(y.detach() for y in outputs), *self.backward(outputs, cotangents)]
 
-    def time_once(self, cotangent):
-        forward, y = self._clock(self.forward)
-        backward, _ = self._clock(partial(self.backward, y, cotangent))
+    def time_once(self, cotangents):
+        forward, outputs = self._clock(self.forward)
+        backward, _ = self._clock(partial(self.backward, outputs, cotangents))
         return forward, backward
 
 
@@ -43,17 +46,18 @@ def ours(workload, inputs):
     return TorchSide(function, inputs, differentiated(workload, inputs))
 
 
+def _formula(workload):
+    return partial(getattr(torch_formulas, workload.op.name), **workload.attributes)
+
+
 def _eager(workload, inputs):
-    formula = getattr(torch_formulas, workload.op.name)
-    return TorchSide(formula, inputs, differentiated(workload, inputs))
+    return _eager_as(_formula(workload), workload, inputs)
 
 
 def _compile(workload, inputs):
     # Or the rows that share a formula would count as its recompilations.
     torch.compiler.reset()
-    formula = torch.compile(
-        getattr(torch_formulas, workload.op.name), fullgraph=True, dynamic=False
-    )
+    formula = torch.compile(_formula(workload), fullgraph=True, dynamic=False)
     return TorchSide(formula, inputs, differentiated(workload, inputs))
 
 
@@ -63,14 +67,20 @@ def _torchvision(workload, inputs):
     return TorchSide(function, [x], wrt=[0])
 
 
-def _embedding(workload, inputs):
-    return TorchSide(torch_formulas.embedding, inputs, differentiated(workload, inputs))
+def _by_level(_, inputs):
+    value, shapes, start, where, weight = inputs
+    function = torch_formulas.deform_attention_by_level(shapes, start)
+    return TorchSide(function, [value, where, weight], wrt=[0, 1, 2])
+
+
+def _eager_as(formula, workload, inputs):
+    return TorchSide(formula, inputs, differentiated(workload, inputs))
 
 
 def _jax(workload, inputs):
     from bench.jax_side import JaxSide  # JAX is optional, and slow to import.
 
-    return JaxSide(workload.op.name, inputs, differentiated(workload, inputs))
+    return JaxSide(workload.op.name, workload.attributes, inputs, differentiated(workload, inputs))
 
 
 PEERS = {
@@ -78,5 +88,7 @@ PEERS = {
     "compile": _compile,
     "jax": _jax,
     "torchvision": _torchvision,
-    "embedding": _embedding,
+    "embedding": partial(_eager_as, torch_formulas.embedding),
+    "cdist": partial(_eager_as, torch_formulas.chamfer_by_cdist),
+    "grid_sample": _by_level,
 }

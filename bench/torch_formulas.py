@@ -1,6 +1,7 @@
 """The ops in plain PyTorch, with our signatures: the benchmark's peers and the tests' oracles."""
 
 import torch
+from torch.nn import functional
 
 
 def scale(x, a):
@@ -49,8 +50,122 @@ def torchvision_roi_align(boxes, batch, out_h=1, out_w=1, **sampling):
     return lambda x: torchvision.ops.roi_align(x, rois, (out_h, out_w), **sampling)
 
 
+def grid_sample_2d(x, grid, mode="bilinear", padding="zeros", align_corners=False):
+    return functional.grid_sample(x, grid, mode, padding, align_corners)
+
+
+grid_sample_3d = grid_sample_2d
+
+
+def _ends(position, side):
+    """The lower (0) or upper (1) end of the cell around each position, and its weight."""
+    lower = position.floor()
+    return lower.long() + side, torch.where(side == 1, position - lower, 1 - (position - lower))
+
+
+def deform_attention(value, shapes, start, where, weight):
+    """By one gather from all levels, which a compiler can fuse with the sum."""
+    batch, pixels, heads, channels = value.shape
+    corner = torch.arange(4, device=value.device)
+    height, width = shapes[:, 0, None, None], shapes[:, 1, None, None]
+    col, across = _ends(where[..., 0, None] * width - 0.5, corner % 2)
+    row, down = _ends(where[..., 1, None] * height - 0.5, corner // 2)
+    inside = (row >= 0) & (row < height) & (col >= 0) & (col < width)
+    pixel = torch.where(inside, start[:, None, None] + row * width + col, 0).flatten(3)
+    share = torch.where(inside, weight[..., None] * down * across, 0).flatten(3)
+
+    image = torch.arange(batch, device=value.device)[:, None, None, None]
+    head = torch.arange(heads, device=value.device)[:, None]
+    index = (image * pixels + pixel) * heads + head
+    taps = value.flatten(0, 2).index_select(0, index.flatten()).view(*index.shape, channels)
+    return (share[..., None] * taps).sum(3).flatten(2)
+
+
+def deform_attention_by_level(shapes, start):
+    """By `grid_sample`, as models do that lack the extension. The host must know the levels."""
+    levels = list(zip(start.tolist(), shapes.tolist(), strict=True))
+
+    def attend(value, where, weight):
+        images = value.permute(0, 2, 3, 1).flatten(0, 1)
+        grids = (2 * where - 1).transpose(1, 2).flatten(0, 1).unbind(2)
+        weights = weight.transpose(1, 2).flatten(0, 1)[:, None].unbind(3)
+        y = 0
+        for (first, shape), grid, share in zip(levels, grids, weights, strict=True):
+            image = images.narrow(2, first, shape[0] * shape[1]).unflatten(2, shape)
+            y = y + (grid_sample_2d(image, grid) * share).sum(-1)
+        return y.view(len(value), -1, y.shape[-1]).mT.contiguous()
+
+    return attend
+
+
+def hash_grid(x, table, scale, resolution, start):
+    dimensions = x.shape[1]
+    corner = torch.arange(2**dimensions, device=x.device)
+    side, size = resolution[:, None].long(), (start[1:] - start[:-1])[:, None]
+    dense, hashed, stride, share = 0, 0, 1, 1
+    for axis, prime in enumerate([1, 2654435761, 805459861, 3674653429][:dimensions]):
+        position = scale[:, None] * x[:, axis, None, None] + 0.5
+        vertex, weight = _ends(position, corner // 2**axis % 2)
+        dense, hashed = dense + vertex * stride, vertex * prime ^ hashed
+        stride, share = stride * side, share * weight
+    fits = side.double() ** dimensions <= size
+    row = start[:-1, None] + (torch.where(fits, dense, hashed) & 0xFFFFFFFF) % size
+    taps = table.index_select(0, row.flatten()).view(*row.shape, table.shape[1])
+    return (share[..., None] * taps).sum(2).flatten(1)
+
+
+def _chamfer_at(a, b, index_a, index_b):
+    def squared(points, others, index):
+        return (points - others.gather(1, index[..., None].expand_as(points))).square().sum(-1)
+
+    return squared(a, b, index_a), squared(b, a, index_b), index_a, index_b
+
+
+def _nearest(points, others):
+    axes = zip(points.detach().unbind(2), others.detach().unbind(2), strict=True)
+    return sum((u[:, :, None] - v[:, None, :]) ** 2 for u, v in axes).argmin(2)
+
+
+def chamfer(a, b):
+    # With one table of distances for both searches, a compiler would store it.
+    return _chamfer_at(a, b, _nearest(a, b), _nearest(b, a))
+
+
+def chamfer_by_cdist(a, b):
+    """The search as a matrix product, which is faster in eager mode and may miss a near tie."""
+    distances = torch.cdist(a.detach(), b.detach())
+    return _chamfer_at(a, b, distances.argmin(2), distances.argmin(1))
+
+
+def correlation(a, b, radius=4, step=1):
+    # A loop over both shifts would take minutes to compile.
+    height, width = a.shape[2:]
+    windows = functional.pad(b, [radius * step] * 4).unfold(3, width, step).transpose(2, 3)
+    rows = [windows.narrow(3, i * step, height) for i in range(2 * radius + 1)]
+    return torch.stack([(a[:, :, None] * row).sum(1) for row in rows], 1)
+
+
+def _pad(x, amounts):
+    return functional.pad(x, amounts) if any(amounts) else x
+
+
+def upfirdn2d(x, kernel, up=1, down=1, pad0=0, pad1=0):
+    """Multiplies none of the zeros, and leaves as much padding as it can to the convolution."""
+    channels, (rows, columns) = x.shape[1], kernel.shape
+    kernels = kernel.expand(channels, 1, rows, columns)
+    if up == 1:
+        both = max(min(pad0, pad1), 0)
+        padded = _pad(x, [pad0 - both, pad1 - both] * 2)
+        return functional.conv2d(padded, kernels.flip(2, 3), None, down, both, groups=channels)
+    # What to cut from the full convolution on the left, right, top and bottom.
+    cuts = [columns - 1 - pad0, columns - up - pad1, rows - 1 - pad0, rows - up - pad1]
+    every = max(min(cuts), 0)
+    full = functional.conv_transpose2d(x, kernels, None, up, every, groups=channels)
+    return _pad(full, [every - cut for cut in cuts])[..., ::down, ::down]
+
+
 def rmsnorm(x, w, eps=1e-6):
-    return torch.nn.functional.rms_norm(x, w.shape, w, eps)
+    return functional.rms_norm(x, w.shape, w, eps)
 
 
 def softmax(x):
@@ -64,7 +179,7 @@ def rotary(x, cos, sin):
 
 
 def stencil(x):
-    padded = torch.nn.functional.pad(x, (1, 1, 1, 1))
+    padded = functional.pad(x, (1, 1, 1, 1))
     around = padded[:-2, 1:-1] + padded[2:, 1:-1] + padded[1:-1, :-2] + padded[1:-1, 2:]
     return around.sub(x, alpha=4)
 
@@ -80,4 +195,4 @@ def gather_rows(table, index):
 
 def embedding(table, index):
     """As `gather_rows`, but its backward sorts the indices where that one's uses atomics."""
-    return torch.nn.functional.embedding(index, table)
+    return functional.embedding(index, table)

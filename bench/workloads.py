@@ -24,6 +24,7 @@ class Workload:
     # The op is linear in its first input and no other gets a gradient, so that the backward
     # need not read the first.
     linear: bool = False
+    constant: tuple[str, ...] = ()  # The real inputs that nobody trains, which get no gradient.
     peers: tuple[str, ...] = ("eager", "compile", "jax")
     oracle: str = "eager"  # The peer that gives the right answer.
     place_cotangent: Callable[[torch.Tensor], torch.Tensor] = torch.Tensor.contiguous
@@ -139,6 +140,71 @@ def _roi_align(
     )
 
 
+def _centres(*extents):
+    """The (x, y, ...) of each pixel's centre, as a share of the image."""
+    axes = [(torch.arange(extent) + 0.5) / extent for extent in extents]
+    return torch.stack(torch.meshgrid(*axes, indexing="ij")[::-1], -1)
+
+
+def _scattered(points, extents, spread):
+    """Moves points in [0, 1] by normal noise, of a `spread` in pixels.
+
+    None ends on a kink of the interpolation, where rounding would decide each side's gradient.
+    """
+    pixels = points * extents - 0.5 + spread * torch.randn_like(points)
+    return (pixels.floor() + (pixels % 1).clamp(0.001, 0.999) + 0.5) / extents
+
+
+def _warp(shrink, batch, channels, extents):
+    batch, outer = _shrunk(shrink, batch, extents[0])
+    extents = (outer, *extents[1:])
+    identity = _centres(*extents).expand(batch, *extents, -1)
+    grid = 2 * _scattered(identity, torch.tensor(extents[::-1]), spread=2) - 1
+    return torch.randn(batch, channels, *extents), grid
+
+
+def _pyramid(shrink):
+    """The inputs of an encoder layer of Deformable DETR, for images of 800 x 1216."""
+    batch, rows = _shrunk(shrink, 2, 100)
+    levels = [(math.ceil(rows / 2**level), 152 // 2**level) for level in range(4)]
+    shapes = torch.tensor(levels, dtype=torch.int32)
+    areas = shapes.prod(1)
+    queries = torch.cat([_centres(*level).flatten(0, 1) for level in levels])
+    centres = queries[:, None, None, None].expand(batch, -1, 8, 4, 4, -1)
+    where = _scattered(centres, shapes.flip(1)[:, None], spread=3)
+    weight = torch.randn(batch, len(queries), 8, 16).softmax(-1).unflatten(-1, (4, 4))
+    value = torch.randn(batch, len(queries), 8, 32)
+    return value, shapes, (areas.cumsum(0) - areas).int(), where, weight
+
+
+def _hashed_points(shrink):
+    log2_size = 20 - shrink.bit_length()
+    scale, resolution, start = og.hash_grid_levels(3, growth=1.38, log2_size=log2_size)
+    layout = [torch.tensor(ints, dtype=torch.int32) for ints in (resolution, start)]
+    return torch.rand(2**18 // shrink, 3), torch.randn(start[-1], 2), torch.tensor(scale), *layout
+
+
+def _clouds(shrink):
+    return tuple(torch.rand(*_shrunk(shrink, 8, 8192), 3) for _ in range(2))
+
+
+def _frames(shrink):
+    return tuple(torch.randn(*_shrunk(shrink, 8, 128), 48, 64) for _ in range(2))
+
+
+def _grid_sample(op, bar, **shape):
+    return Workload(op, partial(_warp, **shape), OverPeer(bar), OnCpu(eager=1.4))
+
+
+def _upfirdn(**factor):
+    def inputs(shrink):
+        taps = torch.tensor([1, 3, 3, 1]) / 8
+        return torch.randn(*_shrunk(shrink, 32, 128), 128, 128), taps.outer(taps)
+
+    attributes = {"pad0": 2, "pad1": 1, **factor}
+    return Workload(og.ops.upfirdn2d, inputs, OfRoof(0.7), attributes=attributes, linear=True)
+
+
 def _nbody(dimensions, bar):
     inputs = partial(_bodies, dimensions=dimensions)
     return Workload(og.ops.potential, inputs, OverPeer(bar), OnCpu(compiled=3))
@@ -173,6 +239,25 @@ WORKLOADS = {
     "roi-box-f16": _roi_align(bar=6.5, dtype=torch.float16),
     "roi-mask": _roi_align(bar=4, boxes=256, bins=14, ratio=0),
     "roi-c4": _roi_align(bar=6, image=(1024, 50, 76), stride=16, sides=(32, 512), bins=14, ratio=0),
+    "grid-2d": _grid_sample(og.ops.grid_sample_2d, 2, batch=8, channels=64, extents=(256, 256)),
+    "grid-3d": _grid_sample(og.ops.grid_sample_3d, 1.5, batch=2, channels=16, extents=(96, 96, 96)),
+    "deform-attn": Workload(
+        og.ops.deform_attention,
+        _pyramid,
+        OverPeer(9),
+        peers=("eager", "grid_sample", "compile", "jax"),
+    ),
+    "hash-grid": Workload(og.ops.hash_grid, _hashed_points, OverPeer(2), constant=("scale",)),
+    "chamfer": Workload(
+        og.ops.chamfer,
+        _clouds,
+        OverPeer(1.5),
+        peers=("eager", "cdist", "compile", "jax"),
+        peer_tolerance=0.05,  # At a near tie, cdist picks the other point.
+    ),
+    "correlation": Workload(og.ops.correlation, _frames, OverPeer(3)),
+    "upfirdn-up": _upfirdn(up=2),
+    "upfirdn-down": _upfirdn(down=2),
     "rmsnorm": _by_rows(ops.rmsnorm, _weighted_rows, 16384, 4096),
     "rmsnorm-128": _by_rows(ops.rmsnorm, _weighted_rows, 2**19, 128),
     "softmax": _by_rows(ops.softmax, _rows, 16384, 4096),

@@ -8,7 +8,7 @@ import torch
 
 import opgraft as og
 from bench import clocks, sides
-from bench.measure import check, random_cotangent, random_inputs
+from bench.measure import check, random_cotangents, random_inputs
 from bench.overheads.c_api import Planner
 from bench.processes import in_a_new_process
 from bench.results import Figure
@@ -46,7 +46,7 @@ def _train(steps):
     while len(host_times) < _CALLS and max(forward, backward) < _HOPELESS_COMPILES:
         side = sides.ours(_WORKLOAD, next(steps))
         before = _compiles()
-        seconds, y = clocks.on_host(side.forward)
+        seconds, (y,) = clocks.on_host(side.forward)
         between = _compiles()
         side.backward(y, torch.ones_like(y))
         clocks.wait_for(y.device.type)
@@ -59,10 +59,10 @@ def _kernel_times(settings):
     """At the workload's own sizes, with whichever kernels this process has for them."""
     inputs = random_inputs(_WORKLOAD, settings)
     side = sides.ours(_WORKLOAD, inputs)
-    cotangent = random_cotangent(_WORKLOAD, inputs, side.forward())
-    expected = sides.PEERS[_WORKLOAD.oracle](_WORKLOAD, inputs).results(cotangent)
-    check(side.results(cotangent), expected, 1e-3)
-    trial = partial(side.time_once, cotangent)
+    cotangents = random_cotangents(_WORKLOAD, inputs, side.forward())
+    expected = sides.PEERS[_WORKLOAD.oracle](_WORKLOAD, inputs).results(cotangents)
+    check(side.results(cotangents), expected, 1e-3)
+    trial = partial(side.time_once, cotangents)
     return clocks.race({"ours": trial}, settings.device, settings.repeats)["ours"]
 
 

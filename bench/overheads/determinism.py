@@ -7,7 +7,7 @@ import torch
 
 import opgraft as og
 from bench import clocks, sides
-from bench.measure import check, random_cotangent, random_inputs
+from bench.measure import check, random_cotangents, random_inputs
 from bench.results import Figure
 from bench.workloads import WORKLOADS
 
@@ -29,8 +29,8 @@ def determinism(name, settings):
     workload = SCATTERS[name]
     inputs = random_inputs(workload, settings)
     side = sides.ours(workload, inputs)
-    cotangent = random_cotangent(workload, inputs, side.forward())
-    results, trial = partial(side.results, cotangent), partial(side.time_once, cotangent)
+    cotangents = random_cotangents(workload, inputs, side.forward())
+    results, trial = partial(side.results, cotangents), partial(side.time_once, cotangents)
 
     first = _deterministic(results)
     check(first, results(), 1e-4)

@@ -25,7 +25,7 @@ from bench.workloads import WORKLOADS, Workload
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_every_row_agrees_with_its_peers(device, tmp_path, pytestconfig):
     # torch.compile would take minutes, and is given the same formulas as eager mode.
-    peers = {"eager", "jax", "torchvision", "embedding"}
+    peers = {"eager", "jax", "torchvision", "embedding", "cdist", "grid_sample"}
     others = ["stencil/*", "host-time", "launch", "gather/deterministic", "energy", "gradient-of-a"]
     command = [sys.executable, "-m", "bench", "--device", device, "--peers", ",".join(peers)]
     command += ["--rows", ",".join([*WORKLOADS, *others]), "--jobs", "0"]
@@ -42,7 +42,9 @@ def test_every_row_agrees_with_its_peers(device, tmp_path, pytestconfig):
 def test_a_wrong_result_is_not_timed():
     wrong = og.op("op scale(x[...], a[...]) -> y[...] { y = stop_gradient(a) * x + 0 * a }")
     workload = Workload(wrong, lambda _: (torch.randn(9), torch.ones(1)), OfRoof(0.9))
-    with pytest.raises(AssertionError, match="gradient 2 is off by 1 of its norm"):
+    with pytest.raises(
+        AssertionError, match="result 3 of the outputs and gradients is off by 1 of its norm"
+    ):
         measure(workload, Settings("cpu", peers=(), shrink=1, repeats=1, bandwidth=1))
 
 

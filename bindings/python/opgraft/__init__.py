@@ -4,6 +4,7 @@ from . import compat
 from ._catalogue import ops
 from ._errors import ArgumentError, BackendError, Error, RangeError, SourceError
 from ._gradcheck import gradcheck
+from ._hash_grid import hash_grid_levels
 from ._op import Op, load, op
 from ._options import options
 from ._process import check, stats
@@ -18,6 +19,7 @@ __all__ = [
     "check",
     "compat",
     "gradcheck",
+    "hash_grid_levels",
     "load",
     "op",
     "ops",
