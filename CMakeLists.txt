@@ -22,6 +22,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION MATCHES "^1
 endif()
 
 find_package(Threads REQUIRED)
+include(cmake/precompile.cmake)
 
 file(GLOB_RECURSE templates CONFIGURE_DEPENDS templates/*)
 set(embedded ${PROJECT_BINARY_DIR}/embedded_templates.cpp)
@@ -36,6 +37,7 @@ file(GLOB_RECURSE jit_sources CONFIGURE_DEPENDS jit/*.cpp)
 add_library(opgraft_jit STATIC ${jit_sources} ${embedded})
 target_include_directories(opgraft_jit PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(opgraft_jit PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+precompile_headers(opgraft_jit)
 
 add_subdirectory(capi)
 add_subdirectory(bindings/python)

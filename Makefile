@@ -30,6 +30,8 @@ c_programs = $(shell grep $(if $(toolkit),-l include,-L '<cuda') $(filter %.c,$(
 # trial installation compiles nothing again.
 export CXX
 export CCACHE_BASEDIR := $(CURDIR)
+# Without these, it caches nothing that uses a precompiled header.
+export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_mtime,include_file_ctime
 export SKBUILD_BUILD_DIR := build/wheel
 export CMAKE_CXX_COMPILER_LAUNCHER := ccache
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
@@ -108,7 +110,8 @@ lint: configure-tests $(VENV)/has-lint $(VENV)/has-test
 	$(python) -m ruff format --check
 	$(python) -m ruff check
 	$(python) -m mypy
-	@echo $(filter %.cpp,$(c_files)) | xargs -n 1 -P $(JOBS) $(CLANG_TIDY) -p $(BUILD) --quiet
+	@$(python) tools/tidy.py --clang-tidy $(CLANG_TIDY) --build $(BUILD) --jobs $(JOBS) \
+	  $(filter %.cpp,$(c_files))
 	@$(CLANG_TIDY) --quiet $(c_programs) -- -std=gnu99 -Icapi $(toolkit:%=-isystem %/include)
 
 format: $(VENV)/has-lint

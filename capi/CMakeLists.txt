@@ -3,6 +3,7 @@ add_library(opgraft SHARED ${sources})
 add_library(opgraft::opgraft ALIAS opgraft)
 target_include_directories(opgraft INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
 target_link_libraries(opgraft PRIVATE opgraft_jit)
+share_precompiled_headers(opgraft opgraft_jit)
 
 # The C++ runtime is linked in and hidden, since Julia and conda load their own. The library is
 # never unloaded, since its threads outlive every handle.

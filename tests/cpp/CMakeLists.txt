@@ -8,6 +8,7 @@ add_subdirectory(emulator)
 file(GLOB_RECURSE support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC main.cpp ${support_sources})
 target_link_libraries(test_support PUBLIC opgraft_jit emulator doctest::doctest)
+precompile_headers(test_support)
 
 # One program for each folder of tests.
 file(GLOB_RECURSE test_sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *_test.cpp)
@@ -16,6 +17,12 @@ foreach(source IN LISTS test_sources)
   if(NOT TARGET test_${suite})
     add_executable(test_${suite})
     target_link_libraries(test_${suite} PRIVATE test_support)
+    if(first_suite)
+      share_precompiled_headers(test_${suite} test_${first_suite})
+    else()
+      set(first_suite ${suite})
+      precompile_headers(test_${suite} <doctest/doctest.h> <ostream>)
+    endif()
     add_test(NAME ${suite} COMMAND test_${suite})
     # Thousands of throwaway kernels would push the user's own out of their cache.
     set_tests_properties(${suite} PROPERTIES
