@@ -20,6 +20,10 @@ Size: TypeAlias = Any
 """An int, a symbol that does arithmetic as one does, or None for one of which nothing is known."""
 
 # An extent is an expression of the language, whose operators are Python's. These are its words.
+_TOKENS = re.compile(
+    r'"(?:[^"\\]|\\.)*"|\d[\w.]*|(?P<name>[^\s\d"(),!%&*+\-/<=>^|][^\s(),]*)(?P<call>\()?',
+    re.ASCII,  # A name may start with a digit of another script.
+)
 _KEYWORDS = {"if", "else", "and", "or", "not"}
 _CONSTANTS = {"true": True, "false": False, "pi": math.pi, "inf": math.inf, "nan": math.nan}
 _FUNCTIONS = {
@@ -96,8 +100,7 @@ def _as_python(extent: str) -> tuple[CodeType, tuple[str, ...]]:
         names.append(name)
         return f"values[{len(names) - 1}]"
 
-    tokens = r'"[^"]*"|\d[\w.]*|(?P<name>[^\s\d"(),!%&*+\-/<=>^|][^\s(),]*)(?P<call>\()?'
-    return compile(re.sub(tokens, respell, extent), "<extent>", "eval"), tuple(names)
+    return compile(_TOKENS.sub(respell, extent), "<extent>", "eval"), tuple(names)
 
 
 def _evaluate(op: Definition, extent: str, known: dict[str, Size]) -> Size:
