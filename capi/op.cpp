@@ -15,9 +15,6 @@ namespace {
 
 og_op* read(std::string_view source, std::optional<std::string_view> name) {
   Op op = read_op(source, name);
-  // The source comes back from og_op_source and og_op_recipe as a C string.
-  if (source.find('\0') != std::string_view::npos)
-    throw ArgumentError("the source has a zero byte");
   Recipe recipe{.source = std::string(source), .name = op.name};
   return new og_op(std::move(recipe), std::move(op));
 }

@@ -12,16 +12,16 @@ namespace {
 std::string describe(const Token& token) {
   if (token.kind == Token::Kind::kNewline) return "the end of the line";
   if (token.kind == Token::Kind::kEnd) return "the end of the text";
-  const char32_t first = decode(token.span.text).value_or(CodePoint{0, 1}).value;
-  if (token.kind != Token::Kind::kSymbol || (first > ' ' && first <= '~')) {
-    return quoted(token.span.text);
+  return quoted(token.span.text);
+}
+
+/// "U+2212".
+std::string code_of(char32_t character) {
+  std::string digits;
+  for (char32_t rest = character; rest != 0 || digits.size() < 4; rest /= 16) {
+    digits.insert(digits.begin(), "0123456789ABCDEF"[rest % 16]);
   }
-  // It may be invisible, or look like another.
-  std::string code;
-  for (char32_t rest = first; rest != 0 || code.size() < 4; rest /= 16) {
-    code.insert(code.begin(), "0123456789ABCDEF"[rest % 16]);
-  }
-  return concat("the character U+", code);
+  return "U+" + digits;
 }
 
 }  // namespace
@@ -37,6 +37,7 @@ Span Cursor::since(Span first) const {
 Span Cursor::take() {
   const Span taken = peek().span;
   if (!at(Token::Kind::kEnd)) ++next_;
+  refuse_stray();
   return taken;
 }
 
@@ -72,18 +73,30 @@ void Cursor::close(Span opening, std::string_view hint) {
   unexpected(quoted(closing), hint);
 }
 
+void Cursor::refuse_stray() const {
+  if (!at(Token::Kind::kStray)) return;
+  const char32_t character = decode(peek().span.text).value_or(CodePoint{0, 1}).value;
+  fail(peek().span, concat("the character ", code_of(character), " is not part of the language"),
+       best_hint(stray_hint(character)));
+}
+
+std::string Cursor::best_hint(std::string_view hint) const {
+  if (follows_double_slash()) return concat("'//' divides; ", kCommentHint);
+  return habit(peek().span.text).value_or(std::string(hint));
+}
+
 bool Cursor::follows_double_slash() const {
   for (std::size_t at = next_; tokens_[at].span.line == peek().span.line; --at) {
-    if (tokens_[at].span.text == "//") return at == next_ || peek().kind != Token::Kind::kSymbol;
+    if (tokens_[at].span.text == "//")
+      return at == next_ ||
+             (peek().kind != Token::Kind::kSymbol && peek().kind != Token::Kind::kStray);
     if (at == 0) break;
   }
   return false;
 }
 
 void Cursor::unexpected(std::string_view wanted, std::string_view hint) const {
-  fail(peek().span, concat("expected ", wanted, ", found ", describe(peek())),
-       follows_double_slash() ? concat("'//' divides; ", kCommentHint)
-                              : habit(peek().span.text).value_or(std::string(hint)));
+  fail(peek().span, concat("expected ", wanted, ", found ", describe(peek())), best_hint(hint));
 }
 
 }  // namespace og::lang

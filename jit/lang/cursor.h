@@ -15,7 +15,7 @@ constexpr int kMaxSyntaxDepth = 256;
 
 class Cursor {
  public:
-  explicit Cursor(std::string_view source) : tokens_(tokenize(source)) {}
+  explicit Cursor(std::string_view source) : tokens_(tokenize(source)) { refuse_stray(); }
 
   [[nodiscard]] const Token& peek(std::size_t ahead = 0) const;
   [[nodiscard]] bool at(Token::Kind kind) const { return peek().kind == kind; }
@@ -49,6 +49,11 @@ class Cursor {
   std::vector<Span> take_calls() { return std::exchange(calls_, {}); }
 
  private:
+  /// No rule takes such a character, and one that met it would blame something else: `1e−3` is
+  /// not the bad number `1e`.
+  void refuse_stray() const;
+  /// `hint`, unless the next token shows a habit from another language.
+  [[nodiscard]] std::string best_hint(std::string_view hint) const;
   [[nodiscard]] bool follows_double_slash() const;
 
   std::vector<Token> tokens_;

@@ -30,15 +30,16 @@ constexpr Habit kHabits[] = {
     {"@ dot matmul einsum", "write the sum out: 'sum(a[i, k] * b[k, j] for k < K)'"},
     {"/* \"\"\"", kCommentHint},
     {"\\", "a line goes on by itself inside brackets, or after an operator"},
+    {"…", "write three dots: '...'"},
     {"..", "write a range as 'i < N' or 'lo <= i < hi'"},
     {"...", "'...' stands only first in a shape of the signature; the body leaves those axes out"},
-    {"− – —", "write '-'"},
-    {"× · ⋅", "write '*'"},
+    {"− ‐ ‑ ‒ – —", "that is a typeset minus sign or dash: write '-'"},
+    {"× · ⋅ ∗", "write '*'"},
     {"÷", "write '/'"},
     {"≤", "write '<='"},
     {"≥", "write '>='"},
     {"² ³ pow powf power square", "write a power as 'x ** 2'"},
-    {"“ ” ‘ ’", "write plain quotes: \"text\""},
+    {"“ ” „ ‘ ’ ‚ « »", "that is a curly quote: write plain ones, as in \"text\""},
     {"True TRUE", "write 'true'"},
     {"False FALSE", "write 'false'"},
     {"PI M_PI π", "write 'pi'"},
@@ -103,6 +104,15 @@ std::optional<std::string> habit(std::string_view spelling) {
     }
   }
   return std::nullopt;
+}
+
+std::string stray_hint(char32_t character) {
+  constexpr char32_t kFullWidth = U'！' - U'!';  // As Chinese and Japanese keyboards type them.
+  if (character >= kFullWidth + '!' && character <= kFullWidth + '~') {
+    return concat("that is a full-width form: write '", static_cast<char>(character - kFullWidth),
+                  '\'');
+  }
+  return "it may be invisible, or look like another: delete it, or type this part again";
 }
 
 std::optional<std::string> did_you_mean(std::string_view word,

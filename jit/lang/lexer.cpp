@@ -10,8 +10,6 @@ namespace {
 
 using enum Token::Kind;
 
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-
 /// Longest first. Those of other languages are here so that they can be refused by name.
 constexpr std::string_view kLongSymbols[] = {
     "...", "//=", "**=", "<<=", ">>=", "===", "!==", R"(""")", "->", "+=", "-=", "**",
@@ -19,6 +17,19 @@ constexpr std::string_view kLongSymbols[] = {
     "/=",  "%=",  "&=",  "|=",  "^=",  ":=",  "<>",  "=>",     "/*", ".."};
 
 bool is_digit(char character) { return character >= '0' && character <= '9'; }
+
+/// The bytes of the line end that `text` starts with, or 0.
+std::size_t line_end_length(std::string_view text) {
+  if (text.starts_with("\r\n")) return 2;
+  return text.starts_with('\r') || text.starts_with('\n') ? 1 : 0;
+}
+
+/// The bytes of the comment or the blank that `text` starts with, or 0.
+std::size_t ignored_length(std::string_view text) {
+  if (text.front() == '#') return std::min(text.find_first_of(kLineEnds), text.size());
+  const auto next = decode(text);
+  return next && is_blank(next->value) ? next->bytes : 0;
+}
 
 /// The bytes of the letter or digit that `text` starts with, or 0.
 std::size_t word_character(std::string_view text) {
@@ -49,7 +60,7 @@ std::size_t number_length(std::string_view text) {
 std::size_t string_length(std::string_view text) {
   bool escaped = false;
   std::size_t length = 1;
-  for (; length < text.size() && text[length] != '\n'; ++length) {
+  for (; length < text.size() && line_end_length(text.substr(length)) == 0; ++length) {
     if (!escaped && text[length] == text.front()) return length + 1;
     escaped = !escaped && text[length] == '\\';
   }
@@ -60,7 +71,7 @@ Token first_token(std::string_view text, int line) {
   const auto token = [&](Token::Kind kind, std::size_t length) {
     return Token{kind, {text.substr(0, length), line}};
   };
-  if (text.front() == '\n') return token(kNewline, 1);
+  if (const std::size_t length = line_end_length(text)) return token(kNewline, length);
   if (is_digit(text.front()) || (text.front() == '.' && text.size() > 1 && is_digit(text[1]))) {
     return token(kNumber, number_length(text));
   }
@@ -71,15 +82,26 @@ Token first_token(std::string_view text, int line) {
     if (text.starts_with(symbol)) return token(kSymbol, symbol.size());
   }
   if (text.front() == '"' || text.front() == '\'') return token(kString, string_length(text));
-  return token(kSymbol, decode(text).value_or(CodePoint{0, 1}).bytes);
+  if (text.front() > ' ' && text.front() <= '~') return token(kSymbol, 1);
+  return token(kStray, decode(text).value_or(CodePoint{0, 1}).bytes);
 }
 
 void check_encoding(std::string_view text) {
+  const auto refuse = [&](int line, const char* message) {
+    fail({text.substr(0, 1), line}, message, "save the source as UTF-8");
+  };
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+    refuse(1, "this is not UTF-8: it starts as UTF-16 or UTF-32 does");
+  }
   for (int line = 1; !text.empty();) {
     const auto next = decode(text);
-    if (!next) fail({text.substr(0, 1), line}, "this is not UTF-8", "save the source as UTF-8");
-    if (next->value == '\n') ++line;
-    text.remove_prefix(next->bytes);
+    if (!next) refuse(line, "this is not UTF-8");
+    // It would also cut short the C strings that hold a source.
+    if (text.front() == '\0')
+      refuse(line, "this is not UTF-8 text: it has a zero byte, as UTF-16 does");
+    const std::size_t line_end = line_end_length(text);
+    if (line_end > 0) ++line;
+    text.remove_prefix(std::max(line_end, next->bytes));
   }
 }
 
@@ -96,15 +118,13 @@ bool awaits_more(const Token& token) {
 
 std::vector<Token> tokenize(std::string_view source) {
   check_encoding(source);
-  std::string_view rest = source.substr(source.starts_with(kByteOrderMark) ? 3 : 0);
+  std::string_view rest = source;
   std::vector<Token> tokens;
   int line = 1;
   int open_brackets = 0;
   while (!rest.empty()) {
-    if (rest.front() == '#') {
-      rest.remove_prefix(std::min(rest.find('\n'), rest.size()));
-    } else if (std::string_view(" \t\r\f").find(rest.front()) != std::string_view::npos) {
-      rest.remove_prefix(1);
+    if (const std::size_t ignored = ignored_length(rest)) {
+      rest.remove_prefix(ignored);
     } else {
       const Token token = first_token(rest, line);
       rest.remove_prefix(token.span.text.size());

@@ -12,7 +12,8 @@ namespace og::lang {
 struct Token {
   enum class Kind : std::uint8_t {
     kName,
-    kSymbol,  // A reserved word, punctuation, or a character that the parser will refuse.
+    kSymbol,  // A reserved word, or punctuation in ASCII.
+    kStray,   // Any other character.
     kNumber,
     kString,  // With its quotes, unless the line ends first.
     kNewline,

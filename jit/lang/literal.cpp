@@ -81,9 +81,6 @@ std::string string_value(Span token) {
   std::string value;
   for (std::size_t at = 1; at < text.size(); ++at) {
     if (text[at] == text.front()) return value;
-    if (text[at] == '\0') {
-      fail({text.substr(at), token.line}, "a string cannot hold a null character", "delete it");
-    }
     if (text[at] != '\\') {
       value += text[at];
     } else if (++at < text.size()) {

@@ -44,13 +44,13 @@ SourceError explain(const Mistake& mistake, std::string_view source) {
   const auto offset = static_cast<std::size_t>(mistake.at.text.data() - source.data());
   const std::string_view head = source.substr(0, offset);
   const std::string_view tail = source.substr(offset);
-  auto before = characters(head.substr(head.rfind('\n') + 1));
+  auto before = characters(head.substr(head.find_last_of(kLineEnds) + 1));
   const int column = static_cast<int>(before.size()) + 1;
   if (before.size() > kReach) {
     before.erase(before.begin(), before.end() - kReach);
     std::fill_n(before.begin(), 3, ".");
   }
-  const std::string after = first_of(characters(tail.substr(0, tail.find_first_of("\r\n"))));
+  const std::string after = first_of(characters(tail.substr(0, tail.find_first_of(kLineEnds))));
   const std::string number = std::to_string(mistake.at.line);
   std::string text = concat(mistake.what(), "\n  ", number, " | ", join(before, ""), after, "\n  ",
                             std::string(number.size(), ' '), " | ", std::string(before.size(), ' '),

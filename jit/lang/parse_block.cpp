@@ -100,7 +100,8 @@ syntax::Require parse_require(Cursor& in) {
 syntax::Write parse_write(Cursor& in) {
   const Token& second = in.peek(1);
   const bool has_target = second.span.text == "[" || second.span.text == "." ||
-                          second.span.text == "++" || second.span.text.ends_with('=');
+                          second.span.text == "++" || second.span.text.ends_with('=') ||
+                          second.kind == Token::Kind::kStray;
   if (!in.at(Token::Kind::kName) || !has_target) refuse_statement(in);
   syntax::Write write{.target = parse_named(in)};
   if (!in.at("=") && !in.at("+=") && !in.at("-=")) {

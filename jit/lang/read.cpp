@@ -9,6 +9,9 @@ namespace og {
 namespace {
 
 std::vector<Op> read_all(std::string_view source) {
+  // An editor does not count it as a column.
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (source.starts_with(kByteOrderMark)) source.remove_prefix(kByteOrderMark.size());
   static const lang::syntax::File prelude = lang::parse(template_text("prelude.og"));
   try {
     const lang::syntax::File file = lang::parse(source);

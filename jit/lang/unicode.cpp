@@ -35,4 +35,10 @@ bool is_letter(char32_t character) {
   });
 }
 
+bool is_blank(char32_t character) {
+  constexpr std::u32string_view kBlanks = U" \t\f\u00A0\u202F\u205F\u3000\uFEFF";
+  return kBlanks.find(character) != std::u32string_view::npos ||
+         (character >= 0x2000 && character <= 0x200A);
+}
+
 }  // namespace og::lang

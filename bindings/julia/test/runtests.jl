@@ -158,6 +158,29 @@ end
         @test_throws "roi_align" Opgraft.ops.roi_pool
     end
 
+    @testset "files as people save them" begin
+        clean = "# 缩放\nop 缩放(α[N]; β = 2.0) -> y[N] {\n  y[n] = -α[n] * β\n}\n"
+        mktempdir() do folder
+            path = joinpath(folder, "my ops (第二).og")
+            loaded(bytes) = (write(path, bytes); Opgraft.load(path))
+            edits = ["\n" => "\r\n", "\n" => "\r", " " => "\t", " " => "\ua0", "}\n" => "}"]
+            for text in [clean; "\ufeff" * clean; replace.(clean, edits)]
+                @test loaded(text)([1.0, 2.0]; β=3) == [-3, -6]
+                @test Opgraft.op(text)([1.0]) == [-2]
+            end
+            @test_throws "UTF-16" loaded(transcode(UInt16, "\ufeff" * clean))
+            @test_throws "typeset minus sign" loaded(replace(clean, "-α" => "−α"))
+            @test_throws "curly quote" loaded(replace(clean, "2.0" => "“a”"))
+        end
+    end
+
+    @testset "names that mean something in Julia or C" begin
+        op = Opgraft.op("op main(end[N]; op_ = 1, inputs = 2, float = 3) -> nothing[N] {
+          nothing[threadIdx] = end[threadIdx] * op_ * inputs + float }")
+        @test op([1.0]; op_=2, inputs=5, float=7) == [17]
+        @test Opgraft.grad(op, [1.0]; inputs=5)[:end] == [5]
+    end
+
     @testset "many tasks, while handles are collected" begin
         results = map(1:16) do n
             Threads.@spawn begin

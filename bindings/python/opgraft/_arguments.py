@@ -21,6 +21,9 @@ def bind(
     op: Definition, positional: Sequence[Any], named: Mapping[str, Any]
 ) -> tuple[Sequence[Any], Attributes]:
     """The inputs in the op's order, and the attributes."""
+    if op.respelt_keywords:
+        respelt = {key: name for key, name in op.respelt_keywords.items() if name not in named}
+        named = {respelt.get(key, key): value for key, value in named.items()}
     inputs = positional
     if len(positional) != len(op.inputs):
         inputs, named = _take_named_inputs(op, positional, named)

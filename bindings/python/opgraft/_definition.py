@@ -1,5 +1,6 @@
 """An op as the library holds it, with its signature and the ops derived from it."""
 
+import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
@@ -42,6 +43,12 @@ def _fixed_value(value: CData) -> object:
     return bool(value.integer) if value.type == lib.OG_TYPE_BOOL else value.integer
 
 
+def _respelt_keywords(names: tuple[str, ...]) -> dict[str, str]:
+    """The names that Python changes when they are written as keywords, by what they become."""
+    keywords = {unicodedata.normalize("NFKC", name): name for name in names}
+    return {keyword: name for keyword, name in keywords.items() if keyword not in names}
+
+
 class Definition:
     """Immutable but for its cache, and compared by identity, which makes it a cheap key."""
 
@@ -62,6 +69,7 @@ class Definition:
         self.output_names = tuple(from_c(output.name) for output in outputs)
         self.output_is_real = tuple(output.type == lib.OG_TYPE_REAL for output in outputs)
         self.attribute_names = tuple(from_c(attribute.name) for attribute in attributes)
+        self.respelt_keywords = _respelt_keywords(self.input_names + self.attribute_names)
         # In the op's order, and None where there is no default.
         self.real_defaults: dict[str, float | None] = {
             from_c(attribute.name): attribute.default_value.real

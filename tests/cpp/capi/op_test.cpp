@@ -74,6 +74,19 @@ TEST_CASE("source may end with a zero byte, and a name picks one of its ops") {
   CHECK(text_from(og_op_source, op.get()) == source);
 }
 
+TEST_CASE("source is taken as the bytes of a file") {
+  const std::string saved = "\uFEFF# 注释\r\nop f(α[])\u00A0-> β[] {\r\n\tβ = α\r\n}";
+  const OpHandle op = op_from(saved);
+  CHECK(output_names(op) == std::vector<std::string>{"β"});
+  CHECK(text_from(og_op_source, op.get()) == saved);
+
+  const std::u16string wide = u"op f() -> y[] { }";
+  og_op* refused = nullptr;
+  CHECK(og_op_compile(reinterpret_cast<const char*>(wide.data()), 2 * wide.size(), nullptr,
+                      &refused) == OG_ERROR_SOURCE);
+  CHECK(std::string(og_last_error()).find("UTF-16") != std::string::npos);
+}
+
 TEST_CASE("every op of the catalogue loads") {
   REQUIRE(og_builtin_name(0) != nullptr);
   for (std::size_t i = 0; const char* name = og_builtin_name(i); ++i) {

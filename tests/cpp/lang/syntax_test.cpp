@@ -121,7 +121,6 @@ TEST_CASE("habits from C and from mathematics") {
       {in_op("u = eps(s + 1)"), "unknown function 'eps'", "'eps * (...)'"},
       {in_op("u = s − 1"), "the character U+2212", "write '-'"},
       {in_op("u = s²"), "the character U+00B2", "'x ** 2'"},
-      {in_op("u = s\xC2\xA0+ 1"), "the character U+00A0", ""},
   });
 }
 
@@ -129,7 +128,7 @@ TEST_CASE("bad tokens") {
   check_refusals({
       {"op f\xFF() -> y[] { }", "not UTF-8", "save the source as UTF-8"},
       {"# \xED\xA0\x80", "not UTF-8", "UTF-8"},
-      {in_op(std::string("u = \0", 5)), "the character U+0000", ""},
+      {in_op(std::string("u = \0", 5)), "it has a zero byte", "save the source as UTF-8"},
       {in_op("u = 1__0"), "is not a number", "1_000"},
       {in_op("u = 1e"), "is not a number", "1e-3"},
       {in_op("u = 0x"), "is not a number", "0xff"},

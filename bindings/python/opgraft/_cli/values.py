@@ -2,6 +2,8 @@
 
 import ast
 import re
+import tokenize
+import zipfile
 from collections.abc import Sequence
 from typing import Any
 
@@ -47,7 +49,7 @@ def _load(path: str, what: str) -> Any:
         array = np.load(path, allow_pickle=False)
     except OSError as error:
         reason = error.strerror or str(error)
-    except (ValueError, EOFError):
+    except (ValueError, EOFError, SyntaxError, tokenize.TokenError, zipfile.BadZipFile):
         reason = "it is no .npy file of numbers, or is cut short"
     else:
         if isinstance(array, np.ndarray):
