@@ -6,6 +6,7 @@ from functools import partial
 
 from bench import accuracy
 from bench.cliffs import CLIFFS
+from bench.column_major import COLUMN_MAJOR, column_major
 from bench.measure import compile_ahead, measure, start_up
 from bench.overheads.changing_sizes import changing_sizes
 from bench.overheads.determinism import SCATTERS, determinism
@@ -43,6 +44,10 @@ SLOW_TO_COMPILE = {"gaussian"}
 SECTIONS = {
     "speed": _rows(WORKLOADS),
     "cliffs": _rows(CLIFFS),
+    "column-major": {
+        f"{name}/column-major": Measurement(partial(column_major, name), workload.op.name)
+        for name, workload in COLUMN_MAJOR.items()
+    },
     "overheads": {
         "host-time": Measurement(host_time),
         "launch": Measurement(launch, "scale"),

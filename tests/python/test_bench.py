@@ -27,6 +27,7 @@ def test_every_row_agrees_with_its_peers(device, tmp_path, pytestconfig):
     # torch.compile would take minutes, and is given the same formulas as eager mode.
     peers = {"eager", "jax", "torchvision", "embedding", "cdist", "grid_sample"}
     others = ["stencil/*", "host-time", "launch", "gather/deterministic", "energy", "gradient-of-a"]
+    others += ["shift/column-major"]
     command = [sys.executable, "-m", "bench", "--device", device, "--peers", ",".join(peers)]
     command += ["--rows", ",".join([*WORKLOADS, *others]), "--jobs", "0"]
     command += ["--shrink", "2048", "--repeats", "1", "--json", tmp_path / "run.json"]
@@ -35,6 +36,7 @@ def test_every_row_agrees_with_its_peers(device, tmp_path, pytestconfig):
     run = Run.load(tmp_path / "run.json")
     assert printed == tables.markdown(run) + "\n"
     assert "\n| stencil/transposed | " in printed
+    assert "\n| shift backward, column-major, axes reversed | " in printed
     for name, workload in WORKLOADS.items():
         assert set(run.sections["speed"][name].peers) == peers & set(workload.peers)
 
