@@ -10,6 +10,7 @@
 #include "jit/optimize/specialise.h"
 #include "jit/optimize/split_loops.h"
 #include "jit/optimize/split_pieces.h"
+#include "jit/optimize/split_search.h"
 #include "jit/optimize/symmetry.h"
 #include "jit/schedule/machine.h"
 #include "jit/schedule/schedule.h"
@@ -31,14 +32,15 @@ Variant compile(const Op& op, const Call& call, const Target& target, const Comp
     return cheapen(std::move(program), target.is_cuda());
   };
   const auto repack_for_target = [&](Program program) {
-    // A GPU's threads gather for themselves, and write_out has laid out what they add to.
-    if (target.is_cuda()) return program;
+    if (target.is_cuda()) return repack(std::move(program), std::nullopt);
     return repack(std::move(program), target.vector_bytes / size_in_bytes(call.arithmetic));
   };
   const Pass passes[] = {
-      {"repack", repack_for_target},    // Makes neighbours of the channels of a sampled tensor.
-      {"split loops", split_loops},     // Removes `//` and `%`.
-      {"split pieces", split_pieces},   // Removes the tests between equal pieces of a tensor.
+      {"repack", repack_for_target},   // Makes neighbours of the channels of a sampled tensor.
+      {"split loops", split_loops},    // Removes `//` and `%`.
+      {"split pieces", split_pieces},  // Removes the tests between equal pieces of a tensor.
+      {"split searches",
+       split_searches},                 // Tracks a position for each run of terms, not each term.
       {"symmetry", use_symmetry},       // Halves a total over pairs.
       {"regroup", regroup},             // Takes a derivative's factors out of its sums.
       {"cheapen", cheapen_for_target},  // Picks cheaper instructions for what is done most.

@@ -57,8 +57,8 @@ class BodyPrinter {
       line(changes ? "" : "const ", declarator(variable), " = ", print_(value), ';');
     } else if (value.is(Kind::kWideLoad) && static_cast<Lanes>(value->number) == Lanes::kAligned) {
       const std::string raw = name_of_variable(variable) + "_raw";
-      line("const auto ", raw, " = ", pack(*value->buffer), "::load(", name_of(*value->buffer),
-           " + ", print_.operand(value[1]), ", ", print_(value[0]), ");");
+      line("const auto ", raw, " = ", pack(*value->buffer), "::load(",
+           print_.pointer(*value->buffer, value[1]), ", ", print_(value[0]), ");");
       line(declarator(variable), "; ", each_lane(true), print_(variable), " = ",
            from_storage(value->buffer->dtype, raw + ".get(lane)"), ';');
     } else if (value->buffer && !is_true(value[0]) && !is_vector(value[0])) {
@@ -96,8 +96,7 @@ class BodyPrinter {
     const bool atomic = store.mode == ThreadStore::Mode::kAtomicAdd;
     if (store.lanes == Lanes::kAligned && store.mode != ThreadStore::Mode::kAdd) {
       line(guard, "{ ", pack(buffer), " out = {}; ", each_lane(true), "out.set(lane, ", value,
-           "); out.", atomic ? "add_to(" : "store(", name_of(buffer), " + ",
-           print_.operand(store.address), "); }");
+           "); out.", atomic ? "add_to(" : "store(", print_.pointer(buffer, store.address), "); }");
       return;
     }
     const bool consecutive = store.lanes != Lanes::kApart;
@@ -149,7 +148,7 @@ std::string parameters_and_body(const KernelParameters& parameters, std::string_
                   parameter.name);
   });
   if (!parameters.reports) return concat(list, ") {\n", body, "}\n");
-  return concat(list, ") {\n  og_note noted = {0, 0, 0, 0};\n", body,
+  return concat(list, ") {\n  og_note noted;\n  noted.failed = 0;\n", body,
                 "  og_report(&noted, fault, token);\n}\n");
 }
 

@@ -23,6 +23,16 @@ bool is_wide(const Value& value) {
   return value->type == Type::kInt && !value->bounds.fits_32_bits();
 }
 
+/// The addresses of its elements.
+Interval reach_of(const Buffer& buffer) {
+  Interval reach{0, 0};
+  for (std::size_t axis = 0; axis < buffer.shape.size(); ++axis) {
+    const Interval index{0, std::max<std::int64_t>(buffer.shape[axis]->bounds.high - 1, 0)};
+    reach = reach + index * buffer.strides[axis]->bounds;
+  }
+  return reach;
+}
+
 bool is_function(std::string_view spelling) { return spelling.starts_with("og_"); }
 
 /// The type in which an int operation overflows nowhere along the way.
@@ -150,18 +160,34 @@ std::string ExpressionPrinter::operand(const Value& value) const {
   return holds_together(text) ? std::move(text) : concat('(', text, ')');
 }
 
+ExpressionPrinter::Address ExpressionPrinter::split(const Buffer& buffer,
+                                                    const Value& address) const {
+  // Neighbours share one pointer if their offsets stand apart. From a sum of ints, NVRTC may keep
+  // one for each.
+  const std::int64_t offset = address.is(Kind::kLinear) ? address->number : 0;
+  const Value rest = address - int_value(offset);
+  // An address is used only where it is in range. There its low half says all, so the arithmetic
+  // of the high half is dead code.
+  const Interval lanes{0, ids_.lane->bounds.high};
+  if (is_wide(rest) && (reach_of(buffer) - lanes - Interval{offset, offset}).fits_32_bits()) {
+    return {widened(rest, kNarrow), offset};
+  }
+  if (address->bounds.is_unbounded() || rest->bounds.is_unbounded()) return {operand(address), 0};
+  return {operand(rest), offset};
+}
+
+std::string ExpressionPrinter::pointer(const Buffer& buffer, const Value& address) const {
+  const auto [rest, offset] = split(buffer, address);
+  return concat(name_of(buffer), " + ", rest,
+                offset == 0 ? "" : concat(" + ", operand(int_value(offset))));
+}
+
 std::string ExpressionPrinter::element(const Buffer& buffer, const Value& address,
                                        Lanes lanes) const {
-  if (lanes == Lanes::kApart) {
-    if (!address.is(Kind::kLinear) || address->number == 0 || address->bounds.is_unbounded()) {
-      return concat(name_of(buffer), '[', (*this)(address), ']');
-    }
-    // Neighbours then share one pointer. From a sum of ints, NVRTC may keep one for each.
-    const Value offset = int_value(address->number);
-    return concat('(', name_of(buffer), " + ", operand(address - offset), ")[", literal(offset),
-                  ']');
-  }
-  return concat('(', name_of(buffer), " + ", operand(address), ")[lane]");
+  if (lanes != Lanes::kApart) return concat('(', pointer(buffer, address), ")[lane]");
+  const auto [rest, offset] = split(buffer, address);
+  if (offset == 0) return concat(name_of(buffer), '[', rest, ']');
+  return concat('(', name_of(buffer), " + ", rest, ")[", literal(int_value(offset)), ']');
 }
 
 std::string ExpressionPrinter::unmasked(const Value& load) const {
@@ -225,7 +251,9 @@ std::string ExpressionPrinter::int_operation(const Value& value) const {
   const bool divides = value.is(Prim::kFloorDiv) || value.is(Prim::kMod);
   if (divides && value[0]->bounds.low >= 0 && value[1]->bounds.low > 0) {
     spelling = value.is(Prim::kMod) ? "%" : "/";
-    type = type == kWide ? "og_u64" : "og_u32";
+    const bool is_short = std::max(value[0]->bounds.high, value[1]->bounds.high) <=
+                          std::numeric_limits<std::uint32_t>::max();
+    type = is_short ? "og_u32" : "og_u64";
   }
   const auto as_type = [&](const Value& part) { return widened(part, type); };
   std::string text;

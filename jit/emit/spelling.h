@@ -32,6 +32,7 @@ class ExpressionPrinter {
   [[nodiscard]] std::string operator()(const Value& value) const;
   /// The same, in parentheses if an operator could split it.
   [[nodiscard]] std::string operand(const Value& value) const;
+  [[nodiscard]] std::string pointer(const Buffer& buffer, const Value& address) const;
   /// The element of `buffer` at `address`, or for consecutive lanes, that of this lane.
   [[nodiscard]] std::string element(const Buffer& buffer, const Value& address, Lanes lanes) const;
 
@@ -39,6 +40,12 @@ class ExpressionPrinter {
   [[nodiscard]] std::string unmasked(const Value& load) const;
 
  private:
+  struct Address {
+    std::string varying;
+    std::int64_t offset;
+  };
+
+  [[nodiscard]] Address split(const Buffer& buffer, const Value& address) const;
   [[nodiscard]] std::string literal(const Value& value) const;
   [[nodiscard]] std::string widened(const Value& value, std::string_view type) const;
   [[nodiscard]] std::string sum(const Value& linear) const;

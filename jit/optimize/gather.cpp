@@ -19,14 +19,38 @@ void substitute(Contribution& contribution, Substitution substitution) {
   contribution.guard = substitution(contribution.guard);
 }
 
+Values variables_taken(const Contribution& contribution, const Values& at) {
+  Values taken = contribution.loops;
+  std::ranges::copy_if(at, std::back_inserter(taken),
+                       [](const Value& index) { return index.is(Kind::kIndex); });
+  return taken;
+}
+
+/// Where the guard says that an index's division is exact, `e // 2 == k` is `e == 2 * k`.
+Values multiply_out_divisions(Contribution& contribution, Values wanted) {
+  for (std::size_t axis = 0; axis < wanted.size(); ++axis) {
+    Value& index = contribution.indices[axis];
+    for (const auto& [term, coefficient] : Linear(index).terms) {
+      if (coefficient != 1 || !term.is(Prim::kFloorDiv) || int_constant(term[1]) <= 0 ||
+          !implies(contribution.guard, equal(modulo(term[0], term[1]), int_value(0)))) {
+        continue;
+      }
+      const Value scaled = (index - term) * term[1] + term[0];
+      if ((scaled - wanted[axis] * term[1])->bounds.is_unbounded()) continue;
+      index = scaled;
+      wanted[axis] = wanted[axis] * term[1];
+      break;
+    }
+  }
+  return wanted;
+}
+
 /// Splits loops until no index divides one, so that `c // 16` can be solved.
 void split_divided_loops(Contribution& contribution, const Values& at) {
   for (std::size_t i = 0; i < contribution.loops.size(); ++i) {
     const Value loop = contribution.loops[i];
-    Values taken = contribution.loops;
-    std::copy_if(at.begin(), at.end(), std::back_inserter(taken),
-                 [](const Value& index) { return index.is(Kind::kIndex); });
-    const auto digits = split_by_divisor(loop, contribution.indices, taken);
+    const auto digits =
+        split_by_divisor(loop, contribution.indices, variables_taken(contribution, at));
     if (!digits) continue;
     contribution.loops[i] = digits->low;
     contribution.loops.insert(contribution.loops.begin() + static_cast<std::ptrdiff_t>(i),
@@ -50,8 +74,8 @@ bool is_mixed_radix(const Digits& digits) {
   return true;
 }
 
-/// The loops that `index` determines once the others are known, the longest preferred.
-Digits solvable_digits(const Linear& index, const Values& loops) {
+/// The loops that are terms of `index` and stand nowhere else in it, the longest first.
+Digits plain_terms(const Linear& index, const Values& loops) {
   Digits candidates;
   for (const Linear::Term& term : index.terms) {
     const auto hides_it = [&](const Linear::Term& other) {
@@ -66,8 +90,13 @@ Digits solvable_digits(const Linear& index, const Values& loops) {
   std::stable_sort(candidates.begin(), candidates.end(), [](const auto& a, const auto& b) {
     return typical(extent_of(a.value)) > typical(extent_of(b.value));
   });
+  return candidates;
+}
+
+/// The loops that `index` determines once the others are known, the longest preferred.
+Digits solvable_digits(const Linear& index, const Values& loops) {
   Digits digits;
-  for (const Linear::Term& candidate : candidates) {
+  for (const Linear::Term& candidate : plain_terms(index, loops)) {
     Digits more = digits;
     more.push_back(candidate);
     std::stable_sort(more.begin(), more.end(),
@@ -124,11 +153,50 @@ void solve(Contribution& contribution, std::size_t axis, const Value& wanted) {
   contribution.guard = contribution.guard & valid;
 }
 
+/// Under `(p + i) % 2 == 0`, as in an upsampler or the gradient of a stride, `i` need take only
+/// every second value.
+void step_by_modulus(Contribution& contribution, const Value& condition, const Values& at) {
+  if (!condition.is(Prim::kEqual) || condition[0]->type != Type::kInt) return;
+  const std::size_t side = condition[0].is(Prim::kMod) ? 0 : 1;
+  const Value& remainder = condition[side];
+  const Value& wanted = condition[1 - side];
+  if (!remainder.is(Prim::kMod) || !int_constant(wanted) || int_constant(remainder[1]) <= 0) return;
+  const Value& modulus = remainder[1];
+
+  Digits digits = plain_terms(Linear(remainder[0]), contribution.loops);
+  std::erase_if(digits, [&](const Linear::Term& digit) {
+    const auto is_bounded_by_it = [&](const Value& loop) {
+      return extent_of(loop).depends_on(digit.value);
+    };
+    return weight_of(digit) != 1 || is_dynamic(digit.value) ||
+           std::ranges::any_of(contribution.loops, is_bounded_by_it);
+  });
+  if (digits.empty()) return;
+  const auto& [loop, sign] = digits.back();
+  const Value rest = remainder[0] - loop * int_value(sign) - wanted;
+  // The same remainder as -rest has, from a number that is cheaper to divide: one not below zero.
+  const Value lead = sign < 0 ? rest : rest * (modulus - int_value(1));
+  if (!lead->bounds.fits_32_bits() || !modulus->bounds.fits_32_bits()) return;
+
+  const Value count = ceil_divide(extent_of(loop), *int_constant(modulus));
+  const Value step =
+      int_constant(count) == 1
+          ? int_value(0)
+          : first_free_variable(count, variables_taken(contribution, at), loop->label);
+  const Value position = modulo(lead, modulus) + step * modulus;
+  const Value valid = less(position, extent_of(loop));
+  std::ranges::replace(contribution.loops, loop, step);
+  std::erase(contribution.loops, int_value(0));
+  substitute(contribution, Substitution({{loop, position}}, valid));
+  contribution.guard = contribution.guard & valid;
+}
+
 }  // namespace
 
 Gathered gather(Contribution contribution, const Values& at) {
   // The sum never visits a point whose index is out of range, so the check needs its own loops.
   const Value checked = fold_over(Combine::kOr, contribution.loops, contribution.check);
+  const Values wanted = multiply_out_divisions(contribution, at);
   split_divided_loops(contribution, at);
   // An index that is a bare loop goes first: it fixes that loop at no cost to the others.
   std::vector<std::size_t> axes;
@@ -136,7 +204,10 @@ Gathered gather(Contribution contribution, const Values& at) {
   std::stable_partition(axes.begin(), axes.end(), [&](std::size_t axis) {
     return contribution.indices[axis].is(Kind::kIndex);
   });
-  for (const std::size_t axis : axes) solve(contribution, axis, at[axis]);
+  for (const std::size_t axis : axes) solve(contribution, axis, wanted[axis]);
+  for (const Value& condition : conjuncts(contribution.guard)) {
+    if (implies(contribution.guard, condition)) step_by_modulus(contribution, condition, at);
+  }
 
   // Each condition stands outside the loops that it does not depend on, but loops stay directly
   // nested, so that the scheduler can treat them as one fold.

@@ -35,9 +35,25 @@ struct Division {
   Value rest;
 };
 
+/// `a` with `y % divisor` written as `y - divisor * (y // divisor)`, if every term is then a
+/// multiple of the divisor, as in `p - p % 2`.
+Linear with_remainder_cancelled(const Value& a, std::int64_t divisor) {
+  Linear whole(a);
+  for (const auto& [term, coefficient] : whole.terms) {
+    if (!term.is(Prim::kMod) || int_constant(term[1]) != divisor || coefficient % divisor == 0) {
+      continue;
+    }
+    Linear open = Linear(whole).add(term, -coefficient).add(term[0], coefficient);
+    if (!is_multiple_of(open.value() - int_value(open.offset), divisor)) continue;
+    open.add(floor_divide(term[0], term[1]), wrapped(0, coefficient, -divisor));
+    if (!open.value()->bounds.is_unbounded()) return open;
+  }
+  return whole;
+}
+
 std::optional<Division> divide_terms(const Value& a, std::int64_t divisor) {
   if (divisor <= 0 || a->bounds.is_unbounded()) return std::nullopt;
-  const Linear whole(a);
+  const Linear whole = with_remainder_cancelled(a, divisor);
   Linear quotient;
   Linear rest;
   quotient.offset = round_down(whole.offset, divisor);

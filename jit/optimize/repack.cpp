@@ -15,6 +15,9 @@ namespace {
 /// The copy pays if the samples are this many times the elements that their nest moves.
 constexpr double kManySamples = 3;
 
+/// A GPU fetches this many floats for each sample, whether they are its channels or not.
+constexpr std::int64_t kChannelsInSector = 8;
+
 /// The indices of each of a nest's accesses to one tensor.
 using Accesses = std::vector<Values>;
 
@@ -38,7 +41,7 @@ bool is_channel(const Values& indices, std::size_t axis, const Buffer& buffer) {
 }
 
 std::optional<std::size_t> sampled_channels(const BufferRef& buffer, const Nest& nest,
-                                            std::int64_t lanes) {
+                                            std::optional<std::int64_t> lanes) {
   Accesses samples = accesses_to(buffer, nest);
   std::erase_if(samples, [](const Values& indices) {
     return std::ranges::none_of(indices, &Value::depends_on_data);
@@ -54,7 +57,7 @@ std::optional<std::size_t> sampled_channels(const BufferRef& buffer, const Nest&
     const auto is_its_channel = [&](const Values& indices) {
       return is_channel(indices, axis, *buffer);
     };
-    if (!is_multiple_of(buffer->shape[axis], lanes) ||
+    if (!is_multiple_of(buffer->shape[axis], lanes.value_or(kChannelsInSector)) ||
         !std::ranges::all_of(samples, is_its_channel)) {
       continue;
     }
@@ -75,20 +78,22 @@ Values variables_over(const Values& shape) {
   return at;
 }
 
-void repack(Program& program, const BufferRef& buffer, std::size_t axis, const Value& lanes) {
+void repack(Program& program, const BufferRef& buffer, std::size_t axis,
+            std::optional<std::int64_t> lanes) {
   const auto grouped = [&](Values indices, const Value& within) {
-    indices.insert(indices.begin(), floor_divide(indices[axis], lanes));
-    indices.erase(indices.begin() + static_cast<std::ptrdiff_t>(axis) + 1);
+    const Value channel = indices[axis];
+    indices.erase(indices.begin() + static_cast<std::ptrdiff_t>(axis));
+    if (lanes) indices.insert(indices.begin(), floor_divide(channel, int_value(*lanes)));
     indices.push_back(within);
     return indices;
   };
   const auto moved = [&](const Values& indices) {
-    return grouped(indices, modulo(indices[axis], lanes));
+    return grouped(indices, lanes ? modulo(indices[axis], int_value(*lanes)) : indices[axis]);
   };
   const auto use = Scratch::use_for(*buffer, "_packed",
                                     "a copy in which the channels of a sample are neighbours");
-  const BufferRef packed =
-      program.scratch.allocate(use, Type::kReal, grouped(buffer->shape, lanes));
+  const BufferRef packed = program.scratch.allocate(
+      use, Type::kReal, grouped(buffer->shape, lanes ? int_value(*lanes) : buffer->shape[axis]));
   const auto read_packed = rewriter([&](const Value& node) {
     return node->buffer == buffer ? element(packed, moved(node->operands)) : node;
   });
@@ -118,13 +123,13 @@ void repack(Program& program, const BufferRef& buffer, std::size_t axis, const V
 
 }  // namespace
 
-Program repack(Program program, std::int64_t lanes) {
+Program repack(Program program, std::optional<std::int64_t> lanes) {
   std::vector<std::pair<BufferRef, std::size_t>> chosen;
   for (const Nest& nest : program.nests) {
     std::vector<BufferRef> buffers = nest.buffers_read();
     std::erase_if(buffers,
                   [](const BufferRef& read) { return read->role != Buffer::Role::kInput; });
-    buffers.push_back(nest.stores[0].buffer);
+    if (lanes) buffers.push_back(nest.stores[0].buffer);
     for (const BufferRef& buffer : buffers) {
       const bool known =
           std::ranges::count(chosen, buffer, &decltype(chosen)::value_type::first) != 0;
@@ -135,7 +140,7 @@ Program repack(Program program, std::int64_t lanes) {
   }
   for (const auto& [buffer, axis] : chosen) {
     if (program.scratch.has_room(Type::kReal, typical(product_of(buffer->shape)))) {
-      repack(program, buffer, axis, int_value(lanes));
+      repack(program, buffer, axis, lanes);
     }
   }
   return program;

@@ -40,6 +40,23 @@ class Box {
     return {runs, runs * (tiles ? std::ceil(granules) : (run - element) / granule + 1)};
   }
 
+  /// How many addresses differ, where the steps of some sides land on those of others.
+  [[nodiscard]] double distinct() const {
+    double done = 1;
+    double unit = 0;
+    double along = 1;
+    for (std::size_t i = 0; i < used_; ++i) {
+      const auto [step, count] = sides_[i];
+      if (step <= unit * along && std::fmod(step, unit) == 0) {
+        along += step / unit * (count - 1);
+      } else {
+        done *= std::exchange(along, count);
+        unit = step;
+      }
+    }
+    return done * along;
+  }
+
  private:
   std::array<std::pair<double, double>, 16> sides_;
   std::size_t used_ = 0;

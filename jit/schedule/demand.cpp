@@ -297,9 +297,28 @@ class Tally {
                             (stream.direction == Stream::Direction::kAdd ? 2 : 1);
   }
 
+  /// The share of a thread's unrolled loads that differ. In a window, `x[p + i]`, most do not.
+  [[nodiscard]] double share_loaded(const Stream& stream) const {
+    if (stream.direction != Stream::Direction::kLoad) return 1;
+    Box copies;
+    double count = 1;
+    for_each_axis(stream.usage.axes & ~stream.guessed, [&](std::size_t axis) {
+      const Split& split = placement_.splits[axis];
+      const double stride = stream.strides[axis];
+      if (stride == 0) return;
+      // The CPU loads a vector again wherever it starts.
+      const int lanes = target_.is_cuda() ? split.vector : 1;
+      copies.add_side(stride, lanes);
+      copies.add_side(stride * split.vector * split.threads, split.unroll);
+      count *= lanes * split.unroll;
+    });
+    return copies.distinct() / count;
+  }
+
   void add(const Stream& stream) {
     const double element = size_in_bytes(stream.buffer->dtype);
-    const Copies copies = copies_of(stream.usage.axes);
+    Copies copies = copies_of(stream.usage.axes);
+    copies.unrolled *= share_loaded(stream);
     if (stream.jumps.any()) add_revisits(stream);
     double straddling = 0;  // Taps along a vector, which each reach into the next.
     Box warp;

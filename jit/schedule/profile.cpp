@@ -29,6 +29,11 @@ double bytes_moved(const std::vector<Stream>& streams) {
   return bytes;
 }
 
+/// Each takes an instruction of its own.
+int words_in(const Value& value) {
+  return value->type == Type::kInt && !value->bounds.fits_32_bits() ? 2 : 1;
+}
+
 class Profiler {
  public:
   Profiler(const Kernel& kernel, DType arithmetic) : kernel_(kernel), arithmetic_(arithmetic) {
@@ -119,11 +124,16 @@ class Profiler {
       accesses_.push_back({node->buffer, Stream::Direction::kLoad, usage, node[1], node[0]});
     } else if (node.is(Kind::kLinear)) {
       add_arithmetic(usage, 0, 1);
+      for (const Value& term : node->operands) {
+        if (term.depends_on_data()) add_arithmetic(usages_.at(term), 0.5 * words_in(node), 0);
+      }
     } else if (node.is(Kind::kApply)) {
-      add_arithmetic(usage, primitive(node->prim).cost, 0);
+      add_arithmetic(usage, primitive(node->prim).cost * words_in(node->operands.back()), 0);
     } else if (node.is(Kind::kQuickRsqrt)) {
       add_arithmetic(usage, 2, 0);
-    } else if (node.is(Kind::kFma) || node.is(Kind::kWhole) || node.is(Kind::kCheck)) {
+    } else if (node.is(Kind::kCheck)) {
+      add_arithmetic(usage, 1 + words_in(node[1]), 0);
+    } else if (node.is(Kind::kFma) || node.is(Kind::kWhole)) {
       add_arithmetic(usage, 1, 0);
     }
   }

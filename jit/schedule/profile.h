@@ -47,6 +47,7 @@ struct Stream {
   Usage usage;
   std::vector<double> strides;  // For each axis, in elements: a guess where data decides.
   AxisSet consecutive;          // Axes along which the address counts up by exactly one.
+  AxisSet guessed;              // Axes whose stride is a guess.
   AxisSet masked;               // Axes along which a guard, or a mask from data, may change.
   AxisSet jumps;                // Axes along which data alone says where the address goes.
   std::vector<double> halo;     // For each axis, how much further than one the accesses reach.

@@ -78,10 +78,10 @@ void add_strides(const Kernel& kernel, const Motion& motion, Stream& stream) {
       const double step = weight * (contains(computed, variable) ? kComputedStep : kLoadedStep);
       stream.strides[axis] = std::max(stream.strides[axis], step);
       stream.consecutive[axis] = false;
-      stream.jumps.set(axis);
+      stream.guessed.set(axis);
     }
   }
-  if (stays_near) stream.jumps.reset();
+  if (!stays_near) stream.jumps = stream.guessed;
 }
 
 /// Explains the differences between a stream's accesses as steps along its axes, where it can.

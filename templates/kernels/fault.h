@@ -11,6 +11,7 @@ typedef struct {
   og_i64 size;
 } og_fault;
 
+// The rest starts undefined, so a field that all checks agree on costs no move.
 typedef struct {
   og_bool failed;
   int site;
@@ -20,11 +21,11 @@ typedef struct {
 
 OG_INLINE og_bool og_check(og_note* note, int site, og_bool holds, og_i64 index, og_i64 size) {
   if (!holds & !note->failed) {
-    note->failed = 1;
     note->site = site;
     note->index = index;
     note->size = size;
   }
+  note->failed |= !holds;
   return holds;
 }
 

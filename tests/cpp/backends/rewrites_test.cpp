@@ -174,5 +174,43 @@ TEST_CASE("an array that goes through scratch to a jump is evaluated as written"
   check_against_reference(read_op(source), {random_tensor({20}, 1)});
 }
 
+TEST_CASE("a loop that steps by a guard's modulus misses no term, in an op or in its gradient") {
+  const Op op = read_op(R"(op f(x[N], w[K]; up = 1, down = 1, shift = 0) -> y[23], z[23] {
+    y[p] = sum(w[k] * x[(p * down + k + shift) // up] ?? 0
+               for k < K if (p * down + k + shift) % up == 0)
+    z[p] = sum(w[k] * (p + 1) for k < K if (p + shift - k) % up == 1)
+  })");
+  const Tensors inputs{random_tensor({9}, 1), random_tensor({5}, 2), random_tensor({23}, 3),
+                       random_tensor({23}, 4)};
+  const Op gradient = vjp(op, {"x", "w"});
+  for (const auto& [up, down, shift] : {std::array<std::int64_t, 3>{3, 2, -4}, {7, 1, 2}}) {
+    const Attributes attributes{{"up", up}, {"down", down}, {"shift", shift}};
+    for (const Op* each : {&op, &gradient}) {
+      const Tensors given(inputs.begin(), inputs.begin() + std::ssize(each->inputs));
+      const Tensors expected = run(*each, given, {.attributes = attributes});
+      on_every_backend([&](RunOptions options) {
+        options.attributes = attributes;
+        CHECK(differences(run(*each, given, options), expected) == "");
+      });
+    }
+  }
+}
+
+TEST_CASE("a long search in runs finds the first of equals, a NaN, and the best of infinities") {
+  const Op op = read_op(R"(op f(x[N], z[R, M]) -> near[R, N]: int, far[R, N]: int {
+    near[r, i] = argmin(abs(x[i] - z[r, j]) for j < M)
+    far[r, i] = argmax(abs(x[i] - z[r, j]) for j < M)
+  })");
+  // Whole numbers tie often. The last run of the 150 overlaps the one before it.
+  constexpr std::int64_t kTerms = 150;
+  Tensor z = filled({3, kTerms}, std::numeric_limits<double>::infinity(), kF32);
+  Tensor x = filled({120}, 0, kF32);
+  for (std::int64_t j = 0; j < 2 * kTerms; ++j) z.set(j, static_cast<double>(j * 37 % 141));
+  for (std::int64_t i = 0; i < 120; ++i) x.set(i, static_cast<double>(i) * 1.5);
+  z.set(kTerms + 125, std::numeric_limits<double>::quiet_NaN());
+  z.set(kTerms + 149, std::numeric_limits<double>::quiet_NaN());
+  check_against_reference(op, {x, z}, 2);
+}
+
 }  // namespace
 }  // namespace og::test

@@ -172,19 +172,20 @@ TEST_CASE("a table too large for the last cache is added to a slab of columns at
   CHECK_FALSE(columns_are_slowest(1 << 12));
 }
 
-TEST_CASE("on the CPU, a tensor that is sampled many times over is repacked by channel") {
+TEST_CASE("a tensor that is sampled many times over is repacked by channel") {
   const Op op = read_op(R"(op f(x[C, W], at[K]: int) -> y[K, C] {
     y[k, c] = sum(x[c, at[k] + t] ?? 0 * (t + 1) for t < 6)
   })");
   const auto packs = [&](std::int64_t samples, std::string_view target) {
     const std::vector inputs{f32({64, 1000}), i32({samples})};
     const bool forward = Compiled(op, inputs, {}, {}, target).has("x_packed");
-    CHECK(backward(op, inputs, {"x"}, {}, {}, target).has("d_x_packed") == forward);
+    const char* const sums = target == "cpu" ? "d_x_packed" : "d_x_sums";
+    CHECK(backward(op, inputs, {"x"}, {}, {}, target).has(sums) == forward);
     return forward;
   };
   CHECK(packs(10000, "cpu"));
   CHECK_FALSE(packs(100, "cpu"));
-  CHECK_FALSE(packs(10000, "sm_90"));
+  CHECK(packs(10000, "sm_90"));
 }
 
 TEST_CASE("on the CPU, the tasks of a scatter share one pass over its rows") {
@@ -287,6 +288,29 @@ TEST_CASE("the same call gives the same source, so that the disk cache hits") {
         .variant.source;
   };
   CHECK(source() == source());
+}
+
+TEST_CASE("an upsampler and the gradient of a stride visit only the taps that exist") {
+  const std::vector inputs{f32({2, 8, 64, 64}), f32({4, 4})};
+  for (const char* factor : {"up", "down"}) {
+    const Attributes attributes{{factor, std::int64_t{2}}, {"pad0", std::int64_t{3}}};
+    for (const Compiled& compiled : {Compiled(builtin("upfirdn2d"), inputs, attributes),
+                                     backward(builtin("upfirdn2d"), inputs, {"x"}, attributes)}) {
+      INFO(compiled.program);
+      CHECK(compiled.program.find("==") == std::string::npos);
+      CHECK_FALSE(compiled.uses_atomics());
+    }
+  }
+}
+
+TEST_CASE("a search goes in runs where it is long and bound by arithmetic") {
+  const auto in_runs = [](const Compiled& compiled) {
+    return compiled.program.find("_run") != std::string::npos;
+  };
+  CHECK(in_runs({builtin("chamfer"), {f32({2, 1000, 3}), f32({2, 3001, 3})}}));
+  CHECK_FALSE(in_runs({builtin("chamfer"), {f32({2, 40, 3}), f32({2, 40, 3})}}));
+  const Op best = read_op("op f(x[R, D]) -> y[R]: int { y[r] = argmax(x[r, d] for d < D) }");
+  CHECK_FALSE(in_runs({best, {f32({1000, 4096})}}));
 }
 
 }  // namespace
