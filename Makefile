@@ -39,26 +39,45 @@ export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 # Packages come without bytecode, and each process that a test starts would compile it again.
 unexport PYTHONDONTWRITEBYTECODE
 
+# Steps share the build folder and the environment, so they take turns, unless both are ready.
+ifndef SIDE_BY_SIDE
 .NOTPARALLEL:
+endif
+side_by_side = --no-print-directory --output-sync=target SIDE_BY_SIDE=1
+already_built = --assume-old=configure-tests --assume-old=library --assume-old=test-programs
+
 .PHONY: demo test test-all test-cpp test-python test-julia test-embedding test-install wheel \
-        compat sanitize bench lint format library configure-tests
+        compat sanitize bench lint format library configure-tests test-programs test-tools \
+        test-every-gpu
 
 demo: library $(VENV)/has-core $(if $(driver_major),$(if $(toolkit),,$(VENV)/has-nvrtc))
 	$(with_opgraft) examples/demo.py
 
-test: lint test-cpp test-python test-julia test-embedding test-install
+# Two steps at a time, since parts of each use only one core.
+test:
+	@$(MAKE) -j 2 $(side_by_side) test-programs test-tools
+	@$(MAKE) -j 2 $(side_by_side) $(already_built) \
+	  lint test-install test-embedding test-julia test-cpp test-python
 
 test-all: test
-	OPGRAFT_TEST_SEEDS=1000:1200 OPGRAFT_TEST_PLACEMENTS=2 $(ctest) -R random
-	OPGRAFT_TEST_EVERY_GPU=1 OPGRAFT_TEST_BACKENDS=reference $(ctest) -R backends
+	@$(MAKE) -j $(JOBS) $(side_by_side) \
+	  test-every-gpu $(addprefix test-ten-seeds-from-,$(shell seq 1000 10 1190))
 	$(python) -m pytest -q -n $(JOBS) tests/install -m slow
+
+test-ten-seeds-from-%:
+	OPGRAFT_TEST_SEEDS=$*:$$(($* + 10)) OPGRAFT_TEST_PLACEMENTS=2 $(ctest) -R random
+
+test-every-gpu:
+	OPGRAFT_TEST_EVERY_GPU=1 OPGRAFT_TEST_BACKENDS=reference $(ctest) -R backends
+
+test-tools:
+	@$(MAKE) SIDE_BY_SIDE= $(VENV)/has-test $(VENV)/has-lint $(VENV)/has-wheel $(JULIA)
 
 # Without a toolkit, the tests take NVRTC from the wheel that came with PyTorch.
 ctest = CUDA_HOME=$(or $(toolkit),$(wildcard $(abspath $(VENV))/lib/*/site-packages/nvidia/cu13)) \
         ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error
 
-test-cpp: configure-tests $(VENV)/has-test
-	cmake --build $(BUILD)
+test-cpp: test-programs $(VENV)/has-test
 	$(ctest)
 
 # torch.compile builds against Python's headers.
@@ -90,8 +109,7 @@ compat: wheel $(VENV)/has-compat
 	$(python) tests/versions/matrix.py dist/*.whl $(ARGS)
 
 # To show a Python backtrace the sanitizer keeps frames alive, which tests of lifetimes notice.
-sanitize: configure-tests $(VENV)/has-test
-	cmake --build $(BUILD)
+sanitize: test-programs $(VENV)/has-test
 	for tool in memcheck racecheck; do \
 	  under="compute-sanitizer --tool $$tool --error-exitcode 1 --show-backtrace device"; \
 	  OPGRAFT_TEST_BACKENDS=cuda $$under $(BUILD)/tests/cpp/test_backends && \
@@ -122,6 +140,9 @@ format: $(VENV)/has-lint
 
 library: $(BUILD)/build.ninja
 	cmake --build $(BUILD) --target opgraft
+
+test-programs: configure-tests
+	cmake --build $(BUILD)
 
 configure-tests: $(BUILD)/build.ninja
 	@tools/need doctest-dev
