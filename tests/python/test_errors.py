@@ -44,7 +44,7 @@ MISTAKES = {
     ),
     "total: x[N] must have 1 dimension, but got shape": lambda: TOTAL(np.ones((2, 2))),
     "gather: at must be ": lambda: GATHER(X, [0.5]),
-    "input x must hold bools, ints or reals of up to 64 bits, but got complex128": lambda: TOTAL(
+    "input x must hold bools, ints or reals of 16 to 64 bits, but got complex128": lambda: TOTAL(
         X * 1j
     ),
     "but got torch.complex64": lambda: TOTAL(torch.ones(3, dtype=torch.complex64).conj()),

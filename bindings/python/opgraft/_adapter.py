@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 
 from ._call import Attributes
 from ._definition import Definition
+from ._errors import ArgumentError
 from ._layout import Layout
 from ._options import Options, current_options
 
 Array = TypeVar("Array")
+Device = TypeVar("Device")
 
 # A row is a framework's module, a test for its arrays, and our module that holds its ADAPTER.
 _FRAMEWORKS: tuple[tuple[str, Callable[[Any, object], bool], str], ...] = (
@@ -68,6 +70,19 @@ class Adapter(abc.ABC, Generic[Array]):
     @abc.abstractmethod
     def convert(self, array: Array, dtype: int, shape: tuple[int, ...]) -> Array:
         """`array` as `dtype`, broadcast to `shape` without a copy."""
+
+
+def one_device(
+    op: Definition, devices: Sequence[Device], spell: Callable[[Device], str] = str
+) -> Device:
+    """The device that all the inputs are on."""
+    for name, device in zip(op.input_names, devices, strict=True):
+        if device != devices[0]:
+            raise ArgumentError(
+                f"{op.label(name)} is on {spell(device)}, but {op.input_names[0]} is on "
+                f"{spell(devices[0])}; the arrays of a call must be on one device"
+            )
+    return devices[0]
 
 
 known_classes: dict[type, Adapter[Any]] = {}

@@ -10,7 +10,7 @@ from . import _numpy
 from ._adapter import Adapter, adapter_of, known_classes
 from ._definition import Definition
 from ._errors import ArgumentError, type_name
-from ._layout import SPELLINGS, Layout
+from ._layout import SPELLINGS, Layout, unknown_dtype
 from ._library import lib
 
 
@@ -60,9 +60,7 @@ def literal_array(value: object, dtype: int, what: str) -> NDArray[Any]:
     except (ValueError, TypeError, RuntimeError) as error:
         raise ArgumentError(f"{what} must be a rectangular list of numbers: {error}") from None
     if array.dtype.kind not in "biuf":
-        raise ArgumentError(
-            f"{what} must hold bools, ints or reals of up to 64 bits, but got {array.dtype}"
-        )
+        raise unknown_dtype(array.dtype, what)
     if array.size == 0 or np.can_cast(array.dtype, SPELLINGS[dtype], "same_kind"):
         return array.astype(SPELLINGS[dtype], copy=False)
     return array

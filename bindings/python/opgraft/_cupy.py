@@ -7,10 +7,9 @@ from typing import Any, TypeAlias
 import cupy
 from numpy.typing import NDArray
 
-from ._adapter import Adapter
+from ._adapter import Adapter, one_device
 from ._call import Attributes, Call, Fixed
 from ._definition import Definition
-from ._errors import ArgumentError
 from ._layout import SPELLINGS, Layout
 from ._library import lib
 from ._numpy import Description, description_of, layout_of
@@ -44,13 +43,7 @@ class _CuPy(Adapter[_Array]):
     def run(
         self, op: Definition, inputs: Sequence[_Array], attributes: Attributes, options: Options
     ) -> Sequence[_Array]:
-        gpu = inputs[0].device.id
-        for name, array in zip(op.input_names, inputs, strict=True):
-            if array.device.id != gpu:
-                raise ArgumentError(
-                    f"{op.label(name)} is on GPU {array.device.id}, but {op.input_names[0]} is on "
-                    f"GPU {gpu}; the arrays of a call must be on one device"
-                )
+        gpu = one_device(op, [array.device.id for array in inputs], "GPU {}".format)
         fixed, reals = attributes
         with cupy.cuda.Device(gpu):
             inputs = [_addressable(array) for array in inputs]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import cffi
 
+from ._adapter import one_device
 from ._call import Attributes, Call, Fixed
 from ._definition import Definition
 from ._errors import ArgumentError
@@ -78,6 +79,10 @@ def view_of(capsule: object, what: str) -> View:
     return View(layout, tensor.data + tensor.byte_offset, gpu, capsule)
 
 
+def _device_name(gpu: int | None) -> str:
+    return "the CPU" if gpu is None else f"GPU {gpu}"
+
+
 @functools.lru_cache(CACHE_SIZE)
 def _prepare(
     op: Definition, fixed: Fixed, options: Options, gpu: int | None, *inputs: Layout
@@ -97,13 +102,7 @@ def run(
 ) -> list[Any]:
     """`allocate` gives a new row-major array beside the inputs."""
     sources = list(map(view, inputs, map(op.label, op.input_names)))
-    gpu = sources[0].gpu
-    for name, source in zip(op.input_names, sources, strict=True):
-        if source.gpu != gpu:
-            raise ArgumentError(
-                f"{op.label(name)} is not on the device of {op.input_names[0]}; "
-                "the arrays of a call must be on one device"
-            )
+    gpu = one_device(op, [source.gpu for source in sources], _device_name)
     fixed, reals = attributes
     runner = _prepare(op, fixed, options, gpu, *(source.layout for source in sources))
     words = -(-runner.workspace_size // 4)

@@ -26,12 +26,15 @@ SPELLINGS: dict[int, str] = {
 _BY_SPELLING = {spelling: dtype for dtype, spelling in SPELLINGS.items()}
 
 
+def unknown_dtype(dtype: object, what: str) -> ArgumentError:
+    """`what` names the array."""
+    return ArgumentError(f"{what} must hold bools, ints or reals of 16 to 64 bits, but got {dtype}")
+
+
 def dtype_spelt(spelling: str, what: str) -> int:
     """The inverse of SPELLINGS. `what` names the array in an error."""
     if spelling not in _BY_SPELLING:
-        raise ArgumentError(
-            f"{what} must hold bools, ints or reals of 16 to 64 bits, but got {spelling}"
-        )
+        raise unknown_dtype(spelling, what)
     return _BY_SPELLING[spelling]
 
 

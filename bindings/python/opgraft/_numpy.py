@@ -11,7 +11,7 @@ from ._adapter import Adapter
 from ._call import Attributes, Call, Fixed
 from ._definition import Definition
 from ._errors import ArgumentError
-from ._layout import SPELLINGS, Layout
+from ._layout import SPELLINGS, Layout, unknown_dtype
 from ._library import lib
 from ._options import Options
 from ._runner import CACHE_SIZE, Runner, host_runner
@@ -33,9 +33,7 @@ def _addressable(array: _Array) -> _Array:
 def layout_of(description: Description, what: str) -> Layout:
     dtype, shape, strides = description
     if dtype not in _FROM_NUMPY:
-        raise ArgumentError(
-            f"{what} must hold bools, ints or reals of up to 64 bits, but got {dtype}"
-        )
+        raise unknown_dtype(dtype, what)
     return Layout(_FROM_NUMPY[dtype], shape, tuple(stride // dtype.itemsize for stride in strides))
 
 

@@ -1,11 +1,11 @@
 """Runs a call on memory that an adapter provides."""
 
-import contextlib
 from collections.abc import Sequence
 
 from ._call import Call
 from ._layout import Layout
 from ._library import CData, create, ffi, forward_warnings, lib, raise_for
+from ._memory import DeviceMemory
 from ._process import context
 
 CACHE_SIZE = 2048
@@ -65,30 +65,13 @@ class CopyingRunner(Runner):
         workspace: int,
         stream: int,
     ) -> None:
-        with contextlib.ExitStack() as memory:
-            sources = [self._allocate(span, memory) for span in self._input_spans]
-            results = [self._allocate(span, memory) for span in self._output_spans]
-            workspace = self._allocate(self._workspace_span, memory)
-            self._copy(sources, inputs, self._input_spans, stream)
-            super().run(sources, results, reals, workspace, stream)
-            raise_for(lib.og_context_synchronize(self._device))
-            self._copy(outputs, results, self._output_spans, stream)
-
-    def _allocate(self, span: range, memory: contextlib.ExitStack) -> int:
-        """The address of element 0 of a new tensor on the device."""
-        result = ffi.new("void**")
-        raise_for(lib.og_memory_allocate(self._device, len(span), result))
-        memory.callback(lib.og_memory_release, self._device, result[0])
-        return int(ffi.cast("uintptr_t", result[0])) - span.start
-
-    def _copy(
-        self, targets: Sequence[int], sources: Sequence[int], spans: Sequence[range], stream: int
-    ) -> None:
-        for target, source, span in zip(targets, sources, spans, strict=True):
-            if span:
-                ends = [ffi.cast("char*", address) + span.start for address in (target, source)]
-                queue = ffi.cast("void*", stream)
-                raise_for(lib.og_memory_copy(self._device, *ends, len(span), queue))
+        with DeviceMemory(self._device) as memory:
+            sources = list(map(memory.upload, inputs, self._input_spans))
+            results = list(map(memory.allocate, self._output_spans))
+            super().run(sources, results, reals, memory.allocate(self._workspace_span), stream)
+            memory.synchronize()
+            for output, result, span in zip(outputs, results, self._output_spans, strict=True):
+                memory.copy(output, result, span)
 
 
 def host_runner(call: Call) -> Runner:

@@ -1,6 +1,5 @@
 """Times an op and its gradient against the memory's speed."""
 
-import contextlib
 import math
 import time
 from argparse import Namespace
@@ -16,7 +15,8 @@ from .._call import Call
 from .._definition import Definition
 from .._errors import ArgumentError
 from .._layout import SPELLINGS, Layout
-from .._library import CData, ffi, lib, raise_for, text_of
+from .._library import CData, lib, text_of
+from .._memory import DeviceMemory
 from .._options import current_options
 from .._process import context
 from .._runner import Runner
@@ -39,48 +39,33 @@ def _made_up(layout: Layout) -> NDArray[Any]:
     return reals.astype(SPELLINGS[layout.dtype], copy=False)
 
 
-class _Device:
-    """Memory that lasts until `stack` closes."""
+def _upload(memory: DeviceMemory, array: NDArray[Any]) -> int:
+    dense = np.ascontiguousarray(array)
+    return memory.upload(dense.ctypes.data, range(dense.nbytes))
 
-    def __init__(self, handle: CData, stack: contextlib.ExitStack) -> None:
-        self._handle, self._stack = handle, stack
 
-    def allocate(self, size: int) -> int:
-        memory = ffi.new("void**")
-        raise_for(lib.og_memory_allocate(self._handle, size, memory))
-        self._stack.callback(lib.og_memory_release, self._handle, memory[0])
-        return int(ffi.cast("uintptr_t", memory[0]))
+def _best_time(memory: DeviceMemory, run: Callable[[], None]) -> float:
+    def batch(count: int) -> float:
+        start = time.perf_counter()
+        for _ in range(count):
+            run()
+        memory.synchronize()
+        return (time.perf_counter() - start) / count
 
-    def upload(self, array: NDArray[Any]) -> int:
-        address, dense = self.allocate(array.nbytes), np.ascontiguousarray(array)
-        if array.size:
-            ends = ffi.cast("void*", address), ffi.from_buffer(dense)
-            raise_for(lib.og_memory_copy(self._handle, *ends, array.nbytes, ffi.NULL))
-        return address
+    count = math.ceil(_BATCH_SECONDS / min(batch(1), batch(1)))
+    return min(batch(count) for _ in range(_BATCHES))
 
-    def measure(
-        self, call: Call, inputs: Sequence[int], reals: Sequence[float]
-    ) -> tuple[float, int, list[int]]:
-        """The seconds that a run takes, the bytes of its inputs and outputs, and the outputs."""
-        runner = Runner(call, self._handle)
-        outputs = [self.allocate(len(layout.span())) for layout in runner.outputs]
-        workspace = self.allocate(runner.workspace_size)
-        seconds = self._best_time(lambda: runner.run(inputs, outputs, reals, workspace, 0))
-        read = [
-            x for x, each in zip(call.inputs, call.definition.inputs, strict=True) if each.is_read
-        ]
-        return seconds, sum(len(layout.span()) for layout in (*read, *runner.outputs)), outputs
 
-    def _best_time(self, run: Callable[[], None]) -> float:
-        def batch(count: int) -> float:
-            start = time.perf_counter()
-            for _ in range(count):
-                run()
-            raise_for(lib.og_context_synchronize(self._handle))
-            return (time.perf_counter() - start) / count
-
-        count = math.ceil(_BATCH_SECONDS / min(batch(1), batch(1)))
-        return min(batch(count) for _ in range(_BATCHES))
+def _measure(
+    memory: DeviceMemory, call: Call, inputs: Sequence[int], reals: Sequence[float]
+) -> tuple[float, int, list[int]]:
+    """The seconds that a run takes, the bytes of its inputs and outputs, and the outputs."""
+    runner = Runner(call, memory.device)
+    outputs = [memory.allocate(layout.span()) for layout in runner.outputs]
+    workspace = memory.allocate(range(runner.workspace_size))
+    seconds = _best_time(memory, lambda: runner.run(inputs, outputs, reals, workspace, 0))
+    read = [x for x, each in zip(call.inputs, call.definition.inputs, strict=True) if each.is_read]
+    return seconds, sum(len(layout.span()) for layout in (*read, *runner.outputs)), outputs
 
 
 def _device_for(target: str) -> CData:
@@ -95,10 +80,9 @@ def _device_for(target: str) -> CData:
 def _bandwidth(handle: CData) -> float:
     layout = Layout.dense(lib.OG_F32, (_COPIED_ELEMENTS,))
     call = Call(Definition.from_source(_COPY, None), [layout], (), current_options())
-    with contextlib.ExitStack() as stack:
-        device = _Device(handle, stack)
-        seconds, moved, _ = device.measure(
-            call, [device.upload(np.ones(layout.shape, np.float32))], ()
+    with DeviceMemory(handle) as memory:
+        seconds, moved, _ = _measure(
+            memory, call, [_upload(memory, np.ones(layout.shape, np.float32))], ()
         )
     return moved / seconds
 
@@ -117,20 +101,20 @@ def bench(arguments: Namespace) -> None:
     described = forward.infer()
     handle = _device_for(target_of(arguments))
 
-    with contextlib.ExitStack() as stack:
-        device = _Device(handle, stack)
+    with DeviceMemory(handle) as memory:
         inputs = [
-            device.upload(
-                _made_up(each) if isinstance(x, str) else np.asarray(x, SPELLINGS[each.dtype])
+            _upload(
+                memory,
+                _made_up(each) if isinstance(x, str) else np.asarray(x, SPELLINGS[each.dtype]),
             )
             for x, each in zip(given, layouts, strict=True)
         ]
-        *figures, outputs = device.measure(forward, inputs, reals)
+        *figures, outputs = _measure(memory, forward, inputs, reals)
         rows = {"forward": figures}
         if op.real_input_names and True in op.output_is_real:
-            cotangents = [device.upload(_made_up(each)) for each in op.real_outputs(described)]
+            cotangents = [_upload(memory, _made_up(each)) for each in op.real_outputs(described)]
             inputs += [*op.discrete_outputs(outputs), *cotangents]
-            *rows["backward"], _ = device.measure(gradient_call(forward, fixed), inputs, reals)
+            *rows["backward"], _ = _measure(memory, gradient_call(forward, fixed), inputs, reals)
 
     bandwidth = _bandwidth(handle)
     for name, (seconds, moved) in rows.items():

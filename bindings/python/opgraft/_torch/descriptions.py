@@ -5,9 +5,10 @@ from typing import TypeAlias
 
 import torch
 
+from .._adapter import one_device
 from .._definition import Definition
 from .._errors import ArgumentError, UnsupportedError
-from .._layout import SPELLINGS, Layout
+from .._layout import SPELLINGS, Layout, unknown_dtype
 
 Description: TypeAlias = tuple[torch.dtype, tuple[int, ...], tuple[int, ...], torch.device]
 
@@ -38,9 +39,7 @@ class Unread:
 def layout_of(description: Description, what: str) -> Layout:
     dtype, shape, strides, _ = description
     if dtype not in _FROM_TORCH:
-        raise ArgumentError(
-            f"{what} must hold bools, ints or reals of 16 to 64 bits, but got {dtype}"
-        )
+        raise unknown_dtype(dtype, what)
     return Layout(_FROM_TORCH[dtype], tuple(shape), strides)
 
 
@@ -48,12 +47,7 @@ def common_device(op: Definition, devices: Sequence[torch.device]) -> torch.devi
     for name, device in zip(op.input_names, devices, strict=True):
         if device.type not in ("cpu", "cuda", "meta"):
             raise ArgumentError(f"{op.label(name)} must be on cpu or cuda, but is on {device}")
-        if device != devices[0]:
-            raise ArgumentError(
-                f"{op.label(name)} is on {device}, but {op.input_names[0]} is on {devices[0]}; "
-                "the tensors of a call must be on one device"
-            )
-    return devices[0]
+    return one_device(op, devices)
 
 
 def is_strided(tensor: torch.Tensor | Unread) -> bool:
