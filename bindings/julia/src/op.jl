@@ -131,9 +131,18 @@ real_inputs(op::Op) = [name for (name, type) in op.input_types if type == TYPE_R
 input_names(wrt::Union{Symbol,AbstractString}) = [Symbol(wrt)]
 input_names(wrt) = Symbol[Symbol(name) for name in wrt]
 
-function derived(call, op::Op, kind::Symbol, wrt)
+"`derive` names the C function."
+function derived(op::Op, derive::Symbol, wrt)
     names = String.(input_names(wrt))
-    cached(() -> Op(result -> call(names, result)), op, (kind, names))::Op
+    cached(op, (derive, names)) do
+        address = Libc.Libdl.dlsym(Libc.Libdl.dlopen(libopgraft), derive)
+        Op() do result
+            @ccall $address(
+                op.handle::Address, names::Ptr{Cstring}, length(names)::Csize_t,
+                result::Ref{Address},
+            )::Int32
+        end
+    end::Op
 end
 
 """
@@ -142,13 +151,7 @@ end
 The op that takes the inputs, the int and bool outputs, and a cotangent for each real output. It
 gives a gradient for each input in `wrt`.
 """
-function vjp(op::Op; wrt=real_inputs(op))
-    derived(op, :vjp, wrt) do names, result
-        @ccall libopgraft.og_op_vjp(
-            op.handle::Address, names::Ptr{Cstring}, length(names)::Csize_t, result::Ref{Address},
-        )::Int32
-    end
-end
+vjp(op::Op; wrt=real_inputs(op)) = derived(op, :og_op_vjp, wrt)
 
 """
     jvp(op; wrt=every real input) -> Op
@@ -156,10 +159,4 @@ end
 The op that takes the inputs, the int and bool outputs, and a tangent for each input in `wrt`. It
 gives a tangent for each real output.
 """
-function jvp(op::Op; wrt=real_inputs(op))
-    derived(op, :jvp, wrt) do names, result
-        @ccall libopgraft.og_op_jvp(
-            op.handle::Address, names::Ptr{Cstring}, length(names)::Csize_t, result::Ref{Address},
-        )::Int32
-    end
-end
+jvp(op::Op; wrt=real_inputs(op)) = derived(op, :og_op_jvp, wrt)
