@@ -63,18 +63,18 @@ const Binding* Scopes::find(std::string_view name) const {
 
 std::optional<std::string> Scopes::guess(std::string_view name) const {
   std::vector<std::string_view> visible;
-  std::optional<int> ended;
+  int ended = 0;  // A line, which counts from 1.
   for (const Scope& scope : scopes_) {
     if (scope.names.contains(name)) return "a fn sees only its parameters: pass it as one";
     if (scope.sealed) {
       visible.clear();
-      ended.reset();
+      ended = 0;
     }
     for (const auto& [known, binding] : scope.names) visible.push_back(known);
     if (scope.ended.contains(name)) ended = scope.ended.at(name);
   }
-  if (ended) {
-    return concat("the ", quoted(name), " of line ", *ended,
+  if (ended != 0) {
+    return concat("the ", quoted(name), " of line ", ended,
                   " ends with its block; to carry a value out, add it to an 'acc' declared before");
   }
   const auto foreign = habit(name);
