@@ -56,10 +56,13 @@ std::int64_t work_of(const Variant::Launch& launch, const Sizes& sizes,
 
 }  // namespace
 
+bool is_within_limits(const Variant& variant, const Parameters& parameters) {
+  return grids_fit(variant, parameters) && scratch_fits(variant, parameters);
+}
+
 bool serves(const Variant& variant, const Call& call) {
   const std::optional<Parameters> parameters = admit(variant.guards, call);
-  return parameters && (parameters->empty() ||
-                        (grids_fit(variant, *parameters) && scratch_fits(variant, *parameters)));
+  return parameters && (parameters->empty() || is_within_limits(variant, *parameters));
 }
 
 Steps steps_for(const Variant& variant, const Call& call) {

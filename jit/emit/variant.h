@@ -37,8 +37,10 @@ struct Variant {
   std::vector<Launch> launches;
 };
 
-/// Whether the variant's guards hold for another call of the same op, and its grids and its
-/// workspace stay within their limits at that call's sizes.
+/// Whether its grids and its workspace are small enough at these sizes.
+bool is_within_limits(const Variant& variant, const Parameters& parameters);
+
+/// Whether the variant's guards hold for another call of the same op, within those limits.
 bool serves(const Variant& variant, const Call& call);
 
 /// The steps for a call that the variant's guards admit.

@@ -12,10 +12,6 @@
 namespace og {
 namespace {
 
-/// What one multiprocessor has or holds, on every GPU that NVRTC compiles for.
-constexpr int kRegisterFile = 65536;
-constexpr int kResidentBlocks = 16;
-
 std::string spell(const Value& scalar) {
   const Value only = loop_variable(-1, int_value(1), "");
   const ThreadIds ids{only, only, only};
@@ -50,11 +46,19 @@ Values parameters_in(const VariantBuilder::Kernel& kernel) {
   return parameters;
 }
 
+/// How many blocks the assembler must make room for, which is how it is told to spend registers.
+int resident_blocks(const VariantBuilder::Kernel& kernel, const Target& target) {
+  const int threads =
+      std::min(target.registers_per_processor / kernel.registers, target.threads_per_processor);
+  return std::clamp(threads / kernel.threads, 1, target.blocks_per_processor);
+}
+
 }  // namespace
 
 VariantBuilder::VariantBuilder(std::string_view op_name, Sizes sizes, std::vector<AccessSite> sites,
                                const Target& target)
     : op_name_(op_name),
+      target_(target),
       variant_{.source = support_source(target, DType::kF32),
                .sites = std::move(sites),
                .guards = std::move(sizes)} {
@@ -80,8 +84,7 @@ void VariantBuilder::launch(const Kernel& kernel) {
   if (kernel.checks) arguments.emplace_back("&noted");
   const std::string body =
       concat("  ", kernel.function, "(\n      ", join(arguments, ",\n      "), ");\n");
-  const int resident =
-      std::clamp(kRegisterFile / (kernel.registers * kernel.threads), 1, kResidentBlocks);
+  const int resident = resident_blocks(kernel, target_);
   variant_.source +=
       concat('\n', cuda_kernel(name, parameters, concat(kernel.threads, ", ", resident), body));
 

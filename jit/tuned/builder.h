@@ -42,6 +42,7 @@ class VariantBuilder {
 
  private:
   std::string_view op_name_;
+  Target target_;
   Variant variant_;
 };
 

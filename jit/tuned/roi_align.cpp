@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <climits>
 
+#include "jit/ir/statements.h"
 #include "jit/lang/catalogue.h"
 #include "jit/optimize/estimate.h"
 #include "jit/optimize/linear.h"
 #include "jit/optimize/simplify.h"
-#include "jit/optimize/specialise.h"
 #include "jit/schedule/placement.h"
 #include "jit/support/text.h"
 #include "jit/tuned/builder.h"
@@ -200,16 +200,19 @@ std::optional<Problem> problem_of(const Sizes& sizes, bool is_backward, bool ali
   return problem;
 }
 
-/// Whether the grids and the scratch are within their limits.
-bool fits(const Variant& variant, double scratch_budget) {
-  return std::ranges::all_of(variant.launches, [&](const Variant::Launch& launch) {
-    return typical(launch.blocks) <= INT_MAX &&
-           std::ranges::all_of(launch.buffers, [&](const BufferRef& buffer) {
-             return buffer->role != Buffer::Role::kScratch ||
-                    typical(product_of(buffer->shape)) * size_in_bytes(buffer->dtype) <=
-                        scratch_budget;
-           });
+/// Where the definition first touches the image, and so reports a batch index that is out of range.
+AccessSite first_access(const Op& op, const Buffer& image) {
+  int line = INT_MAX;
+  visit_statements(op.body, [&](const Stmt& stmt) {
+    const auto* write = std::get_if<Write>(&stmt.node);
+    if (write == nullptr) return;
+    bool touches = write->target == image.name;
+    visit(write->value, [&](const Expr& expr) {
+      touches |= expr.kind() == Expr::Kind::kRead && expr.name() == image.name;
+    });
+    if (touches) line = std::min(line, stmt.line);
   });
+  return {.op = op.name, .tensor = image.name, .line = line, .axis = 0};
 }
 
 }  // namespace
@@ -224,14 +227,10 @@ std::optional<Variant> tuned_roi_align(const Recipe& recipe, const Op& op, const
   const std::optional<Problem> problem = problem_of(sizes, is_backward, aligned);
   if (!problem) return std::nullopt;
 
-  // The definition has the words for a batch index out of range, and the limit on scratch.
-  const Program defined = specialise(op, sizes, arithmetic, Atomics::kNone);
-  const auto site = std::ranges::min(defined.sites, {}, &AccessSite::line);
-  VariantBuilder builder(op.name, sizes, {site}, target);
+  VariantBuilder builder(op.name, sizes, {first_access(op, *problem->image)}, target);
   (is_backward ? backward : forward)(builder, *problem, target);
   Variant variant = std::move(builder).finish();
-  if (!fits(variant, defined.scratch.bytes_used() + defined.scratch.bytes_left()))
-    return std::nullopt;
+  if (!is_within_limits(variant, sizes.typical)) return std::nullopt;
   return variant;
 }
 
