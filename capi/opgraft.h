@@ -18,8 +18,9 @@
  *            const pointer that it gives is borrowed, and lasts as long as the handle it came from.
  * Null       No pointer may be NULL, but for an array whose count is 0. A function that returns no
  *            status answers a NULL handle with 0 or NULL.
- * Threads    Handles are immutable. Any number of threads may use one at once. A forked child may
- *            go on using the CPU.
+ * Threads    Any thread may call any function at any time. Handles are immutable, so any number of
+ *            threads may use one at once, until it is released. A forked child may go on using
+ *            the CPU.
  * Cost       A function takes microseconds at most.
  * Text       Strings are UTF-8 and end with a zero byte.
  * Growth     Later versions add functions, enumerators, and fields at the end of those structs
@@ -82,10 +83,10 @@ enum {
 /* A count for this process so far; 0 for an unknown counter. */
 uint64_t og_counter_value(og_counter counter);
 
-/* Adds a folder in which to look for NVRTC, such as one that a package manager filled. The order
- * is: the file that OPGRAFT_NVRTC names, a copy that the process has loaded, these folders, the
- * loader's path, and the usual folders of a CUDA toolkit. A folder that does not exist is ignored.
- * Once NVRTC has been loaded, this has no effect. */
+/* Adds a folder in which the whole process looks for NVRTC, such as one that a package manager
+ * filled. The order is: the file that OPGRAFT_NVRTC names, a copy that the process has loaded,
+ * these folders, the loader's path, and the usual folders of a CUDA toolkit. A folder that does not
+ * exist is ignored. Once NVRTC has been loaded, this has no effect. */
 og_status og_nvrtc_add_folder(const char* folder);
 
 typedef int32_t og_part;
@@ -106,7 +107,7 @@ og_status og_describe(og_part part, char** text);
  * harmed. Cost: that of deleting the files. */
 og_status og_cache_clear(void);
 
-/* Frees text that was given as a `char*`. */
+/* Frees text that was given as a `char*`, or does nothing with NULL. */
 void og_text_release(char* text);
 
 /* ---- Ops ------------------------------------------------------------------------------------ */
@@ -139,6 +140,7 @@ og_status og_op_vjp(const og_op* op, const char* const* names, size_t count, og_
 og_status og_op_jvp(const og_op* op, const char* const* names, size_t count, og_op** derived);
 og_status og_op_batch(const og_op* op, const char* const* names, size_t count, og_op** derived);
 
+/* Ops that were derived from it, and its plans, go on working. */
 void og_op_release(og_op* op);
 
 /* Source that compiles to this op: the text that it came from or, for a derived op, a printed
@@ -149,7 +151,7 @@ og_status og_op_source(const og_op* op, char** source);
  * the library: the first source, the name, and the derivations since. Borrowed. */
 const char* og_op_recipe(const og_op* op);
 
-/* Cost: that of the steps in the recipe. */
+/* The op that og_op_recipe described. Cost: that of compiling it and of each derivation. */
 og_status og_op_restore(const char* recipe, og_op** op);
 
 /* A fingerprint of the recipe: 32 hexadecimal digits, the same in every process. Borrowed. */
@@ -257,11 +259,14 @@ typedef struct og_tensor og_tensor;
 og_status og_tensor_create(og_dtype dtype, size_t rank, const int64_t* shape,
                            const int64_t* strides, og_tensor** tensor);
 
+/* Not for the borrowed ones of og_plan_output. */
 void og_tensor_release(og_tensor* tensor);
 
+/* What it was made with. */
 og_dtype og_tensor_dtype(const og_tensor* tensor);
 size_t og_tensor_rank(const og_tensor* tensor);
-/* Borrowed. They may be NULL if the rank is 0. */
+
+/* One number for each axis. Borrowed. They may be NULL if the rank is 0. */
 const int64_t* og_tensor_shape(const og_tensor* tensor);
 const int64_t* og_tensor_strides(const og_tensor* tensor);
 
@@ -310,12 +315,13 @@ typedef struct og_call {
 } og_call;
 
 /* Checks a call and describes its outputs, with no device and no compiler. `outputs` has room for
- * `count` handles, which must be the op's number of outputs. Release each. */
+ * `count` handles, which must be the op's number of outputs. Release each with
+ * og_tensor_release. Cost: up to tens of microseconds. */
 og_status og_op_infer(const og_op* op, const og_call* call, og_tensor** outputs, size_t count);
 
 /* The generated source for a call. `target` is "cpu" or a GPU architecture such as "sm_90", which
  * need no device or compiler, or "cuda" for the first GPU. Release the text with og_text_release.
- * Cost: milliseconds. */
+ * Cost: milliseconds; for "cuda", also that of og_context_create. */
 og_status og_op_emit(const og_op* op, const og_call* call, const char* target, char** text);
 
 /* As og_op_emit, but a report for people: the kernels, how each write is done, the bytes moved
@@ -341,21 +347,27 @@ typedef struct og_context og_context;
 /* `index` counts from 0. Cost: up to a second for the first handle to a GPU. */
 og_status og_context_create(og_device device, int32_t index, og_context** context);
 
+/* The device stays open for the rest of the process, with its memory and its kernels. */
 void og_context_release(og_context* context);
 
-/* Waits for all work on the device, then reports a pending OG_ERROR_RANGE. */
+/* Waits for all work on the device, of any thread or library, then reports a pending
+ * OG_ERROR_RANGE. A device holds one such error, the first, and gives it to whichever thread asks
+ * first. On the CPU there is never anything to wait for or to report. */
 og_status og_context_synchronize(const og_context* context);
 
 /* Memory on the context's device, for callers with no allocator of their own. It is not cleared,
- * and is aligned for any use here. 0 bytes give NULL. Cost: that of malloc or cudaMalloc. */
+ * and is aligned for any use here. 0 bytes give NULL. It is yours until og_memory_release.
+ * Cost: that of malloc or cudaMalloc. */
 og_status og_memory_allocate(const og_context* context, size_t bytes, void** memory);
 
 /* `context` is for the device that the memory came from, and `memory` may be NULL. Unlike the
- * release of a handle, this calls the driver, and may wait for the GPU. */
+ * release of a handle, this calls the driver. Cost: that of free or cudaFree, which may wait for
+ * the GPU. */
 og_status og_memory_release(const og_context* context, void* memory);
 
 /* Copies between two places that do not overlap, each on the host or on the context's device. The
- * copy follows the work already on `stream`, and is complete on return. */
+ * copy follows the work already on `stream`, which is as for og_plan_run, and is complete on
+ * return, so a graph cannot capture it. Cost: that of the wait and of the bytes. */
 og_status og_memory_copy(const og_context* context, void* to, const void* from, size_t bytes,
                          void* stream);
 
@@ -365,7 +377,8 @@ typedef struct og_plan og_plan;
 
 /* Checks the call, infers its outputs, and finds kernels for it. Cost: tens of microseconds if
  * this process has kernels that fit; milliseconds if the disk cache has; else a compile, which
- * takes tenths of a second. */
+ * takes tenths of a second. Threads that need new kernels for one op and device take turns, so the
+ * same are never compiled twice. Kernels stay loaded for the rest of the process. */
 og_status og_plan_create(const og_context* context, const og_op* op, const og_call* call,
                          og_plan** plan);
 
@@ -396,6 +409,10 @@ size_t og_plan_workspace_size(const og_plan* plan);
  * for the device and runs nothing. With OPGRAFT_SYNC=1 each run waits for its stream and reports
  * its own errors. A run that is being captured does neither.
  *
+ * The memory stays yours, and must last until the work is complete. Any number of threads may run
+ * one plan at once, each with its own outputs and workspace. On the CPU a large run shares its work
+ * with the library's threads, unless another run has them.
+ *
  * Cost: on a GPU, little more than the launches. It does not allocate, wait or compile, so a CUDA
  * graph can capture it. The exception is the first run with a buffer that is not at a multiple of
  * 16, which may compile. */
@@ -417,7 +434,9 @@ og_status og_plan_run(const og_plan* plan, const void* const* inputs, void* cons
 og_status og_xla_prepare(const og_context* context, const og_op* op, const og_call* call,
                          size_t* workspace_size, char** text);
 
-/* An XLA_FFI_Handler, for the CPU and for CUDA. Only XLA calls it. */
+/* An XLA_FFI_Handler, for the CPU and for CUDA. Only XLA calls it, from any thread, and owns
+ * the error that it may return. Cost: as og_plan_run; the first time for a call on a device, also
+ * that of og_op_restore and og_plan_create. */
 void* og_xla_handler(void* call_frame);
 
 /* NOLINTEND */
