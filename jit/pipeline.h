@@ -33,7 +33,7 @@ struct CompileOptions {
 /// Is shown the program after each pass of the optimiser, which jit/optimize/print.h can print.
 using PassObserver = std::function<void(std::string_view pass, const Program& program)>;
 
-/// Runs no external compiler. Throws ArgumentError where the sizes show an access out of range.
+/// Runs no external compiler. Throws RangeError where the sizes show an access out of range.
 Variant compile(const Op& op, const Call& call, const Target& target, const CompileOptions& options,
                 const PassObserver& observe = {});
 

@@ -201,7 +201,7 @@ class Specialiser {
       const auto size = int_constant(shape[axis]);
       if (is_true(path()) && size && reaches_its_bounds(index)) {
         const Interval bounds = index->bounds;
-        throw ArgumentError(
+        throw RangeError(
             out_of_range_message(site, bounds.low < 0 ? bounds.low : bounds.high, *size));
       }
       auto known = std::find(program_.sites.begin(), program_.sites.end(), site);

@@ -11,7 +11,7 @@
 
 namespace og {
 
-/// Throws ArgumentError where the sizes show that an unguarded access is out of range.
+/// Throws RangeError where the sizes show that an unguarded access is out of range.
 Program specialise(const Op& op, const Sizes& sizes, DType arithmetic, Atomics atomics);
 
 }  // namespace og

@@ -277,7 +277,7 @@ TEST_CASE("a stride that no element depends on is ignored") {
 
 TEST_CASE("the sizes refuse an unguarded access out of range") {
   const Op next = read_op("op next(x[N]) -> y like x { y[i] = x[i + 1] }");
-  CHECK(thrown<ArgumentError>([&] { Compiled(next, {f32({5})}); }) ==
+  CHECK(thrown<RangeError>([&] { Compiled(next, {f32({5})}); }) ==
         containing("next, line 1: index 5 is out of range for axis 0 of x, whose size is 5"));
 }
 
