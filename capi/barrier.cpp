@@ -3,6 +3,7 @@
 #include <new>
 #include <string>
 
+#include "capi/thread_text.h"
 #include "jit/runtime/plan.h"
 #include "jit/support/error.h"
 #include "jit/support/text.h"
@@ -10,18 +11,14 @@
 namespace og::capi {
 namespace {
 
-struct LastError {
-  std::string message;
-  int line = 0;
-  int column = 0;
-};
-thread_local LastError last_error;
+const ThreadText last_message;
+thread_local int last_line = 0;
+thread_local int last_column = 0;
 
-/// Short enough to need no allocation.
-constexpr const char* kOutOfMemory = "out of memory";
-
-og_status record(og_status status, std::string message, int line = 0, int column = 0) {
-  last_error = {std::move(message), line, column};
+og_status record(og_status status, const char* message, int line = 0, int column = 0) {
+  last_message.set(message);
+  last_line = line;
+  last_column = column;
   return status;
 }
 
@@ -45,7 +42,8 @@ og_status record_or_throw() {
   } catch (const std::length_error&) {
     return record(OG_ERROR_OUT_OF_MEMORY, kOutOfMemory);
   } catch (const std::exception& error) {
-    return record(OG_ERROR_INTERNAL, concat("a bug in opgraft; please report it: ", error.what()));
+    const std::string message = concat("a bug in opgraft; please report it: ", error.what());
+    return record(OG_ERROR_INTERNAL, message.c_str());
   }
 }
 
@@ -71,8 +69,8 @@ char* new_text(std::string_view text) {
 
 }  // namespace og::capi
 
-const char* og_last_error() { return og::capi::last_error.message.c_str(); }
-int32_t og_last_error_line() { return og::capi::last_error.line; }
-int32_t og_last_error_column() { return og::capi::last_error.column; }
+const char* og_last_error() { return og::capi::last_message.get(); }
+int32_t og_last_error_line() { return og::capi::last_line; }
+int32_t og_last_error_column() { return og::capi::last_column; }
 
 void og_text_release(char* text) { delete[] text; }

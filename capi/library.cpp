@@ -2,6 +2,7 @@
 #include <string>
 
 #include "capi/barrier.h"
+#include "capi/thread_text.h"
 #include "jit/runtime/diagnostics.h"
 #include "jit/runtime/disk_cache.h"
 #include "jit/runtime/nvrtc_search.h"
@@ -12,13 +13,20 @@
 using namespace og;
 using namespace og::capi;
 
+namespace {
+
+const ThreadText last_warning;
+
+}  // namespace
+
 int32_t og_version() { return OG_VERSION; }
 
 const char* og_take_warning() {
-  thread_local std::optional<std::string> warning;
-  warning.reset();
-  guarded([] { warning = take_warning(); });
-  return warning ? warning->c_str() : nullptr;
+  std::optional<std::string> warning;
+  guarded([&] { warning = take_warning(); });
+  if (!warning) return nullptr;
+  last_warning.set(warning->c_str());
+  return last_warning.get();
 }
 
 uint64_t og_counter_value(og_counter counter) {

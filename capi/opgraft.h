@@ -20,7 +20,7 @@
  *            status answers a NULL handle with 0 or NULL.
  * Threads    Any thread may call any function at any time. Handles are immutable, so any number of
  *            threads may use one at once, until it is released. A forked child may go on using
- *            the CPU.
+ *            the CPU, and a process may exit without releasing anything.
  * Cost       A function takes microseconds at most.
  * Text       Strings are UTF-8 and end with a zero byte.
  * Growth     Later versions add functions, enumerators, and fields at the end of those structs
@@ -378,7 +378,8 @@ typedef struct og_plan og_plan;
 /* Checks the call, infers its outputs, and finds kernels for it. Cost: tens of microseconds if
  * this process has kernels that fit; milliseconds if the disk cache has; else a compile, which
  * takes tenths of a second. Threads that need new kernels for one op and device take turns, so the
- * same are never compiled twice. Kernels stay loaded for the rest of the process. */
+ * same are never compiled twice. Kernels stay loaded for the rest of the process. A compile may
+ * find an OG_ERROR_RANGE from the sizes alone. */
 og_status og_plan_create(const og_context* context, const og_op* op, const og_call* call,
                          og_plan** plan);
 

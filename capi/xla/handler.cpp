@@ -89,8 +89,9 @@ void run(const Frame& frame, std::string_view text, void* stream) {
     return plan.run(inputs.data(), outputs.data(), nullptr, workspace.data, stream);
   }
   // The program was made for other kernels than these: for another GPU, say.
-  const std::shared_ptr<void> larger(context.allocate(plan.workspace_bytes()),
-                                     [&](void* memory) { context.release(memory); });
+  // A GPU that has failed refuses to free it too, and a deleter may not throw.
+  const auto release = [&](void* memory) { capi::guarded([&] { context.release(memory); }); };
+  const std::shared_ptr<void> larger(context.allocate(plan.workspace_bytes()), release);
   plan.run(inputs.data(), outputs.data(), nullptr, larger.get(), stream);
   context.synchronize();
 }

@@ -3,13 +3,14 @@
 #include <vector>
 
 #include "jit/support/error.h"
+#include "jit/support/made_once.h"
 #include "jit/support/templates.h"
 #include "jit/support/text.h"
 
 namespace og {
 
 std::span<const CatalogueEntry> catalogue() {
-  static const std::vector<CatalogueEntry> entries = [] {
+  return made_once([] {
     constexpr std::string_view kFolder = "ops/";
     std::vector<CatalogueEntry> found;
     for (const auto& [path, text] : templates()) {
@@ -18,8 +19,7 @@ std::span<const CatalogueEntry> catalogue() {
       found.push_back({std::string(file.substr(0, file.rfind('.'))), text});
     }
     return found;
-  }();
-  return entries;
+  });
 }
 
 std::string_view catalogue_source(std::string_view name) {

@@ -3,6 +3,7 @@
 #include "jit/lang/lower.h"
 #include "jit/lang/parse.h"
 #include "jit/lang/recursion.h"
+#include "jit/support/made_once.h"
 #include "jit/support/templates.h"
 
 namespace og {
@@ -12,7 +13,7 @@ std::vector<Op> read_all(std::string_view source) {
   // An editor does not count it as a column.
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   if (source.starts_with(kByteOrderMark)) source.remove_prefix(kByteOrderMark.size());
-  static const lang::syntax::File prelude = lang::parse(template_text("prelude.og"));
+  const auto& prelude = made_once([] { return lang::parse(template_text("prelude.og")); });
   try {
     const lang::syntax::File file = lang::parse(source);
     lang::refuse_recursion(file);

@@ -10,6 +10,7 @@
 #include "jit/runtime/thread_pool.h"
 #include "jit/support/default_arithmetic.h"
 #include "jit/support/error.h"
+#include "jit/support/made_once.h"
 #include "jit/support/text.h"
 
 namespace og {
@@ -17,11 +18,26 @@ namespace {
 
 constexpr std::size_t kCacheLine = 64;
 
+/// A compiler for another processor or language succeeds, but its library is of no use. Finding
+/// that out now keeps the library out of the process's variants.
+SharedLibrary load_kernels(const Variant& variant) {
+  const Binary binary = compile_c(variant.source);
+  try {
+    SharedLibrary library = SharedLibrary::from_bytes(binary.code);
+    for (const Variant::Launch& launch : variant.launches) {
+      static_cast<void>(library.symbol(launch.kernel.c_str()));
+    }
+    return library;
+  } catch (const BackendError& error) {
+    throw BackendError(
+        concat("cannot use what the C compiler made (CC chooses another): ", error.what()));
+  }
+}
+
 class CpuModule final : public Module {
  public:
   explicit CpuModule(const Variant& variant)
-      : Module(variant.sites),
-        library_(SharedLibrary::from_bytes(compile_c(variant.source).code)) {}
+      : Module(variant.sites), library_(load_kernels(variant)) {}
 
   [[nodiscard]] void* kernel(const std::string& name) const override {
     return library_.symbol(name.c_str());
@@ -92,8 +108,7 @@ class CpuContext final : public Context {
 }  // namespace
 
 const Context& cpu_context() {
-  static const Context* const context = new CpuContext();
-  return *context;
+  return made_once([] { return CpuContext(); });
 }
 
 }  // namespace og

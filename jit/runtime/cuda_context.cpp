@@ -241,11 +241,12 @@ std::unique_ptr<Context> make_cuda_context(const CudaDriver& driver, int index) 
 }
 
 const Context& cuda_context(int index) {
-  const CudaDriver& driver = cuda_driver();
-  const ProcessWide<OpenDevices> open;
-  std::unique_ptr<Context>& context = open->by_index[index];
-  if (!context) context = make_cuda_context(driver, index);
-  return *context;
+  if (const ProcessWide<OpenDevices> open; open->by_index.contains(index)) {
+    return *open->by_index.at(index);
+  }
+  // Threads that race here each make one, which costs a page of memory, and all take the first.
+  std::unique_ptr<Context> made = make_cuda_context(cuda_driver(), index);
+  return *ProcessWide<OpenDevices>()->by_index.try_emplace(index, std::move(made)).first->second;
 }
 
 int cuda_device_holding(const void* memory) {

@@ -2,6 +2,7 @@
 
 #include "jit/runtime/shared_library.h"
 #include "jit/support/error.h"
+#include "jit/support/made_once.h"
 #include "jit/support/text.h"
 
 namespace og {
@@ -74,8 +75,7 @@ void CudaDriver::fail(Result result, const char* action) const {
 }
 
 const CudaDriver& cuda_driver() {
-  static const CudaDriver driver(load_driver());
-  return driver;
+  return made_once([] { return CudaDriver(load_driver()); });
 }
 
 }  // namespace og

@@ -54,10 +54,15 @@ std::optional<Binary> decode(const Digest& key, std::string_view entry) {
   return Binary{std::string(body.substr(log_size)), std::string(body.substr(0, log_size))};
 }
 
-bool only_we_can_write(const File& file) {
+std::string last_failure() { return std::generic_category().message(errno); }
+
+/// Nothing if only we can write to it. If it is not open, `errno` must tell why.
+std::optional<std::string> why_untrusted(const File& file) {
   struct stat status = {};
-  return fstat(file.descriptor(), &status) == 0 && status.st_uid == geteuid() &&
-         (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+  if (!file.is_open() || fstat(file.descriptor(), &status) != 0) return last_failure();
+  if (status.st_uid != geteuid()) return "It belongs to another user";
+  if ((status.st_mode & (S_IWGRP | S_IWOTH)) != 0) return "Other users can write to it";
+  return std::nullopt;
 }
 
 /// Leaves the reason for a failure in `errno`.
@@ -82,17 +87,18 @@ std::string user_cache_folder() {
 
 DiskCache::DiskCache(std::string folder, std::int64_t byte_limit)
     : path_(std::move(folder)), byte_limit_(byte_limit), folder_(make_and_open(path_)) {
-  if (folder_.is_open() && only_we_can_write(folder_)) return;
-  why_closed_ = complaint(folder_.is_open() ? "Other users can write to it"
-                                            : std::generic_category().message(errno));
+  const std::optional<std::string> problem = why_untrusted(folder_);
+  if (!problem) return;
+  why_closed_ = complaint(*problem);
   folder_ = File();
   warn_once(why_closed_);
 }
 
 std::optional<Binary> DiskCache::find(const Digest& key) const {
   if (!folder_.is_open()) return std::nullopt;
-  const File file(openat(folder_.descriptor(), entry_name(key).c_str(), O_RDONLY | O_CLOEXEC));
-  if (!only_we_can_write(file)) return std::nullopt;
+  constexpr int kFlags = O_RDONLY | O_CLOEXEC | O_NONBLOCK;  // Opening a pipe would wait.
+  const File file(openat(folder_.descriptor(), entry_name(key).c_str(), kFlags));
+  if (why_untrusted(file)) return std::nullopt;
   futimens(file.descriptor(), nullptr);  // The date of an entry is that of its last use.
   return decode(key, file.read(byte_limit_).value_or(""));
 }
@@ -104,14 +110,16 @@ void DiskCache::store(const Digest& key, const Binary& binary) const {
   // Not std::random_device, which would tie a wheel to glibc 2.36.
   std::uint32_t salt = 0;
   if (getentropy(&salt, sizeof salt) != 0) {
-    warn_once(complaint(std::generic_category().message(errno)));
+    warn_once(complaint(last_failure()));
     return;
   }
   const std::string draft = concat(name, '.', getpid(), '.', salt);
+  const std::string entry = encode(key, binary);
   const File file(openat(folder, draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-  if (!file.is_open() || !file.write(encode(key, binary)) ||
+  if (!file.is_open() || !file.write(entry) ||
       renameat(folder, draft.c_str(), folder, name.c_str()) != 0) {
-    warn_once(complaint(std::generic_category().message(errno)));
+    // A draft that is gone was cleared by another process.
+    if (errno != ENOENT) warn_once(complaint(last_failure()));
     unlinkat(folder, draft.c_str(), 0);
   }
   trim_to(byte_limit_);

@@ -1,14 +1,19 @@
+// Nothing here uses <filesystem>, which ends the process if memory runs out.
 #include "jit/runtime/files.h"
 
+#include <dirent.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <climits>
+#include <cstdio>
 #include <cstdlib>
-#include <filesystem>
+#include <memory>
 #include <system_error>
 
 #include "jit/runtime/environment.h"
@@ -54,10 +59,10 @@ void write_file(const std::string& path, std::string_view bytes) {
 
 std::vector<std::string> names_in(const std::string& folder) {
   std::vector<std::string> names;
-  std::error_code failure;
-  for (std::filesystem::directory_iterator entry(folder, failure), end; !failure && entry != end;
-       entry.increment(failure)) {
-    names.push_back(entry->path().filename());
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), closedir);
+  while (const dirent* entry = listing ? readdir(listing.get()) : nullptr) {
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != "..") names.emplace_back(name);
   }
   std::ranges::sort(names);
   return names;
@@ -65,10 +70,12 @@ std::vector<std::string> names_in(const std::string& folder) {
 
 std::string identity_of(const std::string& path) {
   struct stat status = {};
-  if (stat(path.c_str(), &status) != 0) throw_system_error("find " + path);
-  std::error_code ignored;
-  return concat(std::filesystem::canonical(path, ignored).string(), ' ', status.st_size, ' ',
-                status.st_mtim.tv_sec, '.', status.st_mtim.tv_nsec);
+  std::array<char, PATH_MAX> real;
+  if (realpath(path.c_str(), real.data()) == nullptr || stat(real.data(), &status) != 0) {
+    throw_system_error("find " + path);
+  }
+  return concat(real.data(), ' ', status.st_size, ' ', status.st_mtim.tv_sec, '.',
+                status.st_mtim.tv_nsec);
 }
 
 void throw_system_error(const std::string& action) {
@@ -85,8 +92,11 @@ TemporaryFolder::TemporaryFolder() {
 }
 
 TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
+  if (rmdir(path_.c_str()) == 0) return;  // Unlike a walk, this needs no free descriptor.
+  const auto remove = [](const char* path, const struct stat*, int, FTW*) {
+    return std::remove(path);
+  };
+  nftw(path_.c_str(), remove, 1, FTW_DEPTH | FTW_PHYS);
 }
 
 }  // namespace og

@@ -1,10 +1,13 @@
 #include "jit/runtime/host_compiler.h"
 
+#include <elf.h>
+
 #include <array>
 #include <vector>
 
 #include "jit/runtime/environment.h"
 #include "jit/runtime/files.h"
+#include "jit/runtime/process_wide.h"
 #include "jit/runtime/split.h"
 #include "jit/runtime/subprocess.h"
 #include "jit/support/error.h"
@@ -82,23 +85,28 @@ Binary run_compiler(std::vector<std::string> command, const std::string& source)
     command.insert(command.end(), {"-fno-openmp-simd", "-fno-tree-vectorize"});
     result = run_program(command);
   }
-  std::optional<std::string> library = read_file(output);
-  if (!result.succeeded || !library) {
+  std::string library = read_file(output).value_or("");
+  if (!result.succeeded || !library.starts_with(ELFMAG)) {
     throw BackendError(concat("the C compiler ", command[0], " failed (CC chooses another, and ",
-                              "OPGRAFT_BACKEND=reference needs none):\n", result.output));
+                              "OPGRAFT_BACKEND=reference needs none):\n", result.output,
+                              result.succeeded ? "it made no library" : ""));
   }
-  return {.code = *std::move(library), .log = std::move(result.output)};
+  return {.code = std::move(library), .log = std::move(result.output)};
 }
+
+/// Every plan asks for a compiler, and a search of the PATH takes longer than all the rest of it.
+struct LastSearch {
+  std::optional<std::string> found_with;
+};
 
 }  // namespace
 
 std::optional<std::string> missing_host_compiler() {
-  // Every plan asks, and a search of the PATH takes longer than all the rest of making one.
-  thread_local std::optional<std::string> found_with;
   std::string search =
       concat(environment("CC").value_or(""), '\n', environment("PATH").value_or(""));
-  if (search != found_with && find_compiler().empty()) return why_missing();
-  found_with = std::move(search);
+  if (search == ProcessWide<LastSearch>()->found_with) return std::nullopt;
+  if (find_compiler().empty()) return why_missing();
+  ProcessWide<LastSearch>()->found_with = std::move(search);
   return std::nullopt;
 }
 

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "jit/runtime/exit_delay.h"
 #include "jit/runtime/files.h"
 #include "jit/runtime/nvrtc_api.h"
 #include "jit/runtime/nvrtc_search.h"
@@ -114,6 +115,7 @@ std::string nvrtc_for(int architecture, std::optional<int> driver_major) {
 }
 
 Binary compile_cuda(const std::string& source, int architecture, std::optional<int> driver_major) {
+  const ExitDelay delay;
   const std::string path = nvrtc_for(architecture, driver_major);
   Digest key = Digest().add(source).add(join(kOptions, " ")).add(architecture);
   key.add(identity_of(path));

@@ -7,30 +7,30 @@
 
 namespace og {
 
-/// Holds the lock on the process's one `State` while it lives. Hold it briefly, and never two at
-/// once: `fork` takes every such lock, so that a child finds no state half changed. The state is
-/// never destroyed, since threads may still be running while the process exits.
+/// Holds the lock on the process's one `State` while it lives. `fork` takes every such lock, so
+/// that a child finds no state half changed. So hold it briefly, never two at once, and never round
+/// a vendor's code, which may have handlers of its own for `fork`. The state is never destroyed,
+/// since threads may still be running while the process exits.
 template <class State>
 class ProcessWide {
  public:
-  State* operator->() const { return &instance().state; }
-
- private:
-  struct Instance {
-    std::mutex mutex;
-    State state;
-  };
-
-  static Instance& instance() {
-    static Instance* const only = [] {
-      const auto unlock = [] { instance().mutex.unlock(); };
-      pthread_atfork([] { instance().mutex.lock(); }, unlock, unlock);
-      return new Instance();
-    }();
-    return *only;
+  ProcessWide() {
+    static_cast<void>(handles_fork);
+    if (state == nullptr) state = new State();
   }
 
-  std::scoped_lock<std::mutex> lock_{instance().mutex};
+  State* operator->() const { return state; }
+
+ private:
+  static void lock() { mutex.lock(); }
+  static void unlock() { mutex.unlock(); }
+
+  static inline constinit std::mutex mutex;
+  static inline constinit State* state = nullptr;
+  /// Set as the library loads. A first use would be too late for a fork that is under way.
+  static inline const bool handles_fork = pthread_atfork(lock, unlock, unlock) == 0;
+
+  std::scoped_lock<std::mutex> lock_{mutex};
 };
 
 }  // namespace og

@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include <array>
-#include <atomic>
 #include <cstdint>
 
 #include "jit/runtime/files.h"
+#include "jit/runtime/process_wide.h"
 #include "jit/support/error.h"
 #include "jit/support/text.h"
 
@@ -24,13 +24,16 @@ std::string own_proc_folder() {
   return concat("/proc/", number.data());
 }
 
+struct Loader {
+  std::uint64_t last_serial = 0;
+};
+
 /// The loader knows a library by its path, and the number of a closed descriptor comes round again.
 /// Holding one open for each library would run out of them, so each path spells a serial number in
 /// binary, with pieces that lead nowhere.
-std::string unique_path_of(const File& file) {
-  static std::atomic<std::uint64_t> last_serial;
+std::string unique_path_of(const File& file, std::uint64_t serial) {
   std::string path = own_proc_folder() + "/fd";
-  for (std::uint64_t bits = ++last_serial; bits != 0; bits /= 2) path += bits % 2 != 0 ? "/." : "/";
+  for (std::uint64_t bits = serial; bits != 0; bits /= 2) path += bits % 2 != 0 ? "/." : "/";
   return concat(path, '/', file.descriptor());
 }
 
@@ -47,7 +50,9 @@ SharedLibrary SharedLibrary::open(const std::string& file) { return {file, RTLD_
 SharedLibrary SharedLibrary::from_bytes(std::string_view bytes) {
   const File file(memfd_create("opgraft-kernels", MFD_CLOEXEC));
   if (!file.is_open() || !file.write(bytes)) throw_system_error("make a file in memory");
-  return {unique_path_of(file), 0};
+  // A child that was forked in the middle of a load could load nothing itself.
+  const ProcessWide<Loader> loader;
+  return {unique_path_of(file, ++loader->last_serial), 0};
 }
 
 void* SharedLibrary::symbol(const char* name) const {

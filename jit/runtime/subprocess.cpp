@@ -64,7 +64,9 @@ ProgramResult run_program(const std::vector<std::string>& command) {
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
   lseek(output.descriptor(), 0, SEEK_SET);
-  return {.succeeded = status == 0, .output = output.read().value_or("")};
+  std::string said = output.read().value_or("");
+  if (WIFSIGNALED(status)) said += concat("it was killed by signal ", WTERMSIG(status), '\n');
+  return {.succeeded = status == 0, .output = std::move(said)};
 }
 
 }  // namespace og

@@ -12,7 +12,7 @@ std::optional<std::string> find_program(const std::string& name);
 
 struct ProgramResult {
   bool succeeded;
-  std::string output;  // Both streams together.
+  std::string output;  // Both streams together, and a last line if a signal killed it.
 };
 
 /// Waits for `command`, whose first word is a path. Throws BackendError if it cannot start.

@@ -74,14 +74,18 @@ int thread_count() {
   return static_cast<int>(count);
 }
 
-ThreadPool& process_pool() {
-  static std::atomic<ThreadPool*> pool;
-  if (ThreadPool* existing = pool.load()) return *existing;
+constinit std::atomic<ThreadPool*> pool = nullptr;
+// A forked child has none of the threads, so it abandons the pool and starts its own.
+[[maybe_unused]] const bool handles_fork =
+    pthread_atfork(nullptr, nullptr, [] { pool = nullptr; }) == 0;
 
-  // A forked child has none of the threads, so it abandons the pool and starts its own.
-  [[maybe_unused]] static const int registered =
-      pthread_atfork(nullptr, nullptr, [] { pool.store(nullptr); });
-  auto made = std::make_unique<ThreadPool>(thread_count());
+ThreadPool& process_pool() {
+  if (ThreadPool* existing = pool.load()) return *existing;
+  const int wanted = thread_count();
+  auto made = std::make_unique<ThreadPool>(wanted);
+  if (made->threads() < wanted) {
+    log_line(concat("the system allows only ", made->threads(), " of ", wanted, " threads"));
+  }
   ThreadPool* winner = nullptr;
   return pool.compare_exchange_strong(winner, made.get()) ? *made.release() : *winner;
 }
@@ -130,10 +134,12 @@ ThreadPool::ThreadPool(int threads) {
   sigfillset(&blocked);
   for (const int crash : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigdelset(&blocked, crash);
   pthread_sigmask(SIG_SETMASK, &blocked, &before);
-  try {
-    for (int started = 1; started < threads; ++started) workers_.emplace_back([this] { serve(); });
-  } catch (const std::exception& refusal) {
-    log_line(concat("running on only ", workers_.size() + 1, " threads: ", refusal.what()));
+  for (int started = 1; started < threads; ++started) {
+    try {
+      workers_.emplace_back([this] { serve(); });
+    } catch (const std::exception&) {
+      break;
+    }
   }
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
@@ -146,7 +152,7 @@ ThreadPool::~ThreadPool() {
 
 void ThreadPool::run(TaskFunction function, const std::uint64_t* arguments, std::int64_t tasks,
                      std::int64_t threads) {
-  threads = std::min(threads, static_cast<std::int64_t>(workers_.size()) + 1);
+  threads = std::min(threads, this->threads());
   if (threads <= 1 || busy_.exchange(true)) return function(arguments, 0, tasks);
 
   const std::int64_t chunk =

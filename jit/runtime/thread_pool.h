@@ -20,6 +20,8 @@ class ThreadPool {
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool();
 
+  [[nodiscard]] std::int64_t threads() const { return std::ssize(workers_) + 1; }
+
   /// Runs each task once, and allocates nothing. The caller takes part, and does all of them if
   /// the pool is busy with another caller's. It wakes at most `threads - 1` others.
   void run(TaskFunction function, const std::uint64_t* arguments, std::int64_t tasks,

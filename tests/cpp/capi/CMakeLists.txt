@@ -1,5 +1,12 @@
 target_link_libraries(test_capi PRIVATE opgraft)
 
+add_executable(exiting exiting.cpp)
+target_include_directories(exiting PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(exiting PRIVATE opgraft Threads::Threads)
+add_test(NAME exiting COMMAND exiting)
+set_tests_properties(exiting PROPERTIES
+  TIMEOUT 60 ENVIRONMENT OPGRAFT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernel_cache)
+
 # The example in the manual is built as strict C99, and must print what the manual says.
 set(manual ${PROJECT_SOURCE_DIR}/docs/c.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${manual})

@@ -3,30 +3,22 @@
 #include <thread>
 
 #include "jit/runtime/shared_library.h"
-#include "tests/cpp/capi/wrappers.h"
+#include "tests/cpp/capi/doubling.h"
+#include "tests/cpp/runtime/child.h"
 
 namespace og::test {
 namespace {
 
 using Floats = std::vector<float>;
 
-/// A name of its own keeps an op out of the other tests' memory cache.
-OpHandle doubling(const std::string& name) {
-  return op_from("op " + name + "(x[N]) -> y[N] { y[n] = 2 * x[n] }");
-}
-
 std::uint64_t compiles() { return og_counter_value(OG_COUNTER_COMPILES); }
 std::uint64_t disk_hits() { return og_counter_value(OG_COUNTER_DISK_HITS); }
-
-struct Cpu : Machine {
-  Cpu() : Machine(OG_DEVICE_CPU, OG_BACKEND_COMPILED) {}
-};
 
 TEST_CASE_FIXTURE(Cpu, "threads that plan equal ops share one compile") {
   const CallHolder holder({describe({64})});
   og_call call = holder.call;
   call.backend = OG_BACKEND_COMPILED;
-  const auto before = compiles() + disk_hits();
+  const auto before = kernels_loaded();
   std::atomic<int> failures = 0;
   std::vector<std::jthread> threads;
   for (int i = 0; i < 4; ++i) {
@@ -38,13 +30,13 @@ TEST_CASE_FIXTURE(Cpu, "threads that plan equal ops share one compile") {
   }
   threads.clear();
   CHECK(failures == 0);
-  CHECK(compiles() + disk_hits() == before + 1);
+  CHECK(kernels_loaded() == before + 1);
 }
 
 TEST_CASE_FIXTURE(Cpu, "another process's kernels come from the disk") {
   const OpHandle op = doubling("stored");
   const CallHolder holder({describe({2})});
-  REQUIRE(holds_in_child([&] { return plan(op, holder) != nullptr; }));
+  in_child([&] { require_doubles(op, 2); });
   const auto compiled = compiles();
   const auto hits = disk_hits();
   const auto launches = og_counter_value(OG_COUNTER_LAUNCHES);
@@ -61,12 +53,17 @@ TEST_CASE_FIXTURE(Cpu, "a failing compiler fails the plan, and the next one work
   CallHolder holder({describe({2})});
   holder.call.backend = OG_BACKEND_COMPILED;
   og_plan* made = nullptr;
-  {
-    const ScopedVariable compiler("CC", "false");
+  for (const auto& [command, complaint] :
+       {std::pair("false", "false failed (CC chooses another"),
+        {"true", "it made no library"},
+        {"absent-compiler", "there is no C compiler: CC is 'absent-compiler'"},
+        {"cc -c", "cannot use what the C compiler made (CC chooses another): cannot load"},
+        {"cc -fvisibility=hidden", "a library lacks the function retried_kernel0"}}) {
+    const ScopedVariable compiler("CC", command);
     CHECK_STATUS(og_plan_create(context.get(), op.get(), &holder.call, &made), OG_ERROR_BACKEND,
-                 "false failed (CC chooses another");
+                 complaint);
   }
-  CHECK(plan(op, holder) != nullptr);
+  require_doubles(op, 2);
 }
 
 TEST_CASE_FIXTURE(Cpu, "a plan that needs a workspace checks it") {

@@ -1,4 +1,4 @@
-target_sources(test_runtime PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/fake_driver.cpp)
+target_sources(test_runtime PRIVATE allocations.cpp fake_driver.cpp)
 
 find_path(OPGRAFT_CUDA_HEADERS cudaTypedefs.h
           PATHS ENV CUDA_HOME /usr/local/cuda /opt/cuda PATH_SUFFIXES include)

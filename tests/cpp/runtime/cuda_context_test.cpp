@@ -23,12 +23,13 @@ struct FakeGpu : FakeDriver {
   int stream = 0;
 
   /// The executable is gone on return, as it may be when a real kernel runs.
-  void run() {
+  void run() { run(gather(*context, 3, 4)); }
+
+  void run(const Executable& executable) {
     const std::array inputs = {address(0x100), address(0x200)};
     const std::array outputs = {const_cast<void*>(address(0x300))};
     const std::array<double, 2> reals = {0, 1.5};
-    context->run(gather(*context, 3, 4),
-                 {inputs, outputs, reals, const_cast<void*>(address(0x400))}, &stream);
+    context->run(executable, {inputs, outputs, reals, const_cast<void*>(address(0x400))}, &stream);
   }
 
   /// As the first kernel would.
@@ -83,6 +84,23 @@ TEST_CASE_FIXTURE(FakeGpu, "a fault is raised once, by the next run or wait") {
   CHECK(context_stack.empty());
   CHECK(reinterpret_cast<FaultRecord*>(mapped_memory)->claimed == 0);
   CHECK_NOTHROW(run());
+}
+
+TEST_CASE_FIXTURE(FakeGpu, "a GPU that lacked NVRTC or memory works once it has them") {
+  if (!has_nvrtc()) return;
+  {
+    const ScopedVariable absent("OPGRAFT_NVRTC", cache.folder.path() + "/libnvrtc.so");
+    CHECK_FAILS(run(), BackendError, "which OPGRAFT_NVRTC names: No such file");
+  }
+  const Executable loaded = gather(*context, 3, 4);
+  is_full = true;
+  CHECK_FAILS(run(), OutOfMemoryError, "cannot load kernels on the GPU");
+  CHECK_FAILS(run(loaded), OutOfMemoryError, "cannot launch a kernel");
+  CHECK(context_stack.empty());
+  CHECK(capture_mode == 0);
+  is_full = false;
+  run();
+  CHECK(launches.size() == 2);
 }
 
 TEST_CASE_FIXTURE(FakeGpu, "during a capture, code is loaded and nothing waits") {

@@ -46,6 +46,7 @@ int give(T* result, Value value, int status = 0) {
 int launch(void* function, unsigned blocks, unsigned /*y*/, unsigned /*z*/, unsigned threads,
            unsigned /*y*/, unsigned /*z*/, unsigned /*shared*/, void* stream, void** arguments,
            void** /*extra*/) {
+  if (fake->is_full) return CudaDriver::kOutOfMemory;
   const auto& [name, count] = *static_cast<const std::pair<const std::string, int>*>(function);
   auto& made = fake->launches.emplace_back(FakeDriver::Launch{name, blocks, threads, stream});
   for (int i = 0; i < count; ++i)
@@ -98,8 +99,9 @@ int get_proc_address(const char* name, void** function, int, std::uint64_t, int*
          return 0;
        })},
       {"cuCtxSynchronize", entry([] { return wait("wait for device"); })},
-      {"cuModuleLoadData",
-       entry([](void** module, const void*) { return give(module, fake, outside_capture()); })},
+      {"cuModuleLoadData", entry([](void** module, const void*) {
+         return give(module, fake, fake->is_full ? CudaDriver::kOutOfMemory : outside_capture());
+       })},
       {"cuModuleGetFunction", entry(get_function)},
       {"cuLaunchKernel", entry(launch)},
       {"cuMemAlloc", entry([](Address* address, std::size_t bytes) {

@@ -27,6 +27,7 @@ struct FakeDriver {
   CudaDriver driver;
   std::vector<void*> context_stack;
   bool capturing = false;
+  bool is_full = false;  // It has no memory for code or for a launch.
   int capture_mode = 0;
   std::vector<std::string> calls;  // Those that queue or wait for work.
   std::vector<Launch> launches;

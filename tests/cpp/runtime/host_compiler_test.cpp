@@ -1,35 +1,18 @@
 #include "jit/runtime/host_compiler.h"
 
-#include <sys/stat.h>
-
 #include <cmath>
 #include <csignal>
 #include <vector>
 
 #include "jit/runtime/diagnostics.h"
-#include "jit/runtime/shared_library.h"
 #include "jit/runtime/subprocess.h"
 #include "jit/support/error.h"
 #include "jit/support/text.h"
-#include "tests/cpp/runtime/sandbox.h"
+#include "tests/cpp/runtime/answer.h"
+#include "tests/cpp/runtime/child.h"
 
 namespace og::test {
 namespace {
-
-Binary answering(int number) {
-  return compile_c(concat("int answer(void) { return ", number, "; }"));
-}
-
-int answer_of(const SharedLibrary& library) {
-  return reinterpret_cast<int (*)()>(library.symbol("answer"))();
-}
-
-int answer_of(const Binary& binary) { return answer_of(SharedLibrary::from_bytes(binary.code)); }
-
-void write_script(const std::string& path, const std::string& body) {
-  write_file(path, "#!/bin/sh\n" + body + '\n');
-  chmod(path.c_str(), 0700);
-}
 
 TEST_CASE_FIXTURE(FreshCache, "C is compiled once, and then found on disk") {
   const auto compiles = value_of(Counter::kCompiles);
@@ -73,6 +56,23 @@ TEST_CASE_FIXTURE(FreshCache, "a failure shows what the compiler said, and is no
   CHECK(names_in(folder.path()).empty());
 }
 
+TEST_CASE_FIXTURE(FreshCache, "a compiler that is killed, or makes rubbish, spoils no later call") {
+  const TemporaryFolder scripts;
+  const std::string script = scripts.path() + "/moody";
+  write_script(script, R"(case $MOOD in
+  killed) kill -KILL $$ ;;
+  rubbish) while [ "$1" != -o ]; do shift; done; echo rubbish >"$2" ;;
+  *) exec cc "$@" ;;
+esac)");
+  const ScopedVariable compiler("CC", script);
+  for (const auto& [name, complaint] :
+       {std::pair("killed", "it was killed by signal 9"), {"rubbish", "it made no library"}}) {
+    const ScopedVariable mood("MOOD", name);
+    CHECK_FAILS(answering(4), BackendError, complaint);
+  }
+  CHECK(answer_of(answering(4)) == 4);
+}
+
 TEST_CASE_FIXTURE(FreshCache, "CC may hold options") {
   const ScopedVariable compiler("CC", "cc  -DANSWER=7");
   CHECK(answer_of(compile_c("int answer(void) { return ANSWER; }")) == 7);
@@ -112,16 +112,11 @@ TEST_CASE_FIXTURE(FreshCache, "a missing compiler is named") {
 }
 
 TEST_CASE_FIXTURE(FreshCache, "a process that ignores SIGCHLD can compile, and sees failures") {
-  CHECK(holds_in_child([] {
+  in_child([] {
     std::signal(SIGCHLD, SIG_IGN);
-    if (answer_of(answering(5)) != 5) return false;
-    try {
-      compile_c("not C");
-    } catch (const BackendError&) {
-      return true;
-    }
-    return false;
-  }));
+    REQUIRE(answer_of(answering(5)) == 5);
+    REQUIRE(thrown<BackendError>([] { compile_c("not C"); }) == containing("not C"));
+  });
 }
 
 TEST_CASE("a program's words reach it untouched by any shell") {

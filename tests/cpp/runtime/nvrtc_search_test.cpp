@@ -2,25 +2,12 @@
 
 #include "jit/runtime/diagnostics.h"
 #include "jit/runtime/nvrtc.h"
-#include "jit/runtime/subprocess.h"
-#include "tests/cpp/runtime/sandbox.h"
+#include "tests/cpp/runtime/child.h"
 
 namespace og::test {
 namespace {
 
-/// A library cannot be unloaded, so these tests run themselves again in a new process. True there.
-bool in_new_process(const std::string& test) {
-  if (environment_flag("OPGRAFT_TEST_CHILD")) return true;
-  const ScopedVariable child("OPGRAFT_TEST_CHILD", "1");
-  const ProgramResult result = run_program({"/proc/self/exe", "--test-case=" + test});
-  CHECK_MESSAGE(result.succeeded, result.output);
-  CHECK_CONTAINS(result.output, "1 passed");
-  return false;
-}
-
-bool nvrtc_is_loaded() {
-  return read_file("/proc/self/maps")->find("libnvrtc") != std::string::npos;
-}
+// A library cannot be unloaded, so these tests need new processes.
 
 TEST_CASE("the search passes over versions that are too new") {
   if (!in_new_process("the search passes over*")) return;
@@ -37,7 +24,7 @@ TEST_CASE("the search passes over versions that are too new") {
 TEST_CASE("a disk hit does not load NVRTC") {
   const std::string source = R"(extern "C" __global__ void nothing() {})";
   if (!has_nvrtc()) return;
-  if (!environment_flag("OPGRAFT_TEST_CHILD")) {
+  if (!is_new_process()) {
     const FreshCache cache;
     compile_cuda(source, 90);
     in_new_process("a disk hit does not load*");

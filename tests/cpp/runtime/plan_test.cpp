@@ -1,30 +1,10 @@
 #include "jit/runtime/plan.h"
 
-#include <cstdlib>
-#include <new>
-
 #include "jit/ir/bind.h"
 #include "jit/ir/layout.h"
 #include "jit/lang/read.h"
-#include "jit/runtime/cuda_context.h"
-#include "tests/cpp/runtime/fake_driver.h"
+#include "tests/cpp/runtime/allocations.h"
 #include "tests/cpp/runtime/sandbox.h"
-
-namespace {
-thread_local int allocations = 0;
-}
-
-void* operator new(std::size_t bytes) {
-  ++allocations;
-  if (void* memory = std::malloc(bytes == 0 ? 1 : bytes)) return memory;
-  throw std::bad_alloc();
-}
-void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
-  ++allocations;
-  return std::malloc(bytes == 0 ? 1 : bytes);
-}
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(memory); }
 
 namespace og::test {
 namespace {
@@ -54,9 +34,9 @@ TEST_CASE_FIXTURE(FreshCache, "a run allocates nothing") {
   const double gain = 2;
 
   plan.run(&input, &output, nullptr, workspace.data(), nullptr);  // It may start the threads.
-  const int before = allocations;
+  const std::int64_t before = allocations_left;
   plan.run(&input, &output, &gain, workspace.data(), nullptr);
-  const int after = allocations;
+  const std::int64_t after = allocations_left;
   CHECK(after == before);
   CHECK(u == 2 * kCount);
 }

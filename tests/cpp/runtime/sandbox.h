@@ -1,14 +1,14 @@
-// Keeping a test's environment, files and processes to itself.
+// Keeping a test's environment and files to itself.
 #pragma once
 
 #include <doctest/doctest.h>
-#include <sys/wait.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include <cstdlib>
 #include <optional>
 #include <string>
 
+#include "jit/runtime/diagnostics.h"
 #include "jit/runtime/environment.h"
 #include "jit/runtime/files.h"
 #include "jit/runtime/nvrtc.h"
@@ -44,21 +44,20 @@ inline bool has_nvrtc() {
   return !reason;
 }
 
-/// Whether `body` returns true in a forked child. One that hangs is killed.
-template <class Body>
-bool holds_in_child(const Body& body) {
-  const pid_t child = fork();
-  if (child == 0) {
-    alarm(60);
-    try {
-      _exit(body() ? 0 : 1);
-    } catch (...) {
-      _exit(2);
-    }
-  }
-  int status = -1;
-  waitpid(child, &status, 0);
-  return status == 0;
+inline bool nvrtc_is_loaded() {
+  return read_file("/proc/self/maps")->find("libnvrtc") != std::string::npos;
+}
+
+/// Those not yet taken, a line for each.
+inline std::string take_warnings() {
+  std::string all;
+  while (const auto warning = take_warning()) all += *warning + '\n';
+  return all;
+}
+
+inline void write_script(const std::string& path, const std::string& body) {
+  write_file(path, "#!/bin/sh\n" + body + '\n');
+  chmod(path.c_str(), 0700);
 }
 
 }  // namespace og::test

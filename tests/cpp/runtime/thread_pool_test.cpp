@@ -6,7 +6,7 @@
 
 #include "jit/runtime/executable.h"
 #include "jit/support/error.h"
-#include "tests/cpp/runtime/sandbox.h"
+#include "tests/cpp/runtime/child.h"
 
 namespace og::test {
 namespace {
@@ -64,34 +64,33 @@ TEST_CASE("many callers can share a pool") {
 
 TEST_CASE("workers wake from sleep, and a forked child gets its own") {
   const ScopedVariable threads("OPGRAFT_NUM_THREADS", "3");
-  CHECK(holds_in_child([] {
-    if (!three_threads_meet()) return false;
+  in_child([] {
+    REQUIRE(three_threads_meet());
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
-    return three_threads_meet() && thread_count() == 3 && holds_in_child(three_threads_meet);
-  }));
+    REQUIRE(three_threads_meet());
+    REQUIRE(thread_count() == 3);
+    in_child([] { REQUIRE(three_threads_meet()); });
+  });
 }
 
 TEST_CASE("a small launch starts no thread") {
   const ScopedVariable threads("OPGRAFT_NUM_THREADS", "3");
-  CHECK(holds_in_child([] {
+  in_child([] {
     std::vector<int> counts(100);
     const std::uint64_t argument = address_of(counts.data());
     parallel_for(count_tasks, &argument, 100, 1000);
-    return std::ranges::count(counts, 1) == 100 && thread_count() == 1;
-  }));
+    REQUIRE(std::ranges::count(counts, 1) == 100);
+    REQUIRE(thread_count() == 1);
+  });
 }
 
 TEST_CASE("a bad thread count is refused") {
   for (const std::string count : {"0", "-2", "four", "4x", "99999999999999999999"}) {
     const ScopedVariable threads("OPGRAFT_NUM_THREADS", count);
-    CHECK(holds_in_child([&] {
-      try {
-        return !three_threads_meet();
-      } catch (const ArgumentError& error) {
-        return error.what() ==
-               "OPGRAFT_NUM_THREADS must be a number from 1 to 1024, but is '" + count + "'";
-      }
-    }));
+    in_child([&] {
+      REQUIRE(thrown<ArgumentError>(three_threads_meet) ==
+              "OPGRAFT_NUM_THREADS must be a number from 1 to 1024, but is '" + count + "'");
+    });
   }
 }
 
