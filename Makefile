@@ -62,6 +62,7 @@ test:
 test-all: test
 	@$(MAKE) -j $(JOBS) $(side_by_side) \
 	  test-every-gpu $(addprefix test-ten-seeds-from-,$(shell seq 1000 10 1190))
+	$(with_opgraft) -m pytest -q -n $(JOBS) -m slow
 	$(python) -m pytest -q -n $(JOBS) tests/install -m slow
 
 test-ten-seeds-from-%:
@@ -95,7 +96,7 @@ test-embedding: library $(JULIA) $(VENV)/has-test
 	OPGRAFT_BUILD=$(abspath $(BUILD)) JULIA=$(abspath $(JULIA)) $(python) -m pytest -q tests/embedding
 
 test-install: wheel $(VENV)/has-lint $(VENV)/has-test
-	$(python) -m pytest -q -n $(JOBS) tests/install -m 'not slow'
+	$(python) -m pytest -q -n $(JOBS) tests/install
 
 # auditwheel tags the wheel with the oldest glibc that it runs on.
 wheel: $(VENV)/has-wheel

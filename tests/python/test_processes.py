@@ -11,7 +11,7 @@ import torch
 from numpy.testing import assert_array_equal
 
 import opgraft as og
-from binding_ops import ATTRIBUTES, MULTIPLY, PEAK
+from binding_ops import ATTRIBUTES, MULTIPLY, PEAK, run_python
 
 # Users keep such files for ever. Add to these, and never change one.
 STORED_PICKLES = {
@@ -75,6 +75,18 @@ def test_threads_share_an_op(backend):
         list(pool.map(work, range(100)))
 
 
+def test_threads_train_through_one_op(backend):
+    op = og.op(f"op trained_on_{backend.name}(x[N]) -> u[] {{ u = sum(x[i] ** 2 for i < N) }}")
+
+    def work(count):
+        x = torch.arange(float(count), device=backend.device, requires_grad=True)
+        op(x).backward()
+        assert torch.equal(x.grad, 2 * x)
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(work, range(100, 300)))
+
+
 class Multiples(torch.utils.data.Dataset):
     def __init__(self):
         self.op = MULTIPLY
@@ -96,3 +108,55 @@ def test_forked_workers_run_and_compile():
         dataset, batch_size=None, num_workers=2, multiprocessing_context="fork", timeout=120
     )
     assert list(loader) == [0, 1, 2, 3]
+
+
+@pytest.mark.gpu
+def test_a_forked_child_is_refused_the_gpu_and_has_the_cpu():
+    script = """
+        import os
+        import opgraft as og
+
+        def double_on(device):
+            with og.options(device=device):
+                return og.ops.scale(3.0, 2)
+
+        double_on("cuda")
+        if os.fork() == 0:
+            try:
+                double_on("cuda")
+            except og.BackendError as error:
+                print(error, double_on("cpu"), flush=True)
+            os._exit(0)
+        assert os.wait()[1] == 0
+        print(double_on("cuda"))
+    """
+    assert "forked after CUDA had started cannot use a GPU 6.0\n6.0" in run_python(script)
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_exit_with_live_ops_and_threads_that_run_and_compile(device):
+    script = f"""
+        import atexit, itertools, threading
+        import numpy as np
+        import opgraft as og
+
+        started = threading.Barrier(3)
+
+        def repeat(make):
+            with og.options(device="{device}"):
+                for step in itertools.count():
+                    make(step)(np.ones(2**18), 2)
+                    if step == 0:
+                        started.wait()
+
+        def fresh(step):
+            return og.op(f"op f(x[N], a[]) -> y[N] {{{{ y[i] = a * x[i] + {{step}} }}}}")
+
+        for make in fresh, lambda _: og.ops.scale:
+            threading.Thread(target=repeat, args=[make], daemon=True).start()
+        cycle = [og.ops.scale.pullback(np.ones(2), 2)]
+        cycle.append(cycle)
+        atexit.register(lambda: print(fresh(-1)([2.0], 3)))
+        started.wait()
+    """
+    assert run_python(script) == "[5.]\n"

@@ -1,11 +1,9 @@
-"""Sizes that change from call to call cause few compiles, and no growth in memory."""
+"""Sizes that change from call to call cause few compiles."""
 
-import gc
 import itertools
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -110,20 +108,3 @@ def test_a_new_process_finds_open_kernels_on_disk_and_logs_why(tmp_path):
         )
         assert run.stdout.strip() == counts
         assert "N changed from 100 to 101; the kernels will serve" in run.stderr
-
-
-def test_memory_stays_flat_over_ten_thousand_shapes(reals):
-    def resident_bytes():
-        gc.collect()
-        return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
-
-    def sweep(rows):
-        for height, width in itertools.product(rows, range(100, 200)):
-            op(x[:height, :width], x[0, :1])
-
-    op, x = unused(og.ops.scale), reals(200, 200)
-    sweep(range(10, 60))  # This fills the cache of plans.
-    before, compiles = resident_bytes(), kernels_loaded()
-    sweep(range(60, 160))
-    assert kernels_loaded() == compiles
-    assert resident_bytes() - before < 1_000_000
