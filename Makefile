@@ -2,12 +2,12 @@
 #
 #   make demo       runs the catalogue's ops with their gradients
 #   make test       lint, test-cpp, test-python, test-julia, test-embedding and test-install
-#   make test-all   the same, long runs of random ops, every GPU compiled for, more installations
+#   make test-all   the same, long runs of random ops, every mode and GPU, more installations
 #   make wheel      builds the wheel and the source archive into dist/
 #   make compat     tests that wheel under old and new PyTorch, JAX and NVRTC; ARGS picks some
 #   make sanitize   on a GPU: the tests that use it, under compute-sanitizer
 #   make bench      prints the benchmark's tables and draws its chart; ARGS=--help lists options
-#   make format     formats the code
+#   make format     formats the code, and writes docs/catalogue.md
 
 VENV ?= .venv
 BUILD ?= build/release
@@ -48,7 +48,7 @@ already_built = --assume-old=configure-tests --assume-old=library --assume-old=t
 
 .PHONY: demo test test-all test-cpp test-python test-julia test-embedding test-install wheel \
         compat sanitize bench lint format library configure-tests test-programs test-tools \
-        test-every-gpu
+        test-every-gpu test-every-mode
 
 demo: library $(VENV)/has-core $(if $(driver_major),$(if $(toolkit),,$(VENV)/has-nvrtc))
 	$(with_opgraft) examples/demo.py
@@ -61,7 +61,7 @@ test:
 
 test-all: test
 	@$(MAKE) -j $(JOBS) $(side_by_side) \
-	  test-every-gpu $(addprefix test-ten-seeds-from-,$(shell seq 1000 10 1190))
+	  test-every-gpu test-every-mode $(addprefix test-ten-seeds-from-,$(shell seq 1000 10 1190))
 	$(with_opgraft) -m pytest -q -n $(JOBS) -m slow
 	$(python) -m pytest -q -n $(JOBS) tests/install -m slow
 
@@ -70,6 +70,9 @@ test-ten-seeds-from-%:
 
 test-every-gpu:
 	OPGRAFT_TEST_EVERY_GPU=1 OPGRAFT_TEST_BACKENDS=reference $(ctest) -R backends
+
+test-every-mode:
+	OPGRAFT_TEST_EVERY_MODE=1 $(ctest) -R backends
 
 test-tools:
 	@$(MAKE) SIDE_BY_SIDE= $(VENV)/has-test $(VENV)/has-lint $(VENV)/has-wheel $(JULIA)
@@ -138,6 +141,7 @@ format: $(VENV)/has-lint
 	@$(CLANG_FORMAT) -i $(c_files)
 	$(python) -m ruff check --select I --fix
 	$(python) -m ruff format
+	$(python) tools/catalogue.py > docs/catalogue.md
 
 library: $(BUILD)/build.ninja
 	cmake --build $(BUILD) --target opgraft
@@ -164,8 +168,9 @@ packages-wheel := auditwheel build patchelf
 packages-compat := uv
 packages-lint := ruff mypy types-cffi
 packages-test := $(packages-core) torch torchvision jax tensorflow-cpu array-api-strict \
-                 matplotlib pytest pytest-xdist
-packages-bench := $(packages-core) torch torchvision matplotlib 'jax$(if $(driver_major),[cuda13])'
+                 matplotlib pytest pytest-xdist scipy transformers
+packages-bench := $(packages-core) torch torchvision matplotlib scipy transformers \
+                  'jax$(if $(driver_major),[cuda13])'
 
 $(VENV)/has-%: tools/constraints.txt | $(VENV)/pyvenv.cfg
 	$(python) -m pip install -q --no-compile -c $< $(packages-$*)

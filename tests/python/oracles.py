@@ -52,8 +52,21 @@ def roi_align(
     return torch.stack(pooled)
 
 
+def grid_sample(x, grid):
+    """The default modes, as a tent over every pixel. PyTorch's own has no second derivative."""
+    points = grid.flatten(1, -2)
+    y = x[:, :, None]
+    for t in points.unbind(-1):
+        size = y.shape[-1]
+        position = ((t + 1) * size - 1) / 2
+        tent = (1 - (position[..., None] - torch.arange(size)).abs()).clamp(min=0)
+        y = torch.einsum("ncp...i,npi->ncp...", y, tent)
+    return y.unflatten(2, grid.shape[1:-1])
+
+
 def formula_of(op):
-    return roi_align if op.name == "roi_align" else getattr(torch_formulas, op.name)
+    here = {"roi_align": roi_align, "grid_sample_2d": grid_sample, "grid_sample_3d": grid_sample}
+    return here.get(op.name) or getattr(torch_formulas, op.name)
 
 
 def assert_close(actual, expected, arithmetic=torch.float32):
@@ -69,11 +82,12 @@ def assert_close(actual, expected, arithmetic=torch.float32):
 
 
 def _derivatives(function, inputs, order, random_like):
-    """The output; its gradients under a random cotangent; theirs under random cotangents; ..."""
+    """The outputs; their gradients under random cotangents; theirs under random cotangents; ..."""
     inputs = [x.detach().requires_grad_(x.is_floating_point()) for x in inputs]
     leaves = [x for x in inputs if x.requires_grad]
-    newest = [function(*inputs)]
-    results = list(newest)
+    outputs = function(*inputs)
+    results = list(outputs) if isinstance(outputs, tuple) else [outputs]
+    newest = [y for y in results if y.is_floating_point()]
     for remaining in reversed(range(order)):
         cotangents = [random_like(y).requires_grad_() for y in newest]
         newest = torch.autograd.grad(
@@ -84,9 +98,11 @@ def _derivatives(function, inputs, order, random_like):
     return results
 
 
-def assert_matches_formula(op, inputs, device, attributes=None, order=1, layout=lambda x: x):
+def assert_matches_formula(
+    op, inputs, device, attributes=None, order=1, layout=lambda x: x, formula=None
+):
     """Compares results up to `order`, with `layout` applied to inputs and cotangents alike."""
-    attributes = attributes or {}
+    attributes, formula = attributes or {}, formula or formula_of(op)
     cotangents = []
 
     def draw(y):
@@ -97,15 +113,29 @@ def assert_matches_formula(op, inputs, device, attributes=None, order=1, layout=
         lambda *xs: op(*xs, **attributes), [layout(x.to(device)) for x in inputs], order, draw
     )
     expected = _derivatives(
-        lambda *xs: formula_of(op)(*xs, **attributes),
+        lambda *xs: formula(*xs, **attributes),
         [x.double() if x.is_floating_point() else x for x in inputs],
         order,
         lambda _: cotangents.pop(0).double(),
     )
     for result, right in zip(ours, expected, strict=True):
         assert result.device.type == device
-        assert_close(result, right, arithmetic=inputs[0].dtype)
+        if right.is_floating_point():
+            assert_close(result, right, arithmetic=inputs[0].dtype)
+        else:
+            assert torch.equal(result.cpu(), right)
     return ours
+
+
+def random_points(shape, extents):
+    """Points [*shape, axes], as shares of `extents`, and up to a quarter beyond either end.
+
+    Each stays clear of the pixels' centres and edges, where rounding would decide the result.
+    """
+    extents = torch.as_tensor(extents)
+    size = (*shape, extents.shape[-1])
+    half_pixels = ((1.5 * torch.rand(size) - 0.25) * 2 * extents).floor()
+    return (half_pixels + 0.1 + 0.8 * torch.rand(size)) / (2 * extents)
 
 
 def random_boxes(count, images, height, width):

@@ -27,7 +27,7 @@ def public(value):
 
 def test_only_the_documented_names_are_public():
     classes = {"Op", "Error", "SourceError", "ArgumentError", "RangeError", "BackendError"}
-    functions = {"op", "load", "ops", "gradcheck", "stats", "check", "options"}
+    functions = {"op", "load", "ops", "gradcheck", "stats", "check", "options", "hash_grid_levels"}
     assert public(og) - {"torch"} == set(og.__all__) == classes | functions | {"compat"}
     facts = {"name", "source", "inputs", "outputs", "attributes"}
     assert public(TOTAL) == facts | {"grad", "pullback", "plan", "vjp", "jvp"}

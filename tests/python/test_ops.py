@@ -1,11 +1,14 @@
 """Each op against its formula, in every type and layout, and to second order."""
 
+from itertools import cycle, product
+
 import pytest
 import torch
 
 import opgraft as og
 from bench import ops
-from oracles import assert_close, assert_matches_formula, formula_of, random_boxes
+from oracles import assert_close, assert_matches_formula, formula_of, random_boxes, random_points
+from sweeps import sweep
 
 
 def scale(*shape):
@@ -35,6 +38,45 @@ def roi_align(n, c, h, w, boxes):
     return og.ops.roi_align, [torch.randn(n, c, h, w), *random_boxes(boxes, n, h, w)], attributes
 
 
+def grid_sample_2d(n, c, extents, points):
+    op = og.ops.grid_sample_2d if len(extents) == 2 else og.ops.grid_sample_3d
+    grid = 2 * random_points((n, *points), extents[::-1]) - 1
+    return op, [torch.randn(n, c, *extents), grid], {}
+
+
+def grid_sample_3d(*sizes):
+    return grid_sample_2d(*sizes)
+
+
+def deform_attention(batch, queries, heads, channels, levels, points):
+    shapes = torch.tensor(levels)
+    areas = shapes.prod(1)
+    value = torch.randn(batch, areas.sum(), heads, channels)
+    where = random_points((batch, queries, heads, len(levels), points), shapes.flip(1)[:, None])
+    inputs = [value, shapes, areas.cumsum(0) - areas, where, torch.randn(where.shape[:-1])]
+    return og.ops.deform_attention, inputs, {}
+
+
+def hash_grid(points, dimensions, levels, features):
+    layout = og.hash_grid_levels(dimensions, levels=levels, base=3, growth=1.7, log2_size=6)
+    scale, resolution, start = map(torch.tensor, layout)
+    x, table = torch.rand(points, dimensions), torch.randn(start[-1], features)
+    return og.ops.hash_grid, [x, table, scale, resolution, start], {}
+
+
+def chamfer(batch, n, m, dimensions):
+    return og.ops.chamfer, [torch.rand(batch, n, dimensions), torch.rand(batch, m, dimensions)], {}
+
+
+def correlation(radius, *shape):
+    return og.ops.correlation, [torch.randn(shape), torch.randn(shape)], {"radius": radius}
+
+
+def upfirdn2d(up, down, taps, *shape):
+    attributes = {"up": up, "down": down, "pad0": 2, "pad1": 1}
+    return og.ops.upfirdn2d, [torch.randn(shape), torch.randn(taps)], attributes
+
+
 def rmsnorm(rows, width):
     return ops.rmsnorm, [torch.randn(rows, width), torch.randn(width)], {"eps": 0.01}
 
@@ -56,15 +98,64 @@ SIZES = {
     trilinear: {"round": (16, 32), "odd": (5, 7, 3), "large": (1031, 136)},
     potential: {"round": (64, 2), "odd": (37, 3), "large": (2053, 3)},
     roi_align: {"round": (2, 8, 12, 16, 8), "odd": (3, 5, 7, 11, 9), "large": (2, 72, 25, 38, 150)},
+    grid_sample_2d: {
+        "round": (2, 8, (8, 16), (4, 8)),
+        "odd": (3, 5, (7, 11), (3, 13)),
+        "large": (2, 20, (25, 38), (33, 40)),
+    },
+    grid_sample_3d: {
+        "round": (2, 4, (4, 4, 8), (2, 4, 4)),
+        "odd": (3, 5, (3, 5, 7), (3, 3, 5)),
+        "large": (2, 6, (9, 10, 12), (9, 11, 20)),
+    },
+    deform_attention: {
+        "round": (2, 8, 2, 8, [(4, 8), (2, 4)], 4),
+        "odd": (3, 5, 3, 7, [(5, 7), (3, 3), (1, 2)], 3),
+        "large": (2, 301, 4, 32, [(20, 31), (10, 16), (5, 8), (3, 4)], 4),
+    },
+    hash_grid: {"round": (64, 2, 4, 2), "odd": (37, 2, 3, 3), "large": (5003, 3, 4, 2)},
+    chamfer: {"round": (2, 64, 32, 4), "odd": (3, 37, 13, 3), "large": (2, 1031, 1500, 3)},
+    correlation: {
+        "round": (1, 2, 8, 4, 16),
+        "odd": (1, 3, 5, 7, 11),
+        "large": (4, 2, 40, 24, 36),
+    },
+    upfirdn2d: {
+        "round": (2, 1, (4, 4), 2, 2, 4, 8),
+        "odd": (3, 2, (3, 5), 1, 3, 5, 7),
+        "large": (1, 2, (4, 4), 3, 20, 66, 100),
+    },
     rmsnorm: {"round": (8, 128), "odd": (5, 37), "large": (515, 1300)},
     softmax: {"round": (8, 128), "odd": (5, 37), "large": (515, 1300)},
 }
 
+# These take longest to compile, so their quick tests cover the cases only between them.
+COSTLY = [
+    grid_sample_2d,
+    grid_sample_3d,
+    deform_attention,
+    hash_grid,
+    chamfer,
+    correlation,
+    upfirdn2d,
+]
+CHEAP = [make for make in SIZES if make not in COSTLY]
+
 every_op = pytest.mark.parametrize("make", SIZES)
+every_op_with_the_costly_slow = sweep("make", product(SIZES), [*product(CHEAP)])
+
+
+def every_op_and(name, values, in_turn):
+    quick = [*product(CHEAP, values), *zip(COSTLY, cycle(in_turn))]
+    return sweep(f"make,{name}", product(SIZES, values), quick)
 
 
 def case(make, sizes):
     return make(*SIZES[make][sizes])
+
+
+def first_of(outputs):
+    return outputs[0] if isinstance(outputs, tuple) else outputs
 
 
 def column_major(x):
@@ -80,27 +171,28 @@ def misaligned(x):
     return torch.cat([x.new_zeros(1), x.flatten()])[1:].view(x.shape)
 
 
-@every_op
-@pytest.mark.parametrize(
-    "dtype", [torch.float16, torch.bfloat16, torch.float32, torch.float64], ids=str
-)
+HALVES = [torch.bfloat16, torch.float16]
+LAYOUTS = [column_major, with_gaps, misaligned]
+
+
+@every_op_and("dtype", [*HALVES, torch.float32, torch.float64], in_turn=HALVES)
 def test_types(backend, make, dtype):
     op, (first, *rest), attributes = case(make, "round")
     inputs = [first.to(dtype), *rest]
-    y, *gradients = assert_matches_formula(op, inputs, backend.device, attributes)
+    results = assert_matches_formula(op, inputs, backend.device, attributes)
+    y, gradients = results[0], results[len(op.outputs) :]
     # A scalar has the type of the arithmetic.
     assert y.dtype == (dtype if y.ndim else torch.promote_types(dtype, torch.float32))
     assert [g.dtype for g in gradients] == [x.dtype for x in inputs if x.is_floating_point()]
 
 
-@every_op
-@pytest.mark.parametrize("layout", [column_major, with_gaps, misaligned])
+@every_op_and("layout", LAYOUTS, in_turn=LAYOUTS)
 def test_layouts(backend, make, layout):
     op, inputs, attributes = case(make, "round")
     assert_matches_formula(op, inputs, backend.device, attributes, layout=layout)
 
 
-@every_op
+@every_op_with_the_costly_slow
 def test_odd_sizes(backend, make):
     op, inputs, attributes = case(make, "odd")
     assert_matches_formula(op, inputs, backend.device, attributes)
@@ -122,14 +214,14 @@ def test_second_order(backend, make):
     assert_matches_formula(op, inputs, backend.device, attributes, order=2)
 
 
-@every_op
+@every_op_with_the_costly_slow
 def test_a_sum_gives_a_cotangent_whose_strides_are_zero(backend, make):
     op, inputs, attributes = case(make, "round")
     x, *rest = (tensor.to(backend.device, copy=True) for tensor in inputs)
-    op(x.requires_grad_(), *rest, **attributes).sum().backward()
+    first_of(op(x.requires_grad_(), *rest, **attributes)).sum().backward()
 
     right, *rest = (x.double() if x.is_floating_point() else x for x in inputs)
-    formula_of(op)(right.requires_grad_(), *rest, **attributes).sum().backward()
+    first_of(formula_of(op)(right.requires_grad_(), *rest, **attributes)).sum().backward()
     assert_close(x.grad, right.grad)
 
 

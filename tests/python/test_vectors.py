@@ -46,3 +46,12 @@ def test_temporal_shift(case):
     shift = array(case["inputs"]["shift"], np.int32)
     # mmcv gives these inputs to eight digits, and the outputs to only five.
     assert_reproduces(case, og.ops.temporal_shift, shift, rtol=5e-5)
+
+
+@pytest.mark.usefixtures("backend")
+@pytest.mark.parametrize("case", cases("onnx_gridsample.json"))
+def test_grid_sample(case):
+    grid, attributes = array(case["inputs"]["grid"]), dict(case["attrs"])
+    attributes["padding"] = attributes.pop("padding_mode")
+    op = og.ops.grid_sample_2d if grid.shape[-1] == 2 else og.ops.grid_sample_3d
+    assert_reproduces(case, op, grid, **attributes)

@@ -16,13 +16,18 @@ ARCHITECTURES = os.environ["OPGRAFT_TEST_ARCHITECTURES"].split(",")
 class Case(NamedTuple):
     op: str
     inputs: str  # Shapes. Those without a type take the one under test.
-    output: str
+    outputs: str  # As the gradient takes them: the ints first.
     attributes: tuple[tuple[str, object], ...] = ()
 
 
 def roi_align(**attributes):
     attributes = (("out_h", 7), ("out_w", 7), *attributes.items())
     return Case("roi_align", "[2,64,50,76] [256,4] i32[256]", "[256,64,7,7]", attributes)
+
+
+def grid_sample_2d(**attributes):
+    shapes = "[2,16,64,64] [2,32,32,2]", "[2,16,32,32]"
+    return Case("grid_sample_2d", *shapes, tuple(attributes.items()))
 
 
 CASES = [
@@ -33,6 +38,18 @@ CASES = [
     Case("potential", "[8192,3]", "[]"),
     roi_align(sampling_ratio=2),
     roi_align(mode="max"),
+    grid_sample_2d(),
+    grid_sample_2d(mode="bicubic", padding="reflection"),
+    Case("grid_sample_3d", "[2,8,16,16,16] [2,8,8,8,3]", "[2,8,8,8,8]"),
+    Case(
+        "deform_attention",
+        "[2,1700,8,32] i64[4,2] i64[4] [2,300,8,4,4,2] [2,300,8,4,4]",
+        "[2,300,256]",
+    ),
+    Case("hash_grid", "[8192,3] [65536,2] [16] i32[16] i32[17]", "[8192,32]"),
+    Case("chamfer", "[2,2048,3] [2,1024,3]", "i64[2,2048] i64[2,1024] [2,2048] [2,1024]"),
+    Case("correlation", "[2,64,24,32] [2,64,24,32]", "[2,9,9,24,32]"),
+    Case("upfirdn2d", "[2,32,32,32] [4,4]", "[2,32,64,64]", (("up", 2), ("pad0", 2), ("pad1", 1))),
 ]
 
 
@@ -46,7 +63,7 @@ def plans(case, dtype, wrt=None):
     op = getattr(og.ops, case.op)
     return (
         plan(op, case.inputs, dtype, case.attributes),
-        plan(op.vjp(wrt), f"{case.inputs} {case.output}", dtype, case.attributes),
+        plan(op.vjp(wrt), f"{case.inputs} {case.outputs}", dtype, case.attributes),
     )
 
 

@@ -1,4 +1,4 @@
-// The catalogue, and two ops that fold a row and then use it, against plain loops.
+// Ops of the catalogue, and two that fold a row and then use it, against plain loops.
 #include <array>
 #include <functional>
 
@@ -9,6 +9,7 @@
 #include "jit/runtime/targets.h"
 #include "tests/cpp/backends/formulas.h"
 #include "tests/cpp/support/checks.h"
+#include "tests/cpp/support/formats.h"
 #include "tests/cpp/support/gradient.h"
 #include "tests/cpp/support/ops.h"
 
@@ -17,13 +18,6 @@ namespace {
 
 using enum DType;
 using Int = std::int64_t;
-
-Tensors in_format(Tensors tensors, DType dtype) {
-  for (Tensor& tensor : tensors) {
-    if (type_of(tensor.dtype()) == Type::kReal) tensor = tensor.as(dtype);
-  }
-  return tensors;
-}
 
 struct Example {
   Op op;
