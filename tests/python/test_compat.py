@@ -2,6 +2,7 @@
 
 import importlib.util
 import inspect
+import subprocess
 import sys
 import textwrap
 
@@ -17,6 +18,8 @@ import opgraft as og
 from bench import mask_rcnn, torch_formulas
 from opgraft.compat import mmcv, patch, tin
 from opgraft.compat import torchvision as vision
+from opgraft.compat.torch import grid_sample
+from oracles import random_points
 
 BOXES = [[[1.2, 0.7, 17.3, 11.1], [-6.0, -3.0, 9.4, 30.0]], [], [[5.1, 5.2, 5.6, 5.9]]]
 
@@ -62,10 +65,11 @@ def test_the_output_is_contiguous_and_boxes_get_no_gradient():
     assert table.grad is None
 
 
-def test_torchvisions_signatures_and_layer():
-    def parameters(function):
-        return [(p.name, p.default) for p in inspect.signature(function).parameters.values()]
+def parameters(function):
+    return [(p.name, p.default) for p in inspect.signature(function).parameters.values()]
 
+
+def test_torchvisions_signatures_and_layer():
     ours, theirs = (library.RoIAlign((2, 3), 0.5, 2, True) for library in (vision, torchvision.ops))
     assert parameters(vision.roi_align) == parameters(torchvision.ops.roi_align)
     assert parameters(type(ours)) == parameters(type(theirs))
@@ -125,6 +129,34 @@ def test_linear_sampler_on_a_slice_of_the_channels():
         tin.linear_sampler(clips[0], bias)
 
 
+@pytest.mark.filterwarnings("ignore:Default grid_sample")
+@pytest.mark.parametrize(("axes", "settings"), [(2, ()), (3, ("nearest", "border", True))])
+def test_grid_sample_is_pytorchs(device, axes, settings):
+    x, grid = torch.randn(2, 3, *[4] * axes), 2 * random_points([2] * (axes + 1), [4] * axes) - 1
+    inputs = [each.to(device, torch.float64).requires_grad_() for each in (x, grid)]
+    theirs = torch.nn.functional.grid_sample
+    assert parameters(grid_sample) == parameters(theirs)
+    assert_same_with_gradients(grid_sample(*inputs, *settings), theirs(*inputs, *settings), inputs)
+    with pytest.raises(og.ArgumentError, match=r"4 or 5 axes, but got shape \[2, 3\]"):
+        grid_sample(torch.ones(2, 3), grid)
+
+
+def attention(device="cpu"):
+    """The inputs of deformable attention, those that are real, and the right result."""
+    shapes, start = torch.tensor([[3, 4], [2, 2]]), torch.tensor([0, 12])
+    where = random_points((2, 5, 2, 2, 3), shapes.flip(1)[:, None])
+    reals = torch.randn(2, 16, 2, 4), where, torch.rand(where.shape[:-1])
+    value, *samples = reals = [x.to(device, torch.float64).requires_grad_() for x in reals]
+    inputs = value, shapes.to(device), start.to(device), *samples
+    return inputs, reals, torch_formulas.deform_attention(*inputs)
+
+
+def test_mmcvs_deformable_attention(device):
+    inputs, reals, right = attention(device)
+    ours = mmcv.MultiScaleDeformableAttnFunction.apply(*inputs, 64)
+    assert_same_with_gradients(ours, right, reals)
+
+
 # ---- patch ---------------------------------------------------------------------------------------
 
 MISSING = "def {}(*arguments): raise NotImplementedError"
@@ -134,12 +166,15 @@ LIBRARIES = {
     "mmcv/ops/__init__": "from .roi_align import roi_align\nfrom .tin_shift import tin_shift",
     "mmcv/ops/roi_align": MISSING.format("roi_align"),
     "mmcv/ops/tin_shift": MISSING.format("tin_shift"),
+    "mmcv/ops/multi_scale_deform_attn": "class MultiScaleDeformableAttnFunction: pass",
     "mmaction/models/backbones/resnet_tin": MISSING.format("linear_sampler"),
     "cuda_shift/rtc_wrap": "class ShiftFeatureFunc: pass",
     "ops/temporal_interlace": MISSING.format("linear_sampler"),
     "early": """
         from torchvision.ops import roi_align as pool
+        from torch.nn.functional import grid_sample
         from mmcv.ops import roi_align, tin_shift
+        from mmcv.ops.multi_scale_deform_attn import MultiScaleDeformableAttnFunction as Attention
         from mmaction.models.backbones.resnet_tin import linear_sampler as sampler
         from cuda_shift.rtc_wrap import ShiftFeatureFunc
         from ops.temporal_interlace import linear_sampler
@@ -148,6 +183,7 @@ LIBRARIES = {
         from torchvision.ops import roi_align
         from opgraft.compat.torchvision import roi_align as ours
     """,
+    "MultiScaleDeformableAttention": MISSING.format("ms_deform_attn_forward"),
     "lazy": "raise AssertionError('a lazy module was loaded')",
 }
 
@@ -172,6 +208,9 @@ def test_patch_reaches_imported_names_and_is_undone(libraries):
         lambda: layer(x, table),
         lambda: early.pool(x, table, 3),
         lambda: early.roi_align(x, table, 3, 1.0, 0, "avg", False),
+        lambda: early.grid_sample(x, x[:, :, :, :2]),
+        lambda: torch.nn.functional.grid_sample(x, x[:, :, :, :2], align_corners=False),
+        lambda: early.Attention.apply(*attention()[0], 64),
         lambda: early.tin_shift(clips[..., 0], shift),
         lambda: early.ShiftFeatureFunc()(clips[..., 0], shift),
         lambda: early.sampler(clips, shift.float()),
@@ -193,6 +232,51 @@ def test_a_module_imported_under_patch_gets_the_original_afterwards(libraries):
     assert (late.roi_align, late.ours) == (original, vision.roi_align)
 
 
+def test_a_library_imported_under_patch_is_patched_until_the_end(libraries, tmp_path):
+    finders, frames = list(sys.meta_path), torch.ones(1, 2, 1, 1)
+    with patch(), patch():
+        library = libraries("mmcv.ops")
+        assert library.tin_shift(frames, [[1]]).flatten().tolist() == [0, 1]
+        assert "def tin_shift" in sys.modules["mmcv.ops.tin_shift"].__loader__.get_source(None)
+        (tmp_path / "cuda_shift" / "rtc_wrap.py").unlink()
+        assert importlib.util.find_spec("cuda_shift.rtc_wrap") is None
+    assert sys.meta_path == finders
+    with pytest.raises(NotImplementedError):
+        library.tin_shift(frames, [[1]])
+
+
+def test_deformable_detrs_extension_can_be_imported(device):
+    (inputs, reals, right), name = attention(device), "MultiScaleDeformableAttention"
+    with patch():
+        extension = importlib.import_module(name)
+    assert importlib.util.find_spec(name) is None
+    cotangent = torch.randn_like(right)
+    forward, y = launches_of(lambda: extension.ms_deform_attn_forward(*inputs, 64))
+    backward, ours = launches_of(lambda: extension.ms_deform_attn_backward(*inputs, cotangent, 64))
+    assert min(forward, backward) > 0
+    assert_close([y, *ours], [right, *torch.autograd.grad(right, reals, cotangent)])
+
+
+def test_an_extension_that_is_loaded_is_patched_in_place(libraries):
+    extension, (inputs, _, right) = libraries("MultiScaleDeformableAttention"), attention()
+    with patch():
+        assert_close(extension.ms_deform_attn_forward(*inputs, 64), right)
+    with pytest.raises(NotImplementedError):
+        extension.ms_deform_attn_forward(*inputs, 64)
+
+
+def test_a_compiled_function_uses_the_patched_grid_sample():
+    def warp(x):
+        return torch.nn.functional.grid_sample(x, x[:, :, :, :2], align_corners=False)
+
+    x, _, _ = scene()
+    with patch():
+        compiled = torch.compile(warp, fullgraph=True, backend="aot_eager")
+        launches, ours = launches_of(lambda: compiled(x))
+    assert launches > 0
+    assert_close(ours, warp(x))
+
+
 def test_patch_leaves_lazy_modules_unloaded(libraries):
     spec = importlib.util.find_spec("lazy")
     spec.loader = importlib.util.LazyLoader(spec.loader)
@@ -204,18 +288,16 @@ def test_patch_leaves_lazy_modules_unloaded(libraries):
         vars(lazy)
 
 
-def test_patch_as_a_call_lasts(libraries, monkeypatch):
-    monkeypatch.delitem(sys.modules, "torchvision.ops.roi_align")  # Other tests need it unpatched.
-    library = libraries("mmcv.ops")
-    patch()
-    assert library.tin_shift(torch.ones(1, 2, 1, 1), [[1]]).flatten().tolist() == [0, 1]
-
-
-def test_patch_warns_if_it_finds_nothing(monkeypatch):
-    monkeypatch.delitem(sys.modules, "torchvision.ops.roi_align")
-    with pytest.warns(RuntimeWarning, match="import the model first") as warnings:
-        patch()
-    assert warnings[0].filename == __file__
+def test_patch_as_a_call_lasts():
+    # In a process of its own, since the other tests need PyTorch unpatched.
+    script = """
+        import opgraft as og
+        og.compat.patch()
+        import MultiScaleDeformableAttention, torch
+        torch.nn.functional.grid_sample(torch.ones(1, 1, 1, 1), torch.zeros(1, 1, 1, 2))
+        assert og.stats()["launches"] > 0
+    """
+    subprocess.run([sys.executable, "-c", textwrap.dedent(script)], check=True)
 
 
 def test_mask_rcnn_has_the_same_losses_and_gradients(device):

@@ -1,43 +1,87 @@
-"""Swaps the drop-ins into the libraries that are loaded."""
+"""Swaps the drop-ins into other libraries."""
 
 import contextlib
 import functools
 import importlib
+import inspect
 import sys
 from collections.abc import Iterator
 from types import FunctionType, ModuleType
 from typing import Any
 
-from .._errors import warn
+from ._imports import watching
 
-# A row is a module of theirs, a name in it, and our module that has a drop-in of that name. Their
-# layers need no row: each calls one of these, so layers that exist already are swapped too.
-_ORIGINALS = (
-    ("torchvision.ops.roi_align", "roi_align", ".torchvision"),
-    ("mmcv.ops.roi_align", "roi_align", ".mmcv"),
-    ("mmcv.ops.tin_shift", "tin_shift", ".mmcv"),
-    ("mmaction.models.backbones.resnet_tin", "linear_sampler", ".tin"),
-    ("cuda_shift.rtc_wrap", "ShiftFeatureFunc", ".tin"),
-    ("ops.temporal_interlace", "linear_sampler", ".tin"),
-)
+# For a module of theirs, a name in it, and our module that has a drop-in of that name. Their layers
+# need no row: each calls one of these, so layers that exist already are swapped too.
+_ORIGINALS = {
+    "torch.nn.functional": ("grid_sample", ".torch"),
+    "torchvision.ops.roi_align": ("roi_align", ".torchvision"),
+    "mmcv.ops.roi_align": ("roi_align", ".mmcv"),
+    "mmcv.ops.tin_shift": ("tin_shift", ".mmcv"),
+    "mmcv.ops.multi_scale_deform_attn": ("MultiScaleDeformableAttnFunction", ".mmcv"),
+    "mmaction.models.backbones.resnet_tin": ("linear_sampler", ".tin"),
+    "cuda_shift.rtc_wrap": ("ShiftFeatureFunc", ".tin"),
+    "ops.temporal_interlace": ("linear_sampler", ".tin"),
+}
+
+# The name of Deformable DETR's extension, and of the layer that transformers has in its place.
+_DEFORMABLE = "MultiScaleDeformableAttention"
 
 
 def patch() -> contextlib.AbstractContextManager[object]:
-    """Makes the libraries that are loaded use the drop-ins, in every thread.
+    """Makes other libraries use the drop-ins, in every thread, whether or not they are loaded yet.
 
     That lasts for good or, if the result is used in a `with`, until the block ends. It reaches each
     module that has imported an original, under whatever name.
     """
     undo = contextlib.ExitStack()
-    loaded = [row for row in _ORIGINALS if hasattr(sys.modules.get(row[0]), row[1])]
-    if not loaded:
-        warn("opgraft.compat.patch found no library that it knows; import the model first")
-    for theirs, name, ours in loaded:
-        original = getattr(sys.modules[theirs], name)
-        substitute = _copy_of(getattr(importlib.import_module(ours, __package__), name))
+    _offer_extension(undo)
+    undo.enter_context(watching(_ORIGINALS.__contains__, functools.partial(_swap_original, undo)))
+    undo.enter_context(watching(_is_of_transformers, functools.partial(_swap_layer, undo)))
+    return undo
+
+
+def _ours(module: str) -> ModuleType:
+    """Not imported with this one, since they all import PyTorch."""
+    return importlib.import_module(module, __package__)
+
+
+def _offer_extension(undo: contextlib.ExitStack) -> None:
+    ours, theirs = _ours("._deformable"), sys.modules.get(_DEFORMABLE)
+    if theirs is None:
+        sys.modules[_DEFORMABLE] = ours
+        undo.callback(sys.modules.pop, _DEFORMABLE, None)
+    elif theirs is not ours:
+        for name in "ms_deform_attn_forward", "ms_deform_attn_backward":
+            _swap(undo, theirs, name, ours)
+
+
+def _swap_original(undo: contextlib.ExitStack, theirs: ModuleType) -> None:
+    name, ours = _ORIGINALS[theirs.__name__]
+    _swap(undo, theirs, name, _ours(ours))
+
+
+def _swap(undo: contextlib.ExitStack, theirs: ModuleType, name: str, ours: ModuleType) -> None:
+    if hasattr(theirs, name):
+        original, substitute = getattr(theirs, name), _copy_of(getattr(ours, name))
         _rebind(original, substitute)
         undo.callback(_rebind, substitute, original)
-    return undo
+
+
+def _is_of_transformers(module: str) -> bool:
+    return module.startswith("transformers.models.") and ".modeling_" in module
+
+
+def _swap_layer(undo: contextlib.ExitStack, theirs: ModuleType) -> None:
+    """Each model has a class of its own. One that takes other arguments stays as it is."""
+    layer, forward = vars(theirs).get(_DEFORMABLE), _ours("._transformers").forward
+    if layer is not None and _parameters(layer.forward) == _parameters(forward):
+        undo.callback(setattr, layer, "forward", layer.forward)
+        layer.forward = forward
+
+
+def _parameters(function: Any) -> list[str]:
+    return list(inspect.signature(function).parameters)
 
 
 def _copy_of(drop_in: Any) -> object:

@@ -4,8 +4,9 @@ from torch import Tensor, nn
 
 from .._catalogue import ops
 from . import _regions
+from ._deformable import ms_deform_attn_forward
 
-__all__ = ["RoIAlign", "TINShift", "roi_align", "tin_shift"]
+__all__ = ["MultiScaleDeformableAttnFunction", "RoIAlign", "TINShift", "roi_align", "tin_shift"]
 
 
 def roi_align(
@@ -52,6 +53,12 @@ class RoIAlign(nn.Module):
     def extra_repr(self) -> str:
         names = "output_size", "spatial_scale", "sampling_ratio", "pool_mode", "aligned"
         return ", ".join(f"{name}={getattr(self, name)}" for name in (*names, "use_torchvision"))
+
+
+class MultiScaleDeformableAttnFunction:
+    """`apply` takes the inputs of `ops.deform_attention`, and an `im2col_step` that it ignores."""
+
+    apply = staticmethod(ms_deform_attn_forward)
 
 
 def tin_shift(input: Tensor, shift: Tensor) -> Tensor:

@@ -1,0 +1,21 @@
+"""The `forward` that `patch` gives to transformers' `MultiScaleDeformableAttention` layers."""
+
+from torch import Tensor
+
+from ._deformable import ms_deform_attn_forward
+
+
+def forward(
+    self: object,
+    value: Tensor,
+    value_spatial_shapes: Tensor,
+    value_spatial_shapes_list: object,
+    level_start_index: Tensor,
+    sampling_locations: Tensor,
+    attention_weights: Tensor,
+    im2col_step: int,
+) -> Tensor:
+    levels = value_spatial_shapes, level_start_index
+    return ms_deform_attn_forward(
+        value, *levels, sampling_locations, attention_weights, im2col_step
+    )
