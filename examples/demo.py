@@ -22,7 +22,9 @@ def text(array):
 
 def show(op, what, *inputs, **attributes):
     print(f"\n{op.name}: {what}")
-    print(f"  {op.outputs[0]} = {text(op(*inputs, **attributes))}")
+    results = op(*inputs, **attributes)
+    for name, result in zip(op.outputs, results if len(op.outputs) > 1 else [results], strict=True):
+        print(f"  {name} = {text(result)}")
     for name, gradient in op.grad(*inputs, **attributes).items():
         if gradient.size <= 12:
             print(f"  d_{name} = {text(gradient)}")
@@ -44,10 +46,27 @@ def show_ops():
     show(og.ops.potential, "the energy of three bodies, and minus their forces", bodies)
     show(og.ops.roi_align, "an image of 1 to 36, to 3 x 3", image, [[-2, -2, 22, 22.0]], [0], **box)
 
+    square = np.float32([1, 2, 3, 4]).reshape(1, 1, 2, 2)
+    level = [[2, 2]], [0], np.float32([0.5, 0.25]).reshape(1, 1, 1, 1, 1, 2), [[[[[10.0]]]]]
+    line = og.hash_grid_levels(1, levels=1, base=4)
+    points = np.float32([[[0], [5]]]), np.float32([[[1], [2], [7]]])
+    blur = np.full((2, 2), 0.25, np.float32)
+
+    show(og.ops.grid_sample_2d, "the middle of the image 1 2 / 3 4", square, [[[[0, 0.0]]]])
+    cube = corners.reshape(1, 1, 2, 2, 2)
+    show(og.ops.grid_sample_3d, "the middle of that cube", cube, [[[[[0, 0, 0.0]]]]])
+    value = square.reshape(1, 4, 1, 1)
+    show(og.ops.deform_attention, "ten times the middle of the first row", value, *level)
+    show(og.ops.hash_grid, "a point on a line of four vertices", [[0.25]], corners, *line)
+    show(og.ops.chamfer, "the points 0 5 against 1 2 7", *points)
+    pair = square[:, :, :1]
+    show(og.ops.correlation, "the pixels 1 2 against their neighbours", pair, pair, radius=1)
+    show(og.ops.upfirdn2d, "the same, doubled in size and blurred", pair, blur, up=2, pad0=1)
+
 
 def main():
     with og.options(device=choose_device()):
-        print("Each d_ is the gradient of the output's sum.")
+        print("Each d_ is the gradient of the real outputs' sum.")
         show_ops()
     print("\nNobody wrote those gradients. This is all that was written for one of the ops:\n")
     print(og.ops.potential.source)

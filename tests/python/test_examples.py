@@ -11,6 +11,8 @@ import pytest
 import torch
 from PIL import Image
 
+import opgraft as og
+
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples"
 
@@ -46,7 +48,7 @@ def test_the_demo_needs_no_framework():
         "runpy.run_path(sys.argv[1], run_name='__main__')"
     )
     output = run("-c", without_frameworks, EXAMPLES / "demo.py")
-    for name in ("scale", "temporal_shift", "interlace", "trilinear", "potential", "roi_align"):
+    for name in dir(og.ops):
         assert f"\n{name}:" in output
     assert "d_a = [22.4]" in output
     assert "y = [4.5 6.5 8.5 16.5 18.5 20.5 28.5 30.5 32.5]" in output
@@ -72,6 +74,15 @@ def test_colliding_galaxies_keep_their_energy(example, tmp_path):
         assert animation.n_frames == 42
     with Image.open(tmp_path / "nbody_energy.png") as plot:
         assert plot.convert("L").getextrema() == (0, 255)
+
+
+def test_the_hash_grid_learns_distances_away_from_the_surface(example, tmp_path):
+    output = example("signed_distance.py", "--steps", 100, "--batch", 256, "--output", tmp_path)
+    errors = numbers_after("off by", output)
+    assert errors[-1] < errors[0] / 10
+    assert numbers_after("eikonal", output)[-1] < 0.05
+    with Image.open(tmp_path / "signed_distance.png") as picture:
+        assert picture.convert("L").getextrema() == (0, 255)
 
 
 def test_two_bodies_of_the_simulation_go_round_in_keplers_time():
