@@ -34,7 +34,7 @@ constexpr const char* kCount = R"(op count(x[N], bin[N]: int) -> y[1000000] {
 TEST_CASE("a kernel at the speed of memory moves the least, and has nothing slow") {
   const std::string text = explained(builtin("scale"), {f32({100'000'000}), f32({1})});
   CHECK(text == containing("scale: 1 kernel; moves 800 MB; the least possible is 800 MB\n"));
-  CHECK(text == containing("  write y: each element stored once (line 2)\n"));
+  CHECK(text == containing("  write y: each element stored once (line 4)\n"));
   for (const char* absent : {"slow", "scratch", "clear"})
     CHECK(text.find(absent) == std::string::npos);
 }
