@@ -18,6 +18,9 @@ namespace {
 using Int = std::int64_t;
 using Shape = std::vector<Int>;
 
+/// Kernels keep the position of the best term in 32 bits.
+constexpr Int kSearchLimit = (Int{1} << 31) - 1;
+
 /// "x[..., N, 8]".
 std::string declaration(const Input& input) {
   const std::string sizes = join(input.shape, ", ", [](const Expr& size) { return print(size); });
@@ -257,12 +260,16 @@ class Binder {
       if (!shape.empty()) check_fits(stem_of(acc->name), DType::kF64, shape);
     }
     const auto* reduce = std::get_if<Reduce>(&stmt.node);
-    if (reduce == nullptr || reduce->reduction != Reduction::kProd) return;
-    const std::optional<Scalar> length = value_of(reduce->range.end - reduce->range.begin).value;
-    if (length && std::get<Int>(*length) > kProductLimit) {
-      refuse("the prod on line ", stmt.line, " may have at most ", kProductLimit,
-             " terms, but has ", std::get<Int>(*length));
-    }
+    if (reduce == nullptr) return;
+    const auto limit_terms = [&](const char* name, Int most) {
+      const std::optional<Scalar> length = value_of(reduce->range.end - reduce->range.begin).value;
+      if (!length || std::get<Int>(*length) <= most) return;
+      refuse("the ", name, " on line ", stmt.line, " may have at most ", most, " terms, but has ",
+             std::get<Int>(*length));
+    };
+    if (reduce->reduction == Reduction::kProd) limit_terms("prod", kProductLimit);
+    if (reduce->reduction == Reduction::kArgMax) limit_terms("argmax", kSearchLimit);
+    if (reduce->reduction == Reduction::kArgMin) limit_terms("argmin", kSearchLimit);
   }
 
   const Op& op_;

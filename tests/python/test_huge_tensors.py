@@ -40,12 +40,20 @@ def test_one_axis_that_grows_past_32_bits(x):
 
 def test_folds_along_one_axis(x):
     survey = og.op("""
-    op survey(x[N]) -> top[]: int, ones[]: int, excess[] {
-      top = argmax(x[i] for i < N)
+    op survey(x[N]) -> top[], ones[]: int, excess[] {
+      top = max(x[i] for i < N)
       ones = sum(1 for i < N if x[i] == 1)
       excess = sum(x[i] - 1 for i < N)
     }""")
-    assert [each.item() for each in survey(x)] == [MARKS[-1], COUNT - 4, 10]
+    assert [each.item() for each in survey(x)] == [5, COUNT - 4, 10]
+
+
+def test_the_longest_search(x):
+    search = og.op("op search(x[N]) -> top[]: int { top = argmax(x[i] for i < N) }")
+    longest = 2**31 - 1
+    assert search(x[-longest:]) == longest - 2
+    with pytest.raises(og.ArgumentError, match=f"may have at most {longest} terms"):
+        search(x)
 
 
 @pytest.mark.parametrize("transposed", [False, True])

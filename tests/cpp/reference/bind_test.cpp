@@ -188,5 +188,15 @@ TEST_CASE("a product has a limit") {
         "f: the prod on line 1 may have at most 4096 terms, but has 4097");
 }
 
+TEST_CASE("a search has a limit, which its result's 32 bits set") {
+  constexpr std::int64_t kMost = 2147483647;
+  for (const std::string name : {"argmax", "argmin"}) {
+    const std::string source = "op f(x[N]) -> y[]: int { y = " + name + "(x[i] for i < N) }";
+    CHECK_NOTHROW(bind_call(read_op(source), {f32({kMost})}));
+    CHECK(refusal(source.c_str(), {f32({kMost + 1})}) ==
+          "f: the " + name + " on line 1 may have at most 2147483647 terms, but has 2147483648");
+  }
+}
+
 }  // namespace
 }  // namespace og::test
