@@ -46,6 +46,10 @@ class BodyPrinter {
     return concat("og_pack<", stored_type(buffer.dtype), ", ", width_, '>');
   }
 
+  [[nodiscard]] std::string when(const Value& condition) const {
+    return is_true(condition) ? "" : concat("if (", print_(condition), ") ");
+  }
+
   void print(const Declare& declare) {
     const auto& [variable, value, changes] = declare;
     if (value.is(Kind::kShared)) {
@@ -61,6 +65,8 @@ class BodyPrinter {
            print_.pointer(*value->buffer, value[1]), ", ", print_(value[0]), ");");
       line(declarator(variable), "; ", each_lane(true), print_(variable), " = ",
            from_storage(value->buffer->dtype, raw + ".get(lane)"), ';');
+    } else if (value.is(Kind::kWideLoad) && static_cast<Lanes>(value->number) == Lanes::kHalves) {
+      load_halves(variable, value);
     } else if (value->buffer && !is_true(value[0]) && !is_vector(value[0])) {
       // A host compiler does not vectorise a loop that holds the test.
       line(declarator(variable), " = {0}; if (", print_(value[0]), ") { ", each_lane(true),
@@ -68,6 +74,17 @@ class BodyPrinter {
     } else {
       line(declarator(variable), "; ", each_lane(true, !value.is(Kind::kCheck)), print_(variable),
            " = ", print_(value), ';');
+    }
+  }
+
+  void load_halves(const Value& variable, const Value& load) {
+    const std::string what =
+        concat(name_of(load->buffer->dtype), ", ", width_, ", ", name_of_variable(variable), ", ",
+               print_.pointer(*load->buffer, load[1]));
+    if (is_vector(load[0])) {
+      line(declarator(variable), "; OG_LOAD_SOME_HALVES(", what, ", ", print_(load[0]), ");");
+    } else {
+      line(declarator(variable), " = {0}; ", when(load[0]), "OG_LOAD_HALVES(", what, ");");
     }
   }
 
@@ -91,7 +108,7 @@ class BodyPrinter {
 
   void print(const ThreadStore& store) {
     const Buffer& buffer = *store.buffer;
-    const std::string guard = is_true(store.guard) ? "" : concat("if (", print_(store.guard), ") ");
+    const std::string guard = when(store.guard);
     const std::string value = to_storage(buffer.dtype, print_(store.value));
     const bool atomic = store.mode == ThreadStore::Mode::kAtomicAdd;
     if (store.lanes == Lanes::kAligned && store.mode != ThreadStore::Mode::kAdd) {
@@ -108,13 +125,19 @@ class BodyPrinter {
         atomic
             ? concat("og_atomic_add(&", element, ", ", value, ");")
             : concat(element, store.mode == ThreadStore::Mode::kAdd ? " += " : " = ", value, ';');
+    const std::string in_every_lane =
+        store.lanes == Lanes::kHalves
+            ? concat("OG_STORE_HALVES(", name_of(buffer.dtype), ", ", width_, ", ",
+                     print_.pointer(buffer, store.address), ", ", print_(store.value), ");")
+            : lanes + action;
     if (store.masked_at_the_end && consecutive) {
-      line("{ const int lane = 0; ", guard, "{ ", lanes, action, " }");
+      line("{ const int lane = 0; ", guard, "{ ", in_every_lane, " }");
       line("  else { ", lanes, guard, action, " } }");
-      return;
+    } else if (lanes.empty() || is_vector(store.guard)) {
+      line(lanes, guard, action);
+    } else {
+      line(guard, "{ ", in_every_lane, " }");
     }
-    line(is_vector(store.guard) ? lanes + guard : concat(guard, lanes.empty() ? "" : "{ ", lanes),
-         action, lanes.empty() || is_vector(store.guard) ? "" : " }");
   }
 
   const ThreadIds& ids_;
@@ -186,10 +209,11 @@ KernelParameters parameters_of(const KernelCode& code) {
 }
 
 std::string support_source(const Target& target, DType arithmetic) {
-  const bool cuda = target.is_cuda();
   std::string text = concat("#define OG_REAL_BITS ", 8 * size_in_bytes(arithmetic), '\n');
-  for (const char* file : {"types.h", cuda ? "ptx.cuh" : "cpu.h",
-                           cuda ? "cuda.cuh" : "exponentials.h", "math.h", "fault.h"}) {
+  const std::vector<const char*> on_gpu{"types.h", "ptx.cuh", "cuda.cuh", "math.h", "fault.h"};
+  const std::vector<const char*> on_cpu{"types.h",        "cpu.h",  "halves.h",
+                                        "exponentials.h", "math.h", "fault.h"};
+  for (const char* file : target.is_cuda() ? on_gpu : on_cpu) {
     text += concat('\n', template_text(concat("kernels/", file)));
   }
   return text;

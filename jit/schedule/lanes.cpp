@@ -29,6 +29,8 @@ bool is_made_of_vectors(const Buffer& buffer, std::int64_t width) {
 Lanes LaneAccess::lanes_of(const Buffer& buffer, const Value& address, const Value& mask) const {
   const Value start = address - lane_;
   if (start.depends_on(lane_)) return Lanes::kApart;
+  const bool is_half = buffer.dtype == DType::kF16 || buffer.dtype == DType::kBF16;
+  if (is_half && !target_.is_cuda()) return Lanes::kHalves;
   const std::int64_t per_access =
       std::min<std::int64_t>(width(), target_.vector_bytes / size_in_bytes(buffer.dtype));
   const bool wide =

@@ -10,6 +10,7 @@ enum class Lanes : std::uint8_t {
   kApart,        // Each has an address of its own.
   kConsecutive,  // The address is that of lane 0.
   kAligned,      // And they can be moved by one instruction, under one mask.
+  kHalves,       // Or, on the CPU, they are 16-bit reals that are converted at once.
 };
 
 struct ThreadStore {

@@ -55,30 +55,5 @@ OG_INLINE og_real og_select(og_bool condition, og_real a, og_real b) {
 #endif
 }
 
-// These use only arithmetic and selects, so that they vectorise.
-
-OG_INLINE og_u16 og_f32_to_bf16(float value) {
-  const og_u32 bits = og_f32_to_bits(value);
-  return value != value ? 0x7fff : (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
-}
-
-OG_INLINE float og_f16_to_f32(og_u16 half) {
-  const int magnitude = half & 0x7fff;
-  const og_u32 normal = ((og_u32)magnitude << 13) + (magnitude >= 0x7c00 ? 224u << 23 : 112u << 23);
-  const og_u32 subnormal = og_f32_to_bits((float)magnitude * 0x1p-24f);
-  return og_bits_to_f32((magnitude < 0x400 ? subnormal : normal) | (og_u32)(half & 0x8000) << 16);
-}
-
-OG_INLINE og_u16 og_f32_to_f16(float value) {
-  const og_u32 bits = og_f32_to_bits(value);
-  const int magnitude = bits & 0x7fffffff;
-  const int normal =
-      (int)((og_u32)magnitude - (112u << 23) + 0xfff + ((magnitude >> 13) & 1)) >> 13;
-  // Adding a half leaves the value in the last bits, rounded to the f16 subnormals' spacing.
-  const int subnormal = og_f32_to_bits(og_bits_to_f32(magnitude) + 0.5f) - og_f32_to_bits(0.5f);
-  const int finite = magnitude < 113 << 23 ? subnormal : normal < 0x7c00 ? normal : 0x7c00;
-  return (magnitude > 0x7f800000 ? 0x7e00 : finite) | (bits >> 16 & 0x8000);
-}
-
 OG_INLINE int og_claim(og_u32* flag) { return __atomic_exchange_n(flag, 1, __ATOMIC_RELAXED) == 0; }
 OG_INLINE void og_publish(og_u32* flag) { __atomic_store_n(flag, 1, __ATOMIC_RELEASE); }

@@ -52,7 +52,7 @@ OG_INLINE og_real og_pow_int(og_real base, og_i64 exponent) {
   return exponent < 0 ? 1 / result : result;
 }
 
-OG_INLINE float og_bf16_to_f32(og_u16 half) { return og_bits_to_f32((og_u32)half << 16); }
+OG_INLINE float og_bf16_to_f32(og_u32 half) { return og_bits_to_f32(half << 16); }
 
 // On the way to a half. Rounding to an odd last bit keeps the second rounding from seeing a tie
 // that the first one made.

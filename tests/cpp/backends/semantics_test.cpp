@@ -73,6 +73,23 @@ TEST_CASE("every half survives a copy, and a narrower output rounds once") {
   }
 }
 
+TEST_CASE("vectors of halves round to even, and stop at the ends of their tensors") {
+  const Op mean =
+      read_op("op mean(x[N]) -> y[N] { y[i] = ((x[i - 3] ?? 0) + (x[i + 2] ?? 0)) / 2 }");
+  for (const DType dtype : {kF16, kBF16}) {
+    // Each pair is five steps apart, so its mean is a tie.
+    Tensor x(row_major(dtype, {101}));
+    const double ulp = dtype == kF16 ? 0x1p-10 : 0x1p-7;
+    for (Int i = 0; i < x.size(); ++i) x.set(i, 1 + static_cast<double>(i) * ulp);
+    const Tensor expected = run(mean, {x})[0];
+    on_every_backend(
+        [&](const RunOptions& options) {
+          CHECK(difference(run(mean, {x}, options)[0], expected, 0) == "");
+        },
+        1);
+  }
+}
+
 TEST_CASE("a sum into halves is kept in f32") {
   // In f16 it would stick at 2048.
   check_exactly("op f(x[N], k[N]: int) -> y[2] { for i < N { y[k[i]] += x[i] } }",
