@@ -293,8 +293,8 @@ def test_patch_as_a_call_lasts():
     script = """
         import opgraft as og
         og.compat.patch()
-        import MultiScaleDeformableAttention, torch
-        torch.nn.functional.grid_sample(torch.ones(1, 1, 1, 1), torch.zeros(1, 1, 1, 2))
+        import MultiScaleDeformableAttention, torch, torchvision
+        torchvision.ops.RoIAlign(1, 1.0, 1)(torch.ones(1, 1, 1, 1), torch.zeros(1, 5))
         assert og.stats()["launches"] > 0
     """
     subprocess.run([sys.executable, "-c", textwrap.dedent(script)], check=True)

@@ -1,32 +1,29 @@
 """Tells of modules as they are imported, before their importers take any name from them."""
 
-import contextlib
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.abc import Loader
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 
-@contextlib.contextmanager
-def watching(wanted: Callable[[str], bool], tell: Callable[[ModuleType], None]) -> Iterator[None]:
-    """Calls `tell` with each module, loaded or yet to be, whose name is `wanted`."""
+def watch(
+    wanted: Callable[[str], bool], tell: Callable[[str, ModuleType], None]
+) -> Callable[[], None]:
+    """Tells of each module, loaded or yet to be, whose name is `wanted`. The result stops that."""
+    for name, module in list(sys.modules.items()):
+        if wanted(name) and module is not None:
+            tell(name, module)
     finder = _Finder(wanted, tell)
     sys.meta_path.insert(0, finder)
-    try:
-        for name, module in list(sys.modules.items()):
-            if wanted(name) and module is not None:
-                tell(module)
-        yield
-    finally:
-        sys.meta_path.remove(finder)
+    return lambda: sys.meta_path.remove(finder)
 
 
 @dataclass(eq=False)
 class _Finder:
     wanted: Callable[[str], bool]
-    tell: Callable[[ModuleType], None]
+    tell: Callable[[str, ModuleType], None]
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
@@ -48,6 +45,9 @@ class _Loader(Loader):
     real: Loader
     finder: _Finder
 
+    def __getattr__(self, name: str) -> object:
+        return getattr(self.real, name)
+
     def create_module(self, spec: ModuleSpec) -> ModuleType | None:
         return self.real.create_module(spec)
 
@@ -55,4 +55,4 @@ class _Loader(Loader):
         module.__loader__ = self.spec.loader = self.real
         self.real.exec_module(module)
         if self.finder in sys.meta_path:
-            self.finder.tell(module)
+            self.finder.tell(self.spec.name, module)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from types import FunctionType, ModuleType
 from typing import Any
 
-from ._imports import watching
+from ._imports import watch
 
 # For a module of theirs, a name in it, and our module that has a drop-in of that name. Their layers
 # need no row: each calls one of these, so layers that exist already are swapped too.
@@ -36,8 +36,8 @@ def patch() -> contextlib.AbstractContextManager[object]:
     """
     undo = contextlib.ExitStack()
     _offer_extension(undo)
-    undo.enter_context(watching(_ORIGINALS.__contains__, functools.partial(_swap_original, undo)))
-    undo.enter_context(watching(_is_of_transformers, functools.partial(_swap_layer, undo)))
+    undo.callback(watch(_ORIGINALS.__contains__, functools.partial(_swap_original, undo)))
+    undo.callback(watch(_is_of_transformers, functools.partial(_swap_layer, undo)))
     return undo
 
 
@@ -56,8 +56,8 @@ def _offer_extension(undo: contextlib.ExitStack) -> None:
             _swap(undo, theirs, name, ours)
 
 
-def _swap_original(undo: contextlib.ExitStack, theirs: ModuleType) -> None:
-    name, ours = _ORIGINALS[theirs.__name__]
+def _swap_original(undo: contextlib.ExitStack, module: str, theirs: ModuleType) -> None:
+    name, ours = _ORIGINALS[module]
     _swap(undo, theirs, name, _ours(ours))
 
 
@@ -72,7 +72,7 @@ def _is_of_transformers(module: str) -> bool:
     return module.startswith("transformers.models.") and ".modeling_" in module
 
 
-def _swap_layer(undo: contextlib.ExitStack, theirs: ModuleType) -> None:
+def _swap_layer(undo: contextlib.ExitStack, _: str, theirs: ModuleType) -> None:
     """Each model has a class of its own. One that takes other arguments stays as it is."""
     layer, forward = vars(theirs).get(_DEFORMABLE), _ours("._transformers").forward
     if layer is not None and _parameters(layer.forward) == _parameters(forward):
