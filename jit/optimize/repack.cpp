@@ -67,7 +67,8 @@ std::optional<std::size_t> sampled_channels(const BufferRef& buffer, const Nest&
   return {};
 }
 
-Values variables_over(const Values& shape) {
+/// One that the program has already keeps its name, since equal values come to share one.
+Values variables_over(const Values& shape, const Program& program) {
   Values at;
   Values taken;
   for (const Value& size : shape) {
@@ -75,6 +76,7 @@ Values variables_over(const Values& shape) {
     if (!single) taken.push_back(first_free_variable(size, taken, concat("i", at.size())));
     at.push_back(single ? int_value(0) : taken.back());
   }
+  visit(program.roots(), [&](const Value& node) { std::ranges::replace(at, node, node); });
   return at;
 }
 
@@ -110,7 +112,7 @@ void repack(Program& program, const BufferRef& buffer, std::size_t axis,
   }
   std::ranges::replace(program.cleared, buffer, packed);
 
-  const Values at = variables_over(buffer->shape);
+  const Values at = variables_over(buffer->shape, program);
   if (buffer->role == Buffer::Role::kInput) {
     Store copy = covering_store(buffer, at, element(buffer, at));
     store_packed(copy);
