@@ -1,6 +1,7 @@
 #include "jit/optimize/logic.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "jit/optimize/interval.h"
 #include "jit/optimize/linear.h"
@@ -15,13 +16,24 @@ std::optional<Value> exact_difference(const Value& a, const Value& b) {
   return b - a;
 }
 
+/// The same sign from smaller coefficients, so that the tests of a vector's lanes become one:
+/// `4 * i - 3` and `4 * i - 1` are both `i - 1`.
+Value in_lowest_terms(const Value& slack) {
+  std::int64_t factor = 0;
+  for (const std::int64_t coefficient : slack->coefficients) {
+    if (coefficient == Interval{}.low) return slack;
+    factor = std::gcd(factor, coefficient);
+  }
+  return factor > 1 ? floor_divide(slack, int_value(factor)) : slack;
+}
+
 Value order_ints(Prim prim, const Value& a, const Value& b) {
   const auto difference = exact_difference(a, b);
   if (!difference) return as_written(prim, {a, b});
   const Value slack = *difference - int_value(prim == Prim::kLess ? 1 : 0);
   if (is_never_negative(slack)) return constant(true);
   if (is_never_negative(int_value(-1) - slack)) return constant(false);
-  return as_written(Prim::kLessEqual, {int_value(0), slack});
+  return as_written(Prim::kLessEqual, {int_value(0), in_lowest_terms(slack)});
 }
 
 bool is_slack(const Value& condition) {

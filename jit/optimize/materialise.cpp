@@ -4,10 +4,10 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "jit/optimize/define.h"
 #include "jit/optimize/estimate.h"
 #include "jit/optimize/fold.h"
 #include "jit/optimize/simplify.h"
+#include "jit/optimize/tables.h"
 
 namespace og {
 namespace {
@@ -18,6 +18,9 @@ constexpr double kSharedRepeats = 8;
 constexpr double kWorthStoring = 32;
 /// One team runs each instance of an inline fold, so a few this long leave the device idle.
 constexpr double kLongFold = 1 << 15;
+
+/// A team cannot hold whole cache lines of this many rows from one sweep to the next.
+constexpr double kManyRows = 1024;
 
 struct Effort {
   double terms = 0;
@@ -40,26 +43,19 @@ Effort effort_of(const Value& folded) {
   return effort;
 }
 
-/// A fold as a table over its variables, which are renumbered so that it is known again in a nest
-/// that numbers them otherwise.
-struct Table {
-  Values indices;
-  Values axes;
-  Value entry;
-};
-
-Table table_of(const Value& folded) {
-  Values indices = folded.variables();
-  std::stable_sort(indices.begin(), indices.end(), [](const Value& a, const Value& b) {
-    return typical(extent_of(a)) < typical(extent_of(b));
+/// Whether a fold goes down the columns of a tensor, so that each line of memory that it reads
+/// belongs to many of its instances.
+bool crosses_the_grain(const Value& folded) {
+  const Values instances = folded.variables();
+  bool crosses = false;
+  visit({folded[1]}, [&](const Value& node) {
+    if (!node.is(Kind::kElement) || !node.depends_on(folded[0])) return;
+    for (std::size_t axis = 0; axis < node->operands.size(); ++axis) {
+      crosses |= int_constant(node->buffer->strides[axis]) == 1 &&
+                 contains(instances, node[axis]) && typical(extent_of(node[axis])) > kSharedRepeats;
+    }
   });
-  Values axes;
-  Substitution::Bindings renumbered;
-  for (const Value& index : indices) {
-    axes.push_back(first_free_variable(extent_of(index), axes, index->label));
-    renumbered.emplace_back(index, axes.back());
-  }
-  return {indices, axes, Substitution(renumbered)(folded)};
+  return crosses;
 }
 
 /// Where a value stands.
@@ -77,7 +73,12 @@ struct Site {
 
 class Materialiser {
  public:
-  Materialiser(Program& program, const Teams& teams) : program_(program), teams_(teams) {}
+  Materialiser(Program& program, const Teams& teams)
+      : program_(program),
+        teams_(teams),
+        tables_(program.scratch,
+                "a reduction that many threads would repeat, or too few would share",
+                [this](const Nest& nest) { append(nest); }) {}
 
   void append(const Nest& nest) {
     Lifted done;
@@ -99,7 +100,7 @@ class Materialiser {
     if (value.is(Kind::kFold)) {
       const bool is_the_store =
           value == site.store.value && value.variables().size() == site.store.loops().size();
-      if (!is_the_store && pays(value, site)) return stored(value);
+      if (!is_the_store && pays(value, site)) return tables_.read(value);
     }
     return done.emplace(key, lift_operands(value, std::move(site), done)).first->second;
   }
@@ -137,34 +138,20 @@ class Materialiser {
   }
 
   [[nodiscard]] bool pays(const Value& folded, const Site& site) const {
-    const Values instances = folded.variables();
-    if (std::any_of(instances.begin(), instances.end(), is_dynamic)) return false;
-    if (!stored_.empty() && stored_.contains(table_of(folded).entry)) return true;
-    if (!program_.scratch.has_room(folded->type, typical_count(instances))) return false;
+    if (tables_.holds(folded)) return true;
+    if (!tables_.can_take(folded)) return false;
     const Effort effort = effort_of(folded);
-    return (repeats(folded, effort, site) > kSharedRepeats && effort.terms > kWorthStoring) ||
-           (typical_count(instances) < teams_.count && effort.terms >= kLongFold);
-  }
-
-  Value stored(const Value& folded) {
-    const Table table = table_of(folded);
-    if (!stored_.contains(table.entry)) {
-      const Scratch::Use use{
-          .name = folded->label.empty() ? "total" : folded->label,
-          .purpose = "a reduction that many threads would repeat, or too few would share"};
-      const BufferRef buffer = program_.scratch.allocate(use, folded->type, extents_of(table.axes));
-      append({{covering_store(buffer, table.axes, table.entry)}});
-      stored_.emplace(table.entry, buffer);
+    const bool is_swept_again = contains(site.store.loops(), folded[0]);
+    if (is_swept_again && typical(extent_of(folded[0])) > kManyRows && crosses_the_grain(folded)) {
+      return true;
     }
-    Value value = element(stored_.at(table.entry), table.indices);
-    if (folded->type != Type::kInt) return value;
-    // Reading an index back must not lose its range, or loops and reads would lose their proofs.
-    return maximum(minimum(value, int_value(folded->bounds.high)), int_value(folded->bounds.low));
+    return (repeats(folded, effort, site) > kSharedRepeats && effort.terms > kWorthStoring) ||
+           (typical_count(folded.variables()) < teams_.count && effort.terms >= kLongFold);
   }
 
   Program& program_;
   Teams teams_;
-  std::unordered_map<Value, BufferRef> stored_;
+  Tables tables_;
 };
 
 }  // namespace

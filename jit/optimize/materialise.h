@@ -1,5 +1,5 @@
 // Moving a fold to scratch, and so to an earlier kernel, where leaving it inline would repeat it
-// for many elements, or would leave a long loop to a few blocks.
+// for many elements, leave a long loop to a few blocks, or read memory in narrow strips.
 #pragma once
 
 #include "jit/optimize/program.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "jit/optimize/fold.h"
+#include "jit/optimize/linear.h"
 #include "jit/optimize/simplify.h"
 
 namespace og {
@@ -24,6 +25,15 @@ struct Pair {
   }
   [[nodiscard]] bool has(const Value& variable) const {
     return variable == outer || variable == inner;
+  }
+  /// Whether both loops move several indices that come from data, as a grid's axes move the row
+  /// and the column of its samples. Those lie close for a square of points, but not for a strip.
+  [[nodiscard]] bool steers(const Value& address) const {
+    const auto is_steered = [&](const Linear::Term& term) {
+      return term.value.depends_on_data() && term.value.depends_on(outer) &&
+             term.value.depends_on(inner);
+    };
+    return std::ranges::count_if(Linear(address).terms, is_steered) > 1;
   }
 };
 
@@ -78,6 +88,8 @@ Nest merge_loops(Nest nest) {
             return address.depends_on_any({outer, inner});
           });
       if (outer == inner || sample == addresses.end() || !pair.is_joined_in({*sample})) continue;
+      const auto is_steered = [&](const Value& address) { return pair.steers(address); };
+      if (std::ranges::any_of(addresses, is_steered)) continue;
       if (auto merged = merge(nest, pair)) return merge_loops(std::move(*merged));
     }
   }

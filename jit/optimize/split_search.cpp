@@ -3,6 +3,7 @@
 #include "jit/optimize/estimate.h"
 #include "jit/optimize/fold.h"
 #include "jit/optimize/simplify.h"
+#include "jit/optimize/tables.h"
 
 namespace og {
 namespace {
@@ -24,7 +25,7 @@ bool is_worth_splitting(const Value& node, double elements) {
          typical_count(node[1].variables()) >= kTermsPerElement * elements;
 }
 
-Value in_two_steps(const Value& search) {
+Value in_two_steps(const Value& search, Tables& tables) {
   const Value& variable = search[0];
   const Value& extent = extent_of(variable);
   const Value length = int_value(kRun);
@@ -42,18 +43,25 @@ Value in_two_steps(const Value& search) {
   };
   const Combine how = search->combine;
   const Value best_in_run = fold(how, step, {term_from(start_of(run)), step}).value;
-  const Value start = start_of(fold(how, run, {best_in_run, run}).result());
+  const Value best_run = fold(how, run, {best_in_run, run}).result().labelled("best_run");
+  if (!tables.holds(best_run) && !tables.can_take(best_run)) return search;
+  // In one kernel the two searches would share a placement, which can suit only one.
+  const Value start = start_of(tables.read(best_run));
   return start + minimum(fold(how, step, {term_from(start), step}).result(), length - int_value(1));
 }
 
 }  // namespace
 
 Program split_searches(Program program) {
-  for (Nest& nest : program.nests) {
+  Tables tables(program.scratch, "the run of terms in which each long search ends",
+                [&](const Nest& nest) { program.nests.push_back(nest); });
+  for (const Nest& nest : std::exchange(program.nests, {})) {
     const double elements = nest.elements_moved();
-    nest = map_values(std::move(nest), rewriter([&](const Value& node) {
-                        return is_worth_splitting(node, elements) ? in_two_steps(node) : node;
-                      }));
+    const auto split = rewriter([&](const Value& node) {
+      return is_worth_splitting(node, elements) ? in_two_steps(node, tables) : node;
+    });
+    Nest rewritten = map_values(nest, split);
+    program.nests.push_back(std::move(rewritten));
   }
   return program;
 }

@@ -4,18 +4,18 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <utility>
 
 namespace og {
 
 /// Addresses that form a box: each side is a step and a count.
 class Box {
  public:
-  void add_side(double step, double count) {
+  /// A step that is a guess says how far apart the addresses are, but not where they land.
+  void add_side(double step, double count, bool is_guess = false) {
     if (step == 0 || count <= 1 || used_ == sides_.size()) return;
     std::size_t at = used_++;
-    for (; at > 0 && sides_[at - 1].first > step; --at) sides_[at] = sides_[at - 1];
-    sides_[at] = {step, count};
+    for (; at > 0 && sides_[at - 1].step > step; --at) sides_[at] = sides_[at - 1];
+    sides_[at] = {step, count, is_guess};
   }
 
   struct Footprint {
@@ -25,14 +25,13 @@ class Box {
   [[nodiscard]] Footprint footprint(double element, double granule) const {
     double run = element;
     double runs = 1;
-    for (std::size_t i = 0; i < used_; ++i) {
-      const auto [step, count] = sides_[i];
+    for_each_side([&](double step, double count) {
       if (step <= std::max(run, granule)) {
         run += step * (count - 1);
       } else {
         runs *= count;
       }
-    }
+    });
     // Runs that do not tile the granules start anywhere in one, and often reach into another.
     const double granules = run / granule;
     const bool tiles =
@@ -40,25 +39,35 @@ class Box {
     return {runs, runs * (tiles ? std::ceil(granules) : (run - element) / granule + 1)};
   }
 
-  /// How many addresses differ, where the steps of some sides land on those of others.
+  /// How many addresses differ.
   [[nodiscard]] double distinct() const {
-    double done = 1;
-    double unit = 0;
-    double along = 1;
-    for (std::size_t i = 0; i < used_; ++i) {
-      const auto [step, count] = sides_[i];
-      if (step <= unit * along && std::fmod(step, unit) == 0) {
-        along += step / unit * (count - 1);
-      } else {
-        done *= std::exchange(along, count);
-        unit = step;
-      }
-    }
-    return done * along;
+    double addresses = 1;
+    for_each_side([&](double /*step*/, double count) { addresses *= count; });
+    return addresses;
   }
 
  private:
-  std::array<std::pair<double, double>, 16> sides_;
+  struct Side {
+    double step;
+    double count;
+    bool is_guess;
+  };
+
+  /// Shortest step first. A side whose steps land on those of the one before only lengthens it.
+  template <class Body>
+  void for_each_side(Body body) const {
+    for (std::size_t i = 0; i < used_;) {
+      auto [step, count, is_guess] = sides_[i];
+      for (++i; i < used_ && !is_guess && !sides_[i].is_guess; ++i) {
+        const double ratio = sides_[i].step / step;
+        if (ratio > count || ratio != std::floor(ratio)) break;
+        count += ratio * (sides_[i].count - 1);
+      }
+      body(step, count);
+    }
+  }
+
+  std::array<Side, 16> sides_;
   std::size_t used_ = 0;
 };
 

@@ -62,6 +62,18 @@ Placement along_fastest(const Kernel& kernel, Placement plain, int width) {
   return plain;
 }
 
+/// `plain` with each warp along its fastest spread axis. That alone changes nothing, but another
+/// axis can then take threads without breaking up the warp.
+std::optional<Placement> in_whole_warps(const Kernel& kernel, Placement plain) {
+  for (auto axis = plain.order.rbegin(); axis != plain.order.rend(); ++axis) {
+    if (!plain.splits[*axis].spread) continue;
+    if (*axis == plain.order.back() || kernel.axes[*axis].extent < kWarp) break;
+    plain.splits[*axis].threads = kWarp;
+    return plain;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::vector<std::size_t> source_order(const Kernel& kernel) {
@@ -95,6 +107,7 @@ std::vector<Placement> starting_placements(const Kernel& kernel,
     starts.push_back(along_fastest(kernel, plain, natural));
     starts.push_back(along_fastest(kernel, spread, 1));
     if (spread != plain) starts.push_back(along_fastest(kernel, spread, natural));
+    if (auto in_warps = in_whole_warps(kernel, plain)) starts.push_back(*std::move(in_warps));
   }
   return starts;
 }

@@ -16,6 +16,10 @@ constexpr double kPiecemeal = 4;
 /// In bytes: a run whose ends no longer matter, and a step that leaves a page of memory.
 constexpr double kLongRun = 512;
 constexpr double kPage = 4096;
+/// A warp's samples along a grid fall in this many rows, and there each in a sector of its own.
+constexpr double kRowsSampled = 4;
+/// Stores that fill a sector between them take this much longer if a thread has several such sets.
+constexpr double kInterleaving = 1.15;
 /// On a CPU, an addition waits this long for the one before it.
 constexpr double kAdditionLatency = 4;
 
@@ -43,6 +47,9 @@ class Tally {
     for (const Arithmetic& arithmetic : profile_.arithmetic) add(arithmetic);
     for (const Folding& folding : profile_.foldings) add(folding);
     for (const Stream& stream : profile_.streams) add(stream);
+    if (slab_bytes_ > machine_.last_cache) {
+      demand_.wasted_bytes += revisited_bytes_ * (1 - machine_.last_cache / slab_bytes_);
+    }
     add_waiting_for_loads();
     return demand_;
   }
@@ -254,7 +261,7 @@ class Tally {
     Box at_once;
     for_each_axis(stream.usage.axes, [&](std::size_t axis) {
       const double step = stream.strides[axis] * element;
-      at_once.add_side(step, axes_[axis].span_at_once);
+      at_once.add_side(step, axes_[axis].span_at_once, stream.guessed[axis]);
       skewed |= step > kLongRun / 2 && std::fmod(step, machine_.sector) != 0;
       if (step > element) shortest_leap = std::min(shortest_leap, step);
     });
@@ -287,14 +294,27 @@ class Tally {
   void add_revisits(const Stream& stream) {
     const double element = size_in_bytes(stream.buffer->dtype);
     double slab = stream.elements * element;
+    double run = element;
+    for_each_axis(stream.consecutive, [&](std::size_t axis) { run *= kernel_.axes[axis].extent; });
+    const double fetched = element * std::max(1.0, std::max(machine_.burst, machine_.sector) / run);
     for (const std::size_t axis : placement_.order) {
       if (axis >= kProfiledAxes || !stream.usage.axes[axis]) continue;
       if (stream.jumps[axis]) break;
       slab /= axes_[axis].counts.spread;
     }
-    const double missed = 1 - std::min(1.0, machine_.last_cache / slab);
-    demand_.wasted_bytes += std::max(0.0, stream.visits - stream.elements) * element * missed *
-                            (stream.direction == Stream::Direction::kAdd ? 2 : 1);
+    slab_bytes_ += slab;
+    revisited_bytes_ += std::max(0.0, stream.visits - stream.elements) * fetched *
+                        (stream.direction == Stream::Direction::kAdd ? 2 : 1);
+  }
+
+  [[nodiscard]] double interleaving(const Stream& stream, double trips) const {
+    double in_a_set = 1;
+    for_each_axis(stream.consecutive, [&](std::size_t axis) {
+      const Split& split = placement_.splits[axis];
+      if (split.tile() == split.unroll) in_a_set *= split.unroll;
+    });
+    const double sets = trips * copies_of(stream.usage.axes).unrolled / in_a_set;
+    return in_a_set > 1 && sets > 1 ? kInterleaving : 1;
   }
 
   /// The share of a thread's unrolled loads that differ. In a window, `x[p + i]`, most do not.
@@ -318,20 +338,34 @@ class Tally {
   void add(const Stream& stream) {
     const double element = size_in_bytes(stream.buffer->dtype);
     Copies copies = copies_of(stream.usage.axes);
-    copies.unrolled *= share_loaded(stream);
+    const double share = share_loaded(stream);
+    copies.unrolled *= share;
     if (stream.jumps.any()) add_revisits(stream);
     double straddling = 0;  // Taps along a vector, which each reach into the next.
     Box warp;
+    Box by_strides;  // The same, without the guesses.
     Box block;
     for_each_axis(stream.usage.axes, [&](std::size_t axis) {
       const Split& split = placement_.splits[axis];
       const AxisUse& use = axes_[axis];
       const double step = stream.strides[axis] * element;
       if (split.vector > 1 && target_.is_cuda() && is_wide(stream)) straddling = stream.halo[axis];
-      warp.add_side(step * split.vector, use.threads_in_warp);
-      warp.add_side(step * split.tile() * use.counts.serial, use.teams_in_warp);
+      const bool guess = stream.guessed[axis];
+      const auto add_lanes = [&](Box& box) {
+        box.add_side(step * split.vector, use.threads_in_warp, guess);
+        box.add_side(step * split.tile() * use.counts.serial, use.teams_in_warp, guess);
+      };
+      if (stream.strays[axis]) {
+        const double samples = use.threads_in_warp * use.teams_in_warp;
+        warp.add_side(std::max(step, kPage), std::min(samples, kRowsSampled), true);
+        warp.add_side(std::max(step, machine_.sector), samples / kRowsSampled, true);
+      } else {
+        add_lanes(warp);
+      }
+      if (!guess) add_lanes(by_strides);
       block.add_side(step,
-                     std::min(use.span_in_block + stream.halo[axis], kernel_.axes[axis].extent));
+                     std::min(use.span_in_block + stream.halo[axis], kernel_.axes[axis].extent),
+                     guess && !stream.strays[axis]);
     });
     if (machine_.burst > 0) add_broken_bursts(stream, block);
     const double width =
@@ -343,18 +377,24 @@ class Tally {
     const double lines = warp.footprint(element * width, machine_.line).granules;
     const Box::Footprint tile = block.footprint(element, machine_.sector);
     const bool loads = stream.direction == Stream::Direction::kLoad;
+    // A GPU's first cache serves two lines in a turn, unless a stride puts them in the same banks.
+    const double filled = std::min(lines, element * width * machine_.warp / machine_.line);
+    const double strided = by_strides.footprint(element * width, machine_.line).granules;
+    const double turns = loads ? std::max({lines / 2, filled, strided}) : lines;
 
     for_each_loop(stream.usage, [&](std::size_t loop, auto places) {
       LoopUse& use = loops_[loop];
       issue(loop, requests * machine_.instructions_per_access * (piecemeal ? kPiecemeal : 1));
-      demand_.lines += use.trips * requests * lines;
+      demand_.lines += use.trips * requests * turns;
       demand_.sector_cycles += tile.runs * stream.regions * machine_.cycles_per_run;
       const double uncached = use.trips * requests * sectors * block_ / machine_.warp;
       if (!loads && target_.is_cuda()) {
         // A GPU's first cache does not gather stores.
         const bool adds = stream.direction == Stream::Direction::kAdd;
-        demand_.sector_cycles += uncached * (adds ? machine_.cycles_per_atomic_sector
-                                                  : machine_.cycles_per_stored_sector);
+        demand_.sector_cycles +=
+            uncached * (adds ? machine_.cycles_per_atomic_sector +
+                                   machine_.cycles_per_atomic_line * lines / sectors
+                             : machine_.cycles_per_stored_sector * interleaving(stream, use.trips));
         return;
       }
       if (stream.direction == Stream::Direction::kAdd && shares_lines(stream)) {
@@ -365,16 +405,21 @@ class Tally {
       demand_.tile_bytes += needed * machine_.sector;
       // Even a cache that is too small keeps a sector from one trip of the loop to the next.
       const std::size_t axis = profile_.places[loop].axis;
-      const double advance = loop == 0
-                                 ? machine_.sector
-                                 : stream.strides[axis] * element * placement_.splits[axis].tile();
+      const double advance =
+          loop == 0 ? machine_.sector
+                    : std::max(stream.strides[axis] * element * placement_.splits[axis].tile(),
+                               machine_.sector / axes_[axis].counts.serial);
       demand_.refetched_sectors +=
           std::max(0.0, uncached * std::min(1.0, advance / machine_.sector) - needed);
       if (!loads) return;
       use.misses += needed * machine_.sector / machine_.line;
       const double words = stream.accesses * in_registers(copies) * (element > 4 ? 2 : 1);
-      // What several sweeps share without a loop of their own stays in registers between them.
-      demand_.registers += places > 1 ? words : 0;
+      // What several copies share, or sweeps without a loop of their own, stays in registers.
+      const bool held = places > 1 || share < 1;
+      demand_.registers += held ? words : 0;
+      // So do all of a sampler's taps, since the external compiler does not reorder masked loads.
+      if (!held && stream.strays.any())
+        demand_.registers += std::max(0.0, words - machine_.words_in_flight);
       use.words_loaded += places > 1 ? words / 4 : words;
     });
   }
@@ -406,6 +451,8 @@ class Tally {
   double block_;
   std::array<AxisUse, kProfiledAxes> axes_;
   std::vector<LoopUse> loops_;
+  double slab_bytes_ = 0;  // Of all the streams that jump, which share the last cache.
+  double revisited_bytes_ = 0;
   Demand demand_{.instructions = kPrologue};
 };
 

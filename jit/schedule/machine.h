@@ -24,6 +24,7 @@ struct Machine {
   double cycles_per_sector;
   double cycles_per_stored_sector;
   double cycles_per_atomic_sector;
+  double cycles_per_atomic_line;
   double cycles_per_run;  // To start on a new run of consecutive sectors.
   double cache;
   double last_cache;  // Of all processors together, less what data that streams by takes.

@@ -48,6 +48,7 @@ struct Stream {
   std::vector<double> strides;  // For each axis, in elements: a guess where data decides.
   AxisSet consecutive;          // Axes along which the address counts up by exactly one.
   AxisSet guessed;              // Axes whose stride is a guess.
+  AxisSet strays;               // Axes whose stride holds only on average, as along a grid.
   AxisSet masked;               // Axes along which a guard, or a mask from data, may change.
   AxisSet jumps;                // Axes along which data alone says where the address goes.
   std::vector<double> halo;     // For each axis, how much further than one the accesses reach.

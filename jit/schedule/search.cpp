@@ -97,7 +97,17 @@ Choice cheapest_placement(const Kernel& kernel, const Setting& setting) {
       if (!best || is_cheaper(found.cost, best->cost)) best = std::move(found);
     }
   }
-  return std::move(best).value();
+  // Another size of block may pay only once the splits have changed to suit it.
+  const Placement winner = best.value().placement;
+  const Search search(kernel, setting, winner.order);
+  for (const int block : block_sizes(setting.target)) {
+    if (block == winner.smallest_block || block < winner.team()) continue;
+    Placement resized = winner;
+    resized.smallest_block = block;
+    Choice found = search.descend(search.priced(std::move(resized)));
+    if (is_cheaper(found.cost, best->cost)) best = std::move(found);
+  }
+  return *std::move(best);
 }
 
 Choice random_placement(const Kernel& kernel, const Setting& setting, std::mt19937_64& random) {

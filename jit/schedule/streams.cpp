@@ -18,6 +18,8 @@ namespace {
 /// that is loaded may land anywhere.
 constexpr double kComputedStep = 2;
 constexpr double kLoadedStep = 1000;
+/// The pixels over which a grid's points are taken to stray from their places.
+constexpr double kDeformation = 8;
 
 /// An address as strides, and terms that are not linear in the axes.
 struct Motion {
@@ -63,6 +65,58 @@ Values computed_from(const Value& term) {
   return variables;
 }
 
+/// Whether an int is a real position that was rounded, and perhaps clamped or scaled.
+bool is_coordinate(const Value& term, int depth = 0) {
+  constexpr int kDeepest = 6;
+  if (term.is(Prim::kToInt)) return term[0]->type == Type::kReal;
+  const bool keeps_neighbours = term.is(Kind::kLinear) || term.is(Prim::kMin) ||
+                                term.is(Prim::kMax) || term.is(Prim::kMul) ||
+                                term.is(Prim::kSelect) || term.is(Kind::kAfter);
+  return keeps_neighbours && depth < kDeepest &&
+         std::ranges::any_of(term->operands,
+                             [&](const Value& part) { return is_coordinate(part, depth + 1); });
+}
+
+/// Loaded coordinates mostly deform a grid: the last long axis moves the column by about one, and
+/// the axis before it the row. A short axis counts the samples around one point.
+void follow_grid(const Kernel& kernel, const Motion& motion, Stream& stream) {
+  std::set<double> weights;
+  AxisSet steering;
+  AxisSet others;
+  for (const auto& [term, weight] : motion.irregular) {
+    const AxisSet axes = axes_of(kernel, term.variables());
+    const bool loaded = is_coordinate(term) && term.depends_on_data();
+    if (loaded) weights.insert(weight);
+    (loaded ? steering : others) |= axes;
+    others |= axes_of(kernel, computed_from(term));
+  }
+  auto weight = weights.begin();
+  for (std::size_t axis = std::min(kernel.axes.size(), kProfiledAxes); axis-- > 0;) {
+    const bool is_long = kernel.axes[axis].extent > kDeformation;
+    if (!steering[axis] || others[axis] || motion.strides[axis] != 0 ||
+        (is_long && weight == weights.end())) {
+      continue;
+    }
+    stream.strides[axis] = is_long ? *weight++ : *weights.begin();
+    stream.halo[axis] = is_long ? kDeformation : 0;
+    stream.strays.set(axis);
+    stream.jumps.reset();
+  }
+}
+
+/// An offset that one axis looks up, before others jump about, picks that axis's slab of the
+/// tensor.
+void find_slabs(const Kernel& kernel, const Motion& motion, Stream& stream) {
+  for (const auto& [term, weight] : motion.irregular) {
+    const Values variables = term.variables();
+    if (!term.is(Kind::kLoad) || variables.size() != 1) continue;
+    const std::size_t axis = kernel.axis_of(variables[0]);
+    if (axis >= kProfiledAxes || !stream.jumps[axis] || stream.jumps.count() == 1) continue;
+    stream.strides[axis] = typical(product_of(stream.buffer->shape)) / kernel.axes[axis].extent;
+    stream.jumps.reset(axis);
+  }
+}
+
 void add_strides(const Kernel& kernel, const Motion& motion, Stream& stream) {
   for (std::size_t axis = 0; axis < std::min(motion.strides.size(), kProfiledAxes); ++axis) {
     stream.strides[axis] = std::abs(motion.strides[axis]);
@@ -71,7 +125,7 @@ void add_strides(const Kernel& kernel, const Motion& motion, Stream& stream) {
   bool stays_near = false;
   for (const auto& [term, weight] : motion.irregular) {
     const Values computed = computed_from(term);
-    stays_near |= !computed.empty();
+    stays_near |= !computed.empty() && (is_coordinate(term) || !term.depends_on_data());
     for (const Value& variable : term.variables()) {
       const std::size_t axis = kernel.axis_of(variable);
       if (axis >= kProfiledAxes) continue;
@@ -82,6 +136,8 @@ void add_strides(const Kernel& kernel, const Motion& motion, Stream& stream) {
     }
   }
   if (!stays_near) stream.jumps = stream.guessed;
+  follow_grid(kernel, motion, stream);
+  find_slabs(kernel, motion, stream);
 }
 
 /// Explains the differences between a stream's accesses as steps along its axes, where it can.
@@ -112,7 +168,8 @@ void add_halo(const Kernel& kernel, const std::vector<Motion>& motions, Stream& 
                                [&](const auto& entry) { return entry.first == own; });
           });
       for (const std::size_t axis : longest_first) {
-        if (!common && stream.strides[axis] == weight) stream.halo[axis] = kComputedStep;
+        if (common || stream.strides[axis] != weight) continue;
+        stream.halo[axis] = std::max(stream.halo[axis], kComputedStep);
       }
     }
   }

@@ -128,21 +128,19 @@ void forward(VariantBuilder& builder, const Problem& problem, const Target& targ
 
 void backward(VariantBuilder& builder, const Problem& problem, const Target& target) {
   constexpr int kTileH = 8;
-  // A warp's stores should lie together: along a row of pixels, or along the channels.
-  const bool narrow = problem.has_channels_last();
-  const int tile_w = narrow ? 8 : 16;
-  const int rows_at_once = narrow ? 4 : 2;
+  constexpr int kTileW = 8;
+  constexpr int kRowsAtOnce = 3;
   const Values& shape = problem.image->shape;
   const Value down = ceil_divide(shape[2], kTileH);
-  const Value across = ceil_divide(shape[3], tile_w);
+  const Value across = ceil_divide(shape[3], kTileW);
   const Value tiles = shape[0] * down * across;
   const ChannelSplit split =
-      split_channels({8, kWarp / tile_w, narrow ? 4 : 8}, problem.channels(), tiles, target);
+      split_channels({4, kWarp / kTileW, 4}, problem.channels(), tiles, target);
   const int threads = split.warps * kWarp;
   begin_source(builder, problem, split, threads);
   builder.define("kTileH", kTileH);
-  builder.define("kTileW", tile_w);
-  builder.define("kRowsAtOnce", rows_at_once);
+  builder.define("kTileW", kTileW);
+  builder.define("kRowsAtOnce", kRowsAtOnce);
   builder.include("tuned/roi_align/reach.cuh");
   builder.include("tuned/roi_align/backward.cuh");
 
@@ -169,10 +167,10 @@ void backward(VariantBuilder& builder, const Problem& problem, const Target& tar
                   .reals = {scale_attribute()},
                   .blocks = tiles * ceil_divide(problem.channels(), split.per_block()),
                   .threads = threads,
-                  .registers = narrow ? 80 : 128,
+                  .registers = 128,
                   .explanation = concat("write ", problem.image->name,
                                         ": each element stored once; a block owns ",
-                                        split.per_block(), " channels of ", kTileH, " x ", tile_w,
+                                        split.per_block(), " channels of ", kTileH, " x ", kTileW,
                                         " pixels, and gathers from the boxes that reach them")});
 }
 

@@ -313,5 +313,35 @@ TEST_CASE("a search goes in runs where it is long and bound by arithmetic") {
   CHECK_FALSE(in_runs({best, {f32({1000, 4096})}}));
 }
 
+TEST_CASE("the axes of a sampling grid stay apart, so that a block can take a square of it") {
+  const Compiled sampler(builtin("grid_sample_2d"),
+                         {f32({4, 32, 200, 300}), f32({4, 200, 300, 2})});
+  CHECK(sampler.variant.explanation == containing("for p < 200"));
+  CHECK(sampler.variant.explanation == containing("for q < 300"));
+}
+
+TEST_CASE("a hash grid too large for the cache is visited a few levels at a time") {
+  const auto sums_levels_apart = [](std::int64_t rows) {
+    const std::vector inputs{f32({1 << 18, 3}), f32({rows, 2}), f32({16}), i32({16}), i32({17})};
+    return backward(builtin("hash_grid"), inputs, {"x", "table"}).has("d_x_parts");
+  };
+  CHECK(sums_levels_apart(16 << 19));
+  CHECK_FALSE(sums_levels_apart(16 << 12));
+}
+
+TEST_CASE("a softmax down long columns takes a sweep for each reduction, in whole lines") {
+  const auto sweeps = [](std::int64_t length) {
+    const Layout columns{DType::kF32, {4096, length}, {1, 4096}};
+    return Compiled(read_op(kSoftmax), {columns}).sweeps();
+  };
+  CHECK(sweeps(4096) == 3);
+  CHECK(sweeps(128) == 1);
+}
+
+TEST_CASE("a window's taps come from whole vectors, at the edges too") {
+  const Compiled volume(builtin("correlation"), {f32({8, 64, 48, 64}), f32({8, 64, 48, 64})});
+  CHECK(volume.variant.explanation != containing("4 and 16 bytes"));
+}
+
 }  // namespace
 }  // namespace og::test
