@@ -16,7 +16,7 @@ from bench import machine, processes, tables
 from bench.processes import Job, JobError
 from bench.results import Row
 from bench.run import Run
-from bench.sections import SECTIONS, SLOW_TO_COMPILE
+from bench.sections import SECTIONS
 from bench.settings import Settings
 from bench.show import show
 from bench.sides import PEERS
@@ -70,11 +70,7 @@ def _outcomes(chosen, settings, compiling_processes):
     def bound(function):
         return function and partial(function, settings)
 
-    # A job with no op runs after those with one.
-    jobs = [
-        Job(name, bound(m.run), None if name in SLOW_TO_COMPILE else m.op, bound(m.start_up))
-        for name, m in sorted(chosen.items(), key=lambda item: item[0] in SLOW_TO_COMPILE)
-    ]
+    jobs = [Job(name, bound(m.run), m.op, bound(m.start_up)) for name, m in chosen.items()]
     if not compiling_processes:
         return processes.one_by_one(jobs)
     ahead = [

@@ -16,8 +16,9 @@ def _reals_and_ints(outputs):
 
 
 class JaxSide:
-    def __init__(self, name, attributes, inputs, wrt):
-        formula = partial(getattr(jax_formulas, name), **attributes)
+    def __init__(self, workload, inputs, wrt):
+        formula = partial(getattr(jax_formulas, workload.op.name), **workload.attributes)
+        jit = partial(jax.jit, compiler_options=workload.xla_options)
 
         def gradients(inputs, ints, cotangents):
             def of_wrt(chosen):
@@ -29,9 +30,9 @@ class JaxSide:
             return [by_position[i] for i in wrt]
 
         self._inputs = [jnp.from_dlpack(x) for x in inputs]
-        self._forward = jax.jit(lambda inputs: _reals_and_ints(formula(*inputs)))
+        self._forward = jit(lambda inputs: _reals_and_ints(formula(*inputs)))
         # Recomputes the reals that it needs of the forward, so that XLA can fuse the two.
-        self._backward = jax.jit(gradients)
+        self._backward = jit(gradients)
 
     def results(self, cotangents):
         reals, ints = self._forward(self._inputs)

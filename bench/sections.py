@@ -38,9 +38,6 @@ def _rows(workloads):
     }
 
 
-# On a GPU, XLA takes minutes over these. They go last, so a run that is cut short has the rest.
-SLOW_TO_COMPILE = {"gaussian"}
-
 SECTIONS = {
     "speed": _rows(WORKLOADS),
     "cliffs": _rows(CLIFFS),

@@ -80,7 +80,7 @@ def _eager_as(formula, workload, inputs):
 def _jax(workload, inputs):
     from bench.jax_side import JaxSide  # JAX is optional, and slow to import.
 
-    return JaxSide(workload.op.name, workload.attributes, inputs, differentiated(workload, inputs))
+    return JaxSide(workload, inputs, differentiated(workload, inputs))
 
 
 PEERS = {

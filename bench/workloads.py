@@ -30,6 +30,7 @@ class Workload:
     place_cotangent: Callable[[torch.Tensor], torch.Tensor] = torch.Tensor.contiguous
     # How far a peer may be from the right answer, where that is more than its type explains.
     peer_tolerance: float = 0
+    xla_options: dict = field(default_factory=dict)
 
 
 def _shrunk(factor, first, second):
@@ -266,7 +267,10 @@ WORKLOADS = {
     "stencil": Workload(
         ops.stencil, partial(_rows, rows=8192, width=8192), LevelWithPeer(0.8), linear=True
     ),
-    "gaussian": Workload(ops.gaussian_sum, _point_sets, LevelWithPeer()),
+    # XLA's autotuner takes minutes over this one.
+    "gaussian": Workload(
+        ops.gaussian_sum, _point_sets, LevelWithPeer(), xla_options={"xla_gpu_autotune_level": 0}
+    ),
     "gather": Workload(
         ops.gather_rows,
         _table_and_index,
