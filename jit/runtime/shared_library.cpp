@@ -50,7 +50,7 @@ SharedLibrary SharedLibrary::open(const std::string& file) { return {file, RTLD_
 SharedLibrary SharedLibrary::from_bytes(std::string_view bytes) {
   const File file(memfd_create("opgraft-kernels", MFD_CLOEXEC));
   if (!file.is_open() || !file.write(bytes)) throw_system_error("make a file in memory");
-  // A child that was forked in the middle of a load could load nothing itself.
+  // Holds off `fork`, whose child would have the loader's lists half changed.
   const ProcessWide<Loader> loader;
   return {unique_path_of(file, ++loader->last_serial), 0};
 }

@@ -1,10 +1,12 @@
 // A process may fork or exit whatever its other threads are doing in the library.
+#include <fcntl.h>
+#include <link.h>
+
 #include <atomic>
 #include <chrono>
 #include <cstdlib>
 #include <latch>
 #include <thread>
-#include <vector>
 
 #include "jit/runtime/diagnostics.h"
 #include "jit/runtime/process_wide.h"
@@ -55,16 +57,40 @@ TEST_CASE("a child finds no shared state half changed") {
   in_child([] { REQUIRE(ProcessWide<Pair>()->second == 1); });
 }
 
-TEST_CASE_FIXTURE(FreshCache, "a child can load code, though its parent was loading some") {
-  const Binary binary = answering(7);
+int loaded_libraries() {
+  int count = 0;
+  const auto add_one = [](dl_phdr_info*, std::size_t, void* sum) {
+    ++*static_cast<int*>(sum);
+    return 0;
+  };
+  dl_iterate_phdr(add_one, &count);
+  return count;
+}
+
+TEST_CASE_FIXTURE(FreshCache, "a child finds no library half loaded") {
+  // A library needs this file, which then becomes a pipe: its load fails when that is closed.
+  const std::string needed = folder.path() + "/needed.so";
+  const Binary plain = answering(7);
+  write_file(needed, plain.code);
+  const ScopedVariable compiler("CC", "cc -Wl,--no-as-needed " + needed);
+  const Binary slow = answering(8);
+  REQUIRE(unlink(needed.c_str()) == 0);
+  REQUIRE(mkfifo(needed.c_str(), 0600) == 0);
+
   in_child([&] {
-    std::vector<SharedLibrary> libraries;
-    std::atomic<bool> is_done = false;
-    const std::jthread loader([&] {
-      while (libraries.size() < 400) libraries.push_back(SharedLibrary::from_bytes(binary.code));
-      is_done = true;
+    const int before = loaded_libraries();
+    std::latch is_loading(1);
+    const std::jthread holder([&] {
+      const File pipe(open(needed.c_str(), O_WRONLY | O_CLOEXEC));
+      is_loading.count_down();
+      std::this_thread::sleep_for(50ms);
     });
-    while (!is_done) in_child([&] { REQUIRE(answer_of(binary) == 7); });
+    const std::jthread loader([&] { thrown<BackendError>([&] { answer_of(slow); }); });
+    is_loading.wait();
+    in_child([&] {
+      REQUIRE(loaded_libraries() == before);
+      REQUIRE(answer_of(plain) == 7);
+    });
   });
 }
 
