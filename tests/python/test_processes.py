@@ -134,7 +134,8 @@ def test_a_forked_child_is_refused_the_gpu_and_has_the_cpu():
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
-def test_exit_with_live_ops_and_threads_that_run_and_compile(device):
+def test_exit_with_live_ops_and_threads_that_run_and_compile(device, monkeypatch, tmp_path):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))  # A compile that is cut short leaves its folder.
     script = f"""
         import atexit, itertools, threading
         import numpy as np
