@@ -3,6 +3,7 @@
 #   make demo       runs the catalogue's ops with their gradients
 #   make test       lint, test-cpp, test-python, test-julia, test-embedding and test-install
 #   make test-all   the same, long runs of random ops, every mode and GPU, more installations
+#   make fuzz       random ops on all cores; SEEDS=first:end and BACKENDS=cpu,emulated,cuda choose
 #   make wheel      builds the wheel and the source archive into dist/
 #   make compat     tests that wheel under old and new PyTorch, JAX and NVRTC; ARGS picks some
 #   make sanitize   on a GPU: the tests that use it, under compute-sanitizer
@@ -12,6 +13,8 @@
 VENV ?= .venv
 BUILD ?= build/release
 JOBS ?= $(shell nproc)
+SEEDS ?= 1000:2000
+BACKENDS ?= cpu
 # Other versions format differently, and find other things.
 CLANG_FORMAT ?= clang-format-14
 CLANG_TIDY ?= clang-tidy-22
@@ -22,6 +25,7 @@ with_opgraft := PYTHONPATH=$(abspath $(BUILD))/python $(python)
 c_files = $(shell find bench capi examples jit templates tests -regextype egrep -regex '.*\.(c|cpp|h|cuh)')
 # Empty without a GPU.
 driver_major := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: \([0-9]*\).*/\1/p')
+every_backend := cpu,emulated$(driver_major:%=,cuda)
 toolkit := $(wildcard $(or $(CUDA_HOME),/usr/local/cuda))
 # They are not in the build. Without a toolkit, only those that include no header of CUDA's.
 c_programs = $(shell grep $(if $(toolkit),-l include,-L '<cuda') $(filter %.c,$(c_files)))
@@ -47,8 +51,8 @@ side_by_side = --no-print-directory --output-sync=target SIDE_BY_SIDE=1
 already_built = --assume-old=configure-tests --assume-old=library --assume-old=test-programs
 
 .PHONY: demo test test-all test-cpp test-python test-julia test-embedding test-install wheel \
-        compat sanitize bench lint format library configure-tests test-programs test-tools \
-        test-every-gpu test-every-mode
+        fuzz plant-faults compat sanitize bench lint format library configure-tests test-programs \
+        test-tools test-every-gpu test-every-mode random-tests
 
 demo: library $(VENV)/has-core $(if $(driver_major),$(if $(toolkit),,$(VENV)/has-nvrtc))
 	$(with_opgraft) examples/demo.py
@@ -59,14 +63,11 @@ test:
 	@$(MAKE) -j 2 $(side_by_side) $(already_built) \
 	  lint test-install test-embedding test-julia test-cpp test-python
 
-test-all: test
-	@$(MAKE) -j $(JOBS) $(side_by_side) \
-	  test-every-gpu test-every-mode $(addprefix test-ten-seeds-from-,$(shell seq 1000 10 1190))
+test-all: test plant-faults
+	OPGRAFT_TEST_PLACEMENTS=2 $(MAKE) fuzz SEEDS=1000:1200 BACKENDS=$(every_backend)
+	@$(MAKE) -j $(JOBS) $(side_by_side) test-every-gpu test-every-mode
 	$(with_opgraft) -m pytest -q -n $(JOBS) -m slow
 	$(python) -m pytest -q -n $(JOBS) tests/install -m slow
-
-test-ten-seeds-from-%:
-	OPGRAFT_TEST_SEEDS=$*:$$(($* + 10)) OPGRAFT_TEST_PLACEMENTS=2 $(ctest) -R random
 
 test-every-gpu:
 	OPGRAFT_TEST_EVERY_GPU=1 OPGRAFT_TEST_BACKENDS=reference $(ctest) -R backends
@@ -78,8 +79,8 @@ test-tools:
 	@$(MAKE) SIDE_BY_SIDE= $(VENV)/has-test $(VENV)/has-lint $(VENV)/has-wheel $(JULIA)
 
 # Without a toolkit, the tests take NVRTC from the wheel that came with PyTorch.
-ctest = CUDA_HOME=$(or $(toolkit),$(wildcard $(abspath $(VENV))/lib/*/site-packages/nvidia/cu13)) \
-        ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error
+with_nvrtc = CUDA_HOME=$(or $(toolkit),$(wildcard $(abspath $(VENV))/lib/*/site-packages/nvidia/cu13))
+ctest = $(with_nvrtc) ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error
 
 test-cpp: test-programs $(VENV)/has-test
 	$(ctest)
@@ -100,6 +101,18 @@ test-embedding: library $(JULIA) $(VENV)/has-test
 
 test-install: wheel $(VENV)/has-lint $(VENV)/has-test
 	$(python) -m pytest -q -n $(JOBS) tests/install
+
+fuzz: random-tests $(if $(findstring cuda,$(BACKENDS)),$(if $(toolkit),,$(VENV)/has-test))
+	$(with_nvrtc) python3 tests/cpp/random/fuzz.py $(BUILD)/tests/cpp/test_random \
+	  --backends $(BACKENDS) --seeds $(SEEDS) --jobs $(JOBS)
+
+# Shows that random ops catch ten mistakes in the derivatives and the scheduler.
+plant-faults: random-tests
+	python3 -B tests/cpp/random/plant_faults.py $(BUILD) --jobs $(JOBS)
+
+random-tests: configure-tests
+	@tools/need python3
+	cmake --build $(BUILD) --target test_random
 
 # auditwheel tags the wheel with the oldest glibc that it runs on.
 wheel: $(VENV)/has-wheel

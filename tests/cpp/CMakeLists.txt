@@ -33,7 +33,7 @@ endforeach()
 
 add_subdirectory(runtime)
 add_subdirectory(capi)
-target_sources(test_random PRIVATE
-  random/arguments.cpp random/expressions.cpp random/indices.cpp random/program.cpp)
+file(GLOB random_sources CONFIGURE_DEPENDS random/*.cpp)
+target_sources(test_random PRIVATE ${random_sources})
 target_sources(test_backends PRIVATE backends/formulas.cpp)
 target_compile_definitions(test_lang PRIVATE OG_MANUAL="${PROJECT_SOURCE_DIR}/docs/language.md")

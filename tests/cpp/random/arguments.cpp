@@ -1,6 +1,7 @@
 #include "tests/cpp/random/arguments.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 namespace og::test {
@@ -32,11 +33,15 @@ Shape broadcastable_to(Shape leading, Dice& dice) {
   return leading;
 }
 
-}  // namespace
+Tensor random_quarters(const Shape& shape, std::uint64_t seed, DType dtype) {
+  Tensor quarters = random_tensor(shape, seed);
+  for (Int element = 0; element < quarters.size(); ++element) {
+    quarters.set(element, std::round(4 * quarters[element]) / 4);
+  }
+  return quarters.as(dtype);
+}
 
-Tensors random_inputs(const Program& program, Dice& dice, bool only_f64) {
-  const DType usual = only_f64 ? kF64 : dice.pick({kF32, kF32, kF32, kF64, kF64, kF16, kBF16});
-  const bool mixed = !only_f64 && dice.chance(0.2);
+Tensors inputs_in(const std::vector<DType>& formats, const Program& program, Dice& dice) {
   Tensors inputs;
   for (const Array& input : program.inputs) {
     Shape shape;
@@ -46,7 +51,12 @@ Tensors random_inputs(const Program& program, Dice& dice, bool only_f64) {
     for (const Extent& extent : input.shape) shape.push_back(extent.value(program.sizes));
     const std::uint64_t seed = dice.bits();
     if (input.type == Type::kReal) {
-      inputs.push_back(random_tensor(shape, seed, mixed ? any_real_format(dice) : usual));
+      const DType dtype = dice.pick(formats);
+      inputs.push_back(program.coarse ? random_quarters(shape, seed, dtype)
+                                      : random_tensor(shape, seed, dtype));
+    } else if (input.indexes) {
+      const auto end = static_cast<double>(input.indexes->value(program.sizes));
+      inputs.push_back(random_tensor(shape, seed, dice.pick({kI64, kI32, kU16}), 0, end));
     } else if (input.type == Type::kInt) {
       const DType dtype = dice.pick({kI64, kI64, kI32, kI32, kI16, kI8, kU8, kU16, kU32, kU64});
       const auto most = static_cast<double>(dice.chance(0.5) ? 4 : program.sizes.at("N"));
@@ -58,10 +68,34 @@ Tensors random_inputs(const Program& program, Dice& dice, bool only_f64) {
   return inputs;
 }
 
+}  // namespace
+
+Tensors random_inputs(const Program& program, Dice& dice) {
+  if (dice.chance(0.2)) return inputs_in({kF16, kBF16, kF32, kF64}, program, dice);
+  return inputs_in({dice.pick({kF32, kF32, kF32, kF64, kF64, kF16, kBF16})}, program, dice);
+}
+
+Tensors smooth_inputs(Program program, Dice& dice) {
+  program.coarse = false;
+  return inputs_in({kF64}, program, dice);
+}
+
 Program shrunk(Program program) {
   const auto shrink = [](Int& size) { size = size > 4 ? 2 + size % 3 : size; };
   for (auto& [name, size] : program.sizes) shrink(size);
   for (Int& extent : program.leading) extent = std::min<Int>(extent, 2);
+  return program;
+}
+
+Program resized(Program program, Dice& dice) {
+  const auto resize = [&](Int& size) {
+    if (size == 0 || dice.chance(0.4)) return;
+    // A multiple of 4 mostly stays one, so that a variant for both sizes can still use vectors.
+    const int unit = size % 4 == 0 && dice.chance(0.7) ? 4 : 1;
+    size = unit * dice.between(1, static_cast<int>(size / unit));
+  };
+  for (auto& [name, size] : program.sizes) resize(size);
+  for (Int& extent : program.leading) resize(extent);
   return program;
 }
 

@@ -1,4 +1,4 @@
-// The part of Expressions that chooses indices and loop ranges.
+// The part of Expressions that chooses indices, shapes and loop ranges.
 #include <algorithm>
 
 #include "jit/support/text.h"
@@ -15,18 +15,48 @@ Element Expressions::element(const Array& array, const Scope& scope, int depth) 
     // A counter that stands twice moves along a diagonal.
     if (std::ranges::count(indices, part.text) == 0) whole.spread *= part.spread;
     indices.push_back(part.text);
-    whole.exists = whole.exists && part.exists;
+    whole.conditions.insert(whole.conditions.end(), part.conditions.begin(), part.conditions.end());
+  }
+  for (std::size_t axis = 0; axis < indices.size() && whole.exists(); ++axis) {
+    if (auto trusted = trusted_index(array.shape[axis], scope)) {
+      indices[axis] = *std::move(trusted);
+      whole.spread = 1;
+    }
   }
   whole.text = concat(array.name, '[', join(indices, ", "), ']');
   return whole;
 }
 
+std::string Expressions::guard(const Element& element) {
+  return dice_.chance(0.6) ? concat("inside(", element.text, ')')
+                           : join(element.conditions, " and ");
+}
+
+std::optional<std::string> Expressions::slice(const Array& array,
+                                              const std::vector<std::size_t>& open,
+                                              const Scope& scope) {
+  std::vector<std::string> indices;
+  for (const Extent& extent : array.shape) {
+    const bool kept = std::ranges::count(open, indices.size()) != 0;
+    const Element chosen = kept ? Element{":"} : index(extent, scope, 0);
+    if (!chosen.exists()) return {};
+    indices.push_back(kept ? chosen.text : trusted_index(extent, scope).value_or(chosen.text));
+  }
+  return concat(array.name, '[', join(indices, ", "), ']');
+}
+
+std::optional<std::string> Expressions::trusted_index(const Extent& extent, const Scope& scope) {
+  if (scope.trusted.empty()) return {};
+  const Array& array = *dice_.pick(scope.trusted);
+  if (array.indexes != extent || dice_.chance(0.6)) return {};
+  const Element chosen = element(array, scope, 0);
+  return chosen.exists() ? std::optional(chosen.text) : std::nullopt;
+}
+
 std::vector<Element> Expressions::indices_in_range(const Extent& extent, const Scope& scope) {
   std::vector<Element> found;
-  const std::int64_t spread = std::max<std::int64_t>(extent.value(sizes_), 1);
-  const auto add = [&](const auto&... pieces) {
-    found.push_back({concat(pieces...), true, spread});
-  };
+  const std::int64_t spread = std::max<std::int64_t>(extent.value(program_.sizes), 1);
+  const auto add = [&](const auto&... pieces) { found.push_back({concat(pieces...), {}, spread}); };
   const Extent major{extent.major};
   const Extent minor{extent.minor};
   for (const auto& [name, over] : scope.counters) {
@@ -49,38 +79,69 @@ std::vector<Element> Expressions::indices_in_range(const Extent& extent, const S
 }
 
 Element Expressions::index(const Extent& extent, const Scope& scope, int depth) {
+  const auto anywhere = [&](const std::string& text) {
+    return Element{text, {concat("0 <= ", text, " < ", extent.text())}};
+  };
   const std::vector<Element> in_range = indices_in_range(extent, scope);
-  const bool has_elements = extent.value(sizes_) > 0;
+  const bool has_elements = extent.value(program_.sizes) > 0;
   if (!in_range.empty() && dice_.chance(0.8)) return dice_.pick(in_range);
   if (!in_range.empty() && dice_.chance(0.6)) {
-    const std::string base = dice_.pick(in_range).text;
-    const std::string shift = dice_.chance(0.5) ? dice_.pick({"1", "2", "4", "radius"})
-                                                : integer(scope, std::min(depth - 1, 0));
-    const char* sign = dice_.pick({" + ", " - "});
-    return {concat(dice_.pick({"", "", "", "2 * "}), '(', base, ')', sign, shift), false};
+    return anywhere(shifted(dice_.pick(in_range).text, scope, depth));
   }
   if (has_elements && dice_.chance(0.25)) {
     return {dice_.chance(0.6) ? "0" : extent.text() + " - 1"};
   }
   const std::string computed = integer(scope, std::min(depth - 1, 1));
-  if (!has_elements || dice_.chance(0.4)) return {computed, false};
+  if (!has_elements || dice_.chance(0.4)) return anywhere(computed);
   return {dice_.chance(0.6) ? concat(computed, " % (", extent.text(), ')')
                             : concat("clamp(", computed, ", 0, ", extent.text(), " - 1)")};
 }
 
+/// As the taps of a window are, with a stride, a dilation or an upsampling.
+std::string Expressions::shifted(const std::string& index, const Scope& scope, int depth) {
+  const std::string pattern = concat(dice_.pick({"", "", "", "2 * ", "step * "}), '(', index,
+                                     ") `+|-` ", "`1|2|4|radius|$i|$i|$i|$i * up`");
+  const std::string text = expand(pattern, scope, std::min(depth - 1, 0));
+  return dice_.chance(0.15) ? concat('(', text, ") // ", dice_.pick({"2", "up"})) : text;
+}
+
+std::vector<Extent> Expressions::shape(int rank, Scope scope) {
+  std::vector<Extent> axes;
+  std::vector<std::string> names = scope.size_names;
+  dice_.shuffle(names);
+  for (int axis = 0; axis < rank; ++axis) {
+    Extent extent{names[axis % names.size()]};
+    switch (dice_.between(0, 11)) {
+      case 0: extent = {dice_.pick({"1", "2", "2", "3", "4", "8", "step"})}; break;
+      case 1: extent.minor = dice_.chance(0.8) ? dice_.pick(names) : "step"; break;
+      case 2: extent.minor = "2"; break;
+      case 3: extent.plus_one = true; break;
+      default: break;
+    }
+    if (!affords(extent, scope)) continue;
+    enter({"", extent}, scope);
+    axes.push_back(extent);
+  }
+  return axes;
+}
+
 bool Expressions::affords(const Extent& extent, const Scope& scope) const {
-  return scope.trips * extent.value(sizes_) <= kMostTrips;
+  return scope.trips * extent.value(program_.sizes) <= kMostTrips;
+}
+
+void Expressions::enter(const Scope::Counter& counter, Scope& scope) const {
+  scope.counters.push_back(counter);
+  scope.trips *= std::max<std::int64_t>(counter.extent.value(program_.sizes), 1);
 }
 
 std::string Expressions::range_over(const Extent& extent, Scope& scope) {
-  scope.counters.push_back({fresh('i'), extent});
-  scope.trips *= std::max<std::int64_t>(extent.value(sizes_), 1);
+  enter({fresh("i"), extent}, scope);
   return concat(scope.counters.back().name, " < ", extent.text());
 }
 
 std::string Expressions::range(Scope& scope, std::int64_t limit) {
   const auto fits = [&](const Extent& extent) {
-    return affords(extent, scope) && extent.value(sizes_) <= limit;
+    return affords(extent, scope) && extent.value(program_.sizes) <= limit;
   };
   if (!scope.counters.empty() && dice_.chance(0.08)) {
     const auto [outer, extent] = dice_.pick(scope.counters);
@@ -100,11 +161,11 @@ std::string Expressions::range(Scope& scope, std::int64_t limit) {
   }
   if (!axes.empty() && dice_.chance(0.8)) return range_over(dice_.pick(axes), scope);
   if (!fits({"5"})) return range_over({fits({"2"}) ? "2" : "1"}, scope);
-  const std::string name = fresh('k');
-  const std::string text = dice_.pick({"-radius <= @ <= radius", "@ < clamp($i, 0, 4)",
-                                       "$i % 3 - 1 <= @ < min($i, 4)", "1 <= @ < 4"});
-  const std::size_t at = text.find('@');
-  std::string filled = expand(concat(text.substr(0, at), name, text.substr(at + 1)), scope, 1);
+  const std::string name = fresh("k");
+  const std::string pattern = dice_.pick(
+      {concat("-radius <= ", name, " <= radius"), concat(name, " < `clamp($i, 0, 4)|step|$i % 5`"),
+       concat("$i % 3 - 1 `<=|<` ", name, " < min($i, 4)"), concat("1 <= ", name, " < `4|4|1`")});
+  std::string filled = expand(pattern, scope, 1);
   scope.ints.push_back(name);
   scope.trips *= 4;
   return filled;

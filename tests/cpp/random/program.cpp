@@ -5,278 +5,187 @@
 
 #include "jit/ir/layout.h"
 #include "jit/support/text.h"
-#include "tests/cpp/random/expressions.h"
+#include "tests/cpp/random/functions.h"
+#include "tests/cpp/random/motifs.h"
+#include "tests/cpp/random/statements.h"
 
 namespace og::test {
 namespace {
 
 using Int = std::int64_t;
 
+/// One seed in this many starts with a motif. They take turns, so that a short run has them all.
+constexpr std::uint64_t kSeedsPerMotif = 3;
+
+constexpr std::string_view kAttributes = R"(gain: real = 1, radius = 1, step: int, up = 1,
+    flip = false, mode: "first" | "second" = "first")";
+constexpr std::string_view kRequirements = R"(  require radius >= 0 and gain > 0, "out of range"
+  require N >= 0 and step > 0 and up > 0, "too small"
+)";
+
 Int value_of(const std::string& part, const Sizes& sizes) {
   if (part.empty()) return 1;
   return sizes.contains(part) ? sizes.at(part) : std::stoll(part);
 }
 
-std::string declaration(const Array& array) {
-  std::vector<std::string> axes(array.mapped ? 1 : 0, "...");
-  for (const Extent& extent : array.shape) axes.push_back(extent.text());
-  return concat(array.name, '[', join(axes, ", "), ']',
-                array.type == Type::kReal ? "" : concat(": ", name_of(array.type)));
-}
-
-/// What a block may add to, and how often the block that declares it runs.
-struct Target {
-  Array* array;
-  Int declared_trips;
-};
-using Targets = std::vector<Target>;
-
-class Writer {
+/// Chooses the signature, and has the body written.
+class Author {
  public:
-  explicit Writer(std::uint64_t seed) : dice_(seed), expressions_(dice_, program_.sizes) {}
+  explicit Author(std::uint64_t seed) : dice_(seed) {
+    if (seed % kSeedsPerMotif == 0) motif_ = &motifs()[seed / kSeedsPerMotif % motifs().size()];
+  }
 
   Program write() && {
-    Scope scope;
-    choose_sizes(scope);
-    choose_inputs(scope);
-    program_.attributes = {{"gain", 0.25 + dice_.fraction()},
-                           {"radius", Int{dice_.between(0, 2)}},
-                           {"flip", dice_.chance(0.5)},
-                           {"mode", std::string(dice_.pick({"first", "second"}))}};
-    for (int stage = dice_.pick({1, 1, 1, 2}); stage > 0; --stage) write_stage(scope);
-    program_.source = concat(
-        "op drawn(", join(program_.inputs, ", ", declaration),
-        ";\n    gain = 1.0, radius = 1, flip = false, mode: \"first\" | \"second\" = \"first\")\n"
-        "    -> ",
-        join(outputs_, ", "), " {\n  require radius >= 0 and gain > 0, \"out of range\"\n", body_,
-        "}\n", kHelperFunctions);
+    choose_attributes();
+    choose_leading();
+    motif_ != nullptr ? write_motif() : write_freely();
+    const std::string op = concat("op drawn(", join(program_.inputs, ", ", &Array::declaration),
+                                  ";\n    ", kAttributes, ")\n    -> ", join(outputs_, ", "),
+                                  " {\n", kRequirements, statements_.text(), "}\n");
+    const std::string functions = functions_called_in(op, dice_);
+    program_.source = dice_.chance(0.8) ? op + functions : functions + op;
     return std::move(program_);
   }
 
  private:
-  void choose_sizes(Scope& scope) {
-    if (dice_.chance(0.3)) {
-      mapped_ = true;
-      for (int axis = dice_.between(0, 2); axis > 0; --axis) {
-        program_.leading.push_back(dice_.chance(0.04) ? 0 : dice_.pick({1, 2, 3, 4, 5, 8, 33}));
-      }
+  void choose_attributes() {
+    program_.coarse = dice_.chance(0.35);
+    program_.sizes = {{"radius", dice_.between(0, 2)},
+                      {"step", dice_.between(1, 3)},
+                      {"up", dice_.between(1, 3)}};
+    program_.other_attributes = {
+        {"gain", program_.coarse ? dice_.pick({0.25, 0.75, 1.0}) : 0.25 + dice_.fraction()},
+        {"flip", dice_.chance(0.5)},
+        {"mode", std::string(dice_.pick({"first", "second"}))}};
+  }
+
+  void choose_leading() {
+    mapped_ = dice_.chance(0.3);
+    // A motif's own sizes leave room for little more.
+    const int rank = mapped_ ? dice_.between(0, motif_ != nullptr ? 1 : 2) : 0;
+    for (int axis = 0; axis < rank; ++axis) {
+      const Int extent =
+          motif_ != nullptr ? dice_.between(1, 3) : dice_.pick({1, 2, 3, 4, 5, 8, 33});
+      program_.leading.push_back(dice_.chance(0.04) ? 0 : extent);
     }
-    scope.trips = std::max<Int>(element_count(program_.leading), 1);
-    size_names_ = {"N", "M", "C", "D"};
-    size_names_.resize(dice_.between(1, 4));
-    dice_.shuffle(size_names_);
+    scope_.trips = std::max<Int>(element_count(program_.leading), 1);
+  }
+
+  void write_motif() {
+    program_.motif = motif_->name;
+    for (const auto& [name, choices] : motif_->sizes) {
+      program_.sizes[name] = dice_.pick(choices);
+      scope_.size_names.push_back(name);
+    }
+    set_inputs(inputs_of(*motif_));
+    for (std::string output : motif_->outputs) {
+      const std::size_t shape = output.find('[');
+      if (mapped_ && shape != std::string::npos && dice_.chance(0.7)) {
+        output.insert(shape + 1, output[shape + 1] == ']' ? "..." : "..., ");
+      }
+      outputs_.push_back(std::move(output));
+    }
+    statements_.fill_in(motif_->body, scope_);
+    if (program_.inputs[0].type == Type::kReal && dice_.chance(0.2)) write_stage();
+  }
+
+  void write_freely() {
+    choose_sizes();
+    set_inputs(choose_inputs());
+    for (int stage = dice_.pick({1, 1, 1, 2}); stage > 0; --stage) write_stage();
+  }
+
+  void choose_sizes() {
+    scope_.size_names = {"N", "M", "C", "D"};
+    scope_.size_names.resize(dice_.between(1, 4));
+    dice_.shuffle(scope_.size_names);
     // Some trips are left for inner loops.
-    Int room = kMostTrips / 5 / scope.trips;
-    for (const std::string& name : size_names_) {
+    Int room = kMostTrips / 5 / scope_.trips;
+    for (const std::string& name : scope_.size_names) {
       Int size = dice_.pick(
-          {1, 2, 3, 3, 4, 4, 5, 7, 8, 12, 13, 16, 31, 32, 33, 64, 96, 131, 256, 300, 1028});
+          {1, 2, 3, 3, 4, 4, 5, 7, 8, 12, 13, 16, 31, 32, 33, 64, 96, 131, 256, 300, 1028, 2053});
       while (size > room) size = dice_.between(1, static_cast<int>(std::min<Int>(room, 8)));
       room /= size;
       program_.sizes[name] = dice_.chance(0.03) ? 0 : size;
     }
   }
 
-  /// As large as the loops in scope can afford to sweep.
-  std::vector<Extent> choose_shape(int rank, Scope scope) {
-    std::vector<Extent> shape;
-    std::vector<std::string> names = size_names_;
-    dice_.shuffle(names);
-    for (int axis = 0; axis < rank; ++axis) {
-      Extent extent{names[axis % names.size()]};
-      switch (dice_.between(0, 13)) {
-        case 0: extent = {dice_.pick({"2", "3", "4", "8"})}; break;
-        case 1: extent.minor = dice_.pick(size_names_); break;
-        case 2: extent.minor = "2"; break;
-        case 3: extent.plus_one = true; break;
-        default: break;
-      }
-      if (!expressions_.affords(extent, scope)) continue;
-      scope.trips *= std::max<Int>(extent.value(program_.sizes), 1);
-      shape.push_back(extent);
-    }
-    return shape;
-  }
-
-  Type choose_type() {
-    return dice_.chance(0.75) ? Type::kReal : dice_.pick({Type::kInt, Type::kInt, Type::kBool});
-  }
-
-  void choose_inputs(Scope& scope) {
+  std::vector<Array> choose_inputs() {
     // The first two name every size between them.
-    Array first{.name = "x", .mapped = mapped_, .is_input = true};
-    Array second{.name = "w", .mapped = mapped_ && dice_.chance(0.5), .is_input = true};
-    for (const std::string& name : size_names_) {
-      const bool in_first = first.shape.empty() || dice_.chance(0.7);
-      if (in_first) first.shape.push_back({name});
-      if (!in_first || dice_.chance(0.5)) second.shape.push_back({name});
+    std::vector<Array> inputs{{.name = "x"}, {.name = dice_.chance(0.9) ? "w" : "cos"}};
+    for (const std::string& name : scope_.size_names) {
+      const bool in_first = inputs[0].shape.empty() || dice_.chance(0.7);
+      if (in_first) inputs[0].shape.push_back({name});
+      if (!in_first || dice_.chance(0.5)) inputs[1].shape.push_back({name});
     }
-    if (dice_.chance(0.3)) dice_.shuffle(second.shape);
-    program_.inputs = {first, second};
+    if (dice_.chance(0.3)) dice_.shuffle(inputs[1].shape);
     for (int more = dice_.between(0, 2); more > 0; --more) {
-      program_.inputs.push_back(
-          {expressions_.fresh('u'), dice_.chance(0.4) ? Type::kInt : choose_type(),
-           choose_shape(dice_.between(0, 3), scope), mapped_ && dice_.chance(0.5), true});
+      inputs.push_back({expressions_.fresh("u"),
+                        dice_.chance(0.4) ? Type::kInt : expressions_.any_type(),
+                        expressions_.shape(dice_.between(0, 3), scope_)});
     }
-    for (Array& input : program_.inputs) scope.readable.push_back(&input);
+    const Extent indexed{dice_.pick(scope_.size_names)};
+    if (indexed.value(program_.sizes) > 0 && dice_.chance(0.3)) {
+      inputs.push_back({.name = "rows",
+                        .type = Type::kInt,
+                        .shape = expressions_.shape(dice_.pick({0, 1, 1, 1}), scope_),
+                        .indexes = indexed});
+    }
+    return inputs;
   }
 
-  Target declare_output(const Scope& scope) {
-    Array& output = arrays_.emplace_back(Array{.name = expressions_.fresh('y')});
-    if (dice_.chance(0.3)) {
-      const std::size_t model = dice_.pick({0, 0, 1});
-      output.shape = program_.inputs[model].shape;
-      outputs_.push_back(concat(output.name, model == 0 ? " like x" : " sum like w"));
-    } else {
-      if (!outputs_.empty()) output.type = choose_type();
-      output.shape = choose_shape(dice_.between(0, 3), scope);
-      output.mapped = mapped_ && dice_.chance(0.7);
-      const bool wide = output.type == Type::kReal && dice_.chance(0.1);
-      outputs_.push_back(declaration(output) + (wide ? ": wide" : ""));
+  void set_inputs(std::vector<Array> inputs) {
+    program_.inputs = std::move(inputs);
+    for (Array& input : program_.inputs) {
+      input.is_input = true;
+      input.mapped = mapped_ && (&input == program_.inputs.data() || dice_.chance(0.5));
+      (input.indexes ? scope_.trusted : scope_.readable).push_back(&input);
     }
-    return {&output, scope.trips};
+  }
+
+  Array& declare_output() {
+    Array& output = arrays_.emplace_back(Array{.name = expressions_.fresh("y")});
+    const bool must_be_real = outputs_.empty();
+    const Array& model =
+        program_.inputs[dice_.chance(0.5) ? 0 : dice_.below(program_.inputs.size())];
+    std::string declared;
+    if (dice_.chance(0.3) && (model.type == Type::kReal || !must_be_real)) {
+      output.type = model.type;
+      output.shape = model.shape;
+      const bool may_be_broadcast = mapped_ && &model != program_.inputs.data();
+      declared = concat(output.name, may_be_broadcast || dice_.chance(0.2) ? " sum" : "", " like ",
+                        model.name);
+    } else {
+      if (!must_be_real) output.type = expressions_.any_type();
+      output.shape = expressions_.shape(dice_.between(0, 3), scope_);
+      output.mapped = mapped_ && dice_.chance(0.7);
+      declared = output.declaration();
+      if (output.type == Type::kReal && model.type == Type::kReal && dice_.chance(0.1)) {
+        outputs_.push_back(concat(declared, ": like ", model.name));
+        return output;
+      }
+    }
+    outputs_.push_back(declared +
+                       (output.type == Type::kReal && dice_.chance(0.1) ? ": wide" : ""));
+    return output;
   }
 
   /// Writes one or two outputs, which later stages may read.
-  void write_stage(Scope& scope) {
-    Targets targets{declare_output(scope)};
-    if (dice_.chance(0.35)) targets.push_back(declare_output(scope));
-    if (dice_.chance(0.25)) definition(scope, {}, 2);
-    if (dice_.chance(0.45)) {
-      assign(*targets[0].array, {}, scope, {targets.begin() + 1, targets.end()});
-    } else {
-      for (int nests = dice_.pick({1, 1, 2}); nests > 0; --nests)
-        nest(targets[0], scope, targets, 2);
-    }
-    if (targets.size() > 1 && targets[1].array->terms == 0)
-      nest(targets[1], scope, {targets[1]}, 1);
-    for (const Target& target : targets) scope.readable.push_back(target.array);
-  }
-
-  /// Writes each element with `=`, one loop at a time.
-  void assign(Array& output, std::vector<std::string> indices, Scope scope, const Targets& others) {
-    if (dice_.chance(0.4)) definition(scope, others, 1);
-    if (!others.empty() && dice_.chance(0.4)) add(others[0], scope);
-    if (indices.size() < output.shape.size()) {
-      const Extent& extent = output.shape[indices.size()];
-      const bool mixed_radix = !extent.minor.empty() && dice_.chance(0.6);
-      std::string ranges =
-          expressions_.range_over(mixed_radix ? Extent{extent.major} : extent, scope);
-      indices.push_back(scope.counters.back().name);
-      if (mixed_radix) {
-        ranges += ", " + expressions_.range_over({extent.minor}, scope);
-        indices.back() += concat(" * ", extent.minor, " + ", scope.counters.back().name);
-      }
-      block("for " + ranges, [&] { assign(output, indices, scope, others); });
-      return;
-    }
-    const auto store = [&] {
-      line(output.name, indices.empty() ? "" : concat('[', join(indices, ", "), ']'), " = ",
-           expressions_.value_to_write(output.type, scope, dice_.between(1, 3)));
-    };
-    dice_.chance(0.2) ? branch(scope, store) : store();
-  }
-
-  /// Loops over most axes of `target`, and perhaps more, around writes to it.
-  void nest(const Target& target, Scope scope, const Targets& targets, int depth) {
-    std::vector<Extent> axes = target.array->shape;
-    if (dice_.chance(0.3)) dice_.shuffle(axes);
-    std::vector<std::string> ranges;
-    if (dice_.chance(0.3)) ranges.push_back(expressions_.range(scope));
-    for (const Extent& extent : axes) {
-      if (!expressions_.affords(extent, scope) || dice_.chance(0.15)) continue;
-      ranges.push_back(expressions_.range_over(extent, scope));
-    }
-    if (ranges.empty() || dice_.chance(0.3)) ranges.push_back(expressions_.range(scope));
-    block("for " + join(ranges, ", "), [&] { fill(target, scope, targets, depth); });
-  }
-
-  void fill(const Target& target, Scope scope, const Targets& targets, int depth) {
-    while (dice_.chance(0.4)) definition(scope, targets, depth - 1);
-    if (depth > 0 && dice_.chance(0.25)) {
-      Scope inner = scope;
-      const std::string range = expressions_.range(inner);
-      block("for " + range, [&] { fill(target, inner, targets, depth - 1); });
-    } else if (depth > 0 && dice_.chance(0.2)) {
-      branch(scope, [&] { fill(target, scope, targets, depth - 1); });
-    } else {
-      add(target, scope);
-    }
-    if (dice_.chance(0.25)) add(dice_.pick(targets), scope);
-  }
-
-  void add(const Target& target, const Scope& scope) {
-    Array& array = *target.array;
-    const Element element = expressions_.element(array, scope, 2);
-    array.terms += std::max<Int>(scope.trips / target.declared_trips / element.spread, 1);
-    const char* sign = array.type != Type::kBool && dice_.chance(0.2) ? " -= " : " += ";
-    const auto write = [&] {
-      line(element.text, sign, expressions_.value_to_write(array.type, scope, dice_.between(1, 2)));
-    };
-    element.exists ? write() : block(concat("if inside(", element.text, ')'), write);
-  }
-
-  /// A `let`, an array, or an accumulator with all its writes.
-  void definition(Scope& scope, Targets targets, int depth) {
-    const std::string name = expressions_.fresh('v');
-    const int kind = dice_.between(0, depth >= 0 ? 9 : 5);
-    const auto let = [&](std::vector<std::string>& names, const std::string& value) {
-      line("let ", name, " = ", value);
-      names.push_back(name);
-    };
-    if (kind <= 1) return let(scope.reals, expressions_.value(Type::kReal, scope, 2));
-    if (kind <= 3) return let(scope.ints, expressions_.value(Type::kInt, scope, 2));
-    if (kind == 4) return let(scope.bools, expressions_.value(Type::kBool, scope, 1));
-    if (kind == 5) {
-      let(scope.exact_reals, expressions_.exact(scope, 2));
-      return scope.reals.push_back(name);
-    }
-    Array& array = arrays_.emplace_back(
-        Array{name, choose_type(), choose_shape(dice_.pick({0, 0, 1, 1, 2}), scope)});
-    if (kind == 6 && !array.shape.empty()) {
-      Scope inner = scope;
-      const std::string ranges = join(array.shape, ", ", [&](const Extent& extent) {
-        return expressions_.range_over(extent, inner);
-      });
-      line("let ", name, '[', ranges, "] = ", expressions_.value(array.type, inner, 2));
-    } else {
-      std::string declared = declaration(array);
-      if (array.shape.empty()) declared.erase(name.size(), 2);
-      line("acc ", declared);
-      targets.push_back({&array, scope.trips});
-      nest(targets.back(), scope, targets, depth);
-    }
-    scope.readable.push_back(&array);
-  }
-
-  template <class Body>
-  void branch(const Scope& scope, const Body& body) {
-    block("if " + expressions_.value(Type::kBool, scope, 1), body);
-    if (dice_.chance(0.5)) block("else", body);
-  }
-
-  template <class Body>
-  void block(const std::string& head, const Body& body) {
-    line(head, " {");
-    ++indentation_;
-    body();
-    --indentation_;
-    line('}');
-  }
-
-  template <class... Pieces>
-  void line(const Pieces&... pieces) {
-    body_ += concat(std::string(2 * indentation_, ' '), pieces..., '\n');
+  void write_stage() {
+    std::vector<Array*> outputs{&declare_output()};
+    if (dice_.chance(0.35)) outputs.push_back(&declare_output());
+    statements_.write(outputs, scope_);
   }
 
   Dice dice_;
   Program program_;
-  Expressions expressions_;
+  Expressions expressions_{dice_, program_};
+  Statements statements_{dice_, expressions_};
+  const Motif* motif_ = nullptr;
   bool mapped_ = false;
-  std::vector<std::string> size_names_;
+  Scope scope_;
   std::deque<Array> arrays_;
   std::vector<std::string> outputs_;
-  std::string body_;
-  std::size_t indentation_ = 1;
 };
 
 }  // namespace
@@ -289,6 +198,19 @@ Int Extent::value(const Sizes& sizes) const {
   return value_of(major, sizes) * value_of(minor, sizes) + (plus_one ? 1 : 0);
 }
 
-Program random_program(std::uint64_t seed) { return Writer(seed).write(); }
+std::string Array::declaration() const {
+  std::vector<std::string> axes(mapped ? 1 : 0, "...");
+  for (const Extent& extent : shape) axes.push_back(extent.text());
+  return concat(name, '[', join(axes, ", "), ']',
+                type == Type::kReal ? "" : concat(": ", name_of(type)));
+}
+
+Attributes Program::attributes() const {
+  Attributes all = other_attributes;
+  for (const char* name : {"radius", "step", "up"}) all[name] = sizes.at(name);
+  return all;
+}
+
+Program random_program(std::uint64_t seed) { return Author(seed).write(); }
 
 }  // namespace og::test

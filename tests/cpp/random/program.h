@@ -7,14 +7,16 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "jit/ir/bind.h"
+#include "jit/ir/attributes.h"
 #include "tests/cpp/support/tensor.h"
 
 namespace og::test {
 
+/// The sizes and the int attributes.
 using Sizes = std::map<std::string, std::int64_t>;
 
 /// `major * minor`, `major + 1` or `major`, where each part is the name of a size or a number.
@@ -36,16 +38,28 @@ struct Array {
   std::vector<Extent> shape;
   bool mapped = false;
   bool is_input = false;
+  /// The op trusts its values to lie below this, and uses them only as indices with no guard.
+  std::optional<Extent> indexes;
   std::int64_t terms = 0;  // Roughly, how many are added to one element.
+
+  /// `x[..., N, 3]: int`.
+  [[nodiscard]] std::string declaration() const;
 };
 
 struct Program {
   std::string source;
-  /// The first is real, and has all of `leading` if any has some of it.
+  /// The first has all of `leading` if any has some of it.
   std::vector<Array> inputs;
   Sizes sizes;
   Shape leading;
-  Attributes attributes;
+  /// Its data are to be quarters, so that many tie or lie on a jump. In return `max` and its kin
+  /// choose only among values that such data give without rounding.
+  bool coarse = false;
+  /// The motif that it starts with, if any.
+  std::string motif;
+  Attributes other_attributes;  // Those that are not ints.
+
+  [[nodiscard]] Attributes attributes() const;
 };
 
 Program random_program(std::uint64_t seed);

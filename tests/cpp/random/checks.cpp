@@ -1,0 +1,57 @@
+#include "tests/cpp/random/checks.h"
+
+#include <algorithm>
+
+#include "jit/ir/layout.h"
+#include "jit/lang/read.h"
+#include "jit/runtime/environment.h"
+#include "jit/support/overloaded.h"
+#include "jit/support/text.h"
+
+namespace og::test {
+
+void for_each_program(std::uint64_t first, std::uint64_t end, const ProgramCheck& check) {
+  for (std::uint64_t seed = first; seed < end; ++seed) {
+    const Program program = random_program(seed);
+    INFO("OPGRAFT_TEST_SEEDS=", seed, "\n", program.source);
+    Dice dice(~seed);
+    CHECK_NOTHROW(check(program, read_op(program.source), dice));
+  }
+}
+
+void for_chosen_programs(std::uint64_t usual_count, const ProgramCheck& check) {
+  const std::string seeds = environment("OPGRAFT_TEST_SEEDS").value_or(concat("0:", usual_count));
+  const std::size_t colon = seeds.find(':');
+  const std::uint64_t first = std::stoull(seeds);
+  for_each_program(
+      first, colon == std::string::npos ? first + 1 : std::stoull(seeds.substr(colon + 1)), check);
+}
+
+std::string show_layouts(const Tensors& tensors) {
+  return join(tensors, "; ", [](const Tensor& tensor) {
+    return concat(name_of(tensor.dtype()), show_shape(tensor.shape()), " by ",
+                  show_shape(tensor.layout().strides), " at +", tensor.misalignment());
+  });
+}
+
+std::string show_attributes(const Attributes& attributes) {
+  return join(attributes, ", ", [](const auto& attribute) {
+    return concat(attribute.first, " = ",
+                  match(
+                      attribute.second, [](const std::string& text) { return text; },
+                      [](auto number) { return show(number); }));
+  });
+}
+
+std::string disagreement(const Tensors& actual, const Tensors& expected, const Tensors& inputs) {
+  const double of_arithmetic =
+      std::ranges::count(inputs, DType::kF64, &Tensor::dtype) > 0 ? 1e-10 : 5e-4;
+  for (std::size_t which = 0; which < expected.size(); ++which) {
+    const double tolerance = of_arithmetic + tolerance_of(expected[which].dtype());
+    const std::string wrong = difference(actual.at(which), expected[which], tolerance);
+    if (!wrong.empty()) return concat("output ", which, ": ", wrong);
+  }
+  return "";
+}
+
+}  // namespace og::test

@@ -1,0 +1,31 @@
+// What the tests of random ops share.
+//
+// OPGRAFT_TEST_SEEDS is one seed or `first:end`, in place of each test's usual ones.
+#pragma once
+
+#include <functional>
+
+#include "tests/cpp/random/program.h"
+#include "tests/cpp/support/checks.h"
+#include "tests/cpp/support/dice.h"
+
+namespace og::test {
+
+/// How many seeds the tests take by default: those that only interpret, and those that compile.
+constexpr std::uint64_t kInterpretedSeeds = 200;
+constexpr std::uint64_t kCompiledSeeds = 48;
+
+using ProgramCheck = std::function<void(const Program&, const Op&, Dice&)>;
+
+/// Whatever `check` reports or throws is shown with the seed and the source.
+void for_each_program(std::uint64_t first, std::uint64_t end, const ProgramCheck& check);
+/// The same for the seeds that the environment names, or else for the first `usual_count`.
+void for_chosen_programs(std::uint64_t usual_count, const ProgramCheck& check);
+
+std::string show_layouts(const Tensors& tensors);
+std::string show_attributes(const Attributes& attributes);
+
+/// What differs by more than long sums in any order, rounded to their formats, account for.
+std::string disagreement(const Tensors& actual, const Tensors& expected, const Tensors& inputs);
+
+}  // namespace og::test

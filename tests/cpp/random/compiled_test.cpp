@@ -1,0 +1,142 @@
+// Random ops on the compiled back ends, held against the interpreter.
+//
+// OPGRAFT_TEST_PLACEMENTS is how many placements each op is compiled with. OPGRAFT_TEST_BACKENDS is
+// described in support/run.h.
+#include <algorithm>
+#include <cmath>
+
+#include "jit/ir/signature.h"
+#include "jit/runtime/environment.h"
+#include "tests/cpp/random/arguments.h"
+#include "tests/cpp/random/checks.h"
+#include "tests/cpp/random/trial.h"
+#include "tests/cpp/support/execute.h"
+
+namespace og::test {
+namespace {
+
+/// Nothing after a range error.
+using Outcome = std::optional<Tensors>;
+
+template <class Run>
+Outcome outcome_of(const Arguments& arguments, const Run& run) {
+  try {
+    return run();
+  } catch (const RangeError&) {
+    if (arguments.hazard != Hazard::kBadIndex) throw;
+    return {};
+  }
+}
+
+/// A factor that is taken out of a sum can leave an infinity where the terms would have made a NaN,
+/// and a later function can make that finite.
+void excuse_nans(Tensors& actual, const Tensors& expected) {
+  for (std::size_t which = 0; which < expected.size(); ++which) {
+    for (std::int64_t element = 0; element < expected[which].size(); ++element) {
+      const double value = expected[which][element];
+      if (std::isnan(value)) actual[which].set(element, value);
+    }
+  }
+}
+
+/// A read whose value is not needed may go unreported.
+bool is_bad_index_needed(const Op& op, const Arguments& arguments) {
+  return !disagreement(run(op, arguments.mended[0], arguments.options),
+                       run(op, arguments.mended[1], arguments.options), arguments.inputs)
+              .empty();
+}
+
+void check_outcome(Outcome actual, const Outcome& expected, const Op& op,
+                   const Arguments& arguments) {
+  if (!expected) {
+    CHECK_MESSAGE((!actual || !is_bad_index_needed(op, arguments)), "a range error was missed");
+  } else if (!actual) {
+    FAIL_CHECK("a range error was raised for an index that the op does not use");
+  } else {
+    INFO("to ", show_layouts(*expected));
+    if (arguments.hazard == Hazard::kInfinity) excuse_nans(*actual, *expected);
+    CHECK(disagreement(*actual, *expected, arguments.inputs) == "");
+  }
+}
+
+bool same_bits(const Tensor& a, const Tensor& b) {
+  return std::ranges::equal(a.bytes(), b.bytes());
+}
+
+void check_calls(const Trial& trial, const Variant& variant, const Context& context) {
+  const std::shared_ptr<const Module> module = context.load(variant);
+  for (const Arguments& arguments : trial.calls) {
+    const Tensors& inputs = arguments.inputs;
+    const RunOptions& options = arguments.options;
+    const Call call = bind_tensors(trial.op, inputs, options);
+    if (!serves(variant, call)) continue;
+    const auto run_compiled = [&] {
+      Tensors outputs;
+      for (const Layout& layout : call.outputs) {
+        outputs.emplace_back(layout, options.output_misalignment);
+      }
+      execute(context, Executable(module, steps_for(variant, call)), inputs, inputs_read(trial.op),
+              outputs, real_attributes(trial.op, options.attributes));
+      return outputs;
+    };
+    const auto check_call = [&] {
+      const Outcome actual = outcome_of(arguments, run_compiled);
+      const Outcome expected =
+          outcome_of(arguments, [&] { return run(trial.op, inputs, options); });
+      check_outcome(actual, expected, trial.op, arguments);
+      if (trial.deterministic && &arguments == trial.calls.data()) {
+        CHECK(std::ranges::equal(*actual, run_compiled(), same_bits));
+      }
+    };
+    INFO(name_of(arguments.hazard), ", ", show_attributes(options.attributes), "\nfrom ",
+         show_layouts(inputs));
+    CHECK_NOTHROW(check_call());
+  }
+}
+
+double work_of(const Steps& steps) {
+  double work = 0;
+  for (const auto& step : steps.list) {
+    if (const auto* launch = std::get_if<LaunchStep>(&step))
+      work += static_cast<double>(launch->work);
+  }
+  return work;
+}
+
+/// False, with nothing run, if the kernels would take over `most_work` instructions.
+bool check_trial(const Trial& trial, Backend backend, int attempt, double most_work) {
+  const Context& context = context_of(backend);
+  const Compilation how = compilation_of(trial, context.target(), attempt);
+  INFO(name_of(backend), ": ", describe(trial, how));
+  double work = 0;
+  CHECK_NOTHROW({
+    const Variant variant = checked_variant(trial.op, how.call, how.target, how.options);
+    work = work_of(steps_for(variant, how.call));
+    if (work <= most_work) check_calls(trial, variant, context);
+  });
+  return work <= most_work;
+}
+
+TEST_CASE("compiled back ends agree with the interpreter") {
+  const int placements = std::stoi(environment("OPGRAFT_TEST_PLACEMENTS").value_or("1"));
+  for_chosen_programs(kCompiledSeeds, [&](const Program& program, const Op& op, const Dice& dice) {
+    const auto trials_of = [&](const Program& sized) {
+      Dice same = dice;
+      return random_trials(sized, op, same);
+    };
+    const std::vector<Trial> trials = trials_of(program);
+    for (std::size_t which = 0; which < trials.size(); ++which) {
+      for (const Backend backend : chosen_backends()) {
+        // A random placement can repeat work a thousand times over. Such an op gets small sizes.
+        const double most_work = backend == Backend::kEmulated ? 2e7 : 2e9;
+        for (int attempt = 0; attempt < placements && backend != Backend::kReference; ++attempt) {
+          if (check_trial(trials[which], backend, attempt, most_work)) continue;
+          check_trial(trials_of(shrunk(program))[which], backend, attempt, INFINITY);
+        }
+      }
+    }
+  });
+}
+
+}  // namespace
+}  // namespace og::test

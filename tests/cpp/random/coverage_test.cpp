@@ -1,0 +1,208 @@
+// Counts what the usual seeds generate, so that the other tests are known to reach the whole
+// language, every rewrite and every kind of schedule.
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "jit/ir/primitives.h"
+#include "jit/ir/statements.h"
+#include "jit/optimize/print.h"
+#include "jit/runtime/split.h"
+#include "jit/runtime/targets.h"
+#include "jit/support/text.h"
+#include "tests/cpp/random/checks.h"
+#include "tests/cpp/random/motifs.h"
+#include "tests/cpp/random/trial.h"
+
+namespace og::test {
+namespace {
+
+/// How often each feature was met. One that was looked for and never met fails the test.
+class Census {
+ public:
+  void count(const std::string& feature, bool met) { counts_[feature] += met ? 1 : 0; }
+
+  /// `fragments` are separated by backticks or newlines.
+  void count_fragments(std::string_view where, const std::string& text, const char* fragments) {
+    for (const std::string& fragment : split(fragments, "`\n")) {
+      count(concat(where, " has '", fragment, '\''), text.find(fragment) != std::string::npos);
+    }
+  }
+
+  /// The test program's `--success` shows the counts.
+  void check() const {
+    for (const auto& entry : counts_) CHECK_MESSAGE(entry.second > 0, entry.first);
+  }
+
+ private:
+  std::map<std::string, int> counts_;
+};
+
+// What lowering leaves no trace of. The core form is counted for the rest.
+constexpr const char* kSyntax = R"(
+[...]`[..., `[]`: int`: bool`: wide`: like ` like x` sum like ` + 1]`gain: real`step: int
+mode == `mode != `require `let λ`acc `] = ` -= `else if `else {`; let`# `cos[
+ ?? 0` ?? -` ?? (` ?? abs(`inside(` <= radius` > ` >= `-0.4 < `[:, `:, :]
+pi`inf`nan`true`false`0x`2_654`1e-1` .125`fn lerp`return `  acc count
+sum(`prod(`logsumexp(`any(`all(`clamp(`lerp(`norm(`isnan(`isfinite(`real(`** 0`** -2
+)";
+
+constexpr const char* kCpuSchedules = R"(
+ tasks` serial` unrolled` lanes`bound found at run time`plain adds`plain stores of true
+partial results`clear `_packed`_sums
+)";
+constexpr const char* kGpuSchedules = R"(
+ teams x` serial` unrolled` threads x` lanes`bound found at run time`atomic adds`plain adds
+partial results`clear `fixed point`neighbouring threads add`16 bytes at a time
+)";
+constexpr const char* kGpuCode = "__shared__`__syncthreads`shuffle`og_atomic_add`rsqrt`og_fault";
+
+void count_expression(const Expr& root, std::set<std::string>& met) {
+  visit(root, [&](const Expr& node) {
+    if (node.kind() != Expr::Kind::kApply) return;
+    met.insert(concat(static_cast<int>(node.prim()), name_of(node.operands().back().type())));
+  });
+}
+
+/// Each primitive on each type that it takes.
+void count_primitives(const Op& op, Census& census) {
+  std::set<std::string> met;
+  visit_statements(op.body, [&](const Stmt& stmt) {
+    for (const Expr& expr : expressions_of(stmt)) count_expression(expr, met);
+  });
+  using enum Type;
+  const std::map<Signature, std::vector<Type>> last_operands{
+      {Signature::kNumbers, {kInt, kReal}},
+      {Signature::kReals, {kReal}},
+      {Signature::kRealAndInt, {kInt}},
+      {Signature::kInts, {kInt}},
+      {Signature::kComparison, {kInt, kReal}},
+      {Signature::kBools, {kBool}},
+      {Signature::kSelect, {kBool, kInt, kReal}},
+      {Signature::kToInt, {kBool, kReal}},
+      {Signature::kToReal, {kInt}}};
+  for (const Primitive& row : primitives()) {
+    for (const Type type : last_operands.at(row.signature)) {
+      census.count(concat(row.name, " of ", row.arity, ' ', name_of(type)),
+                   met.contains(concat(static_cast<int>(row.prim), name_of(type))));
+    }
+  }
+}
+
+void count_statements(const Op& op, Census& census) {
+  visit_statements(op.body, [&](const Stmt& stmt) {
+    const auto* reduce = std::get_if<Reduce>(&stmt.node);
+    const auto* acc = std::get_if<Acc>(&stmt.node);
+    const auto* write = std::get_if<Write>(&stmt.node);
+    for (const Type type : {Type::kBool, Type::kInt, Type::kReal}) {
+      for (const bool flag : {false, true}) {
+        census.count(concat(flag ? "scalar" : "array", " acc of ", name_of(type)),
+                     acc != nullptr && acc->type == type && acc->shape.empty() == flag);
+        census.count(concat(flag ? "=" : "+=", " of ", name_of(type)),
+                     write != nullptr && write->value.type() == type && write->sole == flag);
+      }
+      for (int kind = 0; kind <= static_cast<int>(Reduction::kProd) && type != Type::kBool;
+           ++kind) {
+        census.count(concat("reduction ", kind, " of ", name_of(type)),
+                     reduce != nullptr && reduce->reduction == static_cast<Reduction>(kind) &&
+                         reduce->term.result.type() == type);
+      }
+    }
+    census.count("a filter", reduce != nullptr && reduce->filter.result != boolean(true));
+  });
+}
+
+void count_layouts(const Call& call, Census& census) {
+  const auto has = [](const Shape& numbers, std::int64_t number) {
+    return std::ranges::count(numbers, number) > 0;
+  };
+  for (const Layout& input : call.inputs) {
+    using enum DType;
+    for (const DType dtype :
+         {kBool, kI8, kI16, kI32, kI64, kU8, kU16, kU32, kU64, kF16, kBF16, kF32, kF64}) {
+      census.count(concat("an input of ", name_of(dtype)), input.dtype == dtype);
+    }
+    for (const int size : {0, 1, 7, 13, 131, 64}) {
+      census.count(concat("a size of ", size), has(input.shape, size));
+    }
+    census.count("a zero stride", has(input.strides, 0) && !has(input.shape, 0));
+    census.count("a negative stride", has(input.strides, -1));
+    census.count("a permuted input", !std::ranges::is_sorted(input.strides, std::greater{}));
+    census.count("mixed formats",
+                 type_of(input.dtype) == Type::kReal && input.dtype != call.inputs[0].dtype);
+  }
+}
+
+void count_calls(const Trial& trial, Census& census) {
+  for (const Arguments& arguments : trial.calls) {
+    for (int kind = 0; kind <= static_cast<int>(Hazard::kBadIndex); ++kind) {
+      const auto hazard = static_cast<Hazard>(kind);
+      census.count(std::string(name_of(hazard)), arguments.hazard == hazard);
+    }
+    const Call call = bind_tensors(trial.op, arguments.inputs, arguments.options);
+    count_layouts(call, census);
+    for (std::size_t which = 0; which < call.inputs.size(); ++which) {
+      const Input& input = trial.op.inputs[which];
+      const Shape& shape = call.inputs[which].shape;
+      const Shape leading(shape.begin(), shape.end() - std::ssize(input.shape));
+      census.count("a broadcast input", input.mapped && leading != call.leading);
+    }
+  }
+  census.count_fragments("an op's name", trial.op.name + ' ',
+                         "n `n_vjp `n_jvp `n_batch `"
+                         "vjp_vjp`vjp_jvp`vjp_batch`batch_vjp");
+}
+
+void count_schedule(const Trial& trial, const Target& host, Census& census) {
+  const auto [call, target, options] = compilation_of(trial, host, 0);
+  std::string before;
+  const Variant variant =
+      compile(trial.op, call, target, options, [&](std::string_view pass, const og::Program& now) {
+        const std::string after = print(now);
+        census.count(concat("a change by ", pass), after != before);
+        before = after;
+      });
+  const std::string name = name_of(host);
+  census.count_fragments(name, variant.explanation, host.is_cuda() ? kGpuSchedules : kCpuSchedules);
+  if (host.is_cuda() && !variant.source.empty()) {
+    const std::size_t kernels = variant.source.find(variant.launches[0].kernel);
+    census.count_fragments(name, variant.source.substr(kernels), kGpuCode);
+  }
+  const Arguments& last = trial.calls.back();
+  const Call other = bind_tensors(trial.op, last.inputs, last.options);
+  census.count(name + " at other sizes", other != call && serves(variant, other));
+  census.count(name + " misaligned", !options.aligned);
+  census.count(name + " deterministic", options.deterministic);
+  census.count(name + " by cost", !options.placement_seed);
+  census.count(name + " at random", options.placement_seed.has_value());
+}
+
+TEST_SUITE("coverage") {
+  TEST_CASE("the interpreted seeds use the whole language") {
+    Census census;
+    for_each_program(0, kInterpretedSeeds, [&](const Program& program, const Op& op, Dice&) {
+      census.count_fragments("the source", program.source, kSyntax);
+      count_primitives(op, census);
+      count_statements(op, census);
+    });
+    census.check();
+  }
+
+  TEST_CASE("the compiled seeds reach every kind of call, rewrite and schedule") {
+    Census census;
+    // The processor of this machine must not decide what is met.
+    const Target cpu{.kind = Target::Kind::kCpu, .vector_bytes = 32};
+    for_each_program(0, kCompiledSeeds, [&](const Program& program, const Op& op, Dice& dice) {
+      for (const Motif& motif : motifs()) census.count(motif.name, program.motif == motif.name);
+      census.count("ties", program.coarse);
+      for (const Trial& trial : random_trials(program, op, dice)) {
+        count_calls(trial, census);
+        for (const Target& host : {cpu, named_target("sm_90")}) count_schedule(trial, host, census);
+      }
+    });
+    census.check();
+  }
+}
+
+}  // namespace
+}  // namespace og::test

@@ -1,0 +1,75 @@
+#include "tests/cpp/support/compiling.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "tests/cpp/emulator/emulator.h"
+#include "tests/cpp/support/dice.h"
+
+namespace og::test {
+
+const Context& context_of(Backend backend) {
+  if (backend == Backend::kCpu) return cpu_context();
+  return backend == Backend::kCuda ? cuda_context(0) : emulated_context();
+}
+
+bool all_aligned(const Tensors& tensors) {
+  return std::ranges::all_of(tensors, [](const Tensor& tensor) {
+    return address_of(tensor.data()) % kBufferAlignment == 0;
+  });
+}
+
+std::vector<OpenSize> ranges_around(const Op& op, const std::vector<Call>& calls,
+                                    std::uint64_t seed, bool opens_attributes) {
+  Dice dice(seed);
+  std::vector<OpenSize> open;
+  for (const auto& [name, place, value] : sizes_of(op, calls[0])) {
+    if (value == 0 || std::abs(value) > kIntLimit / 8) continue;
+    std::int64_t least = std::abs(value);
+    std::int64_t divisor = std::gcd(value, 4);
+    for (const Call& call : calls) {
+      for (const CallSize& other : sizes_of(op, call)) {
+        if (other.name != name || other.value == 0) continue;
+        least = std::min(least, std::abs(other.value));
+        divisor = std::gcd(divisor, other.value);
+      }
+    }
+    if (dice.chance(0.2) && least == std::abs(value)) continue;
+    if (!opens_attributes && std::ranges::count(op.attributes, name, &Attribute::name) > 0)
+      continue;
+    const std::int64_t step = value > 0 ? divisor : -divisor;
+    const std::int64_t inner = dice.chance(0.3) ? step : (least / divisor + 1) / 2 * step;
+    const std::int64_t outer = 8 * value;
+    open.push_back({.name = name,
+                    .smallest = std::min(inner, outer),
+                    .largest = std::max(inner, outer),
+                    .divisor = divisor,
+                    .typical = dice.pick({inner, value, value, 3 * value, outer})});
+  }
+  return open;
+}
+
+Variant checked_variant(const Op& op, const Call& call, const Target& target, CompileOptions how,
+                        const std::optional<Recipe>& recipe) {
+  const auto compiled = [&](const CompileOptions& options) {
+    return recipe ? compile(*recipe, op, call, target, options)
+                  : compile(op, call, target, options);
+  };
+  const auto workspace_of = [](const Variant& variant) {
+    return steps_for(variant, variant.guards.typical).workspace_bytes;
+  };
+  const bool is_twin = !how.aligned && !how.placement_seed && !how.workspace_limit;
+  if (is_twin) {
+    // A plan has told its caller the workspace before it sees an address.
+    CompileOptions model = how;
+    model.aligned = true;
+    how.workspace_limit = workspace_of(compiled(model));
+  }
+  Variant variant = compiled(how);
+  ensure(serves(variant, call), "a variant serves the call that it was compiled for");
+  ensure(!is_twin || workspace_of(variant) <= *how.workspace_limit,
+         "a variant keeps to its workspace limit");
+  return variant;
+}
+
+}  // namespace og::test
