@@ -16,6 +16,11 @@ constexpr double kUnrolledArray = 16;
 /// Each read repeats the formula, so the work would multiply along a chain of arrays. Beside this
 /// many operations for an element, storing it costs little.
 constexpr double kCostlyElement = 200;
+/// Even a small array is stored if its costly elements are each looked up more often than this.
+constexpr double kManyReads = 8;
+
+constexpr const char* kCostlyArray =
+    "an array whose elements cost too much to compute at each read";
 
 /// How many operations differ from one element to the next.
 double operations_in(const Formula& formula) {
@@ -52,6 +57,27 @@ Values joined(Values first, const Values& second) {
   return first;
 }
 
+/// Writes it to scratch and gives the formula that reads it there, unless scratch cannot hold it.
+std::optional<Formula> stored(const Accumulator& accumulator, const Values& at, Gathering gathering,
+                              std::string purpose, Program& program) {
+  const Value size = product_of(accumulator.shape);
+  const Values instances = instance_loops(accumulator);
+  if (!size.is_static() || size->bounds.low < 1 || std::ranges::any_of(instances, is_dynamic) ||
+      !program.scratch.has_room(accumulator.type, typical_count(instances) * typical(size))) {
+    return {};
+  }
+  const Values shape = joined(extents_of(instances), accumulator.shape);
+  std::vector<Contribution> contributions = accumulator.contributions;
+  for (Contribution& contribution : contributions) {
+    contribution.loops = joined(instances, contribution.loops);
+    contribution.indices = joined(instances, contribution.indices);
+  }
+  const BufferRef buffer = program.scratch.allocate(
+      {.name = accumulator.name, .purpose = std::move(purpose)}, accumulator.type, shape);
+  write_out(program, buffer, define(accumulator.type, shape, contributions, gathering));
+  return Formula{at, element(buffer, joined(instances, at)), {}};
+}
+
 Formula define_accumulator(const Accumulator& accumulator, Program& program) {
   const auto in_place = [&](Gathering gathering) {
     return define(accumulator.type, accumulator.shape, accumulator.contributions, gathering);
@@ -64,32 +90,37 @@ Formula define_accumulator(const Accumulator& accumulator, Program& program) {
   const bool costly = typical(size) > kUnrolledArray && operations_in(formula) > kCostlyElement;
   if (formula.scattered.empty() && !costly) return formula;
 
-  const Values instances = instance_loops(accumulator);
-  if (std::any_of(instances.begin(), instances.end(), is_dynamic) ||
-      !program.scratch.has_room(accumulator.type, typical_count(instances) * typical(size))) {
-    return in_place(Gathering::kEverything);
+  const char* purpose = formula.scattered.empty()
+                            ? kCostlyArray
+                            : "an accumulator that is added to at computed indices";
+  auto kept = stored(accumulator, formula.at, Gathering::kWhereCheap, purpose, program);
+  return kept ? *std::move(kept) : in_place(Gathering::kEverything);
+}
+
+/// Whether a read would compute costly elements many times each. At an index such as `label[i]` the
+/// formula is another value for each `i`, so no later pass can share it.
+bool is_costly_lookup(const Accumulator& accumulator, const Values& indices) {
+  Values readers;
+  for (const Value& index : indices) {
+    for (const Value& loop : index.variables()) {
+      if (!contains(readers, loop) && !contains(accumulator.loops_outside, loop))
+        readers.push_back(loop);
+    }
   }
-  const Values shape = joined(extents_of(instances), accumulator.shape);
-  std::vector<Contribution> contributions = accumulator.contributions;
-  for (Contribution& contribution : contributions) {
-    contribution.loops = joined(instances, contribution.loops);
-    contribution.indices = joined(instances, contribution.indices);
-  }
-  const Scratch::Use use{
-      .name = accumulator.name,
-      .purpose = formula.scattered.empty()
-                     ? "an array whose elements cost too much to compute at each read"
-                     : "an accumulator that is added to at computed indices"};
-  const BufferRef buffer = program.scratch.allocate(use, accumulator.type, shape);
-  write_out(program, buffer,
-            define(accumulator.type, shape, contributions, Gathering::kWhereCheap));
-  return {formula.at, element(buffer, joined(instances, formula.at)), {}};
+  return typical_count(readers) > kManyReads * typical(product_of(accumulator.shape)) &&
+         operations_in(*accumulator.formula) > kCostlyElement;
 }
 
 }  // namespace
 
 Value read_accumulator(Accumulator& accumulator, const Values& indices, Program& program) {
   if (!accumulator.formula) accumulator.formula = define_accumulator(accumulator, program);
+  if (is_costly_lookup(accumulator, indices)) {
+    const Values& at = accumulator.formula->at;
+    if (auto kept = stored(accumulator, at, Gathering::kEverything, kCostlyArray, program)) {
+      accumulator.formula = std::move(kept);
+    }
+  }
   const Formula& formula = *accumulator.formula;
   Substitution::Bindings at;
   Value inside = constant(true);

@@ -212,5 +212,17 @@ TEST_CASE("a long search in runs finds the first of equals, a NaN, and the best 
   check_against_reference(op, {x, z}, 2);
 }
 
+TEST_CASE("a small table that is read in place and then looked up gives the same sums") {
+  const Op op = read_op(R"(op f(x[R, N], label[N]: int) -> first[R], y[R, N] {
+    for r < R {
+      acc total[3]
+      for i < N { total[label[i]] += x[r, i] }
+      first[r] = total[0]
+      for i < N { y[r, i] = x[r, i] * total[label[i] - 1] ?? 1 }
+    }
+  })");
+  check_against_reference(op, {random_tensor({2, 150}, 1), random_tensor({150}, 2, kI32, 0, 3)});
+}
+
 }  // namespace
 }  // namespace og::test

@@ -343,5 +343,27 @@ TEST_CASE("a window's taps come from whole vectors, at the edges too") {
   CHECK(volume.variant.explanation != containing("4 and 16 bytes"));
 }
 
+TEST_CASE("a small table of long sums is added up once, however many points look it up") {
+  const Op op = read_op(R"(op centre(x[N], label[N]: int; classes = 4) -> y[N] {
+    acc total[classes]
+    for i < N { total[label[i]] += x[i] }
+    y[i] = x[i] - total[label[i]] / N
+  })");
+  constexpr std::int64_t kPoints = 100000;
+  for (const std::string_view target : {"cpu", "sm_90"}) {
+    for (const std::int64_t classes : {2, 8, 12, 100}) {
+      INFO(target, " with ", classes);
+      const std::vector inputs{f32({kPoints}), i32({kPoints})};
+      const Attributes attributes{{"classes", classes}};
+      for (const Compiled& compiled : {Compiled(op, inputs, attributes, {}, target),
+                                       backward(op, inputs, {"x"}, attributes, {}, target)}) {
+        for (const Variant::Launch& launch : compiled.variant.launches) {
+          CHECK(launch.work < 1000 * kPoints);
+        }
+      }
+    }
+  }
+}
+
 }  // namespace
 }  // namespace og::test
