@@ -3,6 +3,7 @@
 // OPGRAFT_TEST_PLACEMENTS is how many placements each op is compiled with. OPGRAFT_TEST_BACKENDS is
 // described in support/run.h.
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "jit/ir/signature.h"
@@ -94,31 +95,38 @@ void check_calls(const Trial& trial, const Variant& variant, const Context& cont
   }
 }
 
-double work_of(const Steps& steps) {
+/// A few variants would take most of the time: a random placement can unroll a large body many
+/// times, or repeat work a thousand times over.
+bool is_affordable(const Variant& variant, const Compilation& how, Backend backend) {
+  constexpr std::size_t kLongestSource = 50000;
   double work = 0;
-  for (const auto& step : steps.list) {
-    if (const auto* launch = std::get_if<LaunchStep>(&step))
-      work += static_cast<double>(launch->work);
+  for (const auto& step : steps_for(variant, how.call).list) {
+    const auto* launch = std::get_if<LaunchStep>(&step);
+    work += launch != nullptr ? static_cast<double>(launch->work) : 0;
   }
-  return work;
+  return work <= (backend == Backend::kEmulated ? 2e7 : 2e9) &&
+         (!how.options.placement_seed || variant.source.size() <= kLongestSource);
 }
 
-/// False, with nothing run, if the kernels would take over `most_work` instructions.
-bool check_trial(const Trial& trial, Backend backend, int attempt, double most_work) {
+/// False, with nothing run, if it `may_decline` and the variant is not affordable.
+bool check_trial(const Trial& trial, Backend backend, int attempt, bool may_decline) {
   const Context& context = context_of(backend);
   const Compilation how = compilation_of(trial, context.target(), attempt);
   INFO(name_of(backend), ": ", describe(trial, how));
-  double work = 0;
+  bool declined = false;
   CHECK_NOTHROW({
     const Variant variant = checked_variant(trial.op, how.call, how.target, how.options);
-    work = work_of(steps_for(variant, how.call));
-    if (work <= most_work) check_calls(trial, variant, context);
+    declined = may_decline && !is_affordable(variant, how, backend);
+    if (!declined) check_calls(trial, variant, context);
   });
-  return work <= most_work;
+  return !declined;
 }
 
 TEST_CASE("compiled back ends agree with the interpreter") {
   const int placements = std::stoi(environment("OPGRAFT_TEST_PLACEMENTS").value_or("1"));
+  std::vector<Backend> backends = chosen_backends();
+  std::erase(backends, Backend::kReference);
+  if (backends.empty()) return;
   for_chosen_programs(kCompiledSeeds, [&](const Program& program, const Op& op, const Dice& dice) {
     const auto trials_of = [&](const Program& sized) {
       Dice same = dice;
@@ -126,12 +134,14 @@ TEST_CASE("compiled back ends agree with the interpreter") {
     };
     const std::vector<Trial> trials = trials_of(program);
     for (std::size_t which = 0; which < trials.size(); ++which) {
-      for (const Backend backend : chosen_backends()) {
-        // A random placement can repeat work a thousand times over. Such an op gets small sizes.
-        const double most_work = backend == Backend::kEmulated ? 2e7 : 2e9;
-        for (int attempt = 0; attempt < placements && backend != Backend::kReference; ++attempt) {
-          if (check_trial(trials[which], backend, attempt, most_work)) continue;
-          check_trial(trials_of(shrunk(program))[which], backend, attempt, INFINITY);
+      for (const Backend backend : backends) {
+        for (int attempt = 0; attempt < placements; ++attempt) {
+          // What is not affordable gets other placements, and failing those, small sizes.
+          const auto is_checked_with = [&](int later) {
+            return check_trial(trials[which], backend, attempt + later, true);
+          };
+          if (std::ranges::any_of(std::array{0, 100, 200, 1}, is_checked_with)) continue;
+          check_trial(trials_of(shrunk(program))[which], backend, attempt, false);
         }
       }
     }
