@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "jit/schedule/box.h"
+#include "jit/schedule/walk.h"
 
 namespace og {
 namespace {
@@ -39,7 +40,8 @@ class Tally {
         machine_(workload.machine),
         aligned_(workload.aligned),
         placement_(placement),
-        block_(placement.block()) {}
+        block_(placement.block()),
+        walk_(workload, placement) {}
 
   Demand run() && {
     lay_out_axes();
@@ -51,6 +53,7 @@ class Tally {
       demand_.wasted_bytes += revisited_bytes_ * (1 - machine_.last_cache / slab_bytes_);
     }
     add_waiting_for_loads();
+    demand_.sector_cycles += walk_.cycles();
     return demand_;
   }
 
@@ -409,6 +412,7 @@ class Tally {
           loop == 0 ? machine_.sector
                     : std::max(stream.strides[axis] * element * placement_.splits[axis].tile(),
                                machine_.sector / axes_[axis].counts.serial);
+      if (loop != 0) walk_.add(stream, loop, use.trips, advance);
       demand_.refetched_sectors +=
           std::max(0.0, uncached * std::min(1.0, advance / machine_.sector) - needed);
       if (!loads) return;
@@ -449,6 +453,7 @@ class Tally {
   bool aligned_;
   const Placement& placement_;
   double block_;
+  Walk walk_;
   std::array<AxisUse, kProfiledAxes> axes_;
   std::vector<LoopUse> loops_;
   double slab_bytes_ = 0;  // Of all the streams that jump, which share the last cache.

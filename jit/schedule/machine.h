@@ -25,7 +25,10 @@ struct Machine {
   double cycles_per_stored_sector;
   double cycles_per_atomic_sector;
   double cycles_per_atomic_line;
-  double cycles_per_run;  // To start on a new run of consecutive sectors.
+  double cycles_per_run;       // To start on a new run of consecutive sectors.
+  double cycles_per_leap;      // CPU: to reach a run that was not fetched ahead.
+  double cycles_per_eviction;  // CPU: to get a line back that rivals pushed out of its set.
+  double ways;                 // CPU: the lines that one set of the first cache holds.
   double cache;
   double last_cache;  // Of all processors together, less what data that streams by takes.
   double memory_bytes_per_cycle;
