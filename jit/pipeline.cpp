@@ -3,8 +3,10 @@
 #include "jit/emit/emit.h"
 #include "jit/optimize/cheapen.h"
 #include "jit/optimize/contract.h"
+#include "jit/optimize/effort.h"
 #include "jit/optimize/flatten.h"
 #include "jit/optimize/materialise.h"
+#include "jit/optimize/memo.h"
 #include "jit/optimize/regroup.h"
 #include "jit/optimize/repack.h"
 #include "jit/optimize/specialise.h"
@@ -17,9 +19,11 @@
 #include "jit/tuned/roi_align.h"
 
 namespace og {
+namespace {
 
-Variant compile(const Op& op, const Call& call, const Target& target, const CompileOptions& options,
-                const PassObserver& observe) {
+Variant run_passes(const Op& op, const Call& call, const Target& target,
+                   const CompileOptions& options, const PassObserver& observe) {
+  const Memo memo;
   struct Pass {
     std::string_view name;
     std::function<Program(Program)> run;
@@ -64,6 +68,15 @@ Variant compile(const Op& op, const Call& call, const Target& target, const Comp
   const Schedule kernels =
       schedule(std::move(program), target, options.aligned, options.placement_seed);
   return emit(op, kernels, std::move(sizes), target, call.arithmetic);
+}
+
+}  // namespace
+
+Variant compile(const Op& op, const Call& call, const Target& target, const CompileOptions& options,
+                const PassObserver& observe) {
+  Variant variant;
+  with_bounded_effort(op, [&] { variant = run_passes(op, call, target, options, observe); });
+  return variant;
 }
 
 Variant compile(const Recipe& recipe, const Op& op, const Call& call, const Target& target,

@@ -9,7 +9,9 @@
 #include "jit/derive/split.h"
 #include "jit/derive/stand_in.h"
 #include "jit/derive/tidy/tidy.h"
+#include "jit/ir/limits.h"
 #include "jit/ir/primitives.h"
+#include "jit/ir/statements.h"
 #include "jit/support/error.h"
 #include "jit/support/text.h"
 
@@ -76,7 +78,16 @@ Differentiation::Differentiation(const Op& op, const std::vector<std::string>& w
   activity_.analyze(body_);
 }
 
-Block Differentiation::split(const Block& block) { return og::split(block, activity_, names_); }
+Block Differentiation::split(const Block& block) {
+  Block steps = og::split(block, activity_, names_);
+  visit_statements(steps, [&](const Stmt& /*stmt*/) { ++statements_split_; });
+  if (statements_split_ > kMaxDifferentiatedSize) {
+    throw ArgumentError(concat(
+        derived_.name, " would be too large: it goes through more than ", kMaxDifferentiatedSize,
+        " operations, counting each once for every block around it; split the op into several"));
+  }
+  return steps;
+}
 
 std::optional<Block> Differentiation::stand_in(const Stmt& stmt) {
   return og::stand_in(stmt, names_);

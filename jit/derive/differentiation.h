@@ -33,7 +33,8 @@ class Differentiation {
   /// The inputs in `wrt`.
   [[nodiscard]] const std::vector<Input>& chosen() const { return chosen_; }
 
-  /// See split.h. The functions below take statements that have been through it.
+  /// See split.h. The functions below take statements that have been through it. Throws
+  /// ArgumentError once the derivative is too large.
   Block split(const Block& block);
   [[nodiscard]] bool is_active(const std::string& name) const { return activity_.of(name); }
   /// See stand_in.h.
@@ -58,6 +59,7 @@ class Differentiation {
   NameSupply names_;
   Block body_;
   Activity activity_;
+  std::int64_t statements_split_ = 0;
 };
 
 /// An input of the shape that `output` has.

@@ -1,6 +1,7 @@
 #include "jit/describe/widths.h"
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <set>
 
@@ -19,26 +20,28 @@ bool has_wide_atomics(const Buffer& buffer, const Target& target) {
   return buffer.dtype == DType::kF32 && target.architecture >= 90;
 }
 
-/// The bytes in each kind of instruction that touches `buffer`.
-std::set<std::int64_t> widths_of(const BufferRef& buffer, const KernelCode& code,
-                                 const Target& target) {
-  const std::int64_t element = size_in_bytes(buffer->dtype);
-  const std::int64_t pack =
-      std::min<std::int64_t>(element * (code.ids.lane->bounds.high + 1), target.vector_bytes);
+/// For each buffer, the bytes in each kind of instruction that touches it.
+std::map<BufferRef, std::set<std::int64_t>> widths_of(const KernelCode& code,
+                                                      const Target& target) {
+  const auto bytes_of = [&](const Buffer& buffer, bool wide) {
+    const std::int64_t lanes = wide ? code.ids.lane->bounds.high + 1 : 1;
+    return std::min<std::int64_t>(size_in_bytes(buffer.dtype) * lanes, target.vector_bytes);
+  };
   const CodeContents contents = contents_of(code.body);
-  std::set<std::int64_t> widths;
+  std::map<BufferRef, std::set<std::int64_t>> widths;
   visit(contents.values, [&](const Value& node) {
-    if (node->buffer != buffer) return;
+    if (!node->buffer) return;
     const bool wide =
         node.is(Kind::kWideLoad) && static_cast<Lanes>(node->number) == Lanes::kAligned;
-    widths.insert(wide ? pack : element);
+    widths[node->buffer].insert(bytes_of(*node->buffer, wide));
   });
   for (const ThreadStore& store : contents.stores) {
-    if (store.buffer != buffer) continue;
-    const bool packs = store.mode == ThreadStore::Mode::kSet ||
-                       (store.mode == ThreadStore::Mode::kAtomicAdd &&
-                        has_wide_atomics(*buffer, target) && pack == target.vector_bytes);
-    widths.insert(packs && store.lanes == Lanes::kAligned ? pack : element);
+    const Buffer& buffer = *store.buffer;
+    const bool packs =
+        store.mode == ThreadStore::Mode::kSet ||
+        (store.mode == ThreadStore::Mode::kAtomicAdd && has_wide_atomics(buffer, target) &&
+         bytes_of(buffer, true) == target.vector_bytes);
+    widths[store.buffer].insert(bytes_of(buffer, packs && store.lanes == Lanes::kAligned));
   }
   return widths;
 }
@@ -98,9 +101,10 @@ std::vector<std::string> describe_widths(const ScheduledKernel& scheduled,
     std::vector<std::string> tensors;
   };
   std::vector<Group> groups;
+  auto by_buffer = widths_of(scheduled.code, target);
   for (const TensorUse& use : uses) {
     if (use.bytes < kShareWorthALine * largest) continue;
-    const std::set<std::int64_t> widths = widths_of(use.buffer, scheduled.code, target);
+    const std::set<std::int64_t>& widths = by_buffer[use.buffer];
     if (widths.empty()) continue;
     std::string how =
         concat(join(widths, " and "), *widths.rbegin() == 1 ? " byte" : " bytes", " at a time");

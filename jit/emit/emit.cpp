@@ -5,9 +5,23 @@
 #include "jit/describe/describe.h"
 #include "jit/emit/source.h"
 #include "jit/emit/spelling.h"
+#include "jit/ir/limits.h"
+#include "jit/support/error.h"
 #include "jit/support/text.h"
 
 namespace og {
+namespace {
+
+void check_arguments(const Op& op, const KernelParameters& parameters) {
+  const std::size_t count = parameters.read.size() + parameters.written.size() +
+                            parameters.scalars.size() + (parameters.reports ? 2 : 0);
+  if (count <= kMaxKernelArguments) return;
+  throw ArgumentError(concat(op.name, ": one of its kernels would take ", count,
+                             " tensors and scalars, scratch included, but ", kMaxKernelArguments,
+                             " is the most; split it into several ops"));
+}
+
+}  // namespace
 
 Variant emit(const Op& op, const Schedule& schedule, Sizes sizes, const Target& target,
              DType arithmetic) {
@@ -18,6 +32,7 @@ Variant emit(const Op& op, const Schedule& schedule, Sizes sizes, const Target& 
   for (const ScheduledKernel& scheduled : schedule.kernels) {
     const std::string name = identifier(op.name, concat("kernel", variant.launches.size()));
     const KernelParameters parameters = parameters_of(scheduled.code);
+    check_arguments(op, parameters);
     variant.source +=
         concat('\n', kernel_source(name, scheduled.code, parameters, target, arithmetic));
     names.push_back(name);

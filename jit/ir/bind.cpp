@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "jit/ir/layout.h"
+#include "jit/ir/limits.h"
 #include "jit/ir/names.h"
 #include "jit/ir/print.h"
 #include "jit/ir/signature.h"
@@ -84,6 +85,11 @@ class Binder {
     }
   }
 
+  void check_rank(const std::string& name, std::size_t rank) const {
+    if (rank > kMaxRank)
+      refuse(name, " may have at most ", kMaxRank, " dimensions, but has ", rank);
+  }
+
   void check_strides(const std::string& name, const Layout& layout) const {
     if (layout.strides.size() != layout.shape.size()) {
       refuse(name, " needs a stride for each axis of its shape ", show_shape(layout.shape),
@@ -98,6 +104,7 @@ class Binder {
     if (type_of(layout.dtype) != input.type) {
       refuse(input.name, " must be ", formats_of(input.type), ", but got ", name_of(layout.dtype));
     }
+    check_rank(input.name, layout.shape.size());
     const std::size_t rank = input.shape.size();
     if (input.mapped ? layout.shape.size() < rank : layout.shape.size() != rank) {
       refuse(declaration(input), " must have ", input.mapped ? "at least " : "", rank,
@@ -221,6 +228,7 @@ class Binder {
     if (output.form == Output::Form::kOwn || output.form == Output::Form::kMapped) {
       Shape shape = output.form == Output::Form::kMapped ? call_.leading : Shape{};
       for (const Expr& size : output.shape) shape.push_back(size_of(output.name, size));
+      check_rank(output.name, shape.size());
       check_fits(output.name, dtype, shape);
       return row_major(dtype, std::move(shape));
     }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "jit/ir/index_algebra.h"
+#include "jit/ir/limits.h"
 #include "jit/support/overloaded.h"
 
 namespace og {
@@ -43,6 +44,39 @@ std::uint64_t magnitude(std::int64_t value) {
   return value < 0 ? -bits : bits;
 }
 
+/// Never negative. A modulus of 0 leaves the bits as they are.
+std::uint64_t remainder_of(std::int64_t value, std::uint64_t modulus) {
+  if (modulus == 0) return static_cast<std::uint64_t>(value);
+  const std::uint64_t rest = magnitude(value) % modulus;
+  return value < 0 ? (modulus - rest) % modulus : rest;
+}
+
+using Rivals = std::vector<const Site*>;
+
+/// Writes can meet only if their indices leave the same remainders by what divides every variable
+/// part. That spares comparing each pair of writes in a long unrolled op.
+std::map<std::vector<std::uint64_t>, Rivals> by_remainders(const std::vector<Site>& sites) {
+  std::vector<std::uint64_t> moduli(sites.front().indices.size());
+  for (const Site& site : sites) {
+    for (std::size_t axis = 0; axis < moduli.size(); ++axis) {
+      for (const auto& [monomial, coefficient] : site.indices[axis].terms) {
+        if (!monomial.empty()) moduli[axis] = std::gcd(moduli[axis], magnitude(coefficient));
+      }
+    }
+  }
+  std::map<std::vector<std::uint64_t>, Rivals> groups;
+  for (const Site& site : sites) {
+    std::vector<std::uint64_t> remainders;
+    for (std::size_t axis = 0; axis < moduli.size(); ++axis) {
+      const auto& terms = site.indices[axis].terms;
+      const std::int64_t offset = terms.contains({}) ? terms.at({}) : 0;
+      remainders.push_back(remainder_of(offset, moduli[axis]));
+    }
+    groups[remainders].push_back(&site);
+  }
+  return groups;
+}
+
 class Prover {
  public:
   explicit Prover(const Op& op) { gather(op.body); }
@@ -50,9 +84,11 @@ class Prover {
   [[nodiscard]] std::unordered_map<const Write*, Doubt> doubts() const {
     std::unordered_map<const Write*, Doubt> found;
     for (const auto& [target, sites] : sites_) {
-      for (const Site& site : sites) {
-        if (!site.write->sole) continue;
-        if (auto reason = doubt(site, sites)) found.emplace(site.write, std::move(*reason));
+      for (const auto& [remainders, rivals] : by_remainders(sites)) {
+        for (const Site* site : rivals) {
+          if (!site->write->sole) continue;
+          if (auto reason = doubt(*site, rivals)) found.emplace(site->write, std::move(*reason));
+        }
       }
     }
     return found;
@@ -203,11 +239,6 @@ class Prover {
 
   /// Nothing if the two never write the same element.
   [[nodiscard]] std::optional<Doubt::Kind> clash(const Site& a, const Site& b) const {
-    // Most pairs in a long unrolled op end here, before any algebra.
-    for (std::size_t axis = 0; axis < a.indices.size(); ++axis) {
-      const auto mine = a.indices[axis].constant();
-      if (mine && b.indices[axis].constant().value_or(*mine) != *mine) return std::nullopt;
-    }
     Loops varying = a.loops;
     varying.insert(b.loops.begin(), b.loops.end());
     std::vector<Polynomial> shared;
@@ -230,14 +261,15 @@ class Prover {
     return Doubt::Kind::kOtherWrite;
   }
 
-  [[nodiscard]] std::optional<Doubt> doubt(const Site& site, const std::vector<Site>& all) const {
+  [[nodiscard]] std::optional<Doubt> doubt(const Site& site, const Rivals& rivals) const {
     const Loops repeating = undetermined(site.indices, site.loops);
     if (!repeating.empty())
       return Doubt{Doubt::Kind::kRepeated, loops_.at(*repeating.begin()).variable};
+    if (rivals.size() > kMaxRivalWrites) return Doubt{.kind = Doubt::Kind::kTooManyWrites};
     std::optional<Doubt> found;
-    for (const Site& other : all) {
-      const auto kind = &other == &site ? std::nullopt : clash(site, other);
-      if (kind) found = Doubt{.kind = *kind, .line = other.line};
+    for (const Site* other : rivals) {
+      const auto kind = other == &site ? std::nullopt : clash(site, *other);
+      if (kind) found = Doubt{.kind = *kind, .line = other->line};
       if (kind == Doubt::Kind::kOtherWrite) break;
     }
     return found;

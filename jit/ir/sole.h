@@ -18,6 +18,7 @@ struct Doubt {
     /// As kOtherWrite, but that stands in the other branch of an `if`, so they could meet only from
     /// different iterations. The language allows this `=`, but the compiler may not rely on it.
     kOtherBranch,
+    kTooManyWrites,  // There are too many others to compare it with.
   };
 
   Kind kind;

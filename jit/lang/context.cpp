@@ -58,7 +58,8 @@ int Builder::height(const Expr& value) {
 
 Nesting Context::enter(Span at) {
   if (++size > kMaxInlinedSize) {
-    fail(at, concat("the op has more than ", kMaxInlinedSize, " parts once its fns are inlined"),
+    fail(at,
+         concat("the source has more than ", kMaxInlinedSize, " parts once its fns are inlined"),
          "each call is a copy of its fn: name a result with 'let' and reuse it, or use a loop");
   }
   return {depth, kMaxInlinedDepth, at};

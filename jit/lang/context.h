@@ -8,15 +8,12 @@
 #include <unordered_map>
 #include <vector>
 
+#include "jit/ir/limits.h"
 #include "jit/ir/names.h"
 #include "jit/lang/scope.h"
 #include "jit/lang/syntax.h"
 
 namespace og::lang {
-
-/// Limits on an op once its functions are inlined. Later passes recurse over it too.
-constexpr int kMaxInlinedDepth = 512;
-constexpr int kMaxInlinedSize = 200'000;
 
 /// Gathers the statements of the core form, and knows which values the signature alone decides.
 class Builder {
@@ -68,7 +65,7 @@ struct Context {
   /// The results of calls that emitted no statement, by the function and its arguments.
   std::unordered_map<Expr, Expr> inlined;
   int depth = 0;
-  int size = 0;
+  int size = 0;  // With that of the ops before this one.
 };
 
 }  // namespace og::lang

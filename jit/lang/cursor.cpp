@@ -73,6 +73,12 @@ void Cursor::close(Span opening, std::string_view hint) {
   unexpected(quoted(closing), hint);
 }
 
+void Cursor::make_room(std::size_t length) const {
+  if (length < kMaxListLength) return;
+  fail(peek().span, concat("a list may have at most ", kMaxListLength, " items"),
+       "put values of one kind in a tensor");
+}
+
 void Cursor::refuse_stray() const {
   if (!at(Token::Kind::kStray)) return;
   const char32_t character = decode(peek().span.text).value_or(CodePoint{0, 1}).value;

@@ -6,12 +6,10 @@
 #include <utility>
 #include <vector>
 
+#include "jit/ir/limits.h"
 #include "jit/lang/lexer.h"
 
 namespace og::lang {
-
-/// How deep blocks, brackets and operators may nest as written.
-constexpr int kMaxSyntaxDepth = 256;
 
 class Cursor {
  public:
@@ -30,10 +28,13 @@ class Cursor {
   /// Takes the bracket that matches `opening`.
   void close(Span opening, std::string_view hint);
 
+  /// Refuses one more item of a list that has `length` already, if that is too many.
+  void make_room(std::size_t length) const;
   /// Calls `item` for each thing between commas, up to but without `)`, `]` or `;`.
   template <class Item>
   void list(Item item) {
-    while (!at(")") && !at("]") && !at(";")) {
+    for (std::size_t length = 0; !at(")") && !at("]") && !at(";"); ++length) {
+      make_room(length);
       item();
       if (!accept(",")) break;
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "jit/ir/limits.h"
 #include "jit/ir/spelling.h"
 #include "jit/lang/unicode.h"
 
@@ -105,6 +106,15 @@ void check_encoding(std::string_view text) {
   }
 }
 
+void check_length(const Token& token) {
+  const auto check = [&](const char* what, std::size_t longest) {
+    if (token.span.text.size() <= longest) return;
+    fail(token.span, concat(what, " may have at most ", longest, " bytes"), "shorten it");
+  };
+  if (token.kind == kName) check("a name", kMaxNameBytes);
+  if (token.kind == kString) check("a string", kMaxStringBytes);
+}
+
 bool is_one_of(const Token& token, std::initializer_list<std::string_view> symbols) {
   return std::ranges::find(symbols, token.span.text) != symbols.end();
 }
@@ -117,6 +127,11 @@ bool awaits_more(const Token& token) {
 }  // namespace
 
 std::vector<Token> tokenize(std::string_view source) {
+  if (source.size() > kMaxSourceBytes) {
+    fail(
+        {source.substr(0, 0), 1}, concat("a source may have at most ", kMaxSourceBytes, " bytes"),
+        "is this the right file? Pass a table of numbers as an input, and write repeats as a loop");
+  }
   check_encoding(source);
   std::string_view rest = source;
   std::vector<Token> tokens;
@@ -127,6 +142,7 @@ std::vector<Token> tokenize(std::string_view source) {
       rest.remove_prefix(ignored);
     } else {
       const Token token = first_token(rest, line);
+      check_length(token);
       rest.remove_prefix(token.span.text.size());
       if (token.kind == kNewline) {
         ++line;

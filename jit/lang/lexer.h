@@ -24,8 +24,8 @@ struct Token {
   Span span;
 };
 
-/// The last token is kEnd. Only text that is not UTF-8 is refused here: the parser meets other
-/// mistakes in the order that the user wrote them, and knows more about what was meant.
+/// The last token is kEnd. Only text that is too long or not UTF-8 is refused here: the parser
+/// meets other mistakes in the order that the user wrote them, and knows more about what was meant.
 std::vector<Token> tokenize(std::string_view source);
 
 }  // namespace og::lang

@@ -125,7 +125,7 @@ Expr call_key(const std::string& function, const std::vector<Meaning>& arguments
   for (const Meaning& argument : arguments) {
     parts.push_back(match(
         argument, [](const Expr& value) { return value; },
-        [](const Choice& choice) { return Expr::choice(choice.attribute.name, -1); },
+        [](const Choice& choice) { return Expr::choice(choice.attribute->name, -1); },
         [](const View& view) {
           const std::vector kept(view.fixed.size(), Expr::variable(":", Type::kInt));
           return Expr::read(view.tensor->name, view.tensor->type, view.locate(kept));

@@ -50,7 +50,9 @@ Attribute lower_attribute(Context& context, const syntax::Attribute& written) {
     attribute.fallback = lower_fallback(context, *written.fallback, attribute, written.type);
   const Expr variable = context.builder.parameter(attribute.name, attribute.type);
   context.scopes.declare(written.name, Role::kAttribute,
-                         attribute.options.empty() ? Meaning(variable) : Choice{attribute});
+                         attribute.options.empty()
+                             ? Meaning(variable)
+                             : Choice{std::make_shared<Attribute>(attribute)});
   return attribute;
 }
 
@@ -132,28 +134,7 @@ Output lower_output(Context& context, const Op& op, const syntax::Output& writte
   return output;
 }
 
-}  // namespace
-
-Expr lower_size(Context& context, const Term& size) {
-  const Computation lowered =
-      context.builder.compute([&] { return lower_as(context, size, Type::kInt, "a size"); });
-  const auto known = context.builder.from_signature(lowered.result);
-  if (!known) {
-    fail(size.span,
-         concat("a size can depend only on sizes and attributes, and ", quoted(size.span.text),
-                " does not"),
-         "use the largest size that can occur, and guard the rest with 'if'");
-  }
-  visit(*known, [&](const Expr& part) {
-    if (part.kind() != Expr::Kind::kVariable || part.type() != Type::kReal) return;
-    fail(size.span, concat("the real attribute ", quoted(part.name()), " cannot set a size"),
-         "pass the size as an int attribute");
-  });
-  return *known;
-}
-
-Op lower_op(const syntax::Op& op, const syntax::File& file, const syntax::File& prelude) {
-  Context context{.prelude = &prelude, .file = &file};
+Op lower_op(Context& context, const syntax::Op& op) {
   context.scopes.open();
   context.builder.line = op.name.line;
   Op lowered{.name = std::string(op.name.text)};
@@ -178,6 +159,37 @@ Op lower_op(const syntax::Op& op, const syntax::File& file, const syntax::File& 
   lowered.requirements = std::move(context.requirements);
   check_assignments(context, lowered);
   return lowered;
+}
+
+}  // namespace
+
+Expr lower_size(Context& context, const Term& size) {
+  const Computation lowered =
+      context.builder.compute([&] { return lower_as(context, size, Type::kInt, "a size"); });
+  const auto known = context.builder.from_signature(lowered.result);
+  if (!known) {
+    fail(size.span,
+         concat("a size can depend only on sizes and attributes, and ", quoted(size.span.text),
+                " does not"),
+         "use the largest size that can occur, and guard the rest with 'if'");
+  }
+  visit(*known, [&](const Expr& part) {
+    if (part.kind() != Expr::Kind::kVariable || part.type() != Type::kReal) return;
+    fail(size.span, concat("the real attribute ", quoted(part.name()), " cannot set a size"),
+         "pass the size as an int attribute");
+  });
+  return *known;
+}
+
+std::vector<Op> lower_ops(const syntax::File& file, const syntax::File& prelude) {
+  std::vector<Op> ops;
+  int size = 0;
+  for (const syntax::Op& op : file.ops) {
+    Context context{.prelude = &prelude, .file = &file, .size = size};
+    ops.push_back(lower_op(context, op));
+    size = context.size;
+  }
+  return ops;
 }
 
 }  // namespace og::lang

@@ -54,7 +54,7 @@ Expr lower_name(Context& context, const Term& term) {
   if (const Choice* choice = std::get_if<Choice>(&binding.meaning)) {
     fail(term.span,
          concat(quoted(term.head.text), " is a choice, which has no value to compute with"),
-         concat("compare it with '==' or '!=' to one of ", options_of(choice->attribute)));
+         concat("compare it with '==' or '!=' to one of ", options_of(*choice->attribute)));
   }
   return read_element(context, lower_element(context, term), term.span);
 }
@@ -67,7 +67,7 @@ std::optional<Expr> lower_choice_test(const Context& context, const Term& term) 
     const Term& other = term.operands[1 - side];
     if (choice == nullptr || other.kind != kString) continue;
     const Expr test =
-        Expr::choice(choice->attribute.name, find_option(choice->attribute, other.span));
+        Expr::choice(choice->attribute->name, find_option(*choice->attribute, other.span));
     return comparator == "==" ? test : Expr::apply(Prim::kNot, {test});
   }
   return std::nullopt;

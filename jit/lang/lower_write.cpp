@@ -77,6 +77,16 @@ void emit_write(Context& context, const syntax::Write& write) {
   context.builder.emit(Write{tensor.name, element.indices, value, write.sign.text == "="});
 }
 
+std::string rivals_in(const Doubt& doubt) {
+  switch (doubt.kind) {
+    case Doubt::Kind::kRepeated:
+      return concat("several values of ", quoted(stem_of(doubt.variable)), " may write ");
+    case Doubt::Kind::kTooManyWrites:
+      return concat("more than ", kMaxRivalWrites, " statements would have to be told apart from ");
+    default: return concat("line ", doubt.line, " may also write ");
+  }
+}
+
 }  // namespace
 
 void lower_write(Context& context, const syntax::Write& write) {
@@ -110,10 +120,7 @@ void check_assignments(const Context& context, Op& op) {
     const WriteSite& site = context.writes.at(write->target)[number];
     const Span target = site.write->target.span;
     fail(target,
-         concat("'=' must be the only write of its element, but ",
-                doubt.kind == Doubt::Kind::kRepeated
-                    ? concat("several values of ", quoted(stem_of(doubt.variable)), " may write ")
-                    : concat("line ", doubt.line, " may also write "),
+         concat("'=' must be the only write of its element, but ", rivals_in(doubt),
                 quoted(target.text)),
          concat("to add the values up, write ", added_form(site)));
   });

@@ -26,6 +26,9 @@ std::vector<std::string_view> characters(std::string_view text) {
   return shown;
 }
 
+/// Of a text that may be of any length, more than is shown.
+std::string_view start_of(std::string_view text) { return text.substr(0, 8 * kReach); }
+
 std::string first_of(std::vector<std::string_view> shown) {
   if (shown.size() > kReach) {
     shown.resize(kReach);
@@ -43,7 +46,7 @@ void fail(Span at, const std::string& message, std::string hint) {
 SourceError explain(const Mistake& mistake, std::string_view source) {
   const auto offset = static_cast<std::size_t>(mistake.at.text.data() - source.data());
   const std::string_view head = source.substr(0, offset);
-  const std::string_view tail = source.substr(offset);
+  const std::string_view tail = start_of(source.substr(offset));
   auto before = characters(head.substr(head.find_last_of(kLineEnds) + 1));
   const int column = static_cast<int>(before.size()) + 1;
   if (before.size() > kReach) {

@@ -43,6 +43,7 @@ syntax::Attribute parse_attribute(Cursor& in) {
     if (in.at(Token::Kind::kString)) {
       do {
         if (!in.at(Token::Kind::kString)) in.unexpected("an option in quotes", kHint);
+        in.make_room(attribute.options.size());
         attribute.options.push_back(in.take());
       } while (in.accept("|"));
     } else {
@@ -88,6 +89,7 @@ syntax::Op parse_op(Cursor& in) {
   in.close(opening, kHint);
   in.expect("->", kHint);
   do {
+    in.make_room(op.outputs.size());
     op.outputs.push_back(parse_output(in));
   } while (in.accept(","));
   op.body = parse_op_body(in);

@@ -21,10 +21,7 @@ std::vector<Op> read_all(std::string_view source) {
       lang::fail({source.substr(0, 0), 1}, "the source holds no op",
                  "write 'op name(x[N]) -> y[N] { ... }'");
     }
-    std::vector<Op> ops;
-    ops.reserve(file.ops.size());
-    for (const lang::syntax::Op& op : file.ops) ops.push_back(lang::lower_op(op, file, prelude));
-    return ops;
+    return lang::lower_ops(file, prelude);
   } catch (const lang::Mistake& mistake) {
     throw lang::explain(mistake, source);
   }

@@ -4,7 +4,7 @@
 #include <set>
 #include <span>
 
-#include "jit/lang/context.h"
+#include "jit/ir/limits.h"
 
 namespace og::lang {
 namespace {

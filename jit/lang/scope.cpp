@@ -1,5 +1,6 @@
 #include "jit/lang/scope.h"
 
+#include "jit/ir/limits.h"
 #include "jit/ir/names.h"
 #include "jit/lang/hints.h"
 
@@ -47,6 +48,12 @@ void Scopes::declare(Span name, Role role, Meaning meaning) {
 }
 
 void Scopes::declare_tensor(Span name, Role role, Tensor tensor) {
+  if (tensor.shape.size() > kMaxRank) {
+    fail(name,
+         concat(quoted(name.text), " has ", tensor.shape.size(), " axes, and may have at most ",
+                kMaxRank),
+         "join neighbouring axes into one");
+  }
   tensor.scope = scopes_.size() - 1;
   std::vector<std::optional<Expr>> fixed(tensor.shape.size());
   declare(name, role, View{std::make_shared<Tensor>(std::move(tensor)), std::move(fixed)});

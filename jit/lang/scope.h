@@ -38,7 +38,7 @@ struct View {
 
 /// An attribute that has options.
 struct Choice {
-  Attribute attribute;
+  std::shared_ptr<const Attribute> attribute;
 };
 
 using Meaning = std::variant<Expr, View, Choice>;

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "jit/optimize/fold.h"
+#include "jit/optimize/memo.h"
 #include "jit/optimize/simplify.h"
 
 namespace og {
@@ -13,6 +14,19 @@ constexpr int kDeepestProduct = 8;
 constexpr double kModest = 16;
 
 bool points_backwards(const Value& value) { return value.is(Prim::kSub) && value[1] < value[0]; }
+
+Value oriented(const Value& value, Rewritten& done) {
+  if (const auto found = done.find(value); found != done.end()) return found->second;
+  Values operands;
+  for (const Value& operand : value->operands) operands.push_back(oriented(operand, done));
+  Value node = rebuild(value, std::move(operands));
+  const bool square = node.is(Prim::kMul) && node->type == Type::kReal && node[0] == node[1];
+  if (square && points_backwards(node[0])) {
+    const Value difference = node[0][1] - node[0][0];
+    node = (difference * difference).labelled(value->label);
+  }
+  return done.emplace(value, node).first->second;
+}
 
 struct Scaled {
   double coefficient;
@@ -60,12 +74,7 @@ Value add_terms(const Value& a, const Value& b) {
 }
 
 Value orient_squares(const Value& value) {
-  return rewriter([](const Value& node) {
-    const bool square = node.is(Prim::kMul) && node->type == Type::kReal && node[0] == node[1];
-    if (!square || !points_backwards(node[0])) return node;
-    const Value difference = node[0][1] - node[0][0];
-    return difference * difference;
-  })(value);
+  return oriented(value, *Memo::of(Digest().add("orient squares")));
 }
 
 Factors factor_out(const Value& term, const Values& variables) {

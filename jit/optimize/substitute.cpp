@@ -12,9 +12,10 @@ Value Substitution::operator()(const Value& value) {
     return (*enclosing_)(value);
   }
   if (!affects(value)) return value;
-  if (const auto found = done_.find(value); found != done_.end()) return found->second;
+  if (!done_) done_ = Memo::of(digest());
+  if (const auto found = done_->find(value); found != done_->end()) return found->second;
   const Value replaced = replace(value);
-  return done_.emplace(value, replaced).first->second;
+  return done_->emplace(value, replaced).first->second;
 }
 
 Values Substitution::operator()(const Values& values) {
@@ -28,6 +29,15 @@ bool Substitution::affects(const Value& value) const {
   return std::any_of(bindings_.begin(), bindings_.end(), [&](const auto& binding) {
     return binding.first != binding.second && value.depends_on(binding.first);
   });
+}
+
+Digest Substitution::digest() const {
+  Digest all = valid_.digest();
+  for (const auto& [variable, replacement] : bindings_) {
+    // With the label, each loop keeps its own name.
+    all.add(variable.digest()).add(replacement.digest()).add(replacement->label);
+  }
+  return all;
 }
 
 Value Substitution::replace(const Value& value) {

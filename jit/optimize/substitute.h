@@ -1,9 +1,10 @@
 // Replacing loop variables by values, all at once and without capture.
 #pragma once
 
-#include <unordered_map>
+#include <memory>
 #include <utility>
 
+#include "jit/optimize/memo.h"
 #include "jit/optimize/value.h"
 
 namespace og {
@@ -22,6 +23,7 @@ class Substitution {
 
  private:
   [[nodiscard]] bool affects(const Value& value) const;
+  [[nodiscard]] Digest digest() const;
   Value replace(const Value& value);
   Value replace_extent(const Value& variable);
   Value replace_in_fold(const Value& folded);
@@ -31,7 +33,7 @@ class Substitution {
   /// Inside a fold, whatever does not depend on its variable, the last binding, is left to the
   /// enclosing substitution, which has probably done it already.
   Substitution* enclosing_ = nullptr;
-  std::unordered_map<Value, Value> done_;
+  std::shared_ptr<Rewritten> done_;  // Null until it is needed.
 };
 
 }  // namespace og

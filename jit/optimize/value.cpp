@@ -4,6 +4,7 @@
 #include <bit>
 #include <unordered_set>
 
+#include "jit/optimize/effort.h"
 #include "jit/support/overloaded.h"
 
 namespace og {
@@ -37,6 +38,7 @@ void insert_sorted(Values& sorted, const Value& value) {
 
 Value::Value(Node node) {
   Shared shared{.digest = digest_of(node),
+                .height = 1,
                 .is_static = node.kind != Kind::kIndex && node.kind != Kind::kVariable &&
                              node.buffer == nullptr && node.type != Type::kReal,
                 .depends_on_data = node.buffer != nullptr ||
@@ -45,12 +47,14 @@ Value::Value(Node node) {
   for (const Value& operand : node.operands) {
     for (const Value& variable : operand.shared_->below) insert_sorted(shared.below, variable);
     if (operand.is(Kind::kIndex)) insert_sorted(shared.below, operand);
+    shared.height = std::max(shared.height, operand.shared_->height + 1);
     shared.is_static &= operand.is_static();
     shared.depends_on_data |= operand.depends_on_data();
     shared.has_checks |= operand.has_checks();
   }
   if (node.kind == Kind::kFold) std::erase(shared.below, node.operands[0]);
   if (node.kind == Kind::kLane) std::erase(shared.below, node.operands[1]);
+  count_value(shared.height);
   shared.node = std::move(node);
   shared_ = std::make_shared<const Shared>(std::move(shared));
 }

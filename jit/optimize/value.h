@@ -113,6 +113,7 @@ class Value {
     Node node;
     Digest digest;
     Values below;  // The variables of the operands, in order. An index cannot hold itself.
+    int height;
     bool is_static;
     bool depends_on_data;
     bool has_checks;

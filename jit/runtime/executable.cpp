@@ -3,10 +3,10 @@
 #include <array>
 #include <bit>
 
+#include "jit/ir/limits.h"
 #include "jit/runtime/diagnostics.h"
 #include "jit/support/error.h"
 #include "jit/support/overloaded.h"
-#include "jit/support/text.h"
 
 namespace og {
 
@@ -17,10 +17,8 @@ Executable::Executable(std::shared_ptr<const Module> module, Steps steps)
     if (launch == nullptr) continue;
     ensure(module_ != nullptr, "a launch has code");
     ensure(launch->blocks >= 1, "a launch has a block");
-    if (launch->arguments.size() > kMaxArguments) {
-      throw BackendError(concat("the kernel ", launch->kernel, " needs ", launch->arguments.size(),
-                                " arguments, but ", kMaxArguments, " is the most"));
-    }
+    static_assert(kMaxKernelArguments <= kMaxArguments);
+    ensure(launch->arguments.size() <= kMaxArguments, "the emitter limits a kernel's arguments");
     kernels_.push_back(module_->kernel(launch->kernel));
   }
 }

@@ -10,6 +10,9 @@
 namespace og {
 namespace {
 
+/// A larger one is taken for data. Or a chain of lets would be walked again at each link.
+constexpr int kLargestLet = 256;
+
 bool mentions(const Expr& root, const std::string& variable) {
   bool found = false;
   visit(root, [&](const Expr& expr) {
@@ -43,6 +46,13 @@ class Survey {
       const auto let = expr.kind() == Expr::Kind::kVariable ? lets_.find(expr.name()) : lets_.end();
       return let != lets_.end() ? let->second : expr;
     });
+  }
+
+  void remember(const Let& let) {
+    const Expr value = without_lets(let.value);
+    int parts = 0;
+    visit(value, [&](const Expr& /*part*/) { ++parts; });
+    if (parts <= kLargestLet) lets_.emplace(let.name, value);
   }
 
   bool is_static(const Expr& expr) {
@@ -147,7 +157,7 @@ class Survey {
       match(
           statement.node,
           [&](const Let& let) {
-            if (let.value.type() != Type::kReal) lets_.emplace(let.name, without_lets(let.value));
+            if (let.value.type() != Type::kReal) remember(let);
           },
           [&](const Acc& acc) {
             note_shape(acc.shape);

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <map>
+#include <tuple>
+#include <utility>
 
 #include "jit/schedule/box.h"
 #include "jit/schedule/walk.h"
@@ -69,9 +72,10 @@ class Tally {
   /// A place, once the loops of a single trip are gone.
   struct LoopUse {
     double trips;
-    std::uint64_t identity;
+    std::size_t first;  // Of the places that are this loop.
     double words_loaded;
     double misses;  // Of a block, in lines.
+    int places;     // Of the usage at hand.
   };
   struct Copies {
     double unrolled = 1;
@@ -110,14 +114,15 @@ class Tally {
 
   void lay_out_loops() {
     const std::vector<Place>& places = profile_.places;
-    loops_.assign(places.size(), {1, 0, 0, 0});
+    loops_.assign(places.size(), {.trips = 1});
+    std::map<std::tuple<std::size_t, std::size_t, int>, std::size_t> firsts;
     for (std::size_t i = 1; i < places.size(); ++i) {
       const double serial = axes_[places[i].axis].counts.serial;
       loops_[i] = loops_[places[i].outer];
       if (serial == 1) continue;
       loops_[i].trips *= serial;
-      loops_[i].identity =
-          Digest().add(loops_[i].identity).add(places[i].axis).add(places[i].sweep).hash();
+      loops_[i].first =
+          firsts.try_emplace({loops_[i].first, places[i].axis, places[i].sweep}, i).first->second;
       demand_.instructions += kLoopOverhead * loops_[i].trips;
     }
   }
@@ -129,20 +134,16 @@ class Tally {
            !(axes[places[place].axis] && axes_[places[place].axis].counts.serial > 1)) {
       place = places[place].outer;
     }
-    std::size_t first = 0;
-    while (loops_[first].identity != loops_[place].identity) ++first;
-    return first;
+    return loops_[place].first;
   }
 
   /// Calls `body` with each distinct loop of the usage, and how many of its places fall there.
   template <class Body>
   void for_each_loop(const Usage& usage, Body body) {
-    for (auto place = usage.places.begin(); place != usage.places.end(); ++place) {
-      const std::size_t loop = loop_of(*place, usage.axes);
-      const auto is_here = [&](std::size_t other) { return loop_of(other, usage.axes) == loop; };
-      if (std::none_of(usage.places.begin(), place, is_here)) {
-        body(loop, 1 + std::count_if(place + 1, usage.places.end(), is_here));
-      }
+    for (const std::size_t place : usage.places) ++loops_[loop_of(place, usage.axes)].places;
+    for (const std::size_t place : usage.places) {
+      const std::size_t loop = loop_of(place, usage.axes);
+      if (const int places = std::exchange(loops_[loop].places, 0)) body(loop, places);
     }
   }
 

@@ -10,6 +10,8 @@ namespace {
 
 /// How many kernels back a nest looks for a partner. Each try is a search.
 constexpr std::size_t kFusionReach = 3;
+/// Of the nests in one kernel. Each that joins has it searched again, and saves less.
+constexpr int kMostFused = 16;
 /// Partial results may be folded to partial results once more. Then the fold must end.
 constexpr int kRoundsOfPartials = 2;
 
@@ -38,6 +40,7 @@ class Scheduler {
     Nest nest;  // Before its loops were merged, which might hide them from a partner.
     Kernel kernel;
     Choice choice;
+    int nests = 1;
   };
 
   Candidate place(const Nest& nest, int round) {
@@ -58,7 +61,9 @@ class Scheduler {
            ++back) {
         Candidate& partner = candidates[candidates.size() - back];
         if (must_follow(nest, partner.nest)) break;
+        if (partner.nests == kMostFused) continue;
         Candidate both = place(fuse(partner.nest, nest), round);
+        both.nests += partner.nests;
         fused = random_ ? (*random_)() % 2 == 0
                         : both.choice.cost.cycles <
                               partner.choice.cost.cycles + alone.choice.cost.cycles;

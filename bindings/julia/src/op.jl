@@ -95,12 +95,15 @@ function op(source::AbstractString; name=nothing)
     end
 end
 
+"The library refuses this many bytes, so a file named by mistake need not be read to its end."
+const TOO_LONG = 2^24
+
 """
     load(path; name=nothing) -> Op
 
 Reads an op from a file.
 """
-load(path::AbstractString; name=nothing) = op(read(path, String); name)
+load(path::AbstractString; name=nothing) = op(String(read(path, TOO_LONG)); name)
 
 struct Catalogue
     loaded::Dict{Symbol,Op}

@@ -1,12 +1,16 @@
 """An op as the library holds it, with its signature and the ops derived from it."""
 
+import os
 import unicodedata
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from ._library import CData, create, ffi, from_c, lib, text_of, to_c
 
 _T = TypeVar("_T")
+# The library refuses this many bytes, so a file named by mistake need not be read to its end.
+_TOO_LONG = 2**24
 
 
 class Input(NamedTuple):
@@ -94,6 +98,11 @@ class Definition:
     def from_source(source: bytes, name: str | None) -> "Definition":
         picked = ffi.NULL if name is None else to_c(name, "the name of an op")
         return Definition(create("og_op", lib.og_op_compile, source, len(source), picked))
+
+    @staticmethod
+    def from_file(path: str | os.PathLike[str], name: str | None) -> "Definition":
+        with Path(path).open("rb") as file:
+            return Definition.from_source(file.read(_TOO_LONG), name)
 
     @staticmethod
     def from_catalogue(name: str) -> "Definition":

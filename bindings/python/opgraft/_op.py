@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any
 
 from ._arguments import bind
@@ -142,7 +141,7 @@ def op(source: str, name: str | None = None) -> Op:
 def load(path: str | os.PathLike[str], name: str | None = None) -> Op:
     """Reads an op from a UTF-8 file. `name` picks one of several."""
     try:
-        return Op(Definition.from_source(Path(path).read_bytes(), name))
+        return Op(Definition.from_file(path, name))
     except SourceError as error:
         raise SourceError(f"{os.fspath(path)}: {error}", error.line, error.column) from None
 

@@ -26,7 +26,7 @@ class FileError(Error):
 
 def _read(path: str, name: str | None) -> Definition:
     try:
-        return Definition.from_source(Path(path).read_bytes(), name)
+        return Definition.from_file(path, name)
     except OSError as error:
         raise FileError(f"{path}: {error.strerror}") from None
     except SourceError as error:
