@@ -27,6 +27,8 @@ constexpr Int kModest = 4096;
 constexpr Int kShortRow = 512;
 /// A longer row does not fit the registers of a block.
 constexpr Int kLongestRow = 16384;
+/// Of an image. A longer axis that bounds no loop is taken for the rows of a table.
+constexpr Int kLongestSide = 1024;
 
 Int times(Int a, Int b) { return a > kLargestInt / b ? kLargestInt : a * b; }
 
@@ -73,9 +75,10 @@ class Candidate {
                  times(magnitude(), kGrowth));
   }
 
-  /// One of a set of ranges that do not overlap, scheduled for its middle.
+  /// One of a set of ranges that do not overlap, most of them scheduled for their middle.
   [[nodiscard]] OpenSize fixed_range() const {
     if (is_row_) return row_range();
+    if (use_.loops == 0 && magnitude() > kLongestSide) return table_range();
     Int smallest = 1;
     Int largest = kSmall;
     while (largest < magnitude()) {
@@ -103,6 +106,13 @@ class Candidate {
     const Int step = power / (power > kShortRow ? 4 : 2);
     const Int top = magnitude() > power - step ? power : power - step;
     return range(std::min(top - step + 1, top), top, top);
+  }
+
+  /// A table is cut into slabs that fit the cache, and what fits for the most rows fits for fewer.
+  [[nodiscard]] OpenSize table_range() const {
+    Int top = kLongestSide;
+    while (top < magnitude()) top = times(top, 4);
+    return range(top / 4 + 1, top, top);
   }
 
   /// From magnitudes.
