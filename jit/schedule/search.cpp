@@ -1,6 +1,7 @@
 #include "jit/schedule/search.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace og {
 namespace {
@@ -17,6 +18,15 @@ AxisSet consecutive_axes(const Profile& profile) {
       axes |= stream.consecutive;
   }
   return axes;
+}
+
+/// Only one axis has the vector. One that loses it keeps its lanes as copies.
+Placement with_split(Placement placement, std::size_t axis, const Split& split) {
+  for (Split& other : placement.splits) {
+    if (split.vector > 1) other.unroll *= std::exchange(other.vector, 1);
+  }
+  placement.splits[axis] = split;
+  return placement;
 }
 
 class Search {
@@ -46,11 +56,9 @@ class Search {
       const double before = best.cost.cycles;
       for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
         if (*axis >= kProfiledAxes || is_dynamic(kernel_.axes[*axis].variable)) continue;
-        Placement trial = best.placement;
-        for (const Split& split : neighbours(kernel_.axes[*axis], trial.splits[*axis], setting_)) {
-          trial.splits[*axis] = split;
-          keep_better(trial, best);
-        }
+        const Placement from = best.placement;
+        for (const Split& split : neighbours(kernel_.axes[*axis], from.splits[*axis], setting_))
+          keep_better(with_split(from, *axis, split), best);
       }
       Placement trial = best.placement;
       for (const int block : block_sizes(setting_.target)) {
