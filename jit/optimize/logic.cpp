@@ -66,6 +66,23 @@ Value within(const Value& index, const Value& size) {
   return compare(Prim::kLessEqual, int_value(0), index) & less(index, size);
 }
 
+Values sides_of(const Value& condition) {
+  if (!is_slack(condition) || condition[1]->bounds.is_unbounded()) return condition->operands;
+  const Linear slack(condition[1]);
+  Linear taken;
+  for (const auto& [term, coefficient] : slack.terms) {
+    if (coefficient < 0) taken.add(term, coefficient);
+  }
+  Value low = -taken.value();
+  Value high = condition[1] + low;
+  const Value offset = int_value(slack.offset);
+  if (!high->bounds.fits_32_bits() && (low - offset)->bounds.fits_32_bits()) {
+    low = low - offset;
+    high = high - offset;
+  }
+  return (high->bounds - low->bounds).is_unbounded() ? condition->operands : Values{low, high};
+}
+
 Value operator!(const Value& a) {
   if (a.is(Prim::kNot)) return a[0];
   if (a.is(Prim::kEqual)) return compare(Prim::kNotEqual, a[0], a[1]);

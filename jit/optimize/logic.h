@@ -13,6 +13,10 @@ inline Value equal(const Value& a, const Value& b) { return compare(Prim::kEqual
 /// 0 <= index < size.
 Value within(const Value& index, const Value& size);
 
+/// The operands of a condition, as it is best computed. `0 <= p - n` gives n and p, which may be
+/// narrower than their difference, and lets the two tests of an index share it.
+Values sides_of(const Value& condition);
+
 Value operator!(const Value& a);
 Value all_of(const Values& conditions);
 inline Value operator&(const Value& a, const Value& b) { return all_of({a, b}); }

@@ -219,6 +219,7 @@ class Sequencer {
       node.operands[1] = resolve_address(value[1], scope, code);
       return Value(std::move(node));
     }
+    if (value.is(Prim::kLessEqual)) node.operands = sides_of(value);
     for (Value& operand : node.operands) {
       operand = needs_names ? name(operand, scope, code) : resolve(operand, scope, code);
     }

@@ -89,6 +89,26 @@ TEST_CASE("a simplified int has the same value at every point, within its bounds
   }
 }
 
+TEST_CASE("a comparison of ints has the same answer from its two sides") {
+  int rearranged = 0;
+  for (std::uint64_t seed = 0; seed < 4000; ++seed) {
+    Dice dice(seed);
+    const Sample sample = applied(Prim::kLess, {random_int(dice, 2), random_int(dice, 2)});
+    if (!sample.value.is(Prim::kLessEqual)) continue;
+    const Values sides = sides_of(sample.value);
+    rearranged += sides == sample.value->operands ? 0 : 1;
+    bool right = true;
+    for (std::int64_t point = 0; point < kRows * kColumns; ++point) {
+      Substitution at(
+          {{row(), int_value(point / kColumns)}, {column(), int_value(point % kColumns)}});
+      right = right && (int_constant(at(sides[0])).value() <= int_constant(at(sides[1])).value()) ==
+                           std::get<bool>(sample.expected[point]);
+    }
+    CHECK_MESSAGE(right, "seed ", seed);
+  }
+  CHECK(rearranged > 100);
+}
+
 TEST_CASE("division undoes a mixed radix") {
   const Value flat = row() * int_value(kColumns) + column();
   CHECK(floor_divide(flat, int_value(kColumns)) == row());
