@@ -40,15 +40,14 @@ Variant run_passes(const Op& op, const Call& call, const Target& target,
     return repack(std::move(program), target.vector_bytes / size_in_bytes(call.arithmetic));
   };
   const Pass passes[] = {
-      {"repack", repack_for_target},   // Makes neighbours of the channels of a sampled tensor.
-      {"split loops", split_loops},    // Removes `//` and `%`.
-      {"split pieces", split_pieces},  // Removes the tests between equal pieces of a tensor.
-      {"split searches",
-       split_searches},                 // Tracks a position for each run of terms, not each term.
-      {"symmetry", use_symmetry},       // Halves a total over pairs.
-      {"regroup", regroup},             // Takes a derivative's factors out of its sums.
-      {"cheapen", cheapen_for_target},  // Picks cheaper instructions for what is done most.
-      {"contract", contract},           // Fuses multiply-adds that feed no jump.
+      {"repack", repack_for_target},       // Makes neighbours of the channels of a sampled tensor.
+      {"split loops", split_loops},        // Removes `//` and `%`.
+      {"split pieces", split_pieces},      // Removes the tests between equal pieces of a tensor.
+      {"split searches", split_searches},  // Keeps one position for each run of terms.
+      {"symmetry", use_symmetry},          // Halves a total over pairs.
+      {"regroup", regroup},                // Takes a derivative's factors out of its sums.
+      {"cheapen", cheapen_for_target},     // Picks cheaper instructions for what is done most.
+      {"contract", contract},              // Fuses multiply-adds that feed no jump.
       {"materialise", materialise_for_target},  // Moves repeated or long folds to scratch.
       {"flatten", flatten},                     // Turns indices into addresses and masks.
   };
