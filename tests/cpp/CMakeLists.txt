@@ -33,6 +33,7 @@ endforeach()
 
 add_subdirectory(runtime)
 add_subdirectory(capi)
+add_subdirectory(fuzzers)
 file(GLOB random_sources CONFIGURE_DEPENDS random/*.cpp)
 target_sources(test_random PRIVATE ${random_sources})
 target_sources(test_backends PRIVATE backends/formulas.cpp)

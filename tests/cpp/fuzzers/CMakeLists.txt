@@ -1,0 +1,9 @@
+# Only Clang links them: `make fuzz-inputs` builds them in a folder of their own.
+add_custom_target(fuzzers)
+foreach(name cache calls parser)
+  add_executable(fuzz_${name} EXCLUDE_FROM_ALL ${name}.cpp)
+  target_link_libraries(fuzz_${name} PRIVATE opgraft_jit)
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers fuzz_${name})
+endforeach()
+target_sources(fuzz_calls PRIVATE $<TARGET_OBJECTS:opgraft>)
