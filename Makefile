@@ -125,13 +125,14 @@ wheel: $(VENV)/has-wheel
 compat: wheel $(VENV)/has-compat
 	$(python) tests/versions/matrix.py dist/*.whl $(ARGS)
 
-# To show a Python backtrace the sanitizer keeps frames alive, which tests of lifetimes notice.
+# To show a Python backtrace the sanitizer keeps frames alive, which tests of lifetimes notice. Tests
+# of huge tensors and of many calls would take hours.
 sanitize: test-programs $(VENV)/has-test
 	for tool in memcheck racecheck; do \
 	  under="compute-sanitizer --tool $$tool --error-exitcode 1 --show-backtrace device"; \
 	  OPGRAFT_TEST_BACKENDS=cuda $$under $(BUILD)/tests/cpp/test_backends && \
 	  PYTHONPATH=$(abspath $(BUILD))/python $$under --kernel-name 'regex=_kernel[0-9]+$$' \
-	    $(python) -m pytest -q -m gpu || exit; \
+	    $(python) -m pytest -q -m 'gpu and not slow' -k 'not huge_tensors and not test_memory' || exit; \
 	done
 
 bench: library $(VENV)/has-bench
