@@ -7,7 +7,6 @@
 #include "capi/barrier.h"
 #include "capi/handles.h"
 #include "jit/ir/bind.h"
-#include "jit/pipeline.h"
 #include "jit/runtime/explain.h"
 #include "jit/runtime/targets.h"
 #include "jit/support/text.h"
@@ -87,10 +86,9 @@ og_status give_report(const og_op* op, const og_call* call, const char* target, 
     const BoundCall bound = read_call(op, call);
     const std::string_view name = required(target, "target");
     const Target machine = name == "cuda" ? cuda_context(0).target() : named_target(name);
-    const Definition& definition = *op->definition;
-    const CompileOptions options{.deterministic = bound.options.deterministic};
-    return new_text(
-        show(compile(definition.recipe, definition.op, bound.call, machine, options), machine));
+    const Variant variant =
+        first_variant(*op->definition, bound.call, machine, bound.options.deterministic);
+    return new_text(show(variant, machine));
   });
 }
 

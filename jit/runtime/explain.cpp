@@ -2,7 +2,9 @@
 
 #include <string_view>
 
+#include "jit/pipeline.h"
 #include "jit/runtime/nvrtc.h"
+#include "jit/runtime/size_policy.h"
 #include "jit/runtime/targets.h"
 #include "jit/support/text.h"
 
@@ -43,6 +45,19 @@ std::string resources_of(const Variant& variant, const Target& target) {
 }
 
 }  // namespace
+
+Variant first_variant(const Definition& definition, const Call& call, const Target& target,
+                      bool deterministic) {
+  const auto with_open = [&](std::vector<OpenSize> sizes) {
+    return compile(definition.recipe, definition.op, call, target,
+                   {.deterministic = deterministic, .open_sizes = std::move(sizes)});
+  };
+  if (deterministic) {
+    Variant ranged = with_open(sizes_to_open_regardless_of_history(definition, call, target));
+    if (serves(ranged, call)) return ranged;
+  }
+  return with_open({});
+}
 
 std::string explain(const Variant& variant, const Target& target) {
   if (!target.is_cuda() || variant.source.empty()) return variant.explanation;

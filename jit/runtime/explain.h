@@ -4,9 +4,14 @@
 #include <string>
 
 #include "jit/emit/variant.h"
+#include "jit/runtime/definition.h"
 #include "jit/schedule/target.h"
 
 namespace og {
+
+/// What the call would run if it were its op's first.
+Variant first_variant(const Definition& definition, const Call& call, const Target& target,
+                      bool deterministic);
 
 /// The variant's explanation and, for a GPU, each kernel's registers and spills, or why they are
 /// not known. It needs no GPU.

@@ -79,12 +79,14 @@ class Candidate {
   [[nodiscard]] OpenSize fixed_range() const {
     if (is_row_) return row_range();
     if (use_.loops == 0 && magnitude() > kLongestSide) return table_range();
+    // The schedule hardly depends on a size that bounds no loop, such as the side of an image. It
+    // depends most on an inner one, which seldom changes.
+    const Int width = use_.loops == 0 ? 64 : use_.is_inner ? 4 : 16;
     Int smallest = 1;
     Int largest = kSmall;
     while (largest < magnitude()) {
       smallest = largest + 1;
-      // The schedule hardly depends on a size that bounds no loop, such as the side of an image.
-      largest = times(largest, use_.loops == 0 ? 64 : 16);
+      largest = times(largest, width);
     }
     const double middle = std::sqrt(static_cast<double>(smallest) * static_cast<double>(largest));
     return range(smallest, largest,

@@ -96,3 +96,14 @@ def test_pytorchs_deterministic_flag_counts_at_each_call(op, calls, torch_flag):
         op(x, 2)
         y.sum().backward()
     assert [deterministic for _, deterministic in calls] == [0, 1, 1]
+
+
+def test_a_deterministic_plan_shows_the_kernels_that_serve_its_whole_range():
+    total = og.op("op total(x[N]) -> y[] { y[] = sum(x[i] for i < N) }")
+
+    def sources():
+        return {total.plan(torch.ones(count)).emit("sm_90") for count in (5001, 6001)}
+
+    assert len(sources()) == 2
+    with og.options(deterministic=True):
+        assert len(sources()) == 1
