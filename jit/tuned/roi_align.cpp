@@ -167,7 +167,7 @@ void backward(VariantBuilder& builder, const Problem& problem, const Target& tar
                   .reals = {scale_attribute()},
                   .blocks = tiles * ceil_divide(problem.channels(), split.per_block()),
                   .threads = threads,
-                  .registers = 128,
+                  .registers = 96,  // Any more, and a fifth block no longer fits a processor.
                   .explanation = concat("write ", problem.image->name,
                                         ": each element stored once; a block owns ",
                                         split.per_block(), " channels of ", kTileH, " x ", kTileW,
