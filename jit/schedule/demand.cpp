@@ -94,7 +94,7 @@ class Tally {
     demand_.partial_bytes += bytes + Scratch::kAlignment;
     // One team finishes each result, so a few results with many parts leave the device idle.
     const double busy = std::min(machine_.processors, std::ceil(results / 8));
-    demand_.finishing_cycles += bytes / busy / machine_.memory_bytes_per_cycle;
+    demand_.finishing_cycles += bytes / busy / machine_.finishing_bytes_per_cycle;
   }
 
   const Workload& workload_;

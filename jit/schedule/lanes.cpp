@@ -61,7 +61,8 @@ Value LaneAccess::wide_load(const Value& like, const Value& mask, const Value& s
 }
 
 /// A vector that is off by a constant, as a stencil's taps are, straddles two aligned ones. Those
-/// are the same values for every tap, so they are loaded once.
+/// are the same values for every tap, so they are loaded once. The external compiler narrows one of
+/// which only an end is used.
 std::optional<Value> LaneAccess::from_aligned_vectors(const Value& load) const {
   const Value first = load[1] - lane_;
   const std::int64_t skew = (Linear(first).offset % width() + width()) % width();
@@ -75,18 +76,13 @@ std::optional<Value> LaneAccess::from_aligned_vectors(const Value& load) const {
     return {};
   }
 
-  Values vectors;  // The one that holds each lane, under that lane's mask.
-  for (std::int64_t lane = 0; lane < width(); ++lane) {
-    const Value mask = Substitution({{lane_, int_value(lane)}})(load[0]);
-    const Value start = base + int_value(skew + lane < width() ? 0 : width());
-    vectors.push_back(wide_load(load, mask, start, Lanes::kAligned));
-  }
   std::optional<Value> assembled;
   for (std::int64_t lane = width(); lane-- > 0;) {
-    const Value& vector = vectors[lane];
-    const bool worth_it = std::ranges::count(vectors, vector) > 1 && !is_false(vector[0]);
-    const Value element = worth_it ? lane_of(vector, lane_, (skew + lane) % width())
-                                   : og::load(load->buffer, vector[0], first + int_value(lane));
+    const Value mask = Substitution({{lane_, int_value(lane)}})(load[0]);
+    const Value start = base + int_value(skew + lane < width() ? 0 : width());
+    const Value element = is_false(mask) ? og::load(load->buffer, mask, first + int_value(lane))
+                                         : lane_of(wide_load(load, mask, start, Lanes::kAligned),
+                                                   lane_, (skew + lane) % width());
     assembled = assembled ? select(equal(lane_, int_value(lane)), element, *assembled) : element;
   }
   return assembled;

@@ -21,6 +21,7 @@ struct Machine {
   double instructions_per_cycle;  // Each for a whole warp.
   double instructions_per_access;
   double cycles_per_line;
+  double turns_per_half_vector;  // GPU: what an access costs the first cache for being too narrow.
   double cycles_per_sector;
   double cycles_per_stored_sector;
   double cycles_per_atomic_sector;
@@ -32,6 +33,7 @@ struct Machine {
   double cache;
   double last_cache;  // Of all processors together, less what data that streams by takes.
   double memory_bytes_per_cycle;
+  double finishing_bytes_per_cycle;  // Of partial results, in a kernel too short to reach its pace.
 
   // What one warp waits for, while others may run.
   double start_latency;
@@ -51,8 +53,7 @@ struct Machine {
   double cycles_per_launch;
   double lockstep;  // The share lost when a single block is resident, whose warps all wait at once.
   double ragged_end;  // The share of a wave of blocks that is lost at the end.
-  double
-      team_span;  // The points of one loop that a team holds at once, in lanes, copies and threads.
+  double team_span;   // The points of one loop that a team holds in lanes, copies and threads.
 };
 
 Machine machine_for(const Target& target);

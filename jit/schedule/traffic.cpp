@@ -204,7 +204,9 @@ class Traffic {
     // A GPU's first cache serves two lines in a turn, unless a stride puts them in the same banks.
     const double filled = std::min(lines, element * width * machine_.warp / machine_.line);
     const double strided = by_strides.footprint(element * width, machine_.line).granules;
-    const double turns = loads ? std::max({lines / 2, filled, strided}) : lines;
+    const bool is_half_wide = width > 1 && width * element < target_.vector_bytes;
+    const double turns = (loads ? std::max({lines / 2, filled, strided}) : lines) +
+                         (is_half_wide ? machine_.turns_per_half_vector : 0);
 
     tiling_.for_each_loop(stream.usage, [&](std::size_t loop, auto places) {
       const double trips = tiling_.trips(loop);

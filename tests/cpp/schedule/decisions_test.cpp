@@ -340,7 +340,7 @@ TEST_CASE("a softmax down long columns takes a sweep for each reduction, in whol
 
 TEST_CASE("a window's taps come from whole vectors, at the edges too") {
   const Compiled volume(builtin("correlation"), {f32({8, 64, 48, 64}), f32({8, 64, 48, 64})});
-  CHECK(volume.variant.explanation != containing("4 and 16 bytes"));
+  CHECK(volume.variant.explanation == containing("access b, a, y: 16 bytes at a time"));
 }
 
 TEST_CASE("a small table of long sums is added up once, however many points look it up") {

@@ -82,7 +82,7 @@ TEST_CASE("a total that takes a pass of its own shows as scratch, and as traffic
 TEST_CASE("a narrow access has its reason") {
   const auto access_of = [](const std::string& element, const Shape& shape) {
     const std::string source = "op pick(x[N], at[M]: int) -> y[M] { y[i] = " + element + " }";
-    return explained(read_op(source), {f32({1 << 24}), i32(shape)});
+    return explained(read_op(source), {f32({(1 << 24) + 1}), i32(shape)});
   };
   CHECK(access_of("x[2 * i]", {1 << 22}) ==
         containing("access x: 4 bytes at a time, since no loop walks the memory in order\n"));
