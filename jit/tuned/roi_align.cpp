@@ -144,6 +144,9 @@ void backward(VariantBuilder& builder, const Problem& problem, const Target& tar
   builder.include("tuned/roi_align/reach.cuh");
   builder.include("tuned/roi_align/backward.cuh");
 
+  // Five blocks fit a processor at 96. For fixed sizes the assembler gets there by itself, and with
+  // better code than it makes under that limit.
+  const int registers = int_constant(tiles * problem.patches()) ? 128 : 96;
   const Value words = ceil_divide(problem.patches(), kWarp);
   const auto sets =
       std::make_shared<const Buffer>(Buffer{.role = Buffer::Role::kScratch,
@@ -167,7 +170,7 @@ void backward(VariantBuilder& builder, const Problem& problem, const Target& tar
                   .reals = {scale_attribute()},
                   .blocks = tiles * ceil_divide(problem.channels(), split.per_block()),
                   .threads = threads,
-                  .registers = 96,  // Any more, and a fifth block no longer fits a processor.
+                  .registers = registers,
                   .explanation = concat("write ", problem.image->name,
                                         ": each element stored once; a block owns ",
                                         split.per_block(), " channels of ", kTileH, " x ", kTileW,
