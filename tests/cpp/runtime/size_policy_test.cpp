@@ -241,8 +241,8 @@ TEST_CASE("in deterministic mode the calls of a range are compiled alike") {
 }
 
 TEST_CASE("in deterministic mode a table is scheduled for the most rows of its range") {
-  const History history(read_op(
-      "op rows(table[V, D], index[N]: int) -> y[N, D] { y[n, d] = table[index[n], d] }"));
+  const History history(
+      read_op("op rows(table[V, D], index[N]: int) -> y[N, D] { y[n, d] = table[index[n], d] }"));
   for (const Int rows : {20'000, 65'536}) {
     const Sizes sizes = history.deterministic({f32({rows, 256}), row_major(DType::kI64, {99})});
     const auto open = std::ranges::find(sizes.open, "V", &OpenSize::name);
