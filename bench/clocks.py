@@ -11,6 +11,8 @@ _LONGEST_SLEEP_CYCLES = 16_000_000
 # A side that has taken this long needs no more repeats than these to show that it is slow.
 _ENOUGH_SECONDS = 0.5
 _FEWEST_REPEATS = 5
+_PAUSE_SECONDS = 0.005
+_MOST_PAUSES = 200
 
 
 def on_host(call):
@@ -82,9 +84,21 @@ def _each_alone(trials, repeats):
     return _figures(samples, statistics.median)
 
 
+def _once_idle(trial):
+    """The side before may have left threads that spin, or that still free its memory."""
+    for _ in range(_MOST_PAUSES):
+        before = time.process_time()
+        time.sleep(_PAUSE_SECONDS)
+        if time.process_time() - before < _PAUSE_SECONDS / 10:
+            break
+    return trial()
+
+
 def race(trials, device, repeats):
     """As `in_turns`, but in the way that suits work on `device`."""
-    return (_each_alone if device == "cuda" else in_turns)(trials, repeats)
+    if device == "cuda":
+        return _each_alone(trials, repeats)
+    return in_turns({name: functools.partial(_once_idle, t) for name, t in trials.items()}, repeats)
 
 
 def time_of(call, clock, device, repeats):
