@@ -1,4 +1,4 @@
-# Only Clang links them: `make fuzz-inputs` builds them in a folder of their own.
+# Only Clang has libFuzzer, so these are left out of the default build.
 add_custom_target(fuzzers)
 foreach(name cache calls parser)
   add_executable(fuzz_${name} EXCLUDE_FROM_ALL ${name}.cpp)
