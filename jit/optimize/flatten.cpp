@@ -11,7 +11,13 @@ Value flatten_element(const Value& node) {
   for (std::size_t axis = 0; axis < node->operands.size(); ++axis) {
     inside.push_back(within(node[axis], node->buffer->shape[axis]));
   }
-  return load(node->buffer, all_of(inside), address_of(*node->buffer, node->operands));
+  const Value address = address_of(*node->buffer, node->operands);
+  // The bounds may have been cleared by a loop's end, which says nothing unless the loop runs. An
+  // address without its variable is free to move out of it.
+  for (const Value& variable : node.variables()) {
+    if (!address.depends_on(variable)) inside.push_back(less(int_value(0), extent_of(variable)));
+  }
+  return load(node->buffer, all_of(inside), address);
 }
 
 }  // namespace

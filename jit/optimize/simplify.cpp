@@ -150,7 +150,14 @@ Value as_written(Prim prim, Values operands) {
   if (folded && folded == fold_constants(prim, operands, DType::kF32)) return *folded;
   const Type type = type_of_result(prim, operands);
   const Interval bounds = type == Type::kInt ? bounds_of(prim, operands) : Interval{};
-  if (bounds.low == bounds.high) return int_value(bounds.low);
+  // A load has only its address to keep it inside a loop that runs once or not at all.
+  const auto may_not_run = [](const Value& operand) {
+    return operand.is(Kind::kIndex) && extent_of(operand)->bounds.low < 1;
+  };
+  if (bounds.low == bounds.high &&
+      !(prim == Prim::kMul && std::ranges::any_of(operands, may_not_run))) {
+    return int_value(bounds.low);
+  }
   return Value({.kind = Kind::kApply,
                 .type = type,
                 .operands = std::move(operands),

@@ -224,5 +224,29 @@ TEST_CASE("a small table that is read in place and then looked up gives the same
   check_against_reference(op, {random_tensor({2, 150}, 1), random_tensor({150}, 2, kI32, 0, 3)});
 }
 
+TEST_CASE("a read stays in a loop that may not run, though its address is the same throughout") {
+  // The loops' ends keep these reads inside. With a start past its end, they would be far outside.
+  const Tensor start = tensor({}, {9}, kI32);
+  SUBCASE("the indices cancel in an overlapping view") {
+    const Op op = read_op(R"(op f(x[3, 3], start[]: int) -> y[] {
+      let first = start % 10
+      y = sum(x[k, 2 - (k - first)] for first <= k < 3)
+    })");
+    check_against_reference(op, {filled({3, 3}, 1).with_strides({1, 1}), start});
+  }
+  SUBCASE("the loop runs at most once, and the stride is open") {
+    const Op op = read_op(R"(op f(x[N], start[]: int) -> y[N] {
+      y[i] = sum(x[i + k] for start % 10 <= k < 1)
+    })");
+    const Tensors inputs{random_tensor({33}, 1).with_strides({6}), start};
+    on_every_backend([&](RunOptions options) {
+      for (std::uint64_t seed = 0; seed < 4; ++seed) {
+        options.open_sizes = seed;
+        CHECK(differences(run(op, inputs, options), {filled({33}, 0)}) == "");
+      }
+    });
+  }
+}
+
 }  // namespace
 }  // namespace og::test
