@@ -55,7 +55,8 @@ __device__ __forceinline__ float og_flushing_exp2(float x) {
 
 __device__ __forceinline__ void og_atomic_add_x4(float* address, float a, float b, float c,
                                                  float d) {
-#if __CUDA_ARCH__ >= 900
+// The instruction came with CUDA 12.1.
+#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1201
   asm volatile("red.global.add.v4.f32 [%0], {%1, %2, %3, %4};"
                :
                : "l"(__cvta_generic_to_global(address)), "f"(a), "f"(b), "f"(c), "f"(d));
