@@ -92,6 +92,7 @@ std::string name_of(const Buffer& buffer) {
 }
 
 std::string name_of_parameter(const Value& parameter) {
+  if (parameter.is(Kind::kArgument)) return concat("product", parameter->number);
   return identifier(parameter->label,
                     concat(parameter->type == Type::kReal ? "attr" : "size", parameter->number));
 }
@@ -128,7 +129,8 @@ std::string ExpressionPrinter::operator()(const Value& value) const {
   const ExpressionPrinter& print = *this;
   switch (value->kind) {
     case Kind::kConstant: return literal(value);
-    case Kind::kParameter: return concat('(', type_name(value), ')', name_of_parameter(value));
+    case Kind::kParameter:
+    case Kind::kArgument: return concat('(', type_name(value), ')', name_of_parameter(value));
     case Kind::kIndex: return value->label;
     case Kind::kVariable:
       return concat(name_of_variable(value), value.depends_on(ids_.lane) ? "[lane]" : "");

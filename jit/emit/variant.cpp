@@ -104,8 +104,7 @@ Steps steps_for(const Variant& variant, const Parameters& parameters) {
       step.arguments.push_back(
           scalar->type == Type::kReal
               ? Argument{Argument::Kind::kRealAttribute, scalar->number}
-              : Argument{Argument::Kind::kInteger,
-                         parameters.at(static_cast<std::size_t>(scalar->number))});
+              : Argument{Argument::Kind::kInteger, evaluate_size(scalar, parameters)});
     }
     if (launch.reports)
       step.arguments.insert(step.arguments.end(),

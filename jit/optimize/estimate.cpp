@@ -17,6 +17,7 @@ std::optional<Scalar> scalar_for(const Value& value, const Lookup& of_parameter)
   if (value.is(Kind::kConstant)) return value->constant;
   if (!value.is_static()) return std::nullopt;
   if (value.is(Kind::kParameter)) return of_parameter(value);
+  if (value.is(Kind::kArgument)) return scalar_for(value[0], of_parameter);
   if (value.is(Kind::kLinear)) {
     auto sum = static_cast<std::uint64_t>(value->number);
     for (std::size_t i = 0; i < value->operands.size(); ++i) {

@@ -63,6 +63,7 @@ class Value {
     kShuffle,   // (value): what the thread holds whose id differs by the bits of `number`.
     kShared,    // (value): the values of all the block's threads, in shared memory.
     kPeer,      // (shared, thread): one of those.
+    kArgument,  // (size): worked out by the host, as the kernel's product `number`.
     kVariable,  // ([lane]): local variable `number` of the generated code.
   };
 

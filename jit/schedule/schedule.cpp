@@ -4,6 +4,7 @@
 #include "jit/schedule/distribute.h"
 #include "jit/schedule/fuse.h"
 #include "jit/schedule/sequence.h"
+#include "jit/schedule/size_products.h"
 
 namespace og {
 namespace {
@@ -30,7 +31,9 @@ class Scheduler {
       }
       const Distributed distributed =
           distribute(candidate.kernel, candidate.choice.placement, target_, aligned_, scratch_);
-      kernels.push_back({candidate.kernel, candidate.choice, sequence(distributed.program)});
+      const ThreadProgram program =
+          target_.is_cuda() ? pass_size_products(distributed.program) : distributed.program;
+      kernels.push_back({candidate.kernel, candidate.choice, sequence(program)});
       add(distributed.finishing, round + 1, kernels);
     }
   }

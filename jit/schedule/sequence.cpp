@@ -150,7 +150,9 @@ class Sequencer {
   }
 
   static std::optional<Value> known(const Value& value, const CodeScope& scope) {
-    if (value->operands.empty() || value.is(Kind::kVariable)) return value;
+    if (value->operands.empty() || value.is(Kind::kVariable) || value.is(Kind::kArgument)) {
+      return value;
+    }
     return scope.find(value);
   }
 

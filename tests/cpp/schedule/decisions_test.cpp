@@ -1,8 +1,10 @@
 // What the compiler decides at full size. Nothing here runs a kernel.
 #include <algorithm>
+#include <array>
 
 #include "jit/derive/vjp.h"
 #include "jit/ir/layout.h"
+#include "jit/optimize/estimate.h"
 #include "jit/optimize/print.h"
 #include "jit/pipeline.h"
 #include "jit/runtime/targets.h"
@@ -363,6 +365,18 @@ TEST_CASE("a small table of long sums is added up once, however many points look
       }
     }
   }
+}
+
+TEST_CASE(
+    "on a GPU, a stride that changes arrives whole, since the assembler may shift it wrongly") {
+  const Op op = read_op("op thin(x[N, M]) -> y[N // 2, M] { y[n, m] = x[2 * n, m] * x[n, m] }");
+  const CompileOptions options{.open_sizes = {{.name = "M", .smallest = 1, .largest = 4096}}};
+  const Compiled compiled(op, {f32({600, 100})}, {}, options);
+  const Values& scalars = compiled.variant.launches.at(0).scalars;
+  CHECK(std::ranges::any_of(scalars, [](const Value& scalar) {
+    return scalar.is(Kind::kArgument) && evaluate_size(scalar, std::array{std::int64_t{7}}) == 14;
+  }));
+  CHECK(compiled.has("(int)product0"));
 }
 
 }  // namespace
