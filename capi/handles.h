@@ -15,7 +15,6 @@ struct og_op {
 
   std::shared_ptr<const og::Definition> definition;  // Shared with plans.
   std::string recipe;
-  std::string hash;
   og::capi::Signature signature;
 };
 

@@ -44,7 +44,6 @@ og_status give_derived(const og_op* op, Derivation::Kind kind, const char* const
 og_op::og_op(Recipe from, Op built)
     : definition(std::make_shared<const Definition>(std::move(from), std::move(built))),
       recipe(serialize(definition->recipe)),
-      hash(definition->digest.hex()),
       signature(*definition) {}
 
 og_status og_op_compile(const char* source, size_t size, const char* name, og_op** op) {
@@ -98,8 +97,6 @@ og_status og_op_restore(const char* recipe, og_op** op) {
     return new og_op(parsed, build(parsed));
   });
 }
-
-const char* og_op_hash(const og_op* op) { return op != nullptr ? op->hash.c_str() : nullptr; }
 
 const og_signature* og_op_signature(const og_op* op) {
   return op != nullptr ? op->signature.view() : nullptr;

@@ -154,9 +154,6 @@ const char* og_op_recipe(const og_op* op);
 /* The op that og_op_recipe described. Cost: that of compiling it and of each derivation. */
 og_status og_op_restore(const char* recipe, og_op** op);
 
-/* A fingerprint of the recipe: 32 hexadecimal digits, the same in every process. Borrowed. */
-const char* og_op_hash(const og_op* op);
-
 /* The types of the language, and the type of an attribute that is one of several strings. */
 typedef int32_t og_type;
 enum { OG_TYPE_BOOL = 0, OG_TYPE_INT = 1, OG_TYPE_REAL = 2, OG_TYPE_CHOICE = 3 };

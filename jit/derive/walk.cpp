@@ -2,38 +2,10 @@
 
 #include <iterator>
 
-#include "jit/ir/statements.h"
 #include "jit/support/overloaded.h"
 
 namespace og {
 namespace {
-
-template <class Result, class Statement>
-Result find_parts(Statement& stmt) {
-  Result parts;
-  if (auto* let = std::get_if<Let>(&stmt.node)) {
-    parts.heads = {&let->value};
-  } else if (auto* acc = std::get_if<Acc>(&stmt.node)) {
-    for (auto& size : acc->shape) parts.heads.push_back(&size);
-  } else if (auto* write = std::get_if<Write>(&stmt.node)) {
-    for (auto& index : write->indices) parts.heads.push_back(&index);
-    parts.heads.push_back(&write->value);
-  } else if (auto* branch = std::get_if<If>(&stmt.node)) {
-    parts.heads = {&branch->condition};
-    parts.blocks = {&branch->then_body, &branch->else_body};
-  } else if (auto* loop = std::get_if<For>(&stmt.node)) {
-    parts.heads = {&loop->range.begin, &loop->range.end};
-    parts.blocks = {&loop->body};
-    parts.repeats = true;
-  } else {
-    auto& reduce = std::get<Reduce>(stmt.node);
-    parts.heads = {&reduce.range.begin, &reduce.range.end};
-    parts.blocks = {&reduce.filter.body, &reduce.term.body};
-    parts.results = {&reduce.filter.result, &reduce.term.result};
-    parts.repeats = true;
-  }
-  return parts;
-}
 
 /// What a statement holds beside its subject and its parts.
 void add_details(Digest& digest, const Stmt& stmt) {
@@ -48,12 +20,6 @@ void add_details(Digest& digest, const Stmt& stmt) {
 }
 
 }  // namespace
-
-Parts<Expr, Block> parts_of(Stmt& stmt) { return find_parts<Parts<Expr, Block>>(stmt); }
-
-Parts<const Expr, const Block> parts_of(const Stmt& stmt) {
-  return find_parts<Parts<const Expr, const Block>>(stmt);
-}
 
 const std::string* subject_of(const Stmt& stmt) {
   using Name = const std::string*;

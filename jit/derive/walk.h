@@ -1,4 +1,4 @@
-// Walking statements without a case for each kind.
+// Editing statements without a case for each kind.
 #pragma once
 
 #include <functional>
@@ -6,23 +6,11 @@
 #include <unordered_set>
 #include <vector>
 
-#include "jit/ir/op.h"
+#include "jit/ir/statements.h"
 
 namespace og {
 
 using Names = std::unordered_set<std::string>;
-
-/// What one statement holds, in the order of evaluation.
-template <class ExprType, class BlockType>
-struct Parts {
-  std::vector<ExprType*> heads;  // Evaluated once, before the blocks.
-  std::vector<BlockType*> blocks;
-  std::vector<ExprType*> results;  // A reduction's filter and term, which see the blocks' names.
-  bool repeats = false;            // The blocks and the results are inside a loop.
-};
-
-Parts<Expr, Block> parts_of(Stmt& stmt);
-Parts<const Expr, const Block> parts_of(const Stmt& stmt);
 
 /// The name that a let, an accumulator or a reduction declares, or that a write adds to. Null for
 /// a loop and a branch.
@@ -40,10 +28,6 @@ void transform_expressions(Block& block, const std::function<Expr(const Expr&)>&
 /// Whether `expr` is a variable or a read, and so has a name.
 inline bool is_place(const Expr& expr) {
   return expr.kind() == Expr::Kind::kVariable || expr.kind() == Expr::Kind::kRead;
-}
-
-inline bool gives_index(Reduction reduction) {
-  return reduction == Reduction::kArgMax || reduction == Reduction::kArgMin;
 }
 
 /// Adds the name of each variable and tensor in `expr`.

@@ -85,6 +85,13 @@ std::string describe_scratch(const std::vector<TensorUse>& uses) {
   return text;
 }
 
+bool is_stored(const BufferRef& buffer, const Schedule& schedule) {
+  return std::ranges::any_of(schedule.kernels, [&](const ScheduledKernel& scheduled) {
+    return std::ranges::count(contents_of(scheduled.code.body).stores, buffer,
+                              &ThreadStore::buffer) > 0;
+  });
+}
+
 }  // namespace
 
 std::string summarise(std::string_view op_name, std::size_t kernels,
@@ -100,7 +107,8 @@ std::string describe(const Op& op, const Schedule& schedule, const std::vector<s
   for (const BufferRef& buffer : schedule.cleared) {
     all.push_back({.buffer = buffer, .bytes = bytes_in(*buffer)});
     steps += concat("clear ", buffer->name, ", ", show_bytes(all.back().bytes),
-                    ": it is added to at computed indices\n");
+                    is_stored(buffer, schedule) ? ": it is added to at computed indices\n"
+                                                : ": it is all zero\n");
   }
   for (std::size_t i = 0; i < names.size(); ++i) {
     const std::vector<TensorUse> uses = tensor_uses(schedule.kernels[i]);

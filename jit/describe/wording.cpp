@@ -7,6 +7,7 @@
 
 #include "jit/ir/names.h"
 #include "jit/ir/statements.h"
+#include "jit/support/overloaded.h"
 #include "jit/support/text.h"
 
 namespace og {

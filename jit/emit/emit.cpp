@@ -37,11 +37,9 @@ Variant emit(const Op& op, const Schedule& schedule, Sizes sizes, const Target& 
         concat('\n', kernel_source(name, scheduled.code, parameters, target, arithmetic));
     names.push_back(name);
 
-    std::vector<BufferRef> buffers = parameters.read;
-    buffers.insert(buffers.end(), parameters.written.begin(), parameters.written.end());
     const double work = std::min(scheduled.choice.cost.instructions, 1e18);
     variant.launches.push_back({name, extent_of(scheduled.code.ids.block),
-                                scheduled.choice.placement.block(), std::move(buffers),
+                                scheduled.choice.placement.block(), parameters.buffers(),
                                 parameters.scalars, parameters.reports,
                                 static_cast<std::int64_t>(work)});
   }

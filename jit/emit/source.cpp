@@ -2,150 +2,13 @@
 
 #include <algorithm>
 
+#include "jit/emit/body.h"
 #include "jit/emit/spelling.h"
 #include "jit/support/templates.h"
 #include "jit/support/text.h"
 
 namespace og {
 namespace {
-
-class BodyPrinter {
- public:
-  BodyPrinter(const ThreadIds& ids, DType arithmetic)
-      : ids_(ids), print_(ids, arithmetic), width_(ids.lane->bounds.high + 1) {}
-
-  std::string operator()(const Code& code) {
-    ++depth_;
-    for (const Instruction& instruction : code) {
-      std::visit([&](const auto& action) { print(action); }, instruction.action);
-    }
-    --depth_;
-    return text_;
-  }
-
- private:
-  template <class... Pieces>
-  void line(const Pieces&... pieces) {
-    text_ += concat(std::string(2 * depth_, ' '), pieces..., '\n');
-  }
-
-  [[nodiscard]] bool is_vector(const Value& value) const { return value.depends_on(ids_.lane); }
-
-  /// What makes a statement run for each lane. Only lanes that cannot affect each other may run at
-  /// once.
-  [[nodiscard]] std::string each_lane(bool vector, bool at_once = true) const {
-    return vector ? concat(at_once ? "OG_LANES(" : "OG_LANES_IN_TURN(", width_, ") ") : "";
-  }
-
-  [[nodiscard]] std::string declarator(const Value& variable) const {
-    return concat(type_name(variable), ' ', name_of_variable(variable),
-                  is_vector(variable) ? concat('[', width_, ']') : "");
-  }
-
-  [[nodiscard]] std::string pack(const Buffer& buffer) const {
-    return concat("og_pack<", stored_type(buffer.dtype), ", ", width_, '>');
-  }
-
-  [[nodiscard]] std::string when(const Value& condition) const {
-    return is_true(condition) ? "" : concat("if (", print_(condition), ") ");
-  }
-
-  void print(const Declare& declare) {
-    const auto& [variable, value, changes] = declare;
-    if (value.is(Kind::kShared)) {
-      line("__shared__ ", declarator(variable), '[', ids_.thread->bounds.high + 1, "];");
-      if (changes) line("__syncthreads();");
-      line(each_lane(is_vector(variable)), print_(variable), "[thread] = ", print_(value[0]), ';');
-      line("__syncthreads();");
-    } else if (!is_vector(variable)) {
-      line(changes ? "" : "const ", declarator(variable), " = ", print_(value), ';');
-    } else if (value.is(Kind::kWideLoad) && static_cast<Lanes>(value->number) == Lanes::kAligned) {
-      const std::string raw = name_of_variable(variable) + "_raw";
-      line("const auto ", raw, " = ", pack(*value->buffer), "::load(",
-           print_.pointer(*value->buffer, value[1]), ", ", print_(value[0]), ");");
-      line(declarator(variable), "; ", each_lane(true), print_(variable), " = ",
-           from_storage(value->buffer->dtype, raw + ".get(lane)"), ';');
-    } else if (value.is(Kind::kWideLoad) && static_cast<Lanes>(value->number) == Lanes::kHalves) {
-      load_halves(variable, value);
-    } else if (value->buffer && !is_true(value[0]) && !is_vector(value[0])) {
-      // A host compiler does not vectorise a loop that holds the test.
-      line(declarator(variable), " = {0}; if (", print_(value[0]), ") { ", each_lane(true),
-           print_(variable), " = ", print_.unmasked(value), "; }");
-    } else {
-      line(declarator(variable), "; ", each_lane(true, !value.is(Kind::kCheck)), print_(variable),
-           " = ", print_(value), ';');
-    }
-  }
-
-  void load_halves(const Value& variable, const Value& load) {
-    const std::string what =
-        concat(name_of(load->buffer->dtype), ", ", width_, ", ", name_of_variable(variable), ", ",
-               print_.pointer(*load->buffer, load[1]));
-    if (is_vector(load[0])) {
-      line(declarator(variable), "; OG_LOAD_SOME_HALVES(", what, ", ", print_(load[0]), ");");
-    } else {
-      line(declarator(variable), " = {0}; ", when(load[0]), "OG_LOAD_HALVES(", what, ");");
-    }
-  }
-
-  void print(const Assign& assign) {
-    line(each_lane(is_vector(assign.variable)), print_(assign.variable), " = ",
-         print_(assign.value), ';');
-  }
-
-  void print(const Loop& loop) {
-    if (loop.variable == ids_.block) {
-      line("for (", type_name(loop.extent), " block = first; block < end; ++block) {");
-    } else {
-      const std::string counter = name_of_variable(loop.variable);
-      line("for (", type_name(loop.extent), ' ', counter, " = 0; ", counter, " < ",
-           print_.operand(loop.extent), loop.ends_on_fault ? " && !noted.failed" : "", "; ++",
-           counter, ") {");
-    }
-    (*this)(loop.body);
-    line('}');
-  }
-
-  void print(const ThreadStore& store) {
-    const Buffer& buffer = *store.buffer;
-    const std::string guard = when(store.guard);
-    const std::string value = to_storage(buffer.dtype, print_(store.value));
-    const bool atomic = store.mode == ThreadStore::Mode::kAtomicAdd;
-    if (store.lanes == Lanes::kAligned && store.mode != ThreadStore::Mode::kAdd) {
-      line(guard, "{ ", pack(buffer), " out = {}; ", each_lane(true), "out.set(lane, ", value,
-           "); out.", atomic ? "add_to(" : "store(", print_.pointer(buffer, store.address), "); }");
-      return;
-    }
-    const bool consecutive = store.lanes != Lanes::kApart;
-    const std::string lanes = each_lane(
-        consecutive || is_vector(store.address) || is_vector(store.value) || is_vector(store.guard),
-        consecutive);
-    const std::string element = print_.element(buffer, store.address, store.lanes);
-    const std::string action =
-        atomic
-            ? concat("og_atomic_add(&", element, ", ", value, ");")
-            : concat(element, store.mode == ThreadStore::Mode::kAdd ? " += " : " = ", value, ';');
-    const std::string in_every_lane =
-        store.lanes == Lanes::kHalves
-            ? concat("OG_STORE_HALVES(", name_of(buffer.dtype), ", ", width_, ", ",
-                     print_.pointer(buffer, store.address), ", ", print_(store.value), ");")
-            : lanes + action;
-    if (store.masked_at_the_end && consecutive) {
-      line("{ const int lane = 0; ", guard, "{ ", in_every_lane, " }");
-      line("  else { ", lanes, guard, action, " } }");
-    } else if (lanes.empty() || is_vector(store.guard)) {
-      line(lanes, guard, action);
-    } else {
-      line(guard, "{ ", in_every_lane, " }");
-    }
-  }
-
-  const ThreadIds& ids_;
-  ExpressionPrinter print_;
-  std::int64_t width_;
-  std::size_t depth_ = 0;
-  std::string text_;
-};
 
 struct Parameter {
   std::string type;
@@ -190,6 +53,12 @@ std::string cpu_entry(const std::string& name, const std::vector<Parameter>& par
 
 }  // namespace
 
+std::vector<BufferRef> KernelParameters::buffers() const {
+  std::vector<BufferRef> all = read;
+  all.insert(all.end(), written.begin(), written.end());
+  return all;
+}
+
 KernelParameters parameters_of(const KernelCode& code) {
   KernelParameters parameters{.reports = code.checks};
   CodeContents contents = contents_of(code.body);
@@ -228,7 +97,7 @@ std::string cuda_kernel(const std::string& name, const KernelParameters& paramet
 std::string kernel_source(const std::string& name, const KernelCode& code,
                           const KernelParameters& parameters, const Target& target,
                           DType arithmetic) {
-  const std::string body = BodyPrinter(code.ids, arithmetic)(code.body);
+  const std::string body = body_source(code, arithmetic);
   if (!target.is_cuda()) {
     return concat("static inline void ", name,
                   "_tasks(\n    const og_i64 first, const og_i64 end,\n    ",

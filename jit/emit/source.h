@@ -1,4 +1,4 @@
-// Printing kernels as C or CUDA. Every decision was made before this.
+// What stands round a kernel's body: the support code, its parameters and its entry point.
 #pragma once
 
 #include <string>
@@ -13,8 +13,10 @@ namespace og {
 struct KernelParameters {
   std::vector<BufferRef> read;
   std::vector<BufferRef> written;
-  Values scalars;  // Open sizes and real attributes.
+  Values scalars;  // Open sizes, products of those, and real attributes.
   bool reports;    // The fault record and its token come last.
+
+  [[nodiscard]] std::vector<BufferRef> buffers() const;
 };
 
 KernelParameters parameters_of(const KernelCode& code);

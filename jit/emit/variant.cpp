@@ -5,6 +5,7 @@
 #include <map>
 
 #include "jit/optimize/estimate.h"
+#include "jit/optimize/guards.h"
 #include "jit/optimize/program.h"
 #include "jit/support/error.h"
 

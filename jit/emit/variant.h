@@ -19,7 +19,7 @@ struct Variant {
     Value blocks;
     int threads;
     std::vector<BufferRef> buffers;
-    Values scalars;     // Open sizes and real attributes.
+    Values scalars;     // Open sizes, products of those, and real attributes.
     bool reports;       // It also takes the fault record and its token.
     std::int64_t work;  // At the typical sizes.
   };

@@ -8,7 +8,7 @@
 
 namespace og {
 
-/// One index of one read or write in the source.
+/// One index of one read or write in the source. With no tensor, the length of a search.
 struct AccessSite {
   std::string op;
   std::string tensor;  // The user's name for it.
@@ -20,6 +20,10 @@ struct AccessSite {
 
 inline std::string out_of_range_message(const AccessSite& site, std::int64_t index,
                                         std::int64_t size) {
+  if (site.tensor.empty()) {
+    return concat(site.op, ", line ", site.line, ": an argmax or argmin may have at most ", size,
+                  " terms, but has ", index);
+  }
   return concat(site.op, ", line ", site.line, ": index ", index, " is out of range for axis ",
                 site.axis, " of ", site.tensor, ", whose size is ", size);
 }

@@ -1,10 +1,9 @@
 #include "jit/ir/attributes.h"
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <set>
 
+#include "jit/ir/phrase.h"
 #include "jit/ir/static_value.h"
 #include "jit/support/error.h"
 #include "jit/support/overloaded.h"
@@ -19,20 +18,13 @@ std::string quoted(const std::string& text) { return concat('"', text, '"'); }
 
 std::string show(const AttributeValue& value) {
   return match(
-      value, [](bool flag) { return std::string(flag ? "true" : "false"); },
-      [](Int number) { return std::to_string(number); },
-      [](double number) {
-        std::array<char, 32> digits{};
-        std::string text(digits.data(),
-                         std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr);
-        return text.find_first_not_of("-0123456789") == std::string::npos ? text + ".0" : text;
-      },
+      value, [](auto number) { return spell_literal(number); },
       [](const std::string& text) { return quoted(text); });
 }
 
 std::string expectation(const Attribute& attribute) {
   if (!attribute.options.empty()) return "one of " + join(attribute.options, ", ", quoted);
-  return concat(attribute.type == Type::kInt ? "an " : "a ", name_of(attribute.type));
+  return with_article(attribute.type);
 }
 
 std::optional<Scalar> converted(const Attribute& attribute, const AttributeValue& value) {

@@ -19,9 +19,6 @@ namespace {
 using Int = std::int64_t;
 using Shape = std::vector<Int>;
 
-/// Kernels keep the position of the best term in 32 bits.
-constexpr Int kSearchLimit = (Int{1} << 31) - 1;
-
 /// "x[..., N, 8]".
 std::string declaration(const Input& input) {
   const std::string sizes = join(input.shape, ", ", [](const Expr& size) { return print(size); });
@@ -275,9 +272,9 @@ class Binder {
       refuse("the ", name, " on line ", stmt.line, " may have at most ", most, " terms, but has ",
              std::get<Int>(*length));
     };
-    if (reduce->reduction == Reduction::kProd) limit_terms("prod", kProductLimit);
-    if (reduce->reduction == Reduction::kArgMax) limit_terms("argmax", kSearchLimit);
-    if (reduce->reduction == Reduction::kArgMin) limit_terms("argmin", kSearchLimit);
+    if (reduce->reduction == Reduction::kProd) limit_terms("prod", kMaxProductTerms);
+    if (reduce->reduction == Reduction::kArgMax) limit_terms("argmax", kMaxSearchTerms);
+    if (reduce->reduction == Reduction::kArgMin) limit_terms("argmin", kMaxSearchTerms);
   }
 
   const Op& op_;

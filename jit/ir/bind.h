@@ -12,9 +12,6 @@
 
 namespace og {
 
-/// The most terms of a `prod` whose length the sizes give. Its gradient takes the square of that.
-constexpr std::int64_t kProductLimit = 4096;
-
 /// What a caller wants of one output. The op decides whatever is left out.
 struct OutputChoice {
   std::optional<DType> dtype;  // Any real format for a real; i32 or i64 for an int.

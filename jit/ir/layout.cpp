@@ -106,4 +106,8 @@ bool may_overlap_itself(const Layout& layout) {
 
 std::string show_shape(std::span<const Int> shape) { return concat('[', join(shape, ", "), ']'); }
 
+bool stride_matters(const Layout& layout, std::size_t axis) {
+  return layout.shape[axis] > 1 && std::ranges::count(layout.shape, 0) == 0;
+}
+
 }  // namespace og

@@ -33,4 +33,7 @@ bool may_overlap_itself(const Layout& layout);
 /// "[2, 3]".
 std::string show_shape(std::span<const std::int64_t> shape);
 
+/// Not if the axis has one element, or the tensor none.
+bool stride_matters(const Layout& layout, std::size_t axis);
+
 }  // namespace og

@@ -27,6 +27,11 @@ constexpr std::size_t kMaxRivalWrites = 1024;
 /// The operations that a derivative goes through, each counted once for each block around it.
 constexpr std::int64_t kMaxDifferentiatedSize = 500'000;
 
+/// Of a `prod` whose length the sizes give. Its gradient takes the square of that.
+constexpr std::int64_t kMaxProductTerms = 4096;
+/// Of an `argmax` or `argmin`. Kernels keep the position of the best term in 32 bits.
+constexpr std::int64_t kMaxSearchTerms = (std::int64_t{1} << 31) - 1;
+
 /// Of operations that each need the one before, once lets and arrays are inlined.
 constexpr int kMaxChain = 50'000;
 /// The expressions that one compile may build: so many, and more for each operation of the op.

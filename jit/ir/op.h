@@ -69,6 +69,10 @@ struct Computation {
 
 enum class Reduction : std::uint8_t { kMax, kMin, kArgMax, kArgMin, kProd };
 
+inline bool gives_index(Reduction reduction) {
+  return reduction == Reduction::kArgMax || reduction == Reduction::kArgMin;
+}
+
 /// Names a reduction that is not a sum, over the terms whose filter holds. The term is evaluated
 /// only for those, and does not see the filter's names. Ties go to the first index, and NaN wins.
 /// With no terms the result is the lowest value, the highest, -kIntLimit (twice) and 1.

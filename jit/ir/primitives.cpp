@@ -75,7 +75,7 @@ constexpr Primitive kTable[] = {
   {kMin, "min", 2, kNumbers, OG_REAL(b < a || std::isnan(b) ? b : a), OG_INT(std::min(a, b)), OG_SLOPE(zero_if(or_nan(call(kLess, b, a), b), g)), OG_SLOPE(only_if(or_nan(call(kLess, b, a), b), g)), "og_min", 1},
   {kMax, "max", 2, kNumbers, OG_REAL(a < b || std::isnan(b) ? b : a), OG_INT(std::max(a, b)), OG_SLOPE(zero_if(or_nan(call(kLess, a, b), b), g)), OG_SLOPE(only_if(or_nan(call(kLess, a, b), b), g)), "og_max", 1},
   {kAbs, "abs", 1, kNumbers, OG_REAL(std::abs(a)), OG_INT(a < 0 ? negate(a) : a), OG_SLOPE(g * call(kSign, a)), {}, "og_abs", 1},
-  {kSign, "sign", 1, kNumbers, OG_REAL(a > 0 ? 1 : a < 0 ? -1 : a), OG_INT(std::clamp<Int>(a, -1, 1)), {}, {}, "og_sign", 3},
+  {kSign, "sign", 1, kNumbers, OG_REAL(a > 0 ? 1 : a < 0 ? -1 : a), OG_INT(std::clamp<Int>(a, -1, 1)), {}, {}, "og_sign", 3, true},
   {kDiv, "/", 2, kReals, OG_REAL(a / b), {}, OG_SLOPE(g / b), OG_SLOPE(-g * y / b), "/", 8},
   {kPow, "**", 2, kReals, OG_REAL(std::pow(a, b)), {}, OG_SLOPE(zero_if(call(kAnd, call(kEqual, a, real(0)), call(kEqual, b, real(0))), g * b * call(kPow, a, b - real(1)))), OG_SLOPE(zero_if(call(kEqual, a, real(0)), g * y * call(kLog, a))), "og_pow", 50},
   {kPowInt, "**", 2, Signature::kRealAndInt, {}, {}, OG_SLOPE(zero_if(call(kEqual, b, integer(0)), g * call(kToReal, b) * call(kPowInt, a, b - integer(1)))), {}, "og_pow_int", 16},

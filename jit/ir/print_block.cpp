@@ -196,10 +196,8 @@ class BlockPrinter {
   /// The reduction that is the whole term of `outer`, if the two are one with several ranges.
   static const Reduce* continuation(const Reduce& outer) {
     const auto* inner = only<Reduce>(outer.term.body);
-    const bool gives_index =
-        outer.reduction == Reduction::kArgMax || outer.reduction == Reduction::kArgMin;
-    const bool joins = inner != nullptr && inner->reduction == outer.reduction && !gives_index &&
-                       !is_filtered(outer) &&
+    const bool joins = inner != nullptr && inner->reduction == outer.reduction &&
+                       !gives_index(outer.reduction) && !is_filtered(outer) &&
                        outer.term.result == Expr::variable(inner->name, outer.term.result.type());
     return joins ? inner : nullptr;
   }

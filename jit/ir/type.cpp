@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "jit/support/text.h"
+
 namespace og {
 namespace {
 
@@ -42,5 +44,9 @@ std::string_view name_of(Type type) {
 }
 
 std::string_view name_of(DType dtype) { return format_of(dtype).name; }
+
+std::string with_article(Type type) {
+  return concat(type == Type::kInt ? "an " : "a ", name_of(type));
+}
 
 }  // namespace og

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <variant>
 
@@ -38,6 +39,8 @@ int size_in_bytes(DType dtype);
 
 /// "bool", "int" or "real".
 std::string_view name_of(Type type);
+/// "a bool", "an int" or "a real".
+std::string with_article(Type type);
 /// "bool", "i32", "bf16" and so on.
 std::string_view name_of(DType dtype);
 

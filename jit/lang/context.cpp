@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "jit/ir/limits.h"
+
 namespace og::lang {
 
 Expr Builder::parameter(std::string_view name, Type type) {

@@ -8,7 +8,6 @@
 #include <unordered_map>
 #include <vector>
 
-#include "jit/ir/limits.h"
 #include "jit/ir/names.h"
 #include "jit/lang/scope.h"
 #include "jit/lang/syntax.h"

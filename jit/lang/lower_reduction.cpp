@@ -61,8 +61,7 @@ Expr reduce(Context& context, const Term& reduction, std::string_view name, Redu
                 return innermost ? term() : reduce(context, reduction, name, kind, term, first + 1);
               })};
   context.scopes.close();
-  const bool gives_index = kind == Reduction::kArgMax || kind == Reduction::kArgMin;
-  const Type type = gives_index ? Type::kInt : node.term.result.type();
+  const Type type = gives_index(kind) ? Type::kInt : node.term.result.type();
   builder.emit(std::move(node));
   return Expr::variable(result, type);
 }

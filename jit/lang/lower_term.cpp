@@ -1,6 +1,7 @@
 // Names, operators and guards.
 #include <algorithm>
 
+#include "jit/ir/limits.h"
 #include "jit/ir/spelling.h"
 #include "jit/lang/hints.h"
 #include "jit/lang/literal.h"

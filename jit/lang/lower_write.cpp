@@ -1,6 +1,7 @@
 // `=`, `+=` and `-=`.
 #include <unordered_map>
 
+#include "jit/ir/limits.h"
 #include "jit/ir/print.h"
 #include "jit/ir/sole.h"
 #include "jit/ir/statements.h"

@@ -16,10 +16,6 @@ Expr apply_folding(Prim prim, const Expr& operand) {
   return Expr::literal(evaluate(prim, {&operand.value(), 1}, DType::kF64));
 }
 
-std::string with_article(Type type) {
-  return concat(type == Type::kInt ? "an " : "a ", name_of(type));
-}
-
 std::string conversion_hint(const Operand& operand, Type type) {
   const Expr& value = operand.value;
   const std::string_view text = operand.span.text;

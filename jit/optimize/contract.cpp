@@ -4,6 +4,7 @@
 
 #include "jit/optimize/estimate.h"
 #include "jit/optimize/exact.h"
+#include "jit/optimize/fold.h"
 #include "jit/optimize/logic.h"
 #include "jit/optimize/simplify.h"
 
@@ -85,20 +86,6 @@ Program contract(Program program) {
   Contraction contraction(program);
   for (Nest& nest : program.nests) nest = map_values(std::move(nest), std::ref(contraction));
   return program;
-}
-
-Partial accumulate(Combine how, const Partial& total, const Partial& term, bool predicates) {
-  if (predicates && how == Combine::kAdd && term.value->type == Type::kReal &&
-      term.value.is(Prim::kSelect) && is_zero(term.value[2])) {
-    const Partial added = accumulate(how, total, {term.value[1]}, predicates);
-    return {select(term.value[0], added.value, total.value)};
-  }
-  const bool negated = term.value.is(Prim::kNeg);
-  const Value& product = negated ? term.value[0] : term.value;
-  if (how != Combine::kAdd || product->type != Type::kReal || !product.is(Prim::kMul)) {
-    return combine(how, total, term);
-  }
-  return {multiply_add(negated ? -product[0] : product[0], product[1], total.value)};
 }
 
 }  // namespace og

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <unordered_map>
 
 #include "jit/ir/primitives.h"
 #include "jit/support/error.h"
@@ -13,34 +14,59 @@ using Int = std::int64_t;
 
 /// Every plan evaluates some sizes, so this builds no Value.
 template <class Lookup>
-std::optional<Scalar> scalar_for(const Value& value, const Lookup& of_parameter) {
-  if (value.is(Kind::kConstant)) return value->constant;
-  if (!value.is_static()) return std::nullopt;
-  if (value.is(Kind::kParameter)) return of_parameter(value);
-  if (value.is(Kind::kArgument)) return scalar_for(value[0], of_parameter);
-  if (value.is(Kind::kLinear)) {
-    auto sum = static_cast<std::uint64_t>(value->number);
-    for (std::size_t i = 0; i < value->operands.size(); ++i) {
-      const std::optional<Scalar> term = scalar_for(value[i], of_parameter);
-      if (!term) return term;
-      sum += static_cast<std::uint64_t>(std::get<Int>(*term)) *
-             static_cast<std::uint64_t>(value->coefficients[i]);
-    }
-    return static_cast<Int>(sum);
-  }
-  if (!value.is(Kind::kApply)) return std::nullopt;
+class SizeEvaluator {
+ public:
+  explicit SizeEvaluator(const Lookup& of_parameter) : of_parameter_(of_parameter) {}
 
-  std::optional<Scalar> result = scalar_for(value[0], of_parameter);
-  if (!result) return result;
-  if (value.is(Prim::kSelect))
-    return scalar_for(value[std::get<bool>(*result) ? 1 : 2], of_parameter);
-  if (value->operands.size() == 1) return evaluate(value->prim, {&*result, 1}, DType::kF64);
-  for (std::size_t i = 1; i < value->operands.size(); ++i) {
-    const std::optional<Scalar> next = scalar_for(value[i], of_parameter);
-    if (!next) return next;
-    result = evaluate(value->prim, std::array{*result, *next}, DType::kF64);
+  std::optional<Scalar> operator()(const Value& value) {
+    if (value.is(Kind::kConstant)) return value->constant;
+    if (!value.is_static()) return std::nullopt;
+    if (value.is(Kind::kParameter)) return of_parameter_(value);
+    if (value.is(Kind::kArgument)) return (*this)(value[0]);
+    if (++steps_ <= kStepsWithoutMemory) return compute(value);
+    if (const auto found = known_.find(value); found != known_.end()) return found->second;
+    const std::optional<Scalar> result = compute(value);
+    return known_.emplace(value, result).first->second;
   }
-  return result;
+
+ private:
+  /// A usual size is done sooner than a table is made. A long one shares its parts.
+  static constexpr int kStepsWithoutMemory = 32;
+
+  std::optional<Scalar> compute(const Value& value) {
+    if (value.is(Kind::kLinear)) return sum(value);
+    if (!value.is(Kind::kApply)) return std::nullopt;
+    std::optional<Scalar> result = (*this)(value[0]);
+    if (!result) return result;
+    if (value.is(Prim::kSelect)) return (*this)(value[std::get<bool>(*result) ? 1 : 2]);
+    if (value->operands.size() == 1) return evaluate(value->prim, {&*result, 1}, DType::kF64);
+    for (std::size_t i = 1; i < value->operands.size(); ++i) {
+      const std::optional<Scalar> next = (*this)(value[i]);
+      if (!next) return next;
+      result = evaluate(value->prim, std::array{*result, *next}, DType::kF64);
+    }
+    return result;
+  }
+
+  std::optional<Scalar> sum(const Value& linear) {
+    auto total = static_cast<std::uint64_t>(linear->number);
+    for (std::size_t i = 0; i < linear->operands.size(); ++i) {
+      const std::optional<Scalar> term = (*this)(linear[i]);
+      if (!term) return term;
+      total += static_cast<std::uint64_t>(std::get<Int>(*term)) *
+               static_cast<std::uint64_t>(linear->coefficients[i]);
+    }
+    return static_cast<Int>(total);
+  }
+
+  const Lookup& of_parameter_;
+  int steps_ = 0;
+  std::unordered_map<Value, std::optional<Scalar>> known_;
+};
+
+template <class Lookup>
+std::optional<Scalar> scalar_for(const Value& value, const Lookup& of_parameter) {
+  return SizeEvaluator(of_parameter)(value);
 }
 
 }  // namespace

@@ -2,12 +2,16 @@
 
 #include <algorithm>
 
+#include "jit/ir/limits.h"
 #include "jit/optimize/interval.h"
 #include "jit/optimize/simplify.h"
 #include "jit/optimize/substitute.h"
 
 namespace og {
 namespace {
+
+/// The position of the best of no terms. All others are below it.
+constexpr std::int64_t kNoPosition = kMaxSearchTerms;
 
 bool has_position(Combine combine) {
   return combine == Combine::kArgMax || combine == Combine::kArgMin;
@@ -101,6 +105,20 @@ Partial combine(Combine how, const Partial& a, const Partial& b) {
   const Value second = beats(how, b.value, a.value) |
                        ((!beats(how, a.value, b.value)) & less(b.result(), a.result()));
   return {select(second, b.value, a.value), select(second, b.result(), a.result())};
+}
+
+Partial accumulate(Combine how, const Partial& total, const Partial& term, bool predicates) {
+  if (predicates && how == Combine::kAdd && term.value->type == Type::kReal &&
+      term.value.is(Prim::kSelect) && is_zero(term.value[2])) {
+    const Partial added = accumulate(how, total, {term.value[1]}, predicates);
+    return {select(term.value[0], added.value, total.value)};
+  }
+  const bool negated = term.value.is(Prim::kNeg);
+  const Value& product = negated ? term.value[0] : term.value;
+  if (how != Combine::kAdd || product->type != Type::kReal || !product.is(Prim::kMul)) {
+    return combine(how, total, term);
+  }
+  return {multiply_add(negated ? -product[0] : product[0], product[1], total.value)};
 }
 
 Partial filtered(Combine combine, const Value& condition, const Partial& term) {

@@ -21,14 +21,15 @@ struct Partial {
   }
 };
 
-/// The position of the best of no terms. Positions are below it, which bounds the loop's length.
-constexpr std::int64_t kNoPosition = std::numeric_limits<std::int32_t>::max();
-
 /// The term of a kFold with these operands.
 Partial partial_of(Combine combine, const Values& operands);
 
 Partial identity(Combine combine, Type type);
 Partial combine(Combine how, const Partial& a, const Partial& b);
+/// One step of a fold, fused if it adds a product. No jump relies on the rounding of a fold.
+/// On a machine with `predicates`, a term that may be left out takes its condition outside the
+/// addition, where it is free.
+Partial accumulate(Combine how, const Partial& total, const Partial& term, bool predicates);
 /// `term` where the condition holds, and elsewhere what leaves a fold unchanged.
 Partial filtered(Combine combine, const Value& condition, const Partial& term);
 

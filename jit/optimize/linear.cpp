@@ -25,6 +25,9 @@ Value monomial(const Value& a, const Value& b) {
     const Values more = side.is(Prim::kMul) ? side->operands : Values{side};
     factors.insert(factors.end(), more.begin(), more.end());
   }
+  // Each squaring doubles them.
+  constexpr std::size_t kMostFactors = 16;
+  if (factors.size() > kMostFactors) factors = {a, b};
   std::sort(factors.begin(), factors.end());
   return as_written(Prim::kMul, std::move(factors));
 }

@@ -69,7 +69,6 @@ class Scratch {
 
   /// The format in which values of this type are computed and added up.
   [[nodiscard]] DType format_of(Type type) const;
-  [[nodiscard]] double bytes_used() const { return used_; }
   [[nodiscard]] double bytes_left() const { return budget_ - used_; }
   [[nodiscard]] bool has_room(Type type, double elements) const;
   void limit_to(double budget) { budget_ = budget; }

@@ -1,8 +1,9 @@
 #include "jit/optimize/sizes.h"
 
 #include <algorithm>
+#include <unordered_map>
 
-#include "jit/optimize/estimate.h"
+#include "jit/ir/layout.h"
 #include "jit/optimize/simplify.h"
 #include "jit/support/error.h"
 #include "jit/support/text.h"
@@ -12,10 +13,6 @@ namespace {
 
 using Int = std::int64_t;
 using enum SizePlace::Kind;
-
-bool stride_matters(const Layout& layout, std::size_t axis) {
-  return layout.shape[axis] > 1 && std::ranges::count(layout.shape, 0) == 0;
-}
 
 struct Nesting {
   std::size_t axis;
@@ -146,31 +143,21 @@ class Assumptions {
   std::map<std::string, Value> parameters_;
 };
 
-template <class Test>
-bool holds_for_each_tensor(const Sizes& sizes, const Call& call, const Test& test) {
-  const auto holds = [&](const BufferRef& buffer, const Layout& layout) {
-    return test(*buffer, layout);
-  };
-  return std::ranges::equal(sizes.inputs, call.inputs, holds) &&
-         std::ranges::equal(sizes.outputs, call.outputs, holds);
-}
-
-std::optional<Int> parameter_for(const OpenSize& size, const SizePlace& place, const Call& call) {
-  Int actual = 0;
-  if (place.kind == kNamed) {
-    actual = call.integers.at(size.name);
-  } else if (place.kind == kLeading) {
-    actual = call.leading[place.axis];
-  } else {
-    const Layout& layout = (place.kind == kInputStride ? call.inputs : call.outputs)[place.tensor];
-    if (!stride_matters(layout, place.axis)) return size.smallest / size.divisor;
-    actual = layout.strides[place.axis];
+/// A size is a graph that shares its parts, as when lets are inlined.
+Value translate(const Expr& expr, const Sizes& sizes, std::unordered_map<Expr, Value>& done) {
+  switch (expr.kind()) {
+    case Expr::Kind::kLiteral: return constant(expr.value());
+    case Expr::Kind::kVariable: {
+      const Value& number = sizes.integers.at(expr.name());
+      return expr.type() == Type::kBool ? !equal(number, int_value(0)) : number;
+    }
+    case Expr::Kind::kChoice: return equal(sizes.integers.at(expr.name()), constant(expr.value()));
+    default: break;
   }
-  if (actual < size.smallest || actual > size.largest || actual % size.divisor != 0 ||
-      (size.unless_multiple_of && actual % *size.unless_multiple_of == 0)) {
-    return std::nullopt;
-  }
-  return actual / size.divisor;
+  if (const auto found = done.find(expr); found != done.end()) return found->second;
+  Values operands;
+  for (const Expr& operand : expr.operands()) operands.push_back(translate(operand, sizes, done));
+  return done.emplace(expr, simplified(expr.prim(), operands)).first->second;
 }
 
 }  // namespace
@@ -215,73 +202,9 @@ Sizes assume_sizes(const Op& op, const Call& call, const std::vector<OpenSize>& 
   return Assumptions(op, call, open).sizes();
 }
 
-std::optional<Parameters> admit(const Sizes& sizes, const Call& call) {
-  const auto same_kind = [](const Buffer& buffer, const Layout& layout) {
-    return buffer.dtype == layout.dtype && buffer.shape.size() == layout.shape.size();
-  };
-  if (!holds_for_each_tensor(sizes, call, same_kind)) return std::nullopt;
-
-  Parameters parameters(sizes.open.size());
-  for (std::size_t i = 0; i < parameters.size(); ++i) {
-    const auto parameter = parameter_for(sizes.open[i], sizes.places[i], call);
-    if (!parameter) return std::nullopt;
-    parameters[i] = *parameter;
-  }
-  const auto is = [&](const Value& assumed, Int actual) {
-    return evaluate_size(assumed, parameters) == actual;
-  };
-  const auto same_integer = [&](const auto& assumed, const auto& actual) {
-    return is(assumed.second, actual.second);
-  };
-  const auto same_layout = [&](const Buffer& buffer, const Layout& layout) {
-    for (std::size_t axis = 0; axis < layout.shape.size(); ++axis) {
-      if (!is(buffer.shape[axis], layout.shape[axis]) ||
-          (stride_matters(layout, axis) && !is(buffer.strides[axis], layout.strides[axis]))) {
-        return false;
-      }
-    }
-    return true;
-  };
-  if (!std::ranges::equal(sizes.integers, call.integers, same_integer) ||
-      !holds_for_each_tensor(sizes, call, same_layout)) {
-    return std::nullopt;
-  }
-  return parameters;
-}
-
 Value size_value(const Expr& expr, const Sizes& sizes) {
-  switch (expr.kind()) {
-    case Expr::Kind::kLiteral: return constant(expr.value());
-    case Expr::Kind::kVariable: {
-      const Value& number = sizes.integers.at(expr.name());
-      return expr.type() == Type::kBool ? !equal(number, int_value(0)) : number;
-    }
-    case Expr::Kind::kChoice: return equal(sizes.integers.at(expr.name()), constant(expr.value()));
-    default: {
-      Values operands;
-      for (const Expr& operand : expr.operands()) operands.push_back(size_value(operand, sizes));
-      return simplified(expr.prim(), operands);
-    }
-  }
-}
-
-double bytes_of(const Buffer& buffer, const Parameters& parameters) {
-  double bytes = size_in_bytes(buffer.dtype);
-  for (const Value& size : buffer.shape)
-    bytes *= static_cast<double>(evaluate_size(size, parameters));
-  return bytes;
-}
-
-double bytes_of(const Sizes& sizes, const Parameters& parameters) {
-  double bytes = 0;
-  for (const auto* buffers : {&sizes.inputs, &sizes.outputs}) {
-    for (const BufferRef& buffer : *buffers) bytes += bytes_of(*buffer, parameters);
-  }
-  return bytes;
-}
-
-double scratch_budget(const Sizes& sizes, const Parameters& parameters) {
-  return 2 * bytes_of(sizes, parameters) + 64e6;
+  std::unordered_map<Expr, Value> done;
+  return translate(expr, sizes, done);
 }
 
 }  // namespace og

@@ -71,18 +71,7 @@ bool operator==(const Sizes& a, const Sizes& b);
 
 Sizes assume_sizes(const Op& op, const Call& call, const std::vector<OpenSize>& open);
 
-/// Nothing unless the assumptions hold for `call`.
-std::optional<Parameters> admit(const Sizes& sizes, const Call& call);
-
 /// An expression of sizes and int attributes, such as an axis of a shape.
 Value size_value(const Expr& expr, const Sizes& sizes);
-
-/// Those of its elements, without any gaps between them.
-double bytes_of(const Buffer& buffer, const Parameters& parameters);
-/// Those of the inputs and the outputs.
-double bytes_of(const Sizes& sizes, const Parameters& parameters);
-
-/// The most scratch that a call may take by choice: twice its inputs and outputs, plus 64 MB.
-double scratch_budget(const Sizes& sizes, const Parameters& parameters);
 
 }  // namespace og

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "jit/ir/limits.h"
 #include "jit/ir/names.h"
 #include "jit/ir/primitives.h"
 #include "jit/optimize/accumulator.h"
 #include "jit/optimize/estimate.h"
 #include "jit/optimize/fold.h"
+#include "jit/optimize/guards.h"
 #include "jit/optimize/linear.h"
 #include "jit/optimize/simplify.h"
 #include "jit/optimize/write_out.h"
@@ -204,12 +206,25 @@ class Specialiser {
         throw RangeError(
             out_of_range_message(site, bounds.low < 0 ? bounds.low : bounds.high, *size));
       }
-      auto known = std::find(program_.sites.begin(), program_.sites.end(), site);
-      if (known == program_.sites.end()) known = program_.sites.insert(known, site);
-      access.check = access.check &
-                     check(known - program_.sites.begin(), (!path()) | inside, index, shape[axis]);
+      access.check = access.check & check(number_of(site), (!path()) | inside, index, shape[axis]);
     }
     return access;
+  }
+
+  /// A search that may be too long for its positions says so, and lets none of them wrap.
+  Value position_in_search(const Value& variable, int line) {
+    if (variable->bounds.high < kMaxSearchTerms) return variable;
+    const Value most = int_value(kMaxSearchTerms);
+    const Value& length = extent_of(variable);
+    return after(
+        minimum(variable, most - int_value(1)),
+        check(number_of({.op = op_.name, .line = line}), !less(most, length), length, most));
+  }
+
+  std::int64_t number_of(const AccessSite& site) {
+    auto known = std::find(program_.sites.begin(), program_.sites.end(), site);
+    if (known == program_.sites.end()) known = program_.sites.insert(known, site);
+    return known - program_.sites.begin();
   }
 
   Value read(const Expr& expr) {
@@ -313,7 +328,8 @@ Value Specialiser::reduction(const Reduce& reduce) {
     const Value& variable = loop.variable;
     const Value kept = loop.exists & compute(reduce.filter);
     under_guard(kept, [&] {
-      Partial term{compute(reduce.term), none.position ? std::optional(variable) : std::nullopt};
+      Partial term{compute(reduce.term)};
+      if (none.position) term.position = position_in_search(variable, line);
       term = filtered(combine, kept, term);
       const bool once = !variable.is(Kind::kIndex);
       const Value best = (once ? term : fold(combine, variable, term)).result();

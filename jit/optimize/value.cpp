@@ -40,7 +40,8 @@ Value::Value(Node node) {
   Shared shared{.digest = digest_of(node),
                 .height = 1,
                 .is_static = node.kind != Kind::kIndex && node.kind != Kind::kVariable &&
-                             node.buffer == nullptr && node.type != Type::kReal,
+                             node.kind != Kind::kCheck && node.buffer == nullptr &&
+                             node.type != Type::kReal,
                 .depends_on_data = node.buffer != nullptr ||
                                    (node.kind == Kind::kParameter && node.type == Type::kReal),
                 .has_checks = node.kind == Kind::kCheck};

@@ -4,9 +4,12 @@
 #include <cmath>
 #include <limits>
 
+#include "jit/ir/access.h"
 #include "jit/ir/layout.h"
+#include "jit/ir/limits.h"
 #include "jit/ir/primitives.h"
 #include "jit/reference/element.h"
+#include "jit/support/error.h"
 
 namespace og {
 namespace {
@@ -35,8 +38,7 @@ class Fold {
   }
 
   [[nodiscard]] Scalar result() const {
-    const bool wants_index = reduction_ == Reduction::kArgMax || reduction_ == Reduction::kArgMin;
-    return wants_index ? winner_.value_or(-kIntLimit) : value_;
+    return gives_index(reduction_) ? winner_.value_or(-kIntLimit) : value_;
   }
 
  private:
@@ -118,8 +120,10 @@ class StatementResolver {
   Action operator()(const Reduce& reduce) const {
     const Counter counter = resolve(reduce.range);
     const Fold empty(reduce.reduction, reduce.term.result.type(), evaluator_->arithmetic());
-    return [*this, counter, empty, filter = resolve(reduce.filter), term = resolve(reduce.term),
+    return [*this, counter, empty, searches = gives_index(reduce.reduction),
+            filter = resolve(reduce.filter), term = resolve(reduce.term),
             result = evaluator_->declare_variable(reduce.name)] {
+      if (searches) check_search(counter);
       Fold fold = empty;
       count(counter, [&](Int index) {
         if (std::get<bool>(filter())) fold.take(index, term());
@@ -134,6 +138,16 @@ class StatementResolver {
     Node* end;
     Scalar* variable;
   };
+
+  void check_search(const Counter& counter) const {
+    const auto begin = std::get<Int>(value_of(counter.begin));
+    const auto end = std::get<Int>(value_of(counter.end));
+    Int length = 0;
+    if (__builtin_sub_overflow(end, begin, &length)) length = std::numeric_limits<Int>::max();
+    if (end <= begin || length <= kMaxSearchTerms) return;
+    throw RangeError(
+        out_of_range_message({.op = evaluator_->op(), .line = line_}, length, kMaxSearchTerms));
+  }
 
   [[nodiscard]] Counter resolve(const Range& range) const {
     return {evaluator_->resolve(range.begin), evaluator_->resolve(range.end),

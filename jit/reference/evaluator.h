@@ -41,6 +41,7 @@ class Evaluator {
 
   Evaluator(std::string op, DType arithmetic) : op_(std::move(op)), arithmetic_(arithmetic) {}
 
+  [[nodiscard]] const std::string& op() const { return op_; }
   [[nodiscard]] DType arithmetic() const { return arithmetic_; }
 
   /// What these return lives as long as the evaluator.

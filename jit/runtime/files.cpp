@@ -21,6 +21,27 @@
 #include "jit/support/text.h"
 
 namespace og {
+namespace {
+
+/// Whether another user could put a folder of their own in the place of one of ours.
+bool lets_others_rename(const std::string& folder) {
+  struct stat status = {};
+  return stat(folder.c_str(), &status) == 0 && (status.st_mode & (S_IWGRP | S_IWOTH)) != 0 &&
+         (status.st_mode & S_ISVTX) == 0;
+}
+
+/// A container's /tmp often lacks the sticky bit, and that should not stop a compile.
+std::string safe_temporary_parent() {
+  std::string chosen = environment("TMPDIR").value_or("/tmp");
+  if (!lets_others_rename(chosen)) return chosen;
+  for (const char* other : {"/tmp", "/var/tmp", "/dev/shm"}) {
+    if (access(other, W_OK) == 0 && !lets_others_rename(other)) return other;
+  }
+  throw BackendError(concat("other users can replace what is in ", chosen,
+                            ", so no code is compiled there. Set TMPDIR to a private folder"));
+}
+
+}  // namespace
 
 File::~File() {
   if (is_open()) close(descriptor_);
@@ -84,7 +105,7 @@ void throw_system_error(const std::string& action) {
 }
 
 TemporaryFolder::TemporaryFolder() {
-  const std::string parent = environment("TMPDIR").value_or("/tmp");
+  const std::string parent = safe_temporary_parent();
   path_ = parent + "/opgraft-XXXXXX";
   if (mkdtemp(path_.data()) == nullptr) {
     throw_system_error(concat("make a temporary folder in ", parent, " (TMPDIR chooses where)"));

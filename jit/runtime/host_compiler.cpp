@@ -18,10 +18,13 @@ namespace {
 
 // Generated code relies on these: it writes its own fused multiply-adds, lets ints wrap, and reads
 // memory through whatever type suits. With built-ins, loading a vector would become a memcpy in two
-// halves. Never -ffast-math, which drops NaNs.
+// halves. Never -ffast-math, even if CC asks for it: it drops NaNs, and its library makes the whole
+// process flush subnormals.
 constexpr std::array kFlags = {"-std=gnu11",
                                "-O2",
                                "-march=native",
+                               "-fno-fast-math",
+                               "-fno-unsafe-math-optimizations",
                                "-ffp-contract=off",
                                "-fno-math-errno",
                                "-fno-trapping-math",
@@ -79,11 +82,11 @@ Binary run_compiler(std::vector<std::string> command, const std::string& source)
   command.insert(command.end(), kFlags.begin(), kFlags.end());
   command.insert(command.end(), {input, "-o", output, kLibraries});
 
-  ProgramResult result = run_program(command);
+  ProgramResult result = run_program(command, folder.path());
   if (!result.succeeded && result.output.find("internal compiler error") != std::string::npos) {
     // GCC 12's vectoriser crashes on some valid code, such as a condition on the lane alone.
     command.insert(command.end(), {"-fno-openmp-simd", "-fno-tree-vectorize"});
-    result = run_program(command);
+    result = run_program(command, folder.path());
   }
   std::string library = read_file(output).value_or("");
   if (!result.succeeded || !library.starts_with(ELFMAG)) {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "jit/optimize/estimate.h"
+#include "jit/optimize/guards.h"
 
 namespace og {
 namespace {
@@ -19,9 +20,11 @@ constexpr double kQuickerThanALaunch = 64e3;
 constexpr Int kWidestOnGpu = 8;
 
 bool mentions(const Value& value, std::size_t parameter) {
-  if (value.is(Kind::kParameter)) return value->number == static_cast<Int>(parameter);
-  return std::ranges::any_of(value->operands,
-                             [&](const Value& operand) { return mentions(operand, parameter); });
+  bool found = false;
+  visit({value}, [&](const Value& node) {
+    found |= node.is(Kind::kParameter) && node->number == static_cast<Int>(parameter);
+  });
+  return found;
 }
 
 double span_of(const Buffer& buffer, const Parameters& parameters) {

@@ -6,6 +6,7 @@
 
 #include "jit/ir/signature.h"
 #include "jit/ir/statements.h"
+#include "jit/support/overloaded.h"
 
 namespace og {
 namespace {

@@ -23,10 +23,27 @@ bool is_executable(const std::string& path) {
          access(path.c_str(), X_OK) == 0;
 }
 
-pid_t spawn(const std::vector<std::string>& command, const File& output) {
-  std::vector<char*> words;
-  for (const std::string& word : command) words.push_back(const_cast<char*>(word.c_str()));
-  words.push_back(nullptr);
+std::vector<std::string> environment_with(const std::string& temporary_folder) {
+  std::vector<std::string> variables;
+  for (char** each = environ; each != nullptr && *each != nullptr; ++each)
+    variables.emplace_back(*each);
+  if (temporary_folder.empty()) return variables;
+  std::erase_if(variables, [](const std::string& each) { return each.starts_with("TMPDIR="); });
+  variables.push_back("TMPDIR=" + temporary_folder);
+  return variables;
+}
+
+std::vector<char*> for_exec(const std::vector<std::string>& texts) {
+  std::vector<char*> pointers;
+  for (const std::string& text : texts) pointers.push_back(const_cast<char*>(text.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+pid_t spawn(const std::vector<std::string>& command, const std::vector<std::string>& environment,
+            const File& output) {
+  const std::vector<char*> words = for_exec(command);
+  const std::vector<char*> variables = for_exec(environment);
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -34,7 +51,8 @@ pid_t spawn(const std::vector<std::string>& command, const File& output) {
   posix_spawn_file_actions_adddup2(&actions, output.descriptor(), STDERR_FILENO);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   pid_t child = 0;
-  const int failure = posix_spawn(&child, words[0], &actions, nullptr, words.data(), environ);
+  const int failure =
+      posix_spawn(&child, words[0], &actions, nullptr, words.data(), variables.data());
   posix_spawn_file_actions_destroy(&actions);
   errno = failure;
   if (failure != 0) throw_system_error("start " + command[0]);
@@ -53,11 +71,12 @@ std::optional<std::string> find_program(const std::string& name) {
   return std::nullopt;
 }
 
-ProgramResult run_program(const std::vector<std::string>& command) {
+ProgramResult run_program(const std::vector<std::string>& command,
+                          const std::string& temporary_folder) {
   // Not a pipe: a process that another thread forks meanwhile would keep that open.
   const File output(memfd_create("opgraft-output", MFD_CLOEXEC));
   if (!output.is_open()) throw_system_error("make a file in memory");
-  const pid_t child = spawn(command, output);
+  const pid_t child = spawn(command, environment_with(temporary_folder), output);
 
   // A process that ignores SIGCHLD is told when the child ends but not how, which leaves this 0.
   int status = 0;

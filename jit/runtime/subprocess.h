@@ -16,6 +16,8 @@ struct ProgramResult {
 };
 
 /// Waits for `command`, whose first word is a path. Throws BackendError if it cannot start.
-ProgramResult run_program(const std::vector<std::string>& command);
+/// `temporary_folder`, if given, is its TMPDIR.
+ProgramResult run_program(const std::vector<std::string>& command,
+                          const std::string& temporary_folder = "");
 
 }  // namespace og

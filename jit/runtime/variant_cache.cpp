@@ -6,6 +6,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "jit/optimize/guards.h"
 #include "jit/pipeline.h"
 #include "jit/runtime/compile_log.h"
 #include "jit/runtime/diagnostics.h"

@@ -1,5 +1,5 @@
 // A kernel as statements: the last form, in which every decision has been made. Its Values are
-// trees over kVariable, kParameter and the thread's numbers, with no folds.
+// trees over kVariable, kParameter, kArgument and the thread's numbers, with no folds.
 #pragma once
 
 #include <variant>

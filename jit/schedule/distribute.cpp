@@ -5,8 +5,7 @@
 #include <unordered_map>
 
 #include "jit/optimize/algebra.h"
-#include "jit/optimize/contract.h"
-#include "jit/optimize/linear.h"
+#include "jit/optimize/fold.h"
 #include "jit/optimize/simplify.h"
 #include "jit/schedule/digits.h"
 #include "jit/schedule/exchange.h"

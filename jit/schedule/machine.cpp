@@ -58,7 +58,6 @@ Machine machine_for(const Target& target) {
           .instructions_per_access = 1.5,
           .cycles_per_line = 0.6,
           .cycles_per_sector = 4,
-          .cycles_per_stored_sector = 4,
           .cycles_per_atomic_sector = 20,
           .cycles_per_run = 12,
           .cycles_per_leap = 30,

@@ -7,6 +7,9 @@
 
 namespace og {
 
+/// In bytes. A prefetcher stops at its end, and the first cache's sets repeat with it.
+constexpr double kPage = 4096;
+
 /// Everything is for one processor, in cycles, bytes and words of 32 bits.
 struct Machine {
   double processors;
@@ -23,7 +26,7 @@ struct Machine {
   double cycles_per_line;
   double turns_per_half_vector;  // GPU: what an access costs the first cache for being too narrow.
   double cycles_per_sector;
-  double cycles_per_stored_sector;
+  double cycles_per_stored_sector;  // GPU.
   double cycles_per_atomic_sector;
   double cycles_per_atomic_line;
   double cycles_per_run;       // To start on a new run of consecutive sectors.

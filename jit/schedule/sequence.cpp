@@ -5,7 +5,7 @@
 #include <unordered_set>
 
 #include "jit/ir/primitives.h"
-#include "jit/optimize/contract.h"
+#include "jit/optimize/fold.h"
 #include "jit/optimize/linear.h"
 #include "jit/optimize/logic.h"
 #include "jit/schedule/jobs.h"

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "jit/schedule/box.h"
+#include "jit/schedule/machine.h"
 #include "jit/schedule/walk.h"
 
 namespace og {
@@ -13,7 +14,6 @@ namespace {
 constexpr double kPiecemeal = 4;
 /// In bytes: a run whose ends no longer matter, and a step that leaves a page of memory.
 constexpr double kLongRun = 512;
-constexpr double kPage = 4096;
 /// A warp's samples along a grid fall in this many rows, and there each in a sector of its own.
 constexpr double kRowsSampled = 4;
 /// Stores that fill a sector between them take this much longer if a thread has several such sets.

@@ -4,13 +4,13 @@
 #include <cmath>
 
 #include "jit/schedule/box.h"
+#include "jit/schedule/machine.h"
 
 namespace og {
 namespace {
 
 /// Fetching ahead stops at the end of a page, and addresses that are whole pages apart share a set.
 /// So, usually, do the starts of large tensors.
-constexpr double kPage = 4096;
 
 /// Otherwise it is not known which accesses come from memory.
 bool passes_once(const Stream& stream) {

@@ -91,12 +91,10 @@ void VariantBuilder::launch(const Kernel& kernel) {
   variant_.explanation +=
       concat("\nkernel ", name, ": hand-tuned; ", static_cast<std::int64_t>(typical(kernel.blocks)),
              " blocks of ", kernel.threads, " threads\n  ", kernel.explanation, '\n');
-  std::vector<BufferRef> buffers = kernel.read;
-  buffers.insert(buffers.end(), kernel.written.begin(), kernel.written.end());
   variant_.launches.push_back({.kernel = name,
                                .blocks = kernel.blocks,
                                .threads = kernel.threads,
-                               .buffers = std::move(buffers),
+                               .buffers = parameters.buffers(),
                                .scalars = parameters.scalars,
                                .reports = kernel.checks});
 }

@@ -4,7 +4,7 @@
 // A sample's weight on a pixel is a weight along the rows times one along the columns, so each axis
 // is worked out alone. The unit of work is a patch: up to kMostBins by kMostBins bins of one box.
 //
-// The constants that are not defined here come from jit/tuned/roi_align.cpp, which describes them.
+// The constants that are not defined here come from jit/tuned/roi_align.cpp.
 
 constexpr int kMostBins = kWarp / 2;  // One warp works out a patch, a lane to a row or a column.
 constexpr int kPatchesDown = (kOutH + kPatchH - 1) / kPatchH;

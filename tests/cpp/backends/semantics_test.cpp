@@ -99,11 +99,21 @@ TEST_CASE("a sum into halves is kept in f32") {
 TEST_CASE("what feeds a jump is evaluated as written") {
   // A fused multiply-add would see the 2^-24, and 41 * (1 / 41) is below 1.
   check_exactly(
-      R"(op f(a[], b[], c[]) -> fused[]: bool, divided[]: int {
+      R"(op f(a[], b[], c[]) -> fused[]: bool, divided[]: int, side[] {
                      fused = a * a - b > 0
+                     side = sign(b - a * a)
                      divided = int(floor(c / 41)) })",
       {tensor({}, {1 + 0x1p-12}, kF32), tensor({}, {1 + 0x1p-11}, kF32), tensor({}, {41}, kF32)},
-      {{0}, {1}});
+      {{0}, {1}, {0}});
+}
+
+TEST_CASE("a search that data makes too long for its positions is a range error") {
+  const char* source =
+      "op f(x[N], n[]: int) -> y[] { y = x[min(argmax(i for i < max(n, 1)), N - 1)] }";
+  check_exactly(source, {tensor({3}, {5, 6, 7}, kF32), tensor({}, {2}, kI64)}, {{6}});
+  check_range_error(
+      source, {tensor({3}, {5, 6, 7}, kF32), tensor({}, {0x1p31 + 1}, kI64)},
+      "f, line 1: an argmax or argmin may have at most 2147483647 terms, but has 2147483649");
 }
 
 TEST_CASE("empty reductions") {

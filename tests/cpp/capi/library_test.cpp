@@ -85,7 +85,6 @@ TEST_CASE("every function takes null pointers calmly") {
   CHECK(made == nullptr);
 
   CHECK(og_op_recipe(nullptr) == nullptr);
-  CHECK(og_op_hash(nullptr) == nullptr);
   CHECK(og_op_signature(nullptr) == nullptr);
   CHECK(og_tensor_rank(nullptr) == 0);
   CHECK(og_tensor_shape(nullptr) == nullptr);

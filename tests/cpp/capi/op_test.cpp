@@ -102,12 +102,12 @@ TEST_CASE("a derived op comes back from its recipe and from its source") {
   const OpHandle one = owned(og_op_release, og_op_vjp, scale.get(), only_a.data(), 1);
   CHECK(output_names(both) == std::vector<std::string>{"d_x", "d_a"});
   CHECK(output_names(one) == std::vector<std::string>{"d_a"});
-  CHECK(std::string(og_op_hash(one.get())) != og_op_hash(both.get()));
+  CHECK(std::string(og_op_recipe(one.get())) != og_op_recipe(both.get()));
 
   const OpHandle batched = owned(og_op_release, og_op_batch, scale.get(), only_a.data(), 1);
   const OpHandle tangent = owned(og_op_release, og_op_jvp, batched.get(), nullptr, 0);
   const OpHandle restored = owned(og_op_release, og_op_restore, og_op_recipe(tangent.get()));
-  CHECK(std::string(og_op_hash(restored.get())) == og_op_hash(tangent.get()));
+  CHECK(std::string(og_op_recipe(restored.get())) == og_op_recipe(tangent.get()));
   const std::string source = text_from(og_op_source, tangent.get());
   CHECK(text_from(og_op_source, restored.get()) == source);
   CHECK(output_names(op_from(source)) == output_names(tangent));

@@ -2,6 +2,7 @@
 // the ranges of their sizes.
 #include "jit/ir/print.h"
 #include "jit/lang/read.h"
+#include "jit/optimize/guards.h"
 #include "jit/runtime/size_policy.h"
 #include "jit/runtime/targets.h"
 #include "tests/cpp/random/arguments.h"

@@ -32,10 +32,12 @@ TEST_CASE_FIXTURE(FreshCache, "loaded libraries stay distinct, and hold no descr
   CHECK(names_in("/proc/self/fd").size() == descriptors);
 }
 
-TEST_CASE_FIXTURE(FreshCache, "the flags keep arithmetic as written") {
+TEST_CASE_FIXTURE(FreshCache, "the flags keep arithmetic as written, whatever CC asks for") {
+  const ScopedVariable compiler("CC", "cc -Ofast -ffast-math -funsafe-math-optimizations");
   const SharedLibrary library = SharedLibrary::from_bytes(compile_c(R"(
       float unfused(float a, float b, float c) { return a * b + c; }
       int wraps(int n) { return n + 1 < n; }
+      int is_nan(double x) { return x != x; }
       double exp(double);
       double library(double x) { return exp(x); })")
                                                               .code);
@@ -48,6 +50,25 @@ TEST_CASE_FIXTURE(FreshCache, "the flags keep arithmetic as written") {
   CHECK(unfused(1 + 0x1p-13F, 1 - 0x1p-13F, -1) == 0);
   CHECK(wraps(0x7fffffff) == 1);
   CHECK(from_libm(1) == std::exp(1.0));
+  int (*is_nan)(double) = nullptr;
+  library.bind(is_nan, "is_nan");
+  CHECK(is_nan(std::nan("")) == 1);
+  CHECK(from_libm(-720) != 0);  // Subnormal.
+}
+
+TEST_CASE_FIXTURE(FreshCache, "nothing is compiled where other users could swap it") {
+  const TemporaryFolder shared;
+  const std::string seen = folder.path() + "/seen";
+  const std::string script = folder.path() + "/cc";
+  write_script(script, concat("echo \"$TMPDIR $*\" > ", seen, "; exec cc \"$@\""));
+  const ScopedVariable compiler("CC", script);
+  const ScopedVariable temporary("TMPDIR", shared.path());
+  chmod(shared.path().c_str(), 01777);
+  CHECK(answer_of(answering(1)) == 1);
+  CHECK(read_file(seen).value_or("").starts_with(shared.path() + "/opgraft-"));
+  chmod(shared.path().c_str(), 0777);
+  CHECK(answer_of(answering(2)) == 2);
+  CHECK(read_file(seen).value_or(shared.path()).find(shared.path()) == std::string::npos);
 }
 
 TEST_CASE_FIXTURE(FreshCache, "a failure shows what the compiler said, and is not cached") {

@@ -3,6 +3,7 @@
 
 #include "jit/ir/bind.h"
 #include "jit/ir/layout.h"
+#include "jit/optimize/guards.h"
 #include "jit/optimize/linear.h"
 #include "jit/pipeline.h"
 #include "jit/runtime/compile_log.h"

@@ -47,6 +47,11 @@ TEST_CASE("the least traffic counts only what an op needs of an input") {
         containing("the least possible is 4.00 MB"));
 }
 
+TEST_CASE("an output that nothing writes is said to be zero") {
+  CHECK(explained(read_op("op f(x[N]) -> y[N] { }"), {f32({8})}) ==
+        containing("clear y, 32 bytes: it is all zero\n"));
+}
+
 TEST_CASE("a scatter names what its index depends on, its lines, its scratch and its clear") {
   const Op gradient = vjp(read_op(kRows), {"table"});
   const std::vector inputs{f16({50'000, 200}), i32({250'000}), f16({250'000, 200})};
