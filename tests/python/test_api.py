@@ -247,3 +247,9 @@ def test_gradcheck_reaches_the_order_asked_for():
     assert og.gradcheck(op, (3.0,), order=1)
     with pytest.raises(og.Error, match=r"at order 2, the gradient of x\[\] is -?0,"):
         og.gradcheck(op, (3.0,), order=2)
+
+
+def test_an_op_can_be_imported_from_the_catalogue():
+    from opgraft.ops import scale
+
+    assert scale is og.ops.scale

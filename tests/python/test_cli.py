@@ -89,6 +89,14 @@ def test_a_mistake_gets_one_line(command, words, complaint):
     assert re.fullmatch(f"opgraft: .*{complaint}.*\n", command(words, fails=True))
 
 
+def test_what_a_later_release_might_give_a_meaning_is_refused(command, capsys):
+    assert "has no op named other" in command("grad scale --name other", fails=True)
+    assert "must be a .npy file, a list or a number" in command("run scale x={[1]:2}", fails=True)
+    with pytest.raises(SystemExit):
+        main(["run", "scale", "x=1", "a=2", "--gr"])
+    assert "unrecognized arguments: --gr" in capsys.readouterr().err
+
+
 def test_a_failed_run_leaves_the_output_file_as_it_was(command):
     Path("out.npz").write_text("earlier")
     command("run roi_align x=[[[[1]]]] boxes=[[0,0,1,1]] batch=[5] -o out.npz", fails=True)

@@ -2,6 +2,7 @@
 
 import importlib.util
 import inspect
+import pickle
 import subprocess
 import sys
 import textwrap
@@ -222,6 +223,21 @@ def test_patch_reaches_imported_names_and_is_undone(libraries):
         assert all(launches_of(call)[0] for call in calls)
     assert vars(early) == before
     assert launches_of(calls[0])[0] == 0
+
+
+def test_blocks_may_end_in_any_order():
+    original = torch.nn.functional.grid_sample
+    first, second = patch(), patch()
+    first.__exit__(None, None, None)
+    assert torch.nn.functional.grid_sample is not original
+    second.__exit__(None, None, None)
+    assert torch.nn.functional.grid_sample is original
+
+
+def test_a_patched_function_is_pickled_as_the_original():
+    with patch():
+        saved = pickle.dumps((torch.nn.functional.grid_sample, torchvision.ops.roi_align))
+    assert pickle.loads(saved) == (torch.nn.functional.grid_sample, torchvision.ops.roi_align)
 
 
 def test_a_module_imported_under_patch_gets_the_original_afterwards(libraries):

@@ -50,6 +50,8 @@ MISTAKES = {
     "but got torch.complex64": lambda: TOTAL(torch.ones(3, dtype=torch.complex64).conj()),
     "but got <U1": lambda: TOTAL(["a"]),
     "but got object": lambda: GATHER(X, [2**70]),
+    "at holds 9223372036854775808, which does not fit a 64-bit int": lambda: GATHER(X, [2**63]),
+    "gradcheck: attributes must be a dict, but got int": lambda: og.gradcheck(TOTAL, [X], 3),
     "input x must be a rectangular list of numbers": lambda: TOTAL([[1], [2, 3]]),
     "input x must be a rectangular list": lambda: TOTAL([torch.ones((), requires_grad=True)]),
     "an array, a list or a number, but got NoneType": lambda: TOTAL(None),

@@ -109,6 +109,8 @@ def test_levels_are_computed_in_f32():
         ({"dimensions": 5}, "dimensions must be from 1 to 4, but got 5"),
         ({"levels": 0}, "levels must be at least 1"),
         ({"base": nan}, "base must be at least 1, but got nan"),
+        ({"levels": 2.0}, "levels must be an int"),
+        ({"base": "16"}, "base must be a number"),
         ({"growth": 0.5}, "growth must be at least 1"),
         ({"log2_size": 2**19}, "log2_size must be from 0 to 32"),
         ({"levels": 200}, "the finest resolution must be at most 2"),

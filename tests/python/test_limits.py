@@ -211,3 +211,27 @@ def test_a_long_chain_needs_no_more_of_the_callers_stack(capped):
 def test_an_array_past_the_scratch_memory_is_computed_where_it_is_read(capped):
     source = op("acc h[10**12]\nfor i < N { h[int(x[i]) * 10**9] += 1 }\ny[i] = h[i * 10**9]")
     assert capped(source, "og.load(path)([2.0, 0, 2]).tolist()") == "[1.0, 0.0, 2.0]\n"
+
+
+def with_open_sizes(*arguments):
+    inputs = ", ".join(arguments)
+    return f"og.options(deterministic=True)(lambda: og.load(path)({inputs}).tolist())()"
+
+
+def test_a_size_that_shares_its_parts_is_worked_out_once(capped):
+    lets = numbered("let a{next} = a{k} // 2 + a{k} // 3", 36)
+    source = op(f"let a0 = N\n{lets}\ny = sum(x[i] ?? 0 for i < a36 + 1)", "y[]")
+    count = 50000
+    for _ in range(36):
+        count = count // 2 + count // 3
+    assert capped(source, with_open_sizes("np.ones(50000)")) == f"{count + 1.0}\n"
+
+
+def test_a_high_power_of_a_size_is_not_multiplied_out(capped):
+    source = op("y[0] = x[0]", "y[N ** 16777216]")
+    assert capped(source, with_open_sizes("np.ones(1)")) == "[1.0]\n"
+
+
+def test_a_bound_that_is_read_from_an_array_of_sizes_is_no_size(capped):
+    source = "op f(x[N], z[M]) -> y[] { let a[k < N] = k; y = sum(x[i] ?? 0 for i < a[M] + 1) }"
+    assert capped(source, with_open_sizes("np.ones(6000)", "np.ones(5000)")) == "5001.0\n"

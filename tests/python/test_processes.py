@@ -110,6 +110,36 @@ def test_forked_workers_run_and_compile():
     assert list(loader) == [0, 1, 2, 3]
 
 
+def test_a_fork_during_another_threads_first_call():
+    script = """
+        import os, signal, sys, threading, time, warnings
+        import torch
+        import opgraft as og
+
+        importing = threading.Event()
+
+        def pause(event, arguments):
+            if event == "import" and arguments[0] == "opgraft._torch.launch":
+                importing.set()
+                time.sleep(0.3)
+
+        def double():
+            with og.options(backend="reference"):
+                return og.ops.scale(torch.ones(1), 2).item()
+
+        sys.addaudithook(pause)
+        warnings.simplefilter("ignore")
+        threading.Thread(target=double).start()
+        assert importing.wait(60)
+        if os.fork() == 0:
+            signal.alarm(30)
+            print(double(), flush=True)
+            os._exit(0)
+        assert os.wait()[1] == 0
+    """
+    assert run_python(script) == "2.0\n"
+
+
 @pytest.mark.gpu
 def test_a_forked_child_is_refused_the_gpu_and_has_the_cpu():
     script = """

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+import torch
+from torch.fx.experimental.proxy_tensor import make_fx
 
 import opgraft as og
 from opgraft._batching import batching
@@ -18,6 +20,7 @@ op awkward(x[..., lambda], w[..., Δ + 1], k[]: int;
   for i < pad { y[i] = x[i] + w[0] }
 }""")
 INPUTS = (np.ones((3, 1, 9), np.float16), np.ones((2, 4), np.float32), np.array(2))
+DTYPES = [Layout.parse(f"{name}[]", "").dtype for name in ("f16", "f32", "i64")]
 
 
 @pytest.mark.parametrize("attributes", [{}, {"pad": 3, "twice": True}, {"mode": "a b"}])
@@ -25,19 +28,39 @@ def test_shapes_and_types_are_those_of_a_run(attributes):
     op = AWKWARD._definition
     outputs = AWKWARD(*INPUTS, **attributes)
     fixed = tuple((name, type(value), value) for name, value in attributes.items())
-    assert output_shapes(op, [x.shape for x in INPUTS], fixed) == [y.shape for y in outputs]
-    dtypes = [Layout.parse(f"{name}[]", "").dtype for name in ("f16", "f32", "i64")]
-    assert [SPELLINGS[each] for each in output_dtypes(op, dtypes)] == [y.dtype for y in outputs]
+    assert output_shapes(op, [x.shape for x in INPUTS], DTYPES, fixed) == [y.shape for y in outputs]
+    assert [SPELLINGS[each] for each in output_dtypes(op, DTYPES)] == [y.dtype for y in outputs]
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@pytest.mark.parametrize(
+    "extent",
+    [
+        "int(N * 0.29)",  # 29 in f32, and 28 in f64.
+        "int(ceil(N * 0.07))",
+        "int(1000 * rsqrt(N) + softplus(N) + sigmoid(k))",
+        "N // k + N % k + 1",
+        "(N >> k - 1) + N ** 2 % 7",
+        "max(N - 200, 3) if k == 0 and not false else 1",
+    ],
+)
+def test_a_traced_extent_is_that_of_a_run(extent, dtype):
+    op = og.op(f"op f(x[N]; k = 0) -> y[{extent}] {{ }}")
+    x = torch.ones(100, dtype=dtype)
+    graph = make_fx(lambda x: op(x), tracing_mode="symbolic")(x).graph
+    (traced,) = graph.output_node().args
+    with og.options(backend="reference"):
+        assert traced.meta["val"].shape == op(x).shape
 
 
 def test_an_unknown_size_spreads_only_where_it_is_used():
-    shapes = output_shapes(AWKWARD._definition, [(None, 1, None), (2, 4), ()], ())
+    shapes = output_shapes(AWKWARD._definition, [(None, 1, None), (2, 4), ()], DTYPES, ())
     assert shapes == [(None, 2, None), (2, 1), (3,), (), (2, 4)]
 
 
 def test_a_wrong_rank_is_refused():
     with pytest.raises(og.ArgumentError, match=r"input k must have rank 0, but has shape \[None\]"):
-        output_shapes(AWKWARD._definition, [(9,), (4,), (None,)], ())
+        output_shapes(AWKWARD._definition, [(9,), (4,), (None,)], DTYPES, ())
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """torch.compile and torch.export."""
 
+import importlib
 import re
 import runpy
 import sys
@@ -298,6 +299,29 @@ def test_an_exported_program_keeps_its_strides_and_takes_the_options_in_force(pl
     with og.options(backend="reference", deterministic=True):
         assert_close(module(x.T.contiguous().T), (x * w).flatten())
     assert [call.options.deterministic for call in plans] == [True]
+
+
+# Saved programs hold these arguments of the operator. Add to them, and never change one.
+STORED_CALLS = {
+    "0.1": (
+        "f:eJwljkEOgjAABO99xaYnUDBU0dQafIIfIBwqtKQR2gY0gah/t8JpJ9nNZJ1vB6mf6aBq4xUYGd1rqAMcuHAeOprKW3"
+        "WBRQGWoJVmoV2WQHfGB9ayG1WC3jVKgEqKD+idhiJwjPSKGZ15KEx4Yy5NFZrpH5tVtkVkYfRqk7ZZRCiKRaKCGlmML7"
+        "GyD5+EJipMWCb2J8Zzfs75kfwAv8A20A==",
+        '{"attributes": {"n": null, "flip": true, "mode": "b"}, '
+        '"options": {"deterministic": true, "backend": 2, "device": 0}}',
+        [3],
+        [2.0],
+        [0],
+    ),
+}
+
+
+@pytest.mark.parametrize("version", STORED_CALLS)
+def test_a_stored_call_runs(version):
+    """It is of `x * gain + (n if flip and mode == "b" else 0)`."""
+    importlib.import_module("opgraft.torch")
+    (y,) = torch.ops.opgraft.call([torch.tensor([1.0, 5.0])], *STORED_CALLS[version])
+    assert y.tolist() == [5, 13]
 
 
 def test_a_saved_program_needs_only_the_package(tmp_path, interpreted):

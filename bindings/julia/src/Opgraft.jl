@@ -15,4 +15,9 @@ include("plan.jl")
 include("call.jl")
 include("gradients.jl")
 
+# Only these are promised. Julia 1.10 cannot parse the keyword.
+VERSION >= v"1.11" && eval(Expr(:public,
+    :BackendError, :Layout, :RangeError, :SourceError, :gpu_count, :grad, :jvp, :load, :op, :ops,
+    :options, :plan, :pullback, :run!, :synchronize, :vjp))
+
 end

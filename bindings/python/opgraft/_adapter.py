@@ -2,7 +2,9 @@
 
 import abc
 import importlib
+import os
 import sys
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
 
@@ -88,6 +90,14 @@ def one_device(
 known_classes: dict[type, Adapter[Any]] = {}
 """The array classes accepted so far."""
 
+# A child would wait for ever for a module that another thread was importing as it forked.
+_importing = threading.RLock()
+os.register_at_fork(
+    before=_importing.acquire,
+    after_in_parent=_importing.release,
+    after_in_child=_importing.release,
+)
+
 
 def adapter_of(value: object, what: str) -> Adapter[Any] | None:
     """None if `value` is no array. A framework that is not imported cannot have made it."""
@@ -97,7 +107,8 @@ def adapter_of(value: object, what: str) -> Adapter[Any] | None:
         return None
     for name, is_array, module in _FRAMEWORKS:
         if (framework := sys.modules.get(name)) and is_array(framework, value):
-            adapter: Adapter[Any] = importlib.import_module(module, __package__).ADAPTER
+            with _importing:
+                adapter: Adapter[Any] = importlib.import_module(module, __package__).ADAPTER
             adapter.check_class(value, what)
             known_classes[type(value)] = adapter
             return adapter

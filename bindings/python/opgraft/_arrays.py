@@ -61,6 +61,8 @@ def literal_array(value: object, dtype: int, what: str) -> NDArray[Any]:
         raise ArgumentError(f"{what} must be a rectangular list of numbers: {error}") from None
     if array.dtype.kind not in "biuf":
         raise unknown_dtype(array.dtype, what)
+    if array.dtype.kind == "u" and SPELLINGS[dtype] == "int64" and (array >= 2**63).any():
+        raise ArgumentError(f"{what} holds {array.max()}, which does not fit a 64-bit int")
     if array.size == 0 or np.can_cast(array.dtype, SPELLINGS[dtype], "same_kind"):
         return array.astype(SPELLINGS[dtype], copy=False)
     return array

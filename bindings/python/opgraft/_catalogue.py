@@ -1,6 +1,7 @@
 """The ops that come with the library."""
 
 import itertools
+import sys
 from types import ModuleType
 
 from ._definition import Definition
@@ -29,4 +30,4 @@ class _Catalogue(ModuleType):
         return f"<opgraft.ops: {', '.join(dir(self))}>"
 
 
-ops = _Catalogue("opgraft.ops")
+ops = sys.modules["opgraft.ops"] = _Catalogue("opgraft.ops")

@@ -40,6 +40,10 @@ def gradcheck(
         raise ArgumentError(f"gradcheck: op must be an Op, but got {type_name(op)}")
     if not isinstance(inputs, tuple | list):
         raise ArgumentError(f"gradcheck: inputs must be a tuple, but got {type_name(inputs)}")
+    if not isinstance(attributes, Mapping | None):
+        raise ArgumentError(
+            f"gradcheck: attributes must be a dict, but got {type_name(attributes)}"
+        )
     if not isinstance(order, int) or order < 1:
         raise ArgumentError(f"gradcheck: order must be an int of 1 or more, but got {order!r}")
     definition = op._definition

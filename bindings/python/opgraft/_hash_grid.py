@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import numbers
 
 import numpy as np
 
@@ -23,6 +24,11 @@ def hash_grid_levels(
     The coarsest level has `base` vertices along each of the `dimensions` axes, and each of the
     others `growth` times as many as the one before. None has more than `2 ** log2_size` rows.
     """
+    counts = {"dimensions": dimensions, "levels": levels, "log2_size": log2_size}
+    for name, value in (counts | {"base": base, "growth": growth}).items():
+        if not isinstance(value, numbers.Integral if name in counts else numbers.Real):
+            wanted = "an int" if name in counts else "a number"
+            raise ArgumentError(f"hash_grid_levels: {name} must be {wanted}, but got {value!r}")
     for fits, rule in [
         (dimensions in range(1, 5), f"dimensions must be from 1 to 4, but got {dimensions}"),
         (levels >= 1, f"levels must be at least 1, but got {levels}"),

@@ -5,39 +5,22 @@ known, `Call.infer` does so at once.
 """
 
 import functools
-import math
-import re
 from collections.abc import Sequence
-from types import CodeType
-from typing import Any, TypeAlias
 
 from ._call import Fixed
 from ._definition import Definition, Output
 from ._errors import ArgumentError
+from ._extents import Size, evaluate
 from ._library import lib
 
-Size: TypeAlias = Any
-"""An int, a symbol that does arithmetic as one does, or None for one of which nothing is known."""
 
-# An extent is an expression of the language, whose operators are Python's. These are its words.
-_TOKENS = re.compile(
-    r'"(?:[^"\\]|\\.)*"|\d[\w.]*|(?P<name>[^\s\d"(),!%&*+\-/<=>^|][^\s(),]*)(?P<call>\()?',
-    re.ASCII,  # A name may start with a digit of another script.
-)
-_KEYWORDS = {"if", "else", "and", "or", "not"}
-_CONSTANTS = {"true": True, "false": False, "pi": math.pi, "inf": math.inf, "nan": math.nan}
-_FUNCTIONS = {
-    **vars(math),
-    **{function.__name__: function for function in (abs, int, max, min, round)},
-    "real": float,
-    "clamp": lambda x, low, high: min(max(x, low), high),
-    "sign": lambda x: (x > 0) - (x < 0),
-}
+def _arithmetic(dtypes: Sequence[int]) -> int:
+    return int(lib.OG_F64 if lib.OG_F64 in dtypes else lib.OG_F32)
 
 
 def output_dtypes(op: Definition, inputs: Sequence[int]) -> list[int]:
     """Types are `og_dtype`s."""
-    arithmetic = lib.OG_F64 if lib.OG_F64 in inputs else lib.OG_F32
+    arithmetic = _arithmetic(inputs)
     plain = {lib.OG_TYPE_BOOL: lib.OG_BOOL, lib.OG_TYPE_INT: lib.OG_I64}
     return [
         plain.get(output.type, arithmetic) if output.dtype_of is None else inputs[output.dtype_of]
@@ -46,7 +29,7 @@ def output_dtypes(op: Definition, inputs: Sequence[int]) -> list[int]:
 
 
 def output_shapes(
-    op: Definition, inputs: Sequence[Sequence[Size]], fixed: Fixed
+    op: Definition, inputs: Sequence[Sequence[Size]], dtypes: Sequence[int], fixed: Fixed
 ) -> list[tuple[Size, ...]]:
     leading, own = [], []
     for each, shape in zip(op.inputs, inputs, strict=True):
@@ -67,7 +50,7 @@ def output_shapes(
     def shape_of(output: Output) -> tuple[Size, ...]:
         if output.like is not None:
             return tuple(inputs[output.like])
-        extents = tuple(_evaluate(op, extent, known) for extent in output.extents)
+        extents = tuple(evaluate(op, each, known, _arithmetic(dtypes)) for each in output.extents)
         return (*functools.reduce(_broadcast, leading), *extents) if output.is_mapped else extents
 
     return [shape_of(output) for output in op.outputs]
@@ -84,33 +67,3 @@ def _broadcast(first: tuple[Size, ...], second: tuple[Size, ...]) -> tuple[Size,
     rank = max(len(first), len(second))
     padded = [(1,) * (rank - len(shape)) + shape for shape in (first, second)]
     return tuple(map(joint, *padded))
-
-
-@functools.cache
-def _as_python(extent: str) -> tuple[CodeType, tuple[str, ...]]:
-    """The extent over `values[i]`, since a name may be one of Python's keywords, and the names."""
-    names: list[str] = []
-
-    def respell(token: re.Match[str]) -> str:
-        name = token["name"]
-        if name is None or name in _KEYWORDS:
-            return token[0]
-        if token["call"]:
-            return f"functions[{name!r}]("
-        names.append(name)
-        return f"values[{len(names) - 1}]"
-
-    return compile(_TOKENS.sub(respell, extent), "<extent>", "eval"), tuple(names)
-
-
-def _evaluate(op: Definition, extent: str, known: dict[str, Size]) -> Size:
-    code, names = _as_python(extent)
-    given = _CONSTANTS | known
-    for name in names:
-        if name not in given:
-            raise ArgumentError(f"{op.label(name)} has no default, and was not given")
-    values = [given[name] for name in names]
-    if any(value is None for value in values):
-        return None
-    size = eval(code, {"__builtins__": {}, "functions": _FUNCTIONS, "values": values})
-    return int(size) if isinstance(size, bool) else size

@@ -52,13 +52,14 @@ def _run(
     shapes = [tuple(each.shape) for each in inputs]
     if not any(None in shape for shape in shapes):
         Call(op, layouts, attributes[0], options).infer()  # Refuses now what a run would.
-    dtypes = output_dtypes(op, [layout.dtype for layout in layouts])
+    given = [layout.dtype for layout in layouts]
+    dtypes = output_dtypes(op, given)
     outputs: list[_Tensor] = tf.py_function(
         lambda *eager: _run_eagerly(op, eager, attributes, options),
         inputs,
         [tf.as_dtype(SPELLINGS[dtype]) for dtype in dtypes],
     )
-    for output, shape in zip(outputs, output_shapes(op, shapes, attributes[0]), strict=True):
+    for output, shape in zip(outputs, output_shapes(op, shapes, given, attributes[0]), strict=True):
         output.set_shape(shape)
     return outputs
 

@@ -22,6 +22,7 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
         prog="opgraft",
         description="Fast, differentiable tensor operators from a few lines of text.",
         epilog="'opgraft COMMAND --help' tells more. The exit status is 1 after a failure.",
+        allow_abbrev=False,
     )
     parsers = parser.add_subparsers(metavar="COMMAND", required=True)
 
@@ -34,6 +35,7 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
             help=about.partition("\n")[0],
             description=about,
             epilog=f"Example: opgraft {name} {example}",
+            allow_abbrev=False,  # Or a later flag could break a script.
         )
         each.set_defaults(run=run)
         return each

@@ -36,6 +36,8 @@ def _read(path: str, name: str | None) -> Definition:
 def find_op(arguments: Namespace) -> Definition:
     source = arguments.source
     if source in dir(ops) and not Path(source).is_file():
+        if arguments.name not in (None, source):
+            raise ArgumentError(f"the catalogue's {source} has no op named {arguments.name}")
         return Definition.from_catalogue(source)
     if source.isidentifier() and not Path(source).exists():
         raise ArgumentError(f"{source} is neither a file nor one of {', '.join(dir(ops))}")

@@ -39,7 +39,7 @@ def read_values(op: Definition, words: Sequence[str], *, described: bool) -> dic
 def _literal(text: str, otherwise: object) -> Any:
     try:
         value = _WORDS[text] if text in _WORDS else ast.literal_eval(text)
-    except (ValueError, SyntaxError):
+    except (ValueError, SyntaxError, TypeError):
         return otherwise
     return value if isinstance(value, int | float | list) else otherwise
 

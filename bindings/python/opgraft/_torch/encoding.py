@@ -42,7 +42,12 @@ def encode(invocation: Invocation) -> tuple[Any, ...]:
         is_int = kind is int or kind is torch.SymInt
         attributes[name] = None if is_int else value
         ints += [value] if is_int else []
-    settings = json.dumps({"attributes": attributes, "options": options and options._asdict()})
+    chosen = options and {
+        "deterministic": options.deterministic,
+        "backend": options.backend,
+        "device": options.device,
+    }
+    settings = json.dumps({"attributes": attributes, "options": chosen})
     return _word_for(op), settings, ints, [float(real) for real in reals], list(orders)
 
 
@@ -61,7 +66,9 @@ def decode(
 @functools.lru_cache(CACHE_SIZE)
 def _read_settings(settings: str) -> tuple[dict[str, object], Options | None]:
     read = json.loads(settings)
-    return read["attributes"], read["options"] and Options(**read["options"])
+    chosen = read["options"]
+    options = chosen and Options(chosen["deterministic"], chosen["backend"], chosen["device"])
+    return read["attributes"], options
 
 
 @functools.lru_cache(CACHE_SIZE)

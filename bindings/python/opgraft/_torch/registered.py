@@ -86,8 +86,9 @@ def _run_without_data(inputs: Sequence[Tensor], *arguments: Any) -> list[Tensor]
     ]
     numbers = [number for x in inputs for number in (*x.shape, *x.stride())]
     if any(isinstance(each, torch.SymInt) for each in numbers + [value for *_, value in fixed]):
-        dtypes = output_dtypes(op, [layout.dtype for layout in layouts])
-        shapes = output_shapes(op, [layout.shape for layout in layouts], fixed)
+        given = [layout.dtype for layout in layouts]
+        dtypes = output_dtypes(op, given)
+        shapes = output_shapes(op, [layout.shape for layout in layouts], given, fixed)
     else:
         checked = Call(op, layouts, fixed, options or current_options()).infer()
         dtypes, shapes = [each.dtype for each in checked], [each.shape for each in checked]

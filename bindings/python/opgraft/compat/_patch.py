@@ -5,9 +5,10 @@ import functools
 import importlib
 import inspect
 import sys
+import threading
 from collections.abc import Iterator
 from types import FunctionType, ModuleType
-from typing import Any
+from typing import Any, ClassVar
 
 from ._imports import watch
 
@@ -28,17 +29,42 @@ _ORIGINALS = {
 _DEFORMABLE = "MultiScaleDeformableAttention"
 
 
-def patch() -> contextlib.AbstractContextManager[object]:
+class _Patch:
+    """One user of the process's one set of swaps, which are undone when the last has left."""
+
+    _lock = threading.RLock()
+    _users: ClassVar[set["_Patch"]] = set()
+    _undo = contextlib.ExitStack()
+
+    def __init__(self) -> None:
+        with self._lock:
+            if not self._users:
+                _swap_all(self._undo)
+            self._users.add(self)
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users.discard(self)
+            if not self._users:
+                self._undo.close()
+
+
+def patch() -> contextlib.AbstractContextManager[None]:
     """Makes other libraries use the drop-ins, in every thread, whether or not they are loaded yet.
 
     That lasts for good or, if the result is used in a `with`, until the block ends. It reaches each
     module that has imported an original, under whatever name.
     """
-    undo = contextlib.ExitStack()
+    return _Patch()
+
+
+def _swap_all(undo: contextlib.ExitStack) -> None:
     _offer_extension(undo)
     undo.callback(watch(_ORIGINALS.__contains__, functools.partial(_swap_original, undo)))
     undo.callback(watch(_is_of_transformers, functools.partial(_swap_layer, undo)))
-    return undo
 
 
 def _ours(module: str) -> ModuleType:
@@ -64,6 +90,7 @@ def _swap_original(undo: contextlib.ExitStack, module: str, theirs: ModuleType) 
 def _swap(undo: contextlib.ExitStack, theirs: ModuleType, name: str, ours: ModuleType) -> None:
     if hasattr(theirs, name):
         original, substitute = getattr(theirs, name), _copy_of(getattr(ours, name))
+        substitute.__module__, substitute.__qualname__ = theirs.__name__, name  # For pickles.
         _rebind(original, substitute)
         undo.callback(_rebind, substitute, original)
 
@@ -84,13 +111,13 @@ def _parameters(function: Any) -> list[str]:
     return list(inspect.signature(function).parameters)
 
 
-def _copy_of(drop_in: Any) -> object:
+def _copy_of(drop_in: Any) -> Any:
     """Whoever holds a copy got it from a patched module, and is owed the original afterwards.
 
     A wrapper would not do, since mmcv reads the parameters in the `__code__` of `roi_align`.
     """
     if isinstance(drop_in, type):
-        return type(drop_in.__name__, (drop_in,), {"__module__": drop_in.__module__})
+        return type(drop_in.__name__, (drop_in,), {})
     copy = FunctionType(drop_in.__code__, drop_in.__globals__, argdefs=drop_in.__defaults__)
     return functools.update_wrapper(copy, drop_in)
 
