@@ -5,10 +5,12 @@
 #include <utility>
 #include <vector>
 
+#include "jit/runtime/diagnostics.h"
 #include "jit/runtime/exit_delay.h"
 #include "jit/runtime/files.h"
 #include "jit/runtime/nvrtc_api.h"
 #include "jit/runtime/nvrtc_search.h"
+#include "jit/runtime/ptx_hazard.h"
 #include "jit/support/error.h"
 #include "jit/support/text.h"
 
@@ -20,6 +22,8 @@ namespace {
 // assembler's verbose log gives the registers and spills.
 constexpr std::array kOptions = {"--std=c++17", "--fmad=false", "--diag-suppress=177,550",
                                  "--ptxas-options=-v"};
+// See ptx_hazard.h. The second is slow, for an extreme that the compiler itself has made.
+constexpr std::array kPrecautions = {"-DOG_UNSIGNED_EXTREMES", "--ptxas-options=-O0"};
 
 int newest_usable_major(int architecture, std::optional<int> driver_major) {
   constexpr int kOldestArchitectureOfCuda13 = 75;
@@ -59,12 +63,13 @@ class Program {
   Program& operator=(const Program&) = delete;
   ~Program() { nvrtc_.destroy_program(&handle_); }
 
-  Binary compile(int architecture) {
+  Binary compile(int architecture, const std::vector<const char*>& precautions) {
     const int nearest = nearest_supported(nvrtc_, architecture);
     const bool as_cubin = nearest == architecture;
     const std::string target = concat(as_cubin ? "-arch=sm_" : "-arch=compute_", nearest);
     std::vector<const char*> options(kOptions.begin(), kOptions.end());
     options.push_back(target.c_str());
+    options.insert(options.end(), precautions.begin(), precautions.end());
     const std::pair version(nvrtc_.major, nvrtc_.minor);
     if (version >= std::pair(12, 4)) options.push_back("--minimal");
     // Its own cache would start the driver, after which a forked child cannot use a GPU.
@@ -75,10 +80,12 @@ class Program {
     std::string log = fetch(nvrtc_.get_program_log_size, nvrtc_.get_program_log);
     std::erase(log, '\0');
     check(result, log);
-    return {.code = as_cubin ? fetch(nvrtc_.get_cubin_size, nvrtc_.get_cubin)
-                             : fetch(nvrtc_.get_ptx_size, nvrtc_.get_ptx),
+    return {.code = as_cubin ? fetch(nvrtc_.get_cubin_size, nvrtc_.get_cubin) : ptx(),
             .log = std::move(log)};
   }
+
+  /// Of the last compile.
+  [[nodiscard]] std::string ptx() const { return fetch(nvrtc_.get_ptx_size, nvrtc_.get_ptx); }
 
  private:
   void check(NvrtcApi::Result result, const std::string& log = "") const {
@@ -100,6 +107,20 @@ class Program {
   NvrtcApi::Program handle_ = nullptr;
 };
 
+/// Takes one more precaution each time that the assembler could have gone wrong.
+Binary compile_safely(const NvrtcApi& nvrtc, const std::string& source, int architecture) {
+  constexpr int kFirstAtRisk = 90;
+  std::vector<const char*> taken;
+  for (const char* next : kPrecautions) {
+    Program program(nvrtc, source);
+    Binary binary = program.compile(architecture, taken);
+    if (architecture < kFirstAtRisk || !has_negated_extreme(program.ptx())) return binary;
+    log_line(concat("compiling again with ", next, ", to avoid a fault of NVIDIA's assembler"));
+    taken.push_back(next);
+  }
+  return Program(nvrtc, source).compile(architecture, taken);
+}
+
 }  // namespace
 
 std::optional<std::string> missing_nvrtc(int architecture) {
@@ -119,10 +140,7 @@ Binary compile_cuda(const std::string& source, int architecture, std::optional<i
   const std::string path = nvrtc_for(architecture, driver_major);
   Digest key = Digest().add(source).add(join(kOptions, " ")).add(architecture);
   key.add(identity_of(path));
-  return find_or_compile(key, [&] {
-    const NvrtcApi nvrtc(path);
-    return Program(nvrtc, source).compile(architecture);
-  });
+  return find_or_compile(key, [&] { return compile_safely(NvrtcApi(path), source, architecture); });
 }
 
 }  // namespace og

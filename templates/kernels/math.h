@@ -92,3 +92,8 @@ OG_INLINE og_i64 og_shift_left_i64(og_i64 a, og_u64 count) {
 OG_INLINE og_i64 og_shift_right_i64(og_i64 a, og_u64 count) {
   return a >> (count > 63 ? 63 : count);
 }
+
+#ifdef OG_UNSIGNED_EXTREMES
+#define og_min_i32 og_unsigned_min
+#define og_max_i32 og_unsigned_max
+#endif

@@ -42,6 +42,19 @@ __device__ __forceinline__ float og_nan_max(float a, float b) {
 #endif
 }
 
+// For code whose signed extremes the assembler could get wrong. In PTX, or the compiler would turn
+// it back.
+#ifdef OG_UNSIGNED_EXTREMES
+#define OG_UNSIGNED_EXTREME(name)                                        \
+  __device__ __forceinline__ int og_unsigned_##name(int a, int b) {      \
+    og_u32 biased = a ^ 0x80000000u;                                     \
+    asm(#name ".u32 %0, %0, %1;" : "+r"(biased) : "r"(b ^ 0x80000000u)); \
+    return biased ^ 0x80000000u;                                         \
+  }
+OG_UNSIGNED_EXTREME(min)
+OG_UNSIGNED_EXTREME(max)
+#endif
+
 // These two take a subnormal argument for zero, and give zero for a subnormal result.
 __device__ __forceinline__ float og_flushing_rsqrt(float x) {
   asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));

@@ -116,6 +116,16 @@ TEST_CASE("a search that data makes too long for its positions is a range error"
       "f, line 1: an argmax or argmin may have at most 2147483647 terms, but has 2147483649");
 }
 
+TEST_CASE("nested extremes of ints keep a minus, which NVIDIA's assembler can drop") {
+  check_exactly(
+      R"(op f(a[N]: int, b[N]: int, c[N]: int) -> most[N]: int, least[N]: int, top[]: int {
+                     most[i] = max(max(-a[i], -b[i]), c[i])
+                     least[i] = min(min(-a[i], -c[i]), -b[i])
+                     top = max(-b[i] for i < N) })",
+      {tensor({3}, {5, -6, 1}, kI16), tensor({3}, {7, 2, -9}, kI16), tensor({3}, {-8, 3, 4}, kI16)},
+      {{-5, 6, 9}, {-7, -3, -4}, {9}});
+}
+
 TEST_CASE("empty reductions") {
   const char* source = R"(op f(x[N], k[N]: int) -> y[5], at[2]: int, flags[3]: bool {
     y[0] = sum(x[i] for i < N if k[i] > 0);  y[1] = prod(x[i] for i < N if k[i] > 0)

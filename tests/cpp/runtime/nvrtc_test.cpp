@@ -1,9 +1,11 @@
 #include "jit/runtime/nvrtc.h"
 
+#include "jit/emit/source.h"
 #include "jit/runtime/diagnostics.h"
 #include "jit/runtime/explain.h"
 #include "jit/runtime/targets.h"
 #include "jit/support/error.h"
+#include "jit/support/text.h"
 #include "tests/cpp/runtime/sandbox.h"
 
 namespace og::test {
@@ -38,6 +40,29 @@ TEST_CASE_FIXTURE(FreshCache, "a GPU newer than the NVRTC gets PTX, with arithme
   for (const char* exact : {"mul.rn.f32", "add.rn.f32", "sqrt.rn.f32", "div.rn.f32"}) {
     CHECK_CONTAINS(binary.code, exact);
   }
+}
+
+TEST_CASE_FIXTURE(FreshCache, "a signed extreme of a negation is kept from the assembler") {
+  if (!has_nvrtc()) return;
+  const auto ptx_of = [](const char* value) {
+    return compile_cuda(concat(support_source(named_target("sm_90"), DType::kF32),
+                               "extern \"C\" __global__ void f(int* y) { y[0] = ", value, "; }"),
+                        990)
+        .code;
+  };
+  CHECK_CONTAINS(ptx_of("og_max_i32(y[1], y[2])"), "max.s32");
+  const std::string guarded = ptx_of("og_max_i32(og_max_i32(y[1], -y[2]), y[3])");
+  CHECK_CONTAINS(guarded, "max.u32");
+  CHECK(guarded.find("max.s32") == std::string::npos);
+
+  // CUDA's own `max` is beyond the first precaution, so it is left unoptimised, and is longer.
+  const auto cubin_with = [](char sign) {
+    return compile_cuda(concat("extern \"C\" __global__ void f(int* y) { y[0] = max(max(y[1], ",
+                               sign, "y[2]), y[3]); }"),
+                        90)
+        .code;
+  };
+  CHECK(cubin_with('-').size() > cubin_with('~').size());
 }
 
 TEST_CASE_FIXTURE(FreshCache, "a failure shows what NVRTC said") {
