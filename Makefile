@@ -1,23 +1,27 @@
 # Each target sets up what it lacks, then calls CMake and the tools.
 #
-#   make demo       runs the catalogue's ops with their gradients
-#   make test       lint, test-cpp, test-python, test-julia, test-embedding and test-install
-#   make test-all   the same, long runs of random ops, every mode and GPU, more installations
-#   make fuzz       random ops on all cores; SEEDS=first:end and BACKENDS=cpu,emulated,cuda choose
-#   make wheel      builds the wheel and the source archive into dist/
-#   make compat     tests that wheel under old and new PyTorch, JAX and NVRTC; ARGS picks some
-#   make sanitize   on a GPU: the tests that use it, under compute-sanitizer
-#   make bench      prints the benchmark's tables and draws its chart; ARGS=--help lists options
-#   make format     formats the code, and writes docs/catalogue.md
+#   make demo         runs the catalogue's ops with their gradients
+#   make test         lint, and test-address, -threads, -python, -julia, -embedding and -install
+#   make test-all     the same, test-cpp, more random ops, every mode and GPU, more installations
+#   make fuzz         random ops on all cores; SEEDS=first:end and BACKENDS=cpu,emulated,cuda choose
+#   make fuzz-inputs  libFuzzer on the parser, the cache's loader and C calls, SECONDS each
+#   make wheel        builds the wheel and the source archive into dist/
+#   make compat       tests that wheel under old and new PyTorch, JAX and NVRTC; ARGS picks some
+#   make sanitize     on a GPU: the tests that use it, under compute-sanitizer
+#   make bench        prints the benchmark's tables and draws its chart; ARGS=--help lists options
+#   make format       formats the code, and writes docs/catalogue.md
 
 VENV ?= .venv
 BUILD ?= build/release
 JOBS ?= $(shell nproc)
 SEEDS ?= 1000:2000
 BACKENDS ?= cpu
+SECONDS ?= 600
 # Other versions format differently, and find other things.
 CLANG_FORMAT ?= clang-format-14
 CLANG_TIDY ?= clang-tidy-22
+# For the sanitizers and libFuzzer.
+CLANG_VERSION ?= 22
 JULIA ?= $(or $(shell command -v julia),build/julia/bin/julia)
 
 python := $(abspath $(VENV))/bin/python
@@ -48,22 +52,24 @@ ifndef SIDE_BY_SIDE
 .NOTPARALLEL:
 endif
 side_by_side = --no-print-directory --output-sync=target SIDE_BY_SIDE=1
-already_built = --assume-old=configure-tests --assume-old=library --assume-old=test-programs
+already_built = $(addprefix --assume-old=,configure-tests library instrumented-programs)
 
 .PHONY: demo test test-all test-cpp test-python test-julia test-embedding test-install wheel \
         fuzz plant-faults compat sanitize bench lint format library configure-tests test-programs \
-        test-tools test-every-gpu test-every-mode random-tests
+        test-tools test-every-gpu test-every-mode random-tests test-address test-threads \
+        instrumented-programs fuzz-inputs fuzzers
 
 demo: library $(VENV)/has-core $(if $(driver_major),$(if $(toolkit),,$(VENV)/has-nvrtc))
 	$(with_opgraft) examples/demo.py
 
 # Two steps at a time, since parts of each use only one core.
 test:
-	@$(MAKE) -j 2 $(side_by_side) test-programs test-tools
+	@$(MAKE) -j 2 $(side_by_side) instrumented-programs test-tools
 	@$(MAKE) -j 2 $(side_by_side) $(already_built) \
-	  lint test-install test-embedding test-julia test-cpp test-python
+	  lint test-install test-embedding test-julia test-threads test-address test-python
+	$(if $(driver_major),@$(MAKE) test-cpp)
 
-test-all: test plant-faults
+test-all: test $(if $(driver_major),,test-cpp) plant-faults
 	OPGRAFT_TEST_PLACEMENTS=2 $(MAKE) fuzz SEEDS=1000:1200 BACKENDS=$(every_backend)
 	@$(MAKE) -j $(JOBS) $(side_by_side) test-every-gpu test-every-mode
 	$(with_opgraft) -m pytest -q -n $(JOBS) -m slow
@@ -80,10 +86,25 @@ test-tools:
 
 # Without a toolkit, the tests take NVRTC from the wheel that came with PyTorch.
 with_nvrtc = CUDA_HOME=$(or $(toolkit),$(wildcard $(abspath $(VENV))/lib/*/site-packages/nvidia/cu13))
-ctest = $(with_nvrtc) ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error
+ctest_in = $(with_nvrtc) ctest --test-dir $(1) -j $(JOBS) --output-on-failure --no-tests=error
+ctest = $(call ctest_in,$(BUILD))
 
+# The C++ tests on the release build. Only these use a GPU, whose driver the sanitizers upset.
 test-cpp: test-programs $(VENV)/has-test
 	$(ctest)
+
+# Some tests ask for absurd amounts of memory, and some fork among threads.
+sanitizer_options := allocator_may_return_null=1:external_symbolizer_path=$(shell command -v addr2line)
+sanitized := CUDA_VISIBLE_DEVICES= ASAN_OPTIONS=$(sanitizer_options) \
+             TSAN_OPTIONS=$(sanitizer_options):die_after_fork=0:report_thread_leaks=0:halt_on_error=1
+
+# The same under AddressSanitizer and UndefinedBehaviorSanitizer.
+test-address: instrumented-programs $(VENV)/has-test
+	$(sanitized) $(call ctest_in,build/address)
+
+# Those that start threads, under ThreadSanitizer.
+test-threads: instrumented-programs $(VENV)/has-test
+	$(sanitized) $(call ctest_in,build/thread) -R '^(capi|exiting|threads)$$'
 
 # torch.compile builds against Python's headers.
 test-python: library $(VENV)/has-test
@@ -105,6 +126,18 @@ test-install: wheel $(VENV)/has-lint $(VENV)/has-test
 fuzz: random-tests $(if $(findstring cuda,$(BACKENDS)),$(if $(toolkit),,$(VENV)/has-test))
 	$(with_nvrtc) python3 tests/cpp/random/fuzz.py $(BUILD)/tests/cpp/test_random \
 	  --backends $(BACKENDS) --seeds $(SEEDS) --jobs $(JOBS)
+
+fuzz-inputs: fuzz-parser fuzz-cache fuzz-calls
+
+# The corpus grows from run to run. A finding is saved beside it, and the program replays that file.
+fuzz-%: fuzzers
+	@mkdir -p build/fuzzer/$*
+	$(sanitized) build/fuzzer/tests/cpp/fuzzers/fuzz_$* -max_total_time=$(SECONDS) -timeout=60 \
+	  -verbosity=0 -print_funcs=0 -print_final_stats=1 -artifact_prefix=build/fuzzer/$*- \
+	  build/fuzzer/$* $(if $(filter parser,$*),templates/ops)
+
+fuzzers: build/fuzzer/build.ninja
+	cmake --build build/fuzzer --target fuzzers
 
 # Shows that random ops catch ten mistakes in the derivatives and the scheduler.
 plant-faults: random-tests
@@ -162,6 +195,22 @@ library: $(BUILD)/build.ninja
 
 test-programs: configure-tests
 	cmake --build $(BUILD)
+
+instrumented-programs: configure-tests library build/address/build.ninja build/thread/build.ninja
+	cmake --build build/address
+	cmake --build build/thread --target test_capi exiting test_runtime
+
+flags-address := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+flags-fuzzer := $(flags-address) -fsanitize=fuzzer-no-link
+# The tests have an `operator new` of their own.
+flags-thread := -O0 -fsanitize=thread -fno-sanitize-link-c++-runtime
+
+$(patsubst %,build/%/build.ninja,address fuzzer thread): build/%/build.ninja:
+	@tools/need clang-$(CLANG_VERSION) libclang-rt-$(CLANG_VERSION)-dev g++ cmake ninja-build \
+	  ccache doctest-dev
+	CC=clang-$(CLANG_VERSION) CXX=clang++-$(CLANG_VERSION) cmake -S . -B $(@D) -G Ninja \
+	  --log-level=WARNING -DOPGRAFT_TESTS=ON -DCMAKE_C_FLAGS_RELEASE='$(flags-$*)' \
+	  -DCMAKE_CXX_FLAGS_RELEASE='$(flags-$*) -gline-tables-only -Wno-deprecated-declarations'
 
 configure-tests: $(BUILD)/build.ninja
 	@tools/need doctest-dev

@@ -1,11 +1,13 @@
 target_link_libraries(test_capi PRIVATE opgraft)
 
+# It leaks on purpose.
 add_executable(exiting exiting.cpp)
 target_include_directories(exiting PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(exiting PRIVATE opgraft Threads::Threads)
 add_test(NAME exiting COMMAND exiting)
 set_tests_properties(exiting PROPERTIES
-  TIMEOUT 60 ENVIRONMENT OPGRAFT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernel_cache)
+  TIMEOUT 60
+  ENVIRONMENT "OPGRAFT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernel_cache;LSAN_OPTIONS=detect_leaks=0")
 
 # The example in the manual is built as strict C99, and must print what the manual says.
 set(manual ${PROJECT_SOURCE_DIR}/docs/c.md)

@@ -7,6 +7,11 @@
 #include "tests/cpp/capi/doubling.h"
 #include "tests/cpp/runtime/child.h"
 
+// Null without a sanitizer, whose heap malloc knows nothing of.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" [[gnu::weak, gnu::visibility("default")]] std::size_t
+__sanitizer_get_current_allocated_bytes();
+
 namespace og::test {
 namespace {
 
@@ -16,9 +21,14 @@ constexpr std::int64_t kSlack = 32 << 10;
 /// How much the heap grows while `action` runs. No mapping and no descriptor may be left either.
 template <class Action>
 std::int64_t bytes_kept_by(const Action& action) {
-  const auto heap = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
-  const auto handles = [] {
-    return std::ranges::count(*read_file("/proc/self/maps"), '\n') +
+  auto* const sanitized_heap = &__sanitizer_get_current_allocated_bytes;
+  const auto heap = [&] {
+    return sanitized_heap != nullptr ? sanitized_heap() : mallinfo2().uordblks + mallinfo2().hblkhd;
+  };
+  const auto handles = [&] {
+    // A sanitizer maps memory of its own, so there only the paths of files count.
+    return std::ranges::count(*read_file("/proc/self/maps"),
+                              sanitized_heap != nullptr ? '/' : '\n') +
            std::ssize(names_in("/proc/self/fd"));
   };
   const auto handles_before = handles();

@@ -18,11 +18,7 @@ using emulator::Word;
 using Allocations = std::list<std::vector<char>>;
 
 // A call for each access is less to compile than a check in line, and lets races be seen.
-#ifdef __clang__
-constexpr const char* kChecksAsCalls = "-fsanitize-address-outline-instrumentation";
-#else
 constexpr const char* kChecksAsCalls = "--param=asan-instrumentation-with-call-threshold=0";
-#endif
 
 void run_or_throw(const std::vector<std::string>& command) {
   const ProgramResult result = run_program(command);

@@ -65,10 +65,11 @@ TEST_CASE("many callers can share a pool") {
 TEST_CASE("workers wake from sleep, and a forked child gets its own") {
   const ScopedVariable threads("OPGRAFT_NUM_THREADS", "3");
   in_child([] {
+    const std::size_t before = thread_count();
     REQUIRE(three_threads_meet());
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
     REQUIRE(three_threads_meet());
-    REQUIRE(thread_count() == 3);
+    REQUIRE(thread_count() == before + 2);
     in_child([] { REQUIRE(three_threads_meet()); });
   });
 }
@@ -76,11 +77,12 @@ TEST_CASE("workers wake from sleep, and a forked child gets its own") {
 TEST_CASE("a small launch starts no thread") {
   const ScopedVariable threads("OPGRAFT_NUM_THREADS", "3");
   in_child([] {
+    const std::size_t before = thread_count();
     std::vector<int> counts(100);
     const std::uint64_t argument = address_of(counts.data());
     parallel_for(count_tasks, &argument, 100, 1000);
     REQUIRE(std::ranges::count(counts, 1) == 100);
-    REQUIRE(thread_count() == 1);
+    REQUIRE(thread_count() == before);
   });
 }
 
