@@ -23,7 +23,7 @@ namespace {
 constexpr std::array kOptions = {"--std=c++17", "--fmad=false", "--diag-suppress=177,550",
                                  "--ptxas-options=-v"};
 // See ptx_hazard.h. The second is slow, for an extreme that the compiler itself has made.
-constexpr std::array kPrecautions = {"-DOG_UNSIGNED_EXTREMES", "--ptxas-options=-O0"};
+constexpr std::array kPrecautions = {"-DOG_WIDE_EXTREMES", "--ptxas-options=-O0"};
 
 int newest_usable_major(int architecture, std::optional<int> driver_major) {
   constexpr int kOldestArchitectureOfCuda13 = 75;

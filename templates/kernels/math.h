@@ -93,7 +93,7 @@ OG_INLINE og_i64 og_shift_right_i64(og_i64 a, og_u64 count) {
   return a >> (count > 63 ? 63 : count);
 }
 
-#ifdef OG_UNSIGNED_EXTREMES
-#define og_min_i32 og_unsigned_min
-#define og_max_i32 og_unsigned_max
+#ifdef OG_WIDE_EXTREMES
+#define og_min_i32 og_wide_min
+#define og_max_i32 og_wide_max
 #endif

@@ -42,17 +42,18 @@ __device__ __forceinline__ float og_nan_max(float a, float b) {
 #endif
 }
 
-// For code whose signed extremes the assembler could get wrong. In PTX, or the compiler would turn
-// it back.
-#ifdef OG_UNSIGNED_EXTREMES
-#define OG_UNSIGNED_EXTREME(name)                                        \
-  __device__ __forceinline__ int og_unsigned_##name(int a, int b) {      \
-    og_u32 biased = a ^ 0x80000000u;                                     \
-    asm(#name ".u32 %0, %0, %1;" : "+r"(biased) : "r"(b ^ 0x80000000u)); \
-    return biased ^ 0x80000000u;                                         \
-  }
-OG_UNSIGNED_EXTREME(min)
-OG_UNSIGNED_EXTREME(max)
+// For code whose 32-bit extremes the assembler could get wrong. In PTX, or the compiler would
+// narrow them again. Unsigned ones would not do: the assembler widens their bias of 2^31 wrongly.
+#ifdef OG_WIDE_EXTREMES
+__device__ __forceinline__ int og_wide_min(og_i64 a, og_i64 b) {
+  asm("min.s64 %0, %0, %1;" : "+l"(a) : "l"(b));
+  return (int)a;
+}
+
+__device__ __forceinline__ int og_wide_max(og_i64 a, og_i64 b) {
+  asm("max.s64 %0, %0, %1;" : "+l"(a) : "l"(b));
+  return (int)a;
+}
 #endif
 
 // These two take a subnormal argument for zero, and give zero for a subnormal result.

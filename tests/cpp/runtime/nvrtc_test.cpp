@@ -52,7 +52,7 @@ TEST_CASE_FIXTURE(FreshCache, "a signed extreme of a negation is kept from the a
   };
   CHECK_CONTAINS(ptx_of("og_max_i32(y[1], y[2])"), "max.s32");
   const std::string guarded = ptx_of("og_max_i32(og_max_i32(y[1], -y[2]), y[3])");
-  CHECK_CONTAINS(guarded, "max.u32");
+  CHECK_CONTAINS(guarded, "max.s64");
   CHECK(guarded.find("max.s32") == std::string::npos);
 
   // CUDA's own `max` is beyond the first precaution, so it is left unoptimised, and is longer.
