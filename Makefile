@@ -196,7 +196,8 @@ library: $(BUILD)/build.ninja
 test-programs: configure-tests
 	cmake --build $(BUILD)
 
-instrumented-programs: configure-tests library build/address/build.ninja build/thread/build.ninja
+instrumented-programs: configure-tests build/address/build.ninja build/thread/build.ninja
+	cmake --build $(BUILD) --target opgraft
 	cmake --build build/address
 	cmake --build build/thread --target test_capi exiting test_runtime
 

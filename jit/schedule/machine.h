@@ -7,7 +7,8 @@
 
 namespace og {
 
-/// In bytes. A prefetcher stops at its end, and the first cache's sets repeat with it.
+/// Fetching ahead stops at the end of a page, and addresses that are whole pages apart share a set.
+/// So, usually, do the starts of large tensors.
 constexpr double kPage = 4096;
 
 /// Everything is for one processor, in cycles, bytes and words of 32 bits.

@@ -9,9 +9,6 @@
 namespace og {
 namespace {
 
-/// Fetching ahead stops at the end of a page, and addresses that are whole pages apart share a set.
-/// So, usually, do the starts of large tensors.
-
 /// Otherwise it is not known which accesses come from memory.
 bool passes_once(const Stream& stream) {
   return stream.guessed.none() && stream.visits <= stream.elements;

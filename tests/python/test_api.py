@@ -253,3 +253,6 @@ def test_an_op_can_be_imported_from_the_catalogue():
     from opgraft.ops import scale
 
     assert scale is og.ops.scale
+    names = {}
+    exec("from opgraft.ops import *", names)
+    assert names["upfirdn2d"] is og.ops.upfirdn2d

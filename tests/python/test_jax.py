@@ -218,6 +218,16 @@ def test_an_index_out_of_range_is_reported_and_the_next_call_works():
     assert_close(PICK(normal(3), jnp.array([2])), normal(3)[2:])
 
 
+def test_an_int_that_jax_would_wrap_is_refused():
+    with pytest.raises(og.ArgumentError, match="4294967297 does not fit JAX's int32"):
+        PICK(normal(3), [2**32 + 1])
+
+
+def test_an_attribute_of_zero_keeps_its_sign():
+    divide = og.op("op divide(x[]; by = 1.0) -> y[] { y = x / by }")
+    assert [divide(jnp.ones(()), by=zero) for zero in (0.0, -0.0)] == [np.inf, -np.inf]
+
+
 def test_an_exported_program_runs_in_another_process(tmp_path, device):
     x, w = normal(3, 4), normal(4)
     gradient = jax.jit(jax.grad(loss_of(lambda x, w, gain: WAVE(x, w, gain=gain, squared=True))))

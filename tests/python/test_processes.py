@@ -113,8 +113,8 @@ def test_forked_workers_run_and_compile():
 def test_a_fork_during_another_threads_first_call():
     script = """
         import os, signal, sys, threading, time, warnings
-        import torch
         import opgraft as og
+        import torch
 
         importing = threading.Event()
 
@@ -122,11 +122,13 @@ def test_a_fork_during_another_threads_first_call():
             if event == "import" and arguments[0] == "opgraft._torch.launch":
                 importing.set()
                 time.sleep(0.3)
+                sys.modules["logging"].getLogger("as frameworks do")
 
         def double():
             with og.options(backend="reference"):
                 return og.ops.scale(torch.ones(1), 2).item()
 
+        signal.alarm(90)
         sys.addaudithook(pause)
         warnings.simplefilter("ignore")
         threading.Thread(target=double).start()

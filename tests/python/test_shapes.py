@@ -40,6 +40,7 @@ def test_shapes_and_types_are_those_of_a_run(attributes):
         "int(ceil(N * 0.07))",
         "int(1000 * rsqrt(N) + softplus(N) + sigmoid(k))",
         "N // k + N % k + 1",
+        "N + int(-0.29 * N)",
         "(N >> k - 1) + N ** 2 % 7",
         "max(N - 200, 3) if k == 0 and not false else 1",
     ],
@@ -51,6 +52,22 @@ def test_a_traced_extent_is_that_of_a_run(extent, dtype):
     (traced,) = graph.output_node().args
     with og.options(backend="reference"):
         assert traced.meta["val"].shape == op(x).shape
+
+
+@pytest.mark.parametrize("extent", ["N >> 1", "N << k", "N + int(k > 0)", "N * int(ceil(k / 2))"])
+def test_a_size_stays_a_symbol_unless_it_passes_through_reals(extent):
+    op = og.op(f"op f(x[N]; k = 3) -> y[{extent}] {{ }}")
+    graph = make_fx(lambda x: op(x), tracing_mode="symbolic")(torch.ones(100)).graph
+    (size,) = graph.output_node().args[0].meta["val"].shape
+    (symbol,) = size.node.expr.free_symbols
+    with og.options(backend="reference"):
+        assert size.node.expr.subs(symbol, 31) == len(op(torch.ones(31)))
+
+
+def test_a_traced_size_that_is_negative_names_its_op():
+    op = og.op("op f(x[N]) -> y[N % 0 - 1] { }")._definition
+    with pytest.raises(og.ArgumentError, match=r"f: the size N % 0 - 1 is negative"):
+        output_shapes(op, [(5,)], DTYPES[1:2], ())
 
 
 def test_an_unknown_size_spreads_only_where_it_is_used():

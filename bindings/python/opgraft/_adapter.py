@@ -2,6 +2,7 @@
 
 import abc
 import importlib
+import logging  # noqa: F401
 import os
 import sys
 import threading
@@ -90,7 +91,9 @@ def one_device(
 known_classes: dict[type, Adapter[Any]] = {}
 """The array classes accepted so far."""
 
-# A child would wait for ever for a module that another thread was importing as it forked.
+# A child would wait for ever for a module that another thread was importing as it forked. The
+# last hook runs first, which is why `logging` is imported above: its hook takes a lock that an
+# import may need.
 _importing = threading.RLock()
 os.register_at_fork(
     before=_importing.acquire,

@@ -20,6 +20,10 @@ class _Catalogue(ModuleType):
         names = itertools.takewhile(bool, map(lib.og_builtin_name, itertools.count()))
         return [from_c(name) for name in names]
 
+    @property
+    def __all__(self) -> list[str]:
+        return dir(self)
+
     def __getattr__(self, name: str) -> Op:
         if name not in dir(self):
             raise AttributeError(f"the catalogue has no op {name}; it has {', '.join(dir(self))}")

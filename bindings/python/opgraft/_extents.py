@@ -1,7 +1,7 @@
 """The value of an output's extent, which is an expression of the language, at traced sizes.
 
-Python's int arithmetic is the language's, and keeps a symbol a symbol. Anything else is left to the
-library, at sizes made definite, since only it rounds reals as a run will.
+Python's int arithmetic is the language's, and keeps a symbol a symbol. Any other part is left to
+the library, with the sizes in it made definite, since only it rounds reals as a run will.
 """
 
 import ast
@@ -26,8 +26,9 @@ _WORDS = re.compile(
     re.ASCII,  # A name may start with a digit of another script.
 )
 _KEYWORDS = {"if", "else", "and", "or", "not", "true", "false", "pi", "inf", "nan"}
-_OF_INTS = {"abs": abs, "max": max, "min": min, "true": True, "false": False}
-_BEYOND_INTS = (ast.Div, ast.Pow, ast.LShift, ast.RShift)
+_OF_INTS: dict[str, object] = {"abs": abs, "max": max, "min": min, "true": True, "false": False}
+_LONGEST_SHIFT = 62
+_BIAS = 2**30  # Where `int` saturates.
 
 
 def evaluate(op: Definition, extent: str, known: dict[str, Size], arithmetic: int) -> Size:
@@ -36,24 +37,45 @@ def evaluate(op: Definition, extent: str, known: dict[str, Size], arithmetic: in
     values = [_value_of(op, word, known) for word in operands]
     if any(value is None for value in values):
         return None
-    if code := _in_python(template):
-        with contextlib.suppress(ZeroDivisionError):
-            size = eval(code, {"__builtins__": {}, **_OF_INTS, "values": values})
-            return int(size) if isinstance(size, bool) else size
-    literals = [str(each).lower() if isinstance(each, bool) else int(each) for each in values]
-    return _in_the_library(template.format(*literals), arithmetic)
+
+    def definite(part: str) -> int:
+        text = re.sub(r"values\[(\d+)\]", lambda found: _spell(values[int(found[1])]), part)
+        return _in_the_library(text, arithmetic)
+
+    def whole() -> Size:
+        if code := _in_python(template):
+            names = {"values": values, "definite": definite, "shift": _shift, **_OF_INTS}
+            with contextlib.suppress(ArithmeticError):  # The language has an answer for those.
+                return eval(code, {"__builtins__": {}, **names})
+        return definite(template)
+
+    try:
+        size = whole()
+    except ArgumentError:
+        raise ArgumentError(f"{op.name}: the size {extent} is negative or too large") from None
+    return int(size) if isinstance(size, bool) else size
+
+
+def _spell(value: Size) -> str:
+    return str(value).lower() if isinstance(value, bool) else f"({int(value)})"
+
+
+def _shift(value: Size, count: Size, left: bool) -> Size:
+    if not 0 <= int(count) <= _LONGEST_SHIFT:
+        raise OverflowError
+    return value * 2 ** int(count) if left else value // 2 ** int(count)
 
 
 @functools.cache
 def _take_apart(extent: str) -> tuple[str, tuple[re.Match[str], ...]]:
-    """With `({})` for each name and each test of a choice, since a name may be Python's keyword."""
+    """With `values[i]` for each name, which may be Python's keyword, and each test of a choice."""
     operands = []
 
     def replace(word: re.Match[str]) -> str:
         if word["name"] is None or word["name"] in _KEYWORDS or word["call"]:
             return word[0]
         operands.append(word)
-        return "({})"
+        return f"values[{len(operands) - 1}]"
 
     return _WORDS.sub(replace, extent), tuple(operands)
 
@@ -67,17 +89,36 @@ def _value_of(op: Definition, word: re.Match[str], known: dict[str, Size]) -> Si
     return (value == ast.literal_eval(word["choice"])) == (word["test"] == "==")
 
 
+class _Delegate(ast.NodeTransformer):
+    """Puts calls in the place of the parts that give an int, but not by Python's rules."""
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        if ast.unparse(node.func) != "int":
+            return self.generic_visit(node)
+        # A size cannot be negative, but a part of one can.
+        part = f"{ast.unparse(node)} + {_BIAS}"
+        return ast.parse(f"definite({part!r}) - {_BIAS}", mode="eval").body
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        self.generic_visit(node)
+        if not isinstance(node.op, ast.LShift | ast.RShift):
+            return node
+        left = ast.Constant(isinstance(node.op, ast.LShift))
+        return ast.Call(ast.Name("shift", ast.Load()), [node.left, node.right, left], [])
+
+
 @functools.cache
-def _in_python(template: str) -> CodeType | None:
-    """Over `values[i]`. None unless it is all int arithmetic."""
-    text = template.format(*(f"values[{i}]" for i in range(template.count("{}"))))
-    tree = ast.parse(text, mode="eval")
+def _in_python(text: str) -> CodeType | None:
+    """None unless all that is left to Python is int arithmetic."""
+    tree = ast.fix_missing_locations(_Delegate().visit(ast.parse(text, mode="eval")))
+    known = {*_OF_INTS, "values", "definite", "shift"}
     for node in ast.walk(tree):
         is_real = isinstance(node, ast.Constant) and isinstance(node.value, float)
-        is_other = isinstance(node, ast.Name) and node.id not in (*_OF_INTS, "values")
-        if is_real or is_other or isinstance(node, _BEYOND_INTS):
+        is_other = isinstance(node, ast.Name) and node.id not in known
+        if is_real or is_other or isinstance(node, ast.Div | ast.Pow):
             return None
-    return compile(tree, "<extent>", "eval")
+    code: CodeType = compile(tree, "<extent>", "eval")
+    return code
 
 
 @functools.lru_cache(256)

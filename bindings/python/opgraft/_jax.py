@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ._adapter import Adapter
 from ._call import Attributes
 from ._definition import Definition
-from ._errors import UnsupportedError
+from ._errors import ArgumentError, UnsupportedError
 from ._jax_primitive import Tensor, apply
 from ._layout import SPELLINGS, Layout, dtype_spelt
 from ._library import lib
@@ -47,6 +47,9 @@ class _Jax(Adapter[jax.Array]):
         return isinstance(array, jax.core.Tracer)
 
     def from_host(self, array: NDArray[Any], beside: Sequence[jax.Array]) -> jax.Array:
+        held = jax.dtypes.canonicalize_dtype(array.dtype)
+        if array.dtype.kind in "iu" and (lost := array[array != array.astype(held)]).size:
+            raise ArgumentError(f"{lost[0]} does not fit JAX's {held}; set jax_enable_x64")
         return jnp.asarray(array)
 
     def to_host(self, array: jax.Array) -> NDArray[Any]:

@@ -37,6 +37,15 @@ class Tensor(NamedTuple):
     array: Any = None
 
 
+class _Real(float):
+    """As a key of a cache, -0.0 is not 0.0."""
+
+    __hash__ = float.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, float) and self.hex() == other.hex()
+
+
 @dataclasses.dataclass(frozen=True)
 class _Site:
     """All of a call but its arrays."""
@@ -89,7 +98,11 @@ def apply(
     ]
     fixed, reals = attributes
     site = _Site(
-        op, tuple(each.layout for each in inputs), operands, (fixed, tuple(reals)), options
+        op,
+        tuple(each.layout for each in inputs),
+        operands,
+        (fixed, tuple(map(_Real, reals))),
+        options,
     )
     outputs: Sequence[Any] = _primitive.bind(*_varying_together(arrays), site=site)
     return outputs
