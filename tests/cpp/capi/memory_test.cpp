@@ -8,9 +8,8 @@
 #include "tests/cpp/runtime/child.h"
 
 // Null without a sanitizer, whose heap malloc knows nothing of.
-// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
-extern "C" [[gnu::weak, gnu::visibility("default")]] std::size_t
-__sanitizer_get_current_allocated_bytes();
+extern "C" [[gnu::weak, gnu::visibility("default")]] std::size_t sanitized_heap() asm(
+    "__sanitizer_get_current_allocated_bytes");
 
 namespace og::test {
 namespace {
@@ -21,14 +20,13 @@ constexpr std::int64_t kSlack = 32 << 10;
 /// How much the heap grows while `action` runs. No mapping and no descriptor may be left either.
 template <class Action>
 std::int64_t bytes_kept_by(const Action& action) {
-  auto* const sanitized_heap = &__sanitizer_get_current_allocated_bytes;
+  const bool is_sanitized = &sanitized_heap != nullptr;
   const auto heap = [&] {
-    return sanitized_heap != nullptr ? sanitized_heap() : mallinfo2().uordblks + mallinfo2().hblkhd;
+    return is_sanitized ? sanitized_heap() : mallinfo2().uordblks + mallinfo2().hblkhd;
   };
   const auto handles = [&] {
     // A sanitizer maps memory of its own, so there only the paths of files count.
-    return std::ranges::count(*read_file("/proc/self/maps"),
-                              sanitized_heap != nullptr ? '/' : '\n') +
+    return std::ranges::count(*read_file("/proc/self/maps"), is_sanitized ? '/' : '\n') +
            std::ssize(names_in("/proc/self/fd"));
   };
   const auto handles_before = handles();
