@@ -4,12 +4,12 @@
 // described in support/run.h.
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "jit/ir/signature.h"
 #include "jit/runtime/environment.h"
 #include "tests/cpp/random/arguments.h"
 #include "tests/cpp/random/checks.h"
+#include "tests/cpp/random/indeterminate.h"
 #include "tests/cpp/random/trial.h"
 #include "tests/cpp/support/execute.h"
 
@@ -29,17 +29,6 @@ Outcome outcome_of(const Arguments& arguments, const Run& run) {
   }
 }
 
-/// A factor that is taken out of a sum can leave an infinity where the terms would have made a NaN,
-/// and a later function can make that finite.
-void excuse_nans(Tensors& actual, const Tensors& expected) {
-  for (std::size_t which = 0; which < expected.size(); ++which) {
-    for (std::int64_t element = 0; element < expected[which].size(); ++element) {
-      const double value = expected[which][element];
-      if (std::isnan(value)) actual[which].set(element, value);
-    }
-  }
-}
-
 /// A read whose value is not needed may go unreported.
 bool is_bad_index_needed(const Op& op, const Arguments& arguments) {
   return !disagreement(run(op, arguments.mended[0], arguments.options),
@@ -55,7 +44,9 @@ void check_outcome(Outcome actual, const Outcome& expected, const Op& op,
     FAIL_CHECK("a range error was raised for an index that the op does not use");
   } else {
     INFO("to ", show_layouts(*expected));
-    if (arguments.hazard == Hazard::kInfinity) excuse_nans(*actual, *expected);
+    if (arguments.hazard == Hazard::kInfinity) {
+      excuse_indeterminate(*actual, *expected, op, arguments.inputs, arguments.options);
+    }
     CHECK(disagreement(*actual, *expected, arguments.inputs) == "");
   }
 }
