@@ -104,7 +104,7 @@ test-address: instrumented-programs $(VENV)/has-test
 
 # Those that start threads, under ThreadSanitizer.
 test-threads: instrumented-programs $(VENV)/has-test
-	$(sanitized) $(call ctest_in,build/thread) -R '^(capi|exiting|threads)$$'
+	$(sanitized) $(call ctest_in,build/thread) -C threads -R '^(capi|exiting|threads)$$'
 
 # torch.compile builds against Python's headers.
 test-python: library $(VENV)/has-test

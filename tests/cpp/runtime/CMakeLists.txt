@@ -6,7 +6,8 @@ if(OPGRAFT_CUDA_HEADERS)
   target_include_directories(test_runtime SYSTEM PRIVATE ${OPGRAFT_CUDA_HEADERS})
 endif()
 
-# The part that is worth running under ThreadSanitizer.
-add_test(NAME threads COMMAND test_runtime --source-file=*thread_pool_test*,*fork_and_exit_test*)
+# The part that is worth running under ThreadSanitizer. Other runs have it in `runtime`.
+add_test(NAME threads CONFIGURATIONS threads
+         COMMAND test_runtime --source-file=*thread_pool_test*,*fork_and_exit_test*)
 set_tests_properties(threads PROPERTIES
   ENVIRONMENT OPGRAFT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernel_cache)
