@@ -34,9 +34,12 @@ void Walk::add(const Stream& stream, std::size_t loop, double trips, double adva
     trip.add_side(step, count);
     if (step > 0 && std::fmod(step, kPage) == 0) rivals *= count;
   }
-  const double runs = trips * stream.regions * trip.footprint(element, machine_.line).runs;
-  if (advance >= kPage) {
-    leaps_ += runs;
+  const Box::Footprint footprint = trip.footprint(element, machine_.line);
+  const double runs = trips * stream.regions * footprint.runs;
+  const bool skips_lines = advance > machine_.line * footprint.granules / footprint.runs;
+  if (skips_lines || advance >= kPage) {
+    // One that skips lines leaps at each page, and again when it comes back for the rest.
+    leaps_ += runs * std::min(1.0, advance / kPage);
   } else if (advance < machine_.line) {
     rivals_.resize(std::max(rivals_.size(), loop + 1));
     rivals_[loop].runs += rivals;

@@ -7,9 +7,11 @@
 namespace og::test {
 namespace {
 
-std::string explained(const char* source, const Shape& shape) {
+template <class... Shapes>
+std::string explained(const char* source, const Shape& shape, const Shapes&... others) {
   const Op op = read_op(source);
-  const Call call = bind_call(op, {row_major(DType::kF32, shape)}, {});
+  const Call call =
+      bind_call(op, {row_major(DType::kF32, shape), row_major(DType::kF32, others)...}, {});
   return compile(op, call, {.kind = Target::Kind::kCpu, .vector_bytes = 32}, {}).explanation;
 }
 
@@ -24,6 +26,14 @@ TEST_CASE("a sum down the columns has no loop that leaps from row to row") {
   const std::size_t at = text.find("for d <");
   const std::string loop = text.substr(at, text.find('\n', at) - at);
   CHECK_MESSAGE(loop.find("serial") == std::string::npos, loop);
+}
+
+TEST_CASE("short rows are read in order, though going down them would save loading a table") {
+  const char* source = R"(op f(x[S, H, D], a[S, D], b[S, D]) -> y like x {
+    y[s, h, d] = x[s, h, d] * a[s, d] + b[s, d]
+  })";
+  const std::string text = explained(source, {4096, 32, 96}, Shape{4096, 96}, Shape{4096, 96});
+  CHECK_MESSAGE(text.find("for h <") < text.find("for d <"), text);
 }
 
 }  // namespace
