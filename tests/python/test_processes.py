@@ -110,17 +110,22 @@ def test_forked_workers_run_and_compile():
     assert list(loader) == [0, 1, 2, 3]
 
 
-def test_a_fork_during_another_threads_first_call():
-    script = """
+@pytest.mark.parametrize(
+    "place", ["launch.py:<module>", "api.py:_typeof_locked"], ids=["importing", "in cffi's lock"]
+)
+def test_a_fork_during_another_threads_first_call(place):
+    script = f"""
         import os, signal, sys, threading, time, warnings
         import opgraft as og
         import torch
 
-        importing = threading.Event()
+        paused = threading.Event()
 
-        def pause(event, arguments):
-            if event == "import" and arguments[0] == "opgraft._torch.launch":
-                importing.set()
+        def pause(frame, event, _):
+            code = frame.f_code
+            if os.path.basename(code.co_filename) + ":" + code.co_name == "{place}":
+                sys.setprofile(None)
+                paused.set()
                 time.sleep(0.3)
                 sys.modules["logging"].getLogger("as frameworks do")
 
@@ -129,10 +134,10 @@ def test_a_fork_during_another_threads_first_call():
                 return og.ops.scale(torch.ones(1), 2).item()
 
         signal.alarm(90)
-        sys.addaudithook(pause)
+        threading.setprofile(pause)
         warnings.simplefilter("ignore")
         threading.Thread(target=double).start()
-        assert importing.wait(60)
+        assert paused.wait(60)
         if os.fork() == 0:
             signal.alarm(30)
             print(double(), flush=True)

@@ -2,8 +2,6 @@
 
 import abc
 import importlib
-import logging  # noqa: F401
-import os
 import sys
 import threading
 from collections.abc import Callable, Sequence
@@ -15,6 +13,7 @@ from numpy.typing import NDArray
 from ._call import Attributes
 from ._definition import Definition
 from ._errors import ArgumentError
+from ._fork import held_across_forks
 from ._layout import Layout
 from ._options import Options, current_options
 
@@ -91,15 +90,8 @@ def one_device(
 known_classes: dict[type, Adapter[Any]] = {}
 """The array classes accepted so far."""
 
-# A child would wait for ever for a module that another thread was importing as it forked. The
-# last hook runs first, which is why `logging` is imported above: its hook takes a lock that an
-# import may need.
-_importing = threading.RLock()
-os.register_at_fork(
-    before=_importing.acquire,
-    after_in_parent=_importing.release,
-    after_in_child=_importing.release,
-)
+# A child would wait for ever for a module that another thread was importing as it forked.
+_importing = held_across_forks(threading.RLock())
 
 
 def adapter_of(value: object, what: str) -> Adapter[Any] | None:

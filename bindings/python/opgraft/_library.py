@@ -20,6 +20,7 @@ from ._errors import (
     type_name,
     warn,
 )
+from ._fork import held_across_forks
 
 CData: TypeAlias = Any
 """A pointer or a struct, whose members a type checker cannot know."""
@@ -42,6 +43,9 @@ def _declarations(header: str) -> str:
 
 
 ffi: Any = cffi.FFI()
+# cffi takes a lock at the first use of each type and function, and has no public name for it.
+if hasattr(ffi, "_lock"):
+    held_across_forks(ffi._lock)
 ffi.cdef(_declarations(_shipped("opgraft.h").read_text(encoding="utf-8")))
 lib: Any = ffi.dlopen(str(_shipped("libopgraft.so")))
 

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from types import FunctionType, ModuleType
 from typing import Any, ClassVar
 
+from .._fork import held_across_forks
 from ._imports import watch
 
 # For a module of theirs, a name in it, and our module that has a drop-in of that name. Their layers
@@ -32,7 +33,7 @@ _DEFORMABLE = "MultiScaleDeformableAttention"
 class _Patch:
     """One user of the process's one set of swaps, which are undone when the last has left."""
 
-    _lock = threading.RLock()
+    _lock = held_across_forks(threading.RLock())
     _users: ClassVar[set["_Patch"]] = set()
     _undo = contextlib.ExitStack()
 
