@@ -48,14 +48,22 @@ def _on_stream(stream):
     return lambda call: clock(functools.partial(queued, call))
 
 
+def _check_against_the_host(clock):
+    """Other work on the GPU only lengthens a time, so this goes on until the shortest agree."""
+    work, seen, waited = _busy_work(), [], []
+    for _ in range(20):
+        seen += [clock(work)[0] for _ in range(5)]
+        waited += [on_host(work)[0] for _ in range(5)]
+        if 0.2 < min(seen) / min(waited) < 1.1:
+            return
+    raise RuntimeError(f"events saw {min(seen):.2g} s of work that took {min(waited):.2g} s")
+
+
 @functools.cache
 def on_gpu():
     """Makes the clock, which needs the GPU to itself."""
-    clock, work = _on_stream(_compute_stream()), _busy_work()
-    seen = min(clock(work)[0] for _ in range(5))
-    waited = min(on_host(work)[0] for _ in range(5))
-    if not 0.2 * waited < seen < 1.1 * waited:
-        raise RuntimeError(f"events saw {seen:.2g} s of a computation that took {waited:.2g} s")
+    clock = _on_stream(_compute_stream())
+    _check_against_the_host(clock)
 
     # What XLA queues around any computation is not charged to it.
     x = torch.ones(1, device="cuda")
