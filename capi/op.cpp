@@ -24,13 +24,13 @@ og_status give_derived(const og_op* op, Derivation::Kind kind, const char* const
   return give(derived, "derived", [&] {
     const Definition& from = *required(op, "op")->definition;
     Derivation step{.kind = kind};
-    if (names == nullptr && kind != Derivation::Kind::kBatch) {
+    if (names == nullptr && (kind == Derivation::Kind::kVjp || kind == Derivation::Kind::kJvp)) {
       for (const Input& input : from.op.inputs) {
-        if (input.type == Type::kReal) step.inputs.push_back(input.name);
+        if (input.type == Type::kReal) step.names.push_back(input.name);
       }
     } else {
       for (const char* name : required(names, count, "names")) {
-        step.inputs.emplace_back(required(name, "names[i]"));
+        step.names.emplace_back(required(name, "names[i]"));
       }
     }
     Recipe recipe = from.recipe;
@@ -77,6 +77,10 @@ og_status og_op_jvp(const og_op* op, const char* const* names, size_t count, og_
 
 og_status og_op_batch(const og_op* op, const char* const* names, size_t count, og_op** derived) {
   return give_derived(op, Derivation::Kind::kBatch, names, count, derived);
+}
+
+og_status og_op_select(const og_op* op, const char* const* names, size_t count, og_op** derived) {
+  return give_derived(op, Derivation::Kind::kSelect, names, count, derived);
 }
 
 void og_op_release(og_op* op) { delete op; }

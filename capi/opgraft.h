@@ -42,7 +42,7 @@ extern "C" {
 
 /* ---- The library ---------------------------------------------------------------------------- */
 
-enum { OG_VERSION = 1 };
+enum { OG_VERSION = 2 };
 
 /* The library's OG_VERSION, which rises with each addition. One that is at least the header's has
  * all that the header declares. */
@@ -139,6 +139,11 @@ const char* og_builtin_name(size_t index);
 og_status og_op_vjp(const og_op* op, const char* const* names, size_t count, og_op** derived);
 og_status og_op_jvp(const og_op* op, const char* const* names, size_t count, og_op** derived);
 og_status og_op_batch(const og_op* op, const char* const* names, size_t count, og_op** derived);
+
+/* The op with the same inputs and only the `count` outputs named, in that order. Differentiate this
+ * if an output is unused: a cotangent of zero would still meet its slopes, and zero times an
+ * infinite one is NaN. Cost: milliseconds. Since version 2. */
+og_status og_op_select(const og_op* op, const char* const* names, size_t count, og_op** derived);
 
 /* Ops that were derived from it, and its plans, go on working. */
 void og_op_release(og_op* op);

@@ -42,7 +42,7 @@ Output batch_output(const Op& op, Output output, const Expr& size, const Names& 
 
 Op batch(const Op& op, const std::vector<std::string>& which) {
   Names batched;
-  for (const Input& input : select_inputs(op, which, concat("batch of ", op.name, ": which"))) {
+  for (const Input& input : inputs_named(op, which, concat("batch of ", op.name, ": which"))) {
     batched.insert(input.name);
   }
   Names taken = signature_names(op);

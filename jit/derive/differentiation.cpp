@@ -21,7 +21,7 @@ namespace {
 std::vector<Input> select_real_inputs(const Op& op, const std::vector<std::string>& wrt,
                                       std::string_view mode) {
   const std::string argument = concat(mode, " of ", op.name, ": wrt");
-  std::vector<Input> inputs = select_inputs(op, wrt, argument);
+  std::vector<Input> inputs = inputs_named(op, wrt, argument);
   for (const Input& input : inputs) {
     if (input.type != Type::kReal) {
       throw ArgumentError(concat(argument, " names '", input.name, "', which is ",

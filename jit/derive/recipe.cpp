@@ -20,6 +20,7 @@
 
 #include "jit/derive/batch.h"
 #include "jit/derive/jvp.h"
+#include "jit/derive/select.h"
 #include "jit/derive/vjp.h"
 #include "jit/lang/read.h"
 #include "jit/support/error.h"
@@ -37,7 +38,8 @@ struct StepKind {
 };
 
 // In the order of Derivation::Kind.
-constexpr std::array<StepKind, 3> kStepKinds{{{"vjp", vjp}, {"jvp", jvp}, {"batch", batch}}};
+constexpr std::array<StepKind, 4> kStepKinds{
+    {{"vjp", vjp}, {"jvp", jvp}, {"batch", batch}, {"select", select_outputs}}};
 
 const StepKind& kind_of(const Derivation& step) {
   return kStepKinds.at(static_cast<std::size_t>(step.kind));
@@ -154,7 +156,7 @@ Derivation step_of(const Record& record) {
 
 }  // namespace
 
-Op derive(const Op& op, const Derivation& step) { return kind_of(step).apply(op, step.inputs); }
+Op derive(const Op& op, const Derivation& step) { return kind_of(step).apply(op, step.names); }
 
 Op build(const Recipe& recipe) {
   Op op = read_op(recipe.source, recipe.name);
@@ -168,7 +170,7 @@ std::string serialize(const Recipe& recipe) {
   std::string text = concat(kMagic, kVersion, '\n');
   add_record(text, "source", {recipe.source});
   add_record(text, "name", {recipe.name});
-  for (const Derivation& step : recipe.steps) add_record(text, kind_of(step).word, step.inputs);
+  for (const Derivation& step : recipe.steps) add_record(text, kind_of(step).word, step.names);
   add_record(text, "end", {checksum(text)});
   return text;
 }

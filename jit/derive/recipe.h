@@ -13,10 +13,10 @@
 namespace og {
 
 struct Derivation {
-  enum class Kind : std::uint8_t { kVjp, kJvp, kBatch };
+  enum class Kind : std::uint8_t { kVjp, kJvp, kBatch, kSelect };
 
   Kind kind = Kind::kVjp;
-  std::vector<std::string> inputs;  // The `wrt` or `which`.
+  std::vector<std::string> names;  // Of inputs, or for kSelect of outputs.
 
   friend bool operator==(const Derivation&, const Derivation&) = default;
 };

@@ -6,26 +6,41 @@
 #include "jit/support/text.h"
 
 namespace og {
+namespace {
 
-std::vector<Input> select_inputs(const Op& op, const std::vector<std::string>& names,
-                                 std::string_view argument) {
-  const std::string choices = op.inputs.empty()
-                                  ? "the op has none"
-                                  : concat("the inputs are ", join(op.inputs, ", ", &Input::name));
-  if (names.empty()) throw ArgumentError(concat(argument, " names no input; ", choices));
-  std::vector<Input> selected;
+/// `kind` is "input" or "output".
+template <class Tensor>
+std::vector<Tensor> named(const std::vector<Tensor>& tensors, std::string_view kind,
+                          const std::vector<std::string>& names, std::string_view argument) {
+  const std::string choices =
+      tensors.empty() ? "the op has none"
+                      : concat("the ", kind, "s are ", join(tensors, ", ", &Tensor::name));
+  if (names.empty()) throw ArgumentError(concat(argument, " names no ", kind, "; ", choices));
+  std::vector<Tensor> selected;
   Names seen;
   for (const std::string& name : names) {
-    const auto input = std::ranges::find(op.inputs, name, &Input::name);
-    if (input == op.inputs.end()) {
+    const auto tensor = std::ranges::find(tensors, name, &Tensor::name);
+    if (tensor == tensors.end()) {
       throw ArgumentError(
-          concat(argument, " names '", name, "', which is not an input; ", choices));
+          concat(argument, " names '", name, "', which is not an ", kind, "; ", choices));
     }
     if (!seen.insert(name).second)
       throw ArgumentError(concat(argument, " names '", name, "' twice"));
-    selected.push_back(*input);
+    selected.push_back(*tensor);
   }
   return selected;
+}
+
+}  // namespace
+
+std::vector<Input> inputs_named(const Op& op, const std::vector<std::string>& names,
+                                std::string_view argument) {
+  return named(op.inputs, "input", names, argument);
+}
+
+std::vector<Output> outputs_named(const Op& op, const std::vector<std::string>& names,
+                                  std::string_view argument) {
+  return named(op.outputs, "output", names, argument);
 }
 
 Names signature_names(const Op& op) {

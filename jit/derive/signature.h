@@ -13,8 +13,11 @@ namespace og {
 
 /// The inputs called `names`, in that order. Throws ArgumentError, which begins with `argument`,
 /// unless there is at least one and each is a different input.
-std::vector<Input> select_inputs(const Op& op, const std::vector<std::string>& names,
-                                 std::string_view argument);
+std::vector<Input> inputs_named(const Op& op, const std::vector<std::string>& names,
+                                std::string_view argument);
+/// The same for outputs.
+std::vector<Output> outputs_named(const Op& op, const std::vector<std::string>& names,
+                                  std::string_view argument);
 
 /// The inputs, outputs, attributes and sizes.
 Names signature_names(const Op& op);

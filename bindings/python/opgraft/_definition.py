@@ -126,6 +126,10 @@ class Definition:
     def batch(self, which: tuple[str, ...]) -> "Definition":
         return self._derive("og_op_batch", which)
 
+    def select(self, outputs: tuple[str, ...]) -> "Definition":
+        """The op with only these outputs."""
+        return self if outputs == self.output_names else self._derive("og_op_select", outputs)
+
     def real_outputs(self, outputs: Sequence[_T]) -> list[_T]:
         """Of one item for each output, those that have a cotangent."""
         return [item for item, real in zip(outputs, self.output_is_real, strict=True) if real]

@@ -54,7 +54,7 @@ TEST_CASE("the digest tells recipes apart") {
   std::vector<Recipe> others(5, cube());
   others[0].source += ' ';
   others[1].name = "cub";
-  others[2].steps[0].inputs = {"xa"};
+  others[2].steps[0].names = {"xa"};
   others[3].steps[1].kind = kVjp;
   std::swap(others[4].steps[1], others[4].steps[2]);
   for (const Recipe& other : others) CHECK(digest_of(other) != digest_of(cube()));

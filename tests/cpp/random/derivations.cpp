@@ -59,21 +59,21 @@ Derivation random_step(Derivation::Kind kind, const Op& op, Dice& dice) {
            });
   };
   Derivation step{kind};
-  while (step.inputs.empty()) {
+  while (step.names.empty()) {
     for (const Input& input : op.inputs) {
       const bool chosen = kind == kBatch ? must_be_batched(input) || dice.chance(0.5)
                                          : input.type == Type::kReal && dice.chance(0.8);
-      if (chosen) step.inputs.push_back(input.name);
+      if (chosen) step.names.push_back(input.name);
     }
   }
-  dice.shuffle(step.inputs);
+  dice.shuffle(step.names);
   return step;
 }
 
 Tensors inputs_after(const Derivation& step, const Op& op, Tensors inputs,
                      const Attributes& attributes, std::uint64_t seed) {
   Tensors chosen;
-  for (const std::string& name : step.inputs) {
+  for (const std::string& name : step.names) {
     const std::size_t which = position_of(name, op);
     chosen.push_back(inputs[which]);
     if (step.kind != kBatch) continue;

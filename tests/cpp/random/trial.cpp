@@ -159,7 +159,7 @@ Compilation compilation_of(const Trial& trial, const Target& host, int attempt) 
 
 std::string describe(const Trial& trial, const Compilation& compilation) {
   const auto& [call, target, options] = compilation;
-  const auto show_step = [](const Derivation& step) { return join(step.inputs, ", "); };
+  const auto show_step = [](const Derivation& step) { return join(step.names, ", "); };
   const auto show_open = [](const OpenSize& size) {
     return concat(", ", size.name, " from ", size.smallest, " to ", size.largest);
   };
