@@ -7,6 +7,8 @@
 #include "jit/optimize/flatten.h"
 #include "jit/optimize/materialise.h"
 #include "jit/optimize/memo.h"
+#include "jit/optimize/narrow_conversions.h"
+#include "jit/optimize/pin_rounding.h"
 #include "jit/optimize/regroup.h"
 #include "jit/optimize/repack.h"
 #include "jit/optimize/specialise.h"
@@ -40,6 +42,8 @@ Variant run_passes(const Op& op, const Call& call, const Target& target,
     return repack(std::move(program), target.vector_bytes / size_in_bytes(call.arithmetic));
   };
   const Pass passes[] = {
+      {"narrow conversions",
+       narrow_conversions},                // Keeps `int(x)` in 32 bits where that is unseen.
       {"repack", repack_for_target},       // Makes neighbours of the channels of a sampled tensor.
       {"split loops", split_loops},        // Removes `//` and `%`.
       {"split pieces", split_pieces},      // Removes the tests between equal pieces of a tensor.
@@ -49,23 +53,24 @@ Variant run_passes(const Op& op, const Call& call, const Target& target,
       {"cheapen", cheapen_for_target},     // Picks cheaper instructions for what is done most.
       {"contract", contract},              // Fuses multiply-adds that feed no jump.
       {"materialise", materialise_for_target},  // Moves repeated or long folds to scratch.
+      {"pin rounding", pin_rounding},           // Gives a sum that feeds a jump one value.
       {"flatten", flatten},                     // Turns indices into addresses and masks.
   };
 
   Sizes sizes = assume_sizes(op, call, options.open_sizes);
   const Atomics on_gpu = options.deterministic ? Atomics::kFixedPoint : Atomics::kFloating;
-  Program program =
-      specialise(op, sizes, call.arithmetic, target.is_cuda() ? on_gpu : Atomics::kNone);
+  Program program = specialise(op, sizes, target.is_cuda() ? on_gpu : Atomics::kNone);
   if (observe) observe("specialise", program);
   for (const Pass& pass : passes) {
     program = pass.run(std::move(program));
     if (observe) observe(pass.name, program);
   }
-  if (options.workspace_limit) {
+  // The same bits at any address take the placements, and so the workspace, of aligned buffers.
+  const Alignment aligned{options.aligned || options.deterministic, options.aligned};
+  if (options.workspace_limit && aligned.assumed == aligned.actual) {
     program.scratch.limit_to(static_cast<double>(*options.workspace_limit));
   }
-  const Schedule kernels =
-      schedule(std::move(program), target, options.aligned, options.placement_seed);
+  const Schedule kernels = schedule(std::move(program), target, aligned, options.placement_seed);
   return emit(op, kernels, std::move(sizes), target, call.arithmetic);
 }
 

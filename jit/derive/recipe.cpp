@@ -159,7 +159,7 @@ Derivation step_of(const Record& record) {
 Op derive(const Op& op, const Derivation& step) { return kind_of(step).apply(op, step.names); }
 
 Op build(const Recipe& recipe) {
-  Op op = read_op(recipe.source, recipe.name);
+  Op op = read_op(recipe.source, recipe.name, Origin::kRecipe);
   for (const Derivation& step : recipe.steps) op = derive(op, step);
   return op;
 }

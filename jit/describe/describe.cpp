@@ -100,8 +100,8 @@ std::string summarise(std::string_view op_name, std::size_t kernels,
                 describe_totals(uses), describe_scratch(uses));
 }
 
-std::string describe(const Op& op, const Schedule& schedule, const std::vector<std::string>& names,
-                     const Target& target) {
+std::string describe(const Op& op, const Schedule& schedule, const Operations& operations,
+                     const std::vector<std::string>& names, const Target& target) {
   std::vector<TensorUse> all;
   std::string steps;
   for (const BufferRef& buffer : schedule.cleared) {
@@ -115,7 +115,8 @@ std::string describe(const Op& op, const Schedule& schedule, const std::vector<s
     all.insert(all.end(), uses.begin(), uses.end());
     steps += concat('\n', describe_kernel(op, names[i], schedule.kernels[i], uses, target));
   }
-  return summarise(op.name, names.size(), all) + steps;
+  return concat(summarise(op.name, names.size(), all), "does ", describe_operations(operations),
+                '\n', steps);
 }
 
 }  // namespace og

@@ -24,6 +24,18 @@ std::string lines_about(const Op& op, std::string_view name, const NameIn& name_
   return concat(lines.size() == 1 ? " (line " : " (lines ", join(lines, ", "), ')');
 }
 
+/// To three digits, in the largest of `units` that fits. Each is a thousand of the one before.
+std::string in_thousands(double amount, const std::array<const char*, 4>& units) {
+  std::size_t unit = 0;
+  amount /= 1000;
+  for (; amount >= 999.5 && unit + 1 < units.size(); ++unit) amount /= 1000;
+  // By hand, since printf's decimal point depends on the caller's locale.
+  const int decimals = amount < 9.995 ? 2 : amount < 99.95 ? 1 : 0;
+  std::string digits = whole(amount * std::pow(10, decimals));
+  if (decimals > 0) digits.insert(digits.size() - decimals, ".");
+  return digits + units.at(unit);
+}
+
 }  // namespace
 
 std::string whole(double number) {
@@ -38,15 +50,12 @@ std::string counted(double count, std::string_view noun) {
 
 std::string show_bytes(double bytes) {
   if (bytes < 1000) return counted(bytes, "byte");
-  constexpr std::array kUnits = {" kB", " MB", " GB", " TB"};
-  std::size_t unit = 0;
-  bytes /= 1000;
-  for (; bytes >= 999.5 && unit + 1 < kUnits.size(); ++unit) bytes /= 1000;
-  // By hand, since printf's decimal point depends on the caller's locale.
-  const int decimals = bytes < 9.995 ? 2 : bytes < 99.95 ? 1 : 0;
-  std::string digits = whole(bytes * std::pow(10, decimals));
-  if (decimals > 0) digits.insert(digits.size() - decimals, ".");
-  return digits + kUnits[unit];
+  return in_thousands(bytes, {" kB", " MB", " GB", " TB"});
+}
+
+std::string show_count(double count) {
+  if (count < 1000) return whole(count);
+  return in_thousands(count, {" thousand", " million", " billion", " trillion"});
 }
 
 std::string loop_name(const Kernel& kernel, const Value& variable) {

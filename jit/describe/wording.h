@@ -16,6 +16,8 @@ std::string counted(double count, std::string_view noun);
 
 /// To three digits: "16.4 kB".
 std::string show_bytes(double bytes);
+/// The same for a number: "16.4 million".
+std::string show_count(double count);
 
 /// The user's name for a loop, with primes where loops of the kernel share one.
 std::string loop_name(const Kernel& kernel, const Value& variable);

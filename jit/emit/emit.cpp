@@ -26,7 +26,10 @@ void check_arguments(const Op& op, const KernelParameters& parameters) {
 Variant emit(const Op& op, const Schedule& schedule, Sizes sizes, const Target& target,
              DType arithmetic) {
   Variant variant{.sites = schedule.sites, .guards = std::move(sizes), .cleared = schedule.cleared};
-  if (!schedule.kernels.empty()) variant.source = support_source(target, arithmetic);
+  if (!schedule.kernels.empty()) {
+    variant.source = concat(schedule.scalar_libm ? "#define OG_SCALAR_LIBM\n" : "",
+                            support_source(target, arithmetic));
+  }
 
   std::vector<std::string> names;
   for (const ScheduledKernel& scheduled : schedule.kernels) {
@@ -43,7 +46,8 @@ Variant emit(const Op& op, const Schedule& schedule, Sizes sizes, const Target& 
                                 parameters.scalars, parameters.reports,
                                 static_cast<std::int64_t>(work)});
   }
-  variant.explanation = describe(op, schedule, names, target);
+  variant.operations = count_operations(schedule);
+  variant.explanation = describe(op, schedule, variant.operations, names, target);
   return variant;
 }
 

@@ -110,6 +110,7 @@ std::string_view stored_type(DType dtype) {
 
 std::string_view type_name(const Value& value) {
   if (value->type == Type::kInt) return is_wide(value) ? kWide : kNarrow;
+  if (value.is(Kind::kVariable) && value->combine == Combine::kAddInF64) return "double";
   return value->type == Type::kReal ? "og_real" : "og_bool";
 }
 
@@ -138,7 +139,9 @@ std::string ExpressionPrinter::operator()(const Value& value) const {
     case Kind::kApply: return value->type == Type::kInt ? int_operation(value) : operation(value);
     case Kind::kFma: return concat("og_fma(", join(value->operands, ", ", print), ')');
     case Kind::kQuickRsqrt: return concat("og_quick_rsqrt(premise, ", print(value[0]), ')');
-    case Kind::kWhole: return widened(value[0], kWide);
+    case Kind::kWhole:
+    case Kind::kRoundedSize: return widened(value[0], type_name(value));
+    case Kind::kNarrowInt: return concat("og_to_narrow_int(", print(value[0]), ')');
     case Kind::kLoad:
     case Kind::kWideLoad:
       return is_true(value[0]) ? unmasked(value)

@@ -31,6 +31,8 @@ struct Variant {
   std::vector<AccessSite> sites;
   /// For people: the kernels, how each write is done, and the bytes moved.
   std::string explanation;
+  /// As describe/operations.h counts them. Hand-tuned kernels have no count.
+  std::vector<double> operations;
 
   Sizes guards;
   std::vector<BufferRef> cleared;

@@ -75,7 +75,7 @@ inline bool gives_index(Reduction reduction) {
 
 /// Names a reduction that is not a sum, over the terms whose filter holds. The term is evaluated
 /// only for those, and does not see the filter's names. Ties go to the first index, and NaN wins.
-/// With no terms the result is the lowest value, the highest, -kIntLimit (twice) and 1.
+/// With no terms the result is the lowest value, the highest, kNoIndex (twice) and 1.
 struct Reduce {
   std::string name;
   Reduction reduction;

@@ -55,7 +55,9 @@ std::pair<Expr, Expr> matched(const Expr& a, const Expr& b) {
   return is_literal(a) ? std::pair(a, plain_b) : std::pair(plain_a, b);
 }
 
-bool is_ordering(const Expr& expr) { return expr.is(Prim::kLess) || expr.is(Prim::kLessEqual); }
+bool is_ordering(const Expr& expr) {
+  return expr.is(Prim::kLess) || expr.is(Prim::kLessEqual) || expr.is(Prim::kLessAtKink);
+}
 
 std::string spaced(Prim prim) { return concat(' ', primitive(prim).name, ' '); }
 
@@ -161,8 +163,8 @@ Phrase operation(const Expr& expr) {
   const Precedence level = infix_precedence(row.name).value_or(kAtom);
   if (is_ordering(expr) && is_literal(operands[0]) && !is_literal(operands[1])) {
     return {level,
-            {Part{operands[1], kCompared},
-             expr.is(Prim::kLess) ? " > " : " >= ", Part{operands[0], kCompared}}};
+            {Part{operands[1], kCompared}, expr.is(Prim::kLessEqual) ? " >= " : " > ",
+             Part{operands[0], kCompared}}};
   }
   const Precedence left = level == kComparison || level == kPower ? tighter(level) : level;
   const Precedence right = level == kPower ? kSign : tighter(level);

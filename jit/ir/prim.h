@@ -12,8 +12,8 @@ enum class Prim : std::uint8_t {
   kSub,
   kMul,
   kNeg,
-  kFloorDiv,  // For reals, floor(a / b).
-  kMod,       // For reals, a - b * floor(a / b).
+  kFloorDiv,  // Of the exact quotient, even for reals.
+  kMod,       // What kFloorDiv leaves, with the sign of the divisor.
   kMin,
   kMax,
   kAbs,
@@ -67,6 +67,9 @@ enum class Prim : std::uint8_t {
   // Conversions.
   kToInt,   // From a bool or a real.
   kToReal,  // From an int.
+  // The kLess by which the slope of a `min` or a `max` picks its side. The function is continuous
+  // there, so near a tie either side is right, and what feeds this need not be exact.
+  kLessAtKink,
 };
 
 }  // namespace og

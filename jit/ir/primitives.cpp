@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numbers>
 
 #include "jit/support/error.h"
@@ -27,9 +28,27 @@ Int floor_modulo(Int a, Int b) {
   return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
+/// `fmod` is exact, but has the sign of the dividend.
+double real_modulo(double a, double b, DType arithmetic) {
+  const double rest = std::fmod(a, b);
+  if (rest == 0) return std::copysign(0.0, b);
+  return (rest < 0) != (b < 0) ? round_to(arithmetic, rest + b) : rest;
+}
+
+/// Without its rest, `a` is a whole multiple of `b` but for rounding.
+double real_floor_divide(double a, double b, DType arithmetic) {
+  if (b == 0) return a / b;
+  const double rest = std::fmod(a, b);
+  const double multiple = round_to(arithmetic, round_to(arithmetic, a - rest) / b);
+  const bool overshoots = rest != 0 && (rest < 0) != (b < 0);
+  const double quotient = round_to(arithmetic, multiple - (overshoots ? 1 : 0));
+  if (quotient == 0) return std::copysign(0.0, a / b);
+  return std::floor(quotient) + (quotient - std::floor(quotient) > 0.5 ? 1 : 0);
+}
+
 Int saturate(double x) {
   const auto limit = static_cast<double>(kIntLimit);
-  return std::isnan(x) ? -kIntLimit : static_cast<Int>(std::clamp(x, -limit, limit));
+  return std::isnan(x) ? kNoIndex : static_cast<Int>(std::clamp(x, -limit, limit));
 }
 
 double power_by_squaring(double base, Int exponent, DType arithmetic) {
@@ -48,6 +67,15 @@ Expr zero_if(const Expr& condition, const Expr& other) { return select(condition
 Expr only_if(const Expr& condition, const Expr& taken) { return select(condition, taken, real(0)); }
 Expr or_nan(const Expr& condition, const Expr& x) {
   return call(kOr, condition, call(kNotEqual, x, x));
+}
+
+/// `g * side / (a * a + b * b)`, where `side` is one of the two. Scaling by the larger keeps the
+/// squares from overflowing or vanishing. The angle has no slope at the origin or at infinity.
+Expr over_squared_radius(const Expr& g, const Expr& side, const Expr& a, const Expr& b) {
+  const Expr scale = call(kStopGradient, call(kMax, call(kAbs, a), call(kAbs, b)));
+  const Expr is_flat = call(kOr, call(kEqual, scale, real(0)),
+                            call(kEqual, scale, real(std::numeric_limits<double>::infinity())));
+  return zero_if(is_flat, g * (side / scale) / (a / scale * a + b / scale * b));
 }
 
 #define OG_REAL(value) [](double a, [[maybe_unused]] double b) -> double { return value; }
@@ -72,8 +100,8 @@ constexpr Primitive kTable[] = {
   {kNeg, "-", 1, kNumbers, OG_REAL(-a), OG_INT(negate(a)), OG_SLOPE(-g), {}, "-", 0},
   {kFloorDiv, "//", 2, kNumbers, {}, OG_INT(floor_divide(a, b)), {}, {}, "og_floor_div", 6, true},
   {kMod, "%", 2, kNumbers, {}, OG_INT(floor_modulo(a, b)), OG_SLOPE(g), OG_SLOPE(-g * call(kFloorDiv, a, b)), "og_mod", 6, true},
-  {kMin, "min", 2, kNumbers, OG_REAL(b < a || std::isnan(b) ? b : a), OG_INT(std::min(a, b)), OG_SLOPE(zero_if(or_nan(call(kLess, b, a), b), g)), OG_SLOPE(only_if(or_nan(call(kLess, b, a), b), g)), "og_min", 1},
-  {kMax, "max", 2, kNumbers, OG_REAL(a < b || std::isnan(b) ? b : a), OG_INT(std::max(a, b)), OG_SLOPE(zero_if(or_nan(call(kLess, a, b), b), g)), OG_SLOPE(only_if(or_nan(call(kLess, a, b), b), g)), "og_max", 1},
+  {kMin, "min", 2, kNumbers, OG_REAL(b < a || std::isnan(b) ? b : a), OG_INT(std::min(a, b)), OG_SLOPE(zero_if(or_nan(call(kLessAtKink, b, a), b), g)), OG_SLOPE(only_if(or_nan(call(kLessAtKink, b, a), b), g)), "og_min", 1},
+  {kMax, "max", 2, kNumbers, OG_REAL(a < b || std::isnan(b) ? b : a), OG_INT(std::max(a, b)), OG_SLOPE(zero_if(or_nan(call(kLessAtKink, a, b), b), g)), OG_SLOPE(only_if(or_nan(call(kLessAtKink, a, b), b), g)), "og_max", 1},
   {kAbs, "abs", 1, kNumbers, OG_REAL(std::abs(a)), OG_INT(a < 0 ? negate(a) : a), OG_SLOPE(g * call(kSign, a)), {}, "og_abs", 1},
   {kSign, "sign", 1, kNumbers, OG_REAL(a > 0 ? 1 : a < 0 ? -1 : a), OG_INT(std::clamp<Int>(a, -1, 1)), {}, {}, "og_sign", 3, true},
   {kDiv, "/", 2, kReals, OG_REAL(a / b), {}, OG_SLOPE(g / b), OG_SLOPE(-g * y / b), "/", 8},
@@ -97,7 +125,7 @@ constexpr Primitive kTable[] = {
   {kAsin, "asin", 1, kReals, OG_REAL(std::asin(a)), {}, OG_SLOPE(g * call(kRsqrt, (real(1) - a) * (real(1) + a))), {}, "og_asin", 25},
   {kAcos, "acos", 1, kReals, OG_REAL(std::acos(a)), {}, OG_SLOPE(-g * call(kRsqrt, (real(1) - a) * (real(1) + a))), {}, "og_acos", 25},
   {kAtan, "atan", 1, kReals, OG_REAL(std::atan(a)), {}, OG_SLOPE(g / (real(1) + a * a)), {}, "og_atan", 25},
-  {kAtan2, "atan2", 2, kReals, OG_REAL(std::atan2(a, b)), {}, OG_SLOPE(g * b / (a * a + b * b)), OG_SLOPE(-g * a / (a * a + b * b)), "og_atan2", 40},
+  {kAtan2, "atan2", 2, kReals, OG_REAL(std::atan2(a, b)), {}, OG_SLOPE(over_squared_radius(g, b, a, b)), OG_SLOPE(over_squared_radius(-g, a, a, b)), "og_atan2", 40},
   {kSinh, "sinh", 1, kReals, OG_REAL(std::sinh(a)), {}, OG_SLOPE(g * call(kCosh, a)), {}, "og_sinh", 25},
   {kCosh, "cosh", 1, kReals, OG_REAL(std::cosh(a)), {}, OG_SLOPE(g * call(kSinh, a)), {}, "og_cosh", 20},
   {kTanh, "tanh", 1, kReals, OG_REAL(std::tanh(a)), {}, OG_SLOPE(g * (real(1) - y * y)), {}, "og_tanh", 18},
@@ -120,6 +148,7 @@ constexpr Primitive kTable[] = {
   {kSelect, "if", 3, Signature::kSelect, {}, {}, {}, {}, "og_select", 1},
   {kToInt, "int", 1, Signature::kToInt, {}, {}, {}, {}, "og_to_int", 3, true},
   {kToReal, "real", 1, Signature::kToReal, {}, {}, {}, {}, "(og_real)", 2},
+  {kLessAtKink, "<", 2, kComparison, OG_REAL(a < b), OG_INT(a < b), {}, {}, "<", 1, true},
 };
 // clang-format on
 
@@ -142,10 +171,7 @@ Int as_int(const Scalar& value) {
 
 double evaluate_reals(const Primitive& row, double a, double b, DType arithmetic) {
   if (row.on_reals != nullptr) return round_to(arithmetic, row.on_reals(a, b));
-  // `//` and `%` take several steps, and each of them rounds.
-  const double quotient = std::floor(round_to(arithmetic, a / b));
-  if (row.prim == kFloorDiv) return quotient;
-  return round_to(arithmetic, a - round_to(arithmetic, b * quotient));
+  return row.prim == kMod ? real_modulo(a, b, arithmetic) : real_floor_divide(a, b, arithmetic);
 }
 
 }  // namespace

@@ -88,9 +88,7 @@ class BlockPrinter {
   }
 
   [[nodiscard]] bool may_assign(const Write& write) const {
-    const auto doubt = doubts_.find(&write);
-    return write.sole &&
-           (doubt == doubts_.end() || doubt->second.kind == Doubt::Kind::kOtherBranch);
+    return write.sole && !doubts_.contains(&write);
   }
 
   /// Opens a scope with the variables of the ranges, and gives `i < N, lo <= k < hi`.

@@ -19,10 +19,19 @@ struct Loop {
   Polynomial last;
 };
 
+/// What a guard shows of a loop's variable: a value that it does not go above, or below.
+struct Limit {
+  Atom variable;
+  bool is_highest;
+  Polynomial value;
+};
+using Limits = std::vector<Limit>;
+
 struct Branch {
   const If* statement;
   bool taken;
   Loops condition;  // The loops that it changes with.
+  Limits limits;
 };
 
 struct Site {
@@ -31,6 +40,7 @@ struct Site {
   std::vector<Polynomial> indices;
   Loops loops;  // Between the declaration of the target and the write.
   std::vector<Branch> branches;
+  Limits limits;  // Of all those.
 };
 
 bool meet(const Loops& a, const Loops& b) {
@@ -105,17 +115,42 @@ class Prover {
           },
           [&](const For& loop) { gather_loop(loop.range, {&loop.body}); },
           [&](const If& branch) {
-            branches_.push_back({&branch, true, algebra_.value_of(branch.condition).loops});
-            gather(branch.then_body);
-            branches_.back().taken = false;
-            gather(branch.else_body);
-            branches_.pop_back();
+            gather_branch(branch, true);
+            gather_branch(branch, false);
           },
           [&](const Write& write) { gather_write(write, stmt.line); },
           [&](const Reduce& reduce) {
             algebra_.declare_opaque(reduce.name, open_);
             gather_loop(reduce.range, {&reduce.filter.body, &reduce.term.body});
           });
+    }
+  }
+
+  void gather_branch(const If& branch, bool taken) {
+    Limits limits;
+    add_limits(branch.condition, taken, limits);
+    branches_.push_back({&branch, taken, algebra_.value_of(branch.condition).loops, limits});
+    gather(taken ? branch.then_body : branch.else_body);
+    branches_.pop_back();
+  }
+
+  void add_limits(const Expr& condition, bool holds, Limits& limits, int depth = 0) {
+    constexpr int kDeepest = 4;
+    if (depth < kDeepest && condition.is(holds ? Prim::kAnd : Prim::kOr)) {
+      for (const Expr& part : condition.operands()) add_limits(part, holds, limits, depth + 1);
+    }
+    const bool orders = condition.is(Prim::kLess) || condition.is(Prim::kLessEqual);
+    if (!orders || condition.operand(0).type() != Type::kInt) return;
+    const Polynomial low = algebra_.value_of(condition.operand(holds ? 0 : 1)).polynomial;
+    const Polynomial high = algebra_.value_of(condition.operand(holds ? 1 : 0)).polynomial;
+    const Polynomial slack =
+        high - low - Polynomial::of(condition.is(Prim::kLess) == holds ? 1 : 0);
+    for (const auto& [monomial, coefficient] : slack.terms) {
+      if (monomial.size() != 1 || !open_.contains(monomial[0]) || magnitude(coefficient) != 1)
+        continue;
+      Polynomial rest = slack;
+      rest.terms.erase(monomial);
+      limits.push_back({monomial[0], coefficient < 0, Polynomial::of(-coefficient) * rest});
     }
   }
 
@@ -136,6 +171,9 @@ class Prover {
 
   void gather_write(const Write& write, int line) {
     Site site{.write = &write, .line = line, .loops = open_, .branches = branches_};
+    for (const Branch& branch : branches_) {
+      site.limits.insert(site.limits.end(), branch.limits.begin(), branch.limits.end());
+    }
     for (const Atom loop : outside_[write.target]) site.loops.erase(loop);
     for (const Expr& index : write.indices)
       site.indices.push_back(algebra_.value_of(index).polynomial);
@@ -216,13 +254,17 @@ class Prover {
 
   /// The highest or the lowest value of an index over the `varying` loops.
   [[nodiscard]] std::optional<Polynomial> extreme(const Polynomial& index, const Loops& varying,
-                                                  bool highest) const {
+                                                  const Limits& limits, bool highest) const {
     Polynomial bound;
     for (const auto& [monomial, coefficient] : index.terms) {
       Polynomial factor{{{monomial, 1}}};
       if (monomial.size() == 1 && varying.contains(monomial[0])) {
         const Loop& loop = loops_.at(monomial[0]);
-        factor = (coefficient > 0) == highest ? loop.last : loop.first;
+        const bool at_last = (coefficient > 0) == highest;
+        factor = at_last ? loop.last : loop.first;
+        for (const Limit& limit : limits) {
+          if (limit.variable == monomial[0] && limit.is_highest == at_last) factor = limit.value;
+        }
       }
       if (meet(algebra_.loops_of(factor), varying)) return std::nullopt;
       bound = bound + Polynomial::of(coefficient) * factor;
@@ -230,11 +272,20 @@ class Prover {
     return bound;
   }
 
-  [[nodiscard]] bool stays_below(const Polynomial& a, const Polynomial& b,
+  /// A guard's limit may be looser than the loop's own, so both are tried.
+  [[nodiscard]] bool stays_below(const Site& a, const Site& b, std::size_t axis,
                                  const Loops& varying) const {
-    const auto highest = extreme(a, varying, true);
-    const auto lowest = extreme(b, varying, false);
-    return highest && lowest && is_positive(*lowest - *highest);
+    const Limits none;
+    for (const Limits* mine : {&none, &a.limits}) {
+      for (const Limits* theirs : {&none, &b.limits}) {
+        const auto highest = extreme(a.indices[axis], varying, *mine, true);
+        const auto lowest = extreme(b.indices[axis], varying, *theirs, false);
+        if (highest && lowest && is_positive(*lowest - *highest)) return true;
+        if (b.limits.empty()) break;
+      }
+      if (a.limits.empty()) break;
+    }
+    return false;
   }
 
   /// Nothing if the two never write the same element.
@@ -245,8 +296,8 @@ class Prover {
     for (std::size_t axis = 0; axis < a.indices.size(); ++axis) {
       const Polynomial& mine = a.indices[axis];
       const Polynomial& theirs = b.indices[axis];
-      if (remainders_differ(mine, theirs, varying) || stays_below(mine, theirs, varying) ||
-          stays_below(theirs, mine, varying)) {
+      if (remainders_differ(mine, theirs, varying) || stays_below(a, b, axis, varying) ||
+          stays_below(b, a, axis, varying)) {
         return std::nullopt;
       }
       if (mine == theirs) shared.push_back(mine);

@@ -16,7 +16,7 @@ struct Doubt {
     kRepeated,    // Its indices do not tell the values of the loop `variable` apart.
     kOtherWrite,  // The write on `line` may meet it.
     /// As kOtherWrite, but that stands in the other branch of an `if`, so they could meet only from
-    /// different iterations. The language allows this `=`, but the compiler may not rely on it.
+    /// different iterations.
     kOtherBranch,
     kTooManyWrites,  // There are too many others to compare it with.
   };

@@ -1,7 +1,10 @@
 // The types of the language, and the formats that tensors are stored in.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
+#include <limits>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -30,8 +33,20 @@ enum class DType : std::uint8_t {
 /// A value of the language. Its `index()` is its `Type`.
 using Scalar = std::variant<bool, std::int64_t, double>;
 
-/// Where `int(x)` saturates. Its negative is `int(nan)` and the index of an empty `argmax`.
-constexpr std::int64_t kIntLimit = std::int64_t{1} << 30;
+/// Where `int(x)` saturates.
+constexpr std::int64_t kIntLimit = std::int64_t{1} << 62;
+/// `int(nan)`, and the index of an empty `argmax`.
+constexpr std::int64_t kNoIndex = -(std::int64_t{1} << 30);
+
+/// The ints that stand for an infinity: the `max` or `min` of no terms, and `int(inf)`. Where any
+/// other int wraps to fit 32 bits, these become the lowest or the highest that fits.
+constexpr std::array<std::int64_t, 4> kInfiniteInts{std::numeric_limits<std::int64_t>::min(),
+                                                    -kIntLimit, kIntLimit,
+                                                    std::numeric_limits<std::int64_t>::max()};
+inline std::int64_t clamped_to_i32(std::int64_t value) {
+  return std::clamp<std::int64_t>(value, std::numeric_limits<std::int32_t>::min(),
+                                  std::numeric_limits<std::int32_t>::max());
+}
 
 inline Type type_of(const Scalar& value) { return static_cast<Type>(value.index()); }
 Type type_of(DType dtype);

@@ -18,7 +18,13 @@ Expr Builder::let(std::string_view name, const Expr& value) {
   const std::string unique = fresh(name);
   emit(Let{unique, value});
   if (const auto known = from_signature(value)) from_signature_.emplace(unique, *known);
-  return Expr::variable(unique, value.type());
+  return definitions_.emplace(Expr::variable(unique, value.type()), definition_of(value))
+      .first->first;
+}
+
+Expr Builder::definition_of(const Expr& value) const {
+  const auto found = definitions_.find(value);
+  return found != definitions_.end() ? found->second : value;
 }
 
 Block Builder::capture(const std::function<void()>& build) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "jit/ir/names.h"
+#include "jit/lang/read.h"
 #include "jit/lang/scope.h"
 #include "jit/lang/syntax.h"
 
@@ -34,6 +35,8 @@ class Builder {
 
   /// `value` in terms of sizes and attributes alone, if it depends on nothing else.
   std::optional<Expr> from_signature(const Expr& value);
+  /// `value`, or if it names a `let`, what that holds.
+  [[nodiscard]] Expr definition_of(const Expr& value) const;
   int height(const Expr& value);
 
   int line = 0;  // Of the statements being emitted.
@@ -42,6 +45,7 @@ class Builder {
   NameSupply names_;
   Block block_;
   std::unordered_map<std::string, Expr> from_signature_;
+  std::unordered_map<Expr, Expr> definitions_;
   std::unordered_map<Expr, int> heights_;
 };
 
@@ -57,6 +61,7 @@ struct Context {
 
   const syntax::File* prelude;
   const syntax::File* file;  // That of the code being lowered.
+  Origin origin;
   Scopes scopes;
   Builder builder;
   std::vector<Requirement> requirements;

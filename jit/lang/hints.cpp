@@ -69,6 +69,27 @@ constexpr Habit kHabits[] = {
     {"ln", "write 'log'"},
     {"isinf", "write 'abs(x) == inf'"},
     {"detach", "write 'stop_gradient(x)'"},
+    {"erfc", "it is not built in; '1 - erf(x)' is the same, but loses its digits as x grows"},
+    {"log10", "write 'log(x) / log(10)'"},
+    {"exp10", "write '10 ** x'"},
+    {"cbrt", "write 'sign(x) * abs(x) ** (1 / 3)'"},
+    {"hypot", "write 'sqrt(a * a + b * b)'"},
+    {"asinh arcsinh", "write 'log(x + sqrt(x * x + 1))'"},
+    {"acosh arccosh", "write 'log(x + sqrt(x * x - 1))'"},
+    {"atanh arctanh", "write '(log1p(x) - log1p(-x)) / 2'"},
+    {"arcsin arccos arctan arctan2", "write 'asin', 'acos', 'atan' or 'atan2'"},
+    {"sinc", "write '1 if x == 0 else sin(x) / x'"},
+    {"logit", "write 'log(x) - log1p(-x)'"},
+    {"erfinv erfcx gamma lgamma gammaln tgamma digamma i0 j0",
+     "it is not built in; write a series or an approximation as a 'fn'"},
+    {"cumsum cumprod cummax cummin scan",
+     "no iteration sees another's work; 'y[i] = sum(x[j] for j <= i)' is a running sum, in "
+     "quadratic time"},
+    {"sort argsort topk median unique nonzero",
+     "the language cannot sort or compact; do that first, and pass the result as an input"},
+    {"rand randn random randint uniform normal",
+     "there are no random numbers; draw them first, and pass them as an input"},
+    {"complex conj imag angle fft", kComplexHint},
 };
 
 char lower_case(char letter) {

@@ -18,6 +18,8 @@ std::string stray_hint(char32_t character);
 std::optional<std::string> did_you_mean(std::string_view word,
                                         std::span<const std::string_view> known);
 
+constexpr std::string_view kComplexHint =
+    "there are no complex numbers; keep the real and the imaginary part along an axis of 2";
 constexpr std::string_view kCommentHint = "a comment starts with '#'";
 
 }  // namespace og::lang

@@ -3,12 +3,17 @@
 #include <charconv>
 #include <limits>
 
+#include "jit/lang/hints.h"
+
 namespace og::lang {
 namespace {
 
 [[noreturn]] void fail_number(Span token) {
+  const bool is_imaginary = token.text.ends_with('j');
   fail(token, concat(quoted(token.text), " is not a number"),
-       "numbers look like 12, 1_000, 0xff, 0.5 or 1e-3, with no suffix; a product needs its '*'");
+       is_imaginary ? concat(kComplexHint, "; to multiply by j, write '*'")
+                    : "numbers look like 12, 1_000, 0xff, 0.5 or 1e-3, with no suffix; a product "
+                      "needs its '*'");
 }
 
 int base_of(std::string_view text) {

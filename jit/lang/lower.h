@@ -14,7 +14,7 @@ namespace og::lang {
 
 // lower_op.cpp
 
-std::vector<Op> lower_ops(const syntax::File& file, const syntax::File& prelude);
+std::vector<Op> lower_ops(const syntax::File& file, const syntax::File& prelude, Origin origin);
 /// A size of a tensor, in terms of the signature alone.
 Expr lower_size(Context& context, const syntax::Term& size);
 

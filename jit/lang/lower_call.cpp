@@ -3,8 +3,10 @@
 
 #include "jit/ir/print.h"
 #include "jit/ir/spelling.h"
+#include "jit/lang/catalogue.h"
 #include "jit/lang/hints.h"
 #include "jit/lang/lower.h"
+#include "jit/lang/quotient.h"
 #include "jit/support/overloaded.h"
 
 namespace og::lang {
@@ -43,6 +45,12 @@ void check_arity(const Term& call, std::size_t arity, std::string_view parameter
          std::holds_alternative<View>(binding->meaning)
              ? concat("index with square brackets: ", quoted(concat(name, "[i]")))
              : concat("a product needs its '*': ", quoted(concat(name, " * (...)"))));
+  }
+  const auto is_called = [&](const syntax::Op& op) { return op.name.text == name; };
+  if (std::ranges::any_of(context.file->ops, is_called) ||
+      std::ranges::count(catalogue(), name, &CatalogueEntry::name) > 0) {
+    fail(call.head, concat(quoted(name), " is an op, and one op cannot call another"),
+         "put what they share in a 'fn', or call one after the other from your program");
   }
   std::vector<std::string_view> known = reduction_names();
   known.emplace_back("inside");
@@ -200,7 +208,8 @@ Expr lower_call(Context& context, const Term& call) {
   std::vector<Operand> operands;
   operands.reserve(call.operands.size());
   for (const Term& argument : call.operands) operands.push_back(lower_operand(context, argument));
-  return apply_converting(*row, operands);
+  const std::optional<Expr> exact = round_exactly(context.builder, row->prim, operands[0].value);
+  return exact ? *exact : apply_converting(*row, operands);
 }
 
 }  // namespace og::lang

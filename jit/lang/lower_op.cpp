@@ -181,11 +181,11 @@ Expr lower_size(Context& context, const Term& size) {
   return *known;
 }
 
-std::vector<Op> lower_ops(const syntax::File& file, const syntax::File& prelude) {
+std::vector<Op> lower_ops(const syntax::File& file, const syntax::File& prelude, Origin origin) {
   std::vector<Op> ops;
   int size = 0;
   for (const syntax::Op& op : file.ops) {
-    Context context{.prelude = &prelude, .file = &file, .size = size};
+    Context context{.prelude = &prelude, .file = &file, .origin = origin, .size = size};
     ops.push_back(lower_op(context, op));
     size = context.size;
   }

@@ -84,6 +84,8 @@ std::string rivals_in(const Doubt& doubt) {
       return concat("several values of ", quoted(stem_of(doubt.variable)), " may write ");
     case Doubt::Kind::kTooManyWrites:
       return concat("more than ", kMaxRivalWrites, " statements would have to be told apart from ");
+    case Doubt::Kind::kOtherBranch:
+      return concat("in another iteration line ", doubt.line, " may also write ");
     default: return concat("line ", doubt.line, " may also write ");
   }
 }
@@ -117,7 +119,7 @@ void check_assignments(const Context& context, Op& op) {
     if (found == doubts.end()) return;
     const Doubt& doubt = found->second;
     write->sole = false;
-    if (doubt.kind == Doubt::Kind::kOtherBranch) return;
+    if (doubt.kind == Doubt::Kind::kOtherBranch && context.origin == Origin::kRecipe) return;
     const WriteSite& site = context.writes.at(write->target)[number];
     const Span target = site.write->target.span;
     fail(target,

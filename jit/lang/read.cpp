@@ -9,7 +9,7 @@
 namespace og {
 namespace {
 
-std::vector<Op> read_all(std::string_view source) {
+std::vector<Op> read_all(std::string_view source, Origin origin) {
   // An editor does not count it as a column.
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   if (source.starts_with(kByteOrderMark)) source.remove_prefix(kByteOrderMark.size());
@@ -21,7 +21,7 @@ std::vector<Op> read_all(std::string_view source) {
       lang::fail({source.substr(0, 0), 1}, "the source holds no op",
                  "write 'op name(x[N]) -> y[N] { ... }'");
     }
-    return lang::lower_ops(file, prelude);
+    return lang::lower_ops(file, prelude, origin);
   } catch (const lang::Mistake& mistake) {
     throw lang::explain(mistake, source);
   }
@@ -29,8 +29,8 @@ std::vector<Op> read_all(std::string_view source) {
 
 }  // namespace
 
-Op read_op(std::string_view source, std::optional<std::string_view> name) {
-  std::vector<Op> ops = read_all(source);
+Op read_op(std::string_view source, std::optional<std::string_view> name, Origin origin) {
+  std::vector<Op> ops = read_all(source, origin);
   for (Op& op : ops) {
     if (name ? op.name == *name : ops.size() == 1) return std::move(op);
   }

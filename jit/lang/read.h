@@ -1,6 +1,7 @@
 // The front end: from source text to the core form.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string_view>
 
@@ -8,8 +9,13 @@
 
 namespace og {
 
+/// A recipe's source was accepted once, and must be again. Version 1 let two `=` in the branches of
+/// an `if` meet, and they added; from a recipe, those are read as `+=`.
+enum class Origin : std::uint8_t { kUser, kRecipe };
+
 /// Checks all of `source`, and gives its op called `name`, or without a name its only op. Throws
 /// SourceError if the text is wrong, and ArgumentError if `name` does not pick one of its ops.
-Op read_op(std::string_view source, std::optional<std::string_view> name = {});
+Op read_op(std::string_view source, std::optional<std::string_view> name = {},
+           Origin origin = Origin::kUser);
 
 }  // namespace og

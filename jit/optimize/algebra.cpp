@@ -54,10 +54,10 @@ Scaled without_coefficient(const Value& term, int depth = 0) {
 }  // namespace
 
 Value add_terms(const Value& a, const Value& b) {
-  if (a->type == Type::kBool) return a | b;
-  if (is_sum(a) && is_sum(b) && a[0] == b[0]) {
-    return fold(Combine::kAdd, a[0], add_terms(a[1], b[1]));
-  }
+  const Combine addition = addition_of(a->type);
+  const auto adds_up = [&](const Value& v) { return v.is(Kind::kFold) && v->combine == addition; };
+  if (adds_up(a) && adds_up(b) && a[0] == b[0]) return fold(addition, a[0], add_terms(a[1], b[1]));
+  if (a->type == Type::kBool) return either(a, b);
   if (a.is(Prim::kSelect) && b.is(Prim::kSelect) && a[0] == b[0]) {
     return select(a[0], add_terms(a[1], b[1]), add_terms(a[2], b[2]));
   }

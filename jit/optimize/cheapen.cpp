@@ -9,6 +9,7 @@
 #include "jit/optimize/exact.h"
 #include "jit/optimize/fold.h"
 #include "jit/optimize/logic.h"
+#include "jit/optimize/real_range.h"
 #include "jit/optimize/simplify.h"
 
 namespace og {
@@ -22,20 +23,6 @@ constexpr double kTiny = 0x1p-100;
 constexpr double kLift = 0x1p64;
 /// Values are shared graphs, so following one without a limit could take exponential time.
 constexpr int kDeepestProof = 6;
-
-/// Whether a real can be shown to be zero, positive or NaN.
-bool is_never_below_zero(const Value& value, int depth = 0) {
-  if (value.is(Kind::kConstant)) return std::get<double>(value->constant) >= 0;
-  if (value.is(Prim::kAbs) || value.is(Prim::kSqrt) || value.is(Prim::kExp) ||
-      value.is(Prim::kExp2) || (value.is(Prim::kMul) && value[0] == value[1])) {
-    return true;
-  }
-  if (depth == kDeepestProof) return false;
-  const auto holds = [&](std::size_t side) { return is_never_below_zero(value[side], depth + 1); };
-  if (is_sum(value)) return holds(1);
-  if (value.is(Prim::kAdd) || value.is(Prim::kMul)) return holds(0) && holds(1);
-  return value.is(Prim::kSelect) && holds(1) && holds(2);
-}
 
 /// A uniform value that a real is never below, such as `eps` for a sum of squares plus `eps`.
 std::optional<Value> floor_of(const Value& value, int depth = 0) {
@@ -123,7 +110,7 @@ class Cheapener {
 }  // namespace
 
 Program cheapen(Program program, bool has_quick_rsqrt) {
-  const ValueSet exact = must_be_exact(program);
+  const ValueSet exact = find_exactness(program).values;
   for (Nest& nest : program.nests) {
     Cheapener cheapener(nest, exact, program.scratch.format_of(Type::kReal), has_quick_rsqrt);
     nest = map_values(std::move(nest), std::ref(cheapener));

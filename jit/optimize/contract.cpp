@@ -16,7 +16,7 @@ constexpr double kUnrolledSum = 4;
 
 class Contraction {
  public:
-  explicit Contraction(const Program& program) : exact_(must_be_exact(program)) {
+  explicit Contraction(const Program& program) : exact_(find_exactness(program).values) {
     visit(program.roots(), [&](const Value& node) {
       for (const Value& operand : node->operands) ++uses_[operand];
     });

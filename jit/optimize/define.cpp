@@ -6,7 +6,9 @@
 #include "jit/optimize/estimate.h"
 #include "jit/optimize/fold.h"
 #include "jit/optimize/linear.h"
+#include "jit/optimize/separate.h"
 #include "jit/optimize/simplify.h"
+#include "jit/optimize/single_trip.h"
 #include "jit/support/text.h"
 
 namespace og {
@@ -32,10 +34,51 @@ Values variables_for(const Values& shape, const std::vector<Contribution>& contr
   return at;
 }
 
+double terms_of_folds(const Value& value) {
+  double terms = 0;
+  visit({value}, [&](const Value& node) {
+    if (node.is(Kind::kFold)) terms += typical_count(node[1].variables());
+  });
+  return terms;
+}
+
+/// A gather evaluates its folds at every element, also where it then adds nothing. That is far more
+/// work if the writes reach only a small part of the tensor.
+bool multiplies_folds(const Contribution& contribution, const Gathered& gathered, const Values& at,
+                      double allowed) {
+  Values outside = gathered.sum.variables();
+  std::erase_if(outside, [&](const Value& variable) { return contains(at, variable); });
+  return terms_of_folds(gathered.sum) >
+         4 * kGatherAllowance *
+             (terms_of_folds(contribution.value) + allowed * typical_count(outside));
+}
+
+/// Adds up first over an innermost dynamic loop that stays at one element, as a store can only
+/// over the others.
+Contribution with_inner_sums(Contribution contribution) {
+  while (!contribution.loops.empty() && is_dynamic(contribution.loops.back())) {
+    const Value loop = contribution.loops.back();
+    const auto moves = [&](const Value& value) { return value.depends_on(loop); };
+    if (std::ranges::any_of(contribution.indices, moves) || moves(contribution.check)) break;
+    Values inner;
+    Values outer;
+    for (const Value& condition : conjuncts(contribution.guard)) {
+      (moves(condition) ? inner : outer).push_back(condition);
+    }
+    contribution.value = fold(addition_of(contribution.value->type), loop,
+                              only_if(all_of(inner), contribution.value));
+    contribution.guard = all_of(outer);
+    contribution.loops.pop_back();
+  }
+  return contribution;
+}
+
 }  // namespace
 
-Formula define(Type type, const Values& shape, const std::vector<Contribution>& contributions,
+Formula define(Type type, const Values& shape, std::vector<Contribution> contributions,
                Gathering gathering) {
+  contributions = remove_single_trips(std::move(contributions));
+  for (Contribution& each : contributions) each = separate_loops(std::move(each));
   Formula formula{variables_for(shape, contributions), zero_of(type), {}};
   const double elements = typical(product_of(shape));
   double scattering = elements;
@@ -44,12 +87,15 @@ Formula define(Type type, const Values& shape, const std::vector<Contribution>& 
   }
   for (const Contribution& contribution : contributions) {
     const Gathered gathered = gather(contribution, formula.at);
-    const bool cheap =
-        is_true(contribution.check) && gathered.terms * elements <= kGatherAllowance * scattering;
+    // Beside a larger scatter a gather may be long, but not with a check that each element repeats.
+    const double allowed =
+        is_true(contribution.check) ? scattering : elements + typical_count(contribution.loops);
+    const bool cheap = gathered.terms * elements <= kGatherAllowance * allowed &&
+                       !multiplies_folds(contribution, gathered, formula.at, allowed);
     if (cheap || gathering == Gathering::kEverything) {
       formula.gathered = add_terms(formula.gathered, gathered.sum);
     } else {
-      formula.scattered.push_back(contribution);
+      formula.scattered.push_back(with_inner_sums(contribution));
     }
   }
   return formula;

@@ -15,7 +15,7 @@ struct Formula {
 
 enum class Gathering : std::uint8_t { kWhereCheap, kEverything };
 
-Formula define(Type type, const Values& shape, const std::vector<Contribution>& contributions,
+Formula define(Type type, const Values& shape, std::vector<Contribution> contributions,
                Gathering gathering);
 
 /// The store that stores `value` at each element `at`. Folds at the top of the value become its

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <unordered_map>
+#include <utility>
 
 #include "jit/ir/primitives.h"
 #include "jit/support/error.h"
@@ -20,7 +21,7 @@ class SizeEvaluator {
 
   std::optional<Scalar> operator()(const Value& value) {
     if (value.is(Kind::kConstant)) return value->constant;
-    if (!value.is_static()) return std::nullopt;
+    if (!value.is_static() && !arithmetic_) return std::nullopt;
     if (value.is(Kind::kParameter)) return of_parameter_(value);
     if (value.is(Kind::kArgument)) return (*this)(value[0]);
     if (++steps_ <= kStepsWithoutMemory) return compute(value);
@@ -35,17 +36,26 @@ class SizeEvaluator {
 
   std::optional<Scalar> compute(const Value& value) {
     if (value.is(Kind::kLinear)) return sum(value);
+    if (value.is(Kind::kRoundedSize)) return rounded(value);
     if (!value.is(Kind::kApply)) return std::nullopt;
+    const DType arithmetic = arithmetic_.value_or(DType::kF64);
     std::optional<Scalar> result = (*this)(value[0]);
     if (!result) return result;
     if (value.is(Prim::kSelect)) return (*this)(value[std::get<bool>(*result) ? 1 : 2]);
-    if (value->operands.size() == 1) return evaluate(value->prim, {&*result, 1}, DType::kF64);
+    if (value->operands.size() == 1) return evaluate(value->prim, {&*result, 1}, arithmetic);
     for (std::size_t i = 1; i < value->operands.size(); ++i) {
       const std::optional<Scalar> next = (*this)(value[i]);
       if (!next) return next;
-      result = evaluate(value->prim, std::array{*result, *next}, DType::kF64);
+      result = evaluate(value->prim, std::array{*result, *next}, arithmetic);
     }
     return result;
+  }
+
+  std::optional<Scalar> rounded(const Value& size) {
+    const auto outside = std::exchange(arithmetic_, static_cast<DType>(size->number));
+    const std::optional<Scalar> real = (*this)(size[0]);
+    arithmetic_ = outside;
+    return real ? std::optional(evaluate(Prim::kToInt, {&*real, 1}, DType::kF64)) : real;
   }
 
   std::optional<Scalar> sum(const Value& linear) {
@@ -60,6 +70,7 @@ class SizeEvaluator {
   }
 
   const Lookup& of_parameter_;
+  std::optional<DType> arithmetic_;  // Inside a kRoundedSize.
   int steps_ = 0;
   std::unordered_map<Value, std::optional<Scalar>> known_;
 };

@@ -40,7 +40,9 @@ Interval bounds_of_fold(Combine combine, const Value& variable, const Value& ter
 std::optional<Value> repeat(Combine combine, const Value& extent, const Value& term) {
   Value none = identity(combine, term->type).value;
   if (term == none) return none;
-  if (combine == Combine::kMultiply) return std::nullopt;
+  if (combine == Combine::kMultiply || is_in_order(combine) || combine == Combine::kAddInF64) {
+    return std::nullopt;
+  }
   const Value times = term->type == Type::kReal ? simplified(Prim::kToReal, {extent}) : extent;
   return select(less(int_value(0), extent), combine == Combine::kAdd ? times * term : term, none);
 }
@@ -84,7 +86,8 @@ Partial identity(Combine combine, Type type) {
   const bool real = type == Type::kReal;
   const Value value = [&] {
     switch (without_position(combine)) {
-      case Combine::kMultiply: return real ? constant(1.0) : int_value(1);
+      case Combine::kMultiply:
+      case Combine::kMultiplyInOrder: return real ? constant(1.0) : int_value(1);
       case Combine::kMax: return real ? constant(-kInfinity) : int_value(Interval{}.low);
       case Combine::kMin: return real ? constant(kInfinity) : int_value(Interval{}.high);
       default: return zero_of(type);
@@ -95,8 +98,11 @@ Partial identity(Combine combine, Type type) {
 
 Partial combine(Combine how, const Partial& a, const Partial& b) {
   switch (how) {
-    case Combine::kAdd: return {a.value + b.value};
-    case Combine::kMultiply: return {a.value * b.value};
+    case Combine::kAdd:
+    case Combine::kAddInOrder:
+    case Combine::kAddInF64: return {a.value + b.value};
+    case Combine::kMultiply:
+    case Combine::kMultiplyInOrder: return {a.value * b.value};
     case Combine::kOr: return {a.value | b.value};
     case Combine::kMax: return {maximum(a.value, b.value)};
     case Combine::kMin: return {minimum(a.value, b.value)};
@@ -143,7 +149,8 @@ Partial fold(Combine combine, const Value& variable, const Partial& term) {
 
 bool continues_fold(const Value& outer, const Value& term) {
   return outer.is(Kind::kFold) && term.is(Kind::kFold) && !has_position(outer->combine) &&
-         term->combine == outer->combine && term.depends_on(outer[0]);
+         !is_in_order(outer->combine) && term->combine == outer->combine &&
+         term.depends_on(outer[0]);
 }
 
 Value fold_over(Combine combine, const Values& variables, Value term) {

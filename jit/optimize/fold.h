@@ -26,7 +26,7 @@ Partial partial_of(Combine combine, const Values& operands);
 
 Partial identity(Combine combine, Type type);
 Partial combine(Combine how, const Partial& a, const Partial& b);
-/// One step of a fold, fused if it adds a product. No jump relies on the rounding of a fold.
+/// One step of a fold, fused if it is a kAdd of a product.
 /// On a machine with `predicates`, a term that may be left out takes its condition outside the
 /// addition, where it is free.
 Partial accumulate(Combine how, const Partial& total, const Partial& term, bool predicates);
@@ -43,6 +43,10 @@ Value fold_over(Combine combine, const Values& variables, Value term);
 
 inline bool is_sum(const Value& value) {
   return value.is(Kind::kFold) && value->combine == Combine::kAdd;
+}
+
+inline bool is_in_order(Combine combine) {
+  return combine == Combine::kAddInOrder || combine == Combine::kMultiplyInOrder;
 }
 
 /// Whether `term` is a fold of the same kind directly inside `outer`, so that the two are one fold

@@ -62,6 +62,9 @@ void split_divided_loops(Contribution& contribution, const Values& at) {
 
 using Digits = std::vector<Linear::Term>;
 
+/// Times the length of a loop, a weight below this cannot overflow.
+constexpr std::int64_t kHeaviestDigit = std::int64_t{1} << 30;
+
 std::int64_t weight_of(const Linear::Term& digit) { return std::abs(digit.coefficient); }
 
 /// Whether each digit, from the heaviest down, weighs more than all those after it can add up to.
@@ -81,8 +84,8 @@ Digits plain_terms(const Linear& index, const Values& loops) {
     const auto hides_it = [&](const Linear::Term& other) {
       return other.value != term.value && other.value.depends_on(term.value);
     };
-    if (contains(loops, term.value) && term.coefficient > -kIntLimit &&
-        term.coefficient < kIntLimit &&
+    if (contains(loops, term.value) && term.coefficient > -kHeaviestDigit &&
+        term.coefficient < kHeaviestDigit &&
         std::none_of(index.terms.begin(), index.terms.end(), hides_it)) {
       candidates.push_back(term);
     }
@@ -191,11 +194,28 @@ void step_by_modulus(Contribution& contribution, const Value& condition, const V
   contribution.guard = contribution.guard & valid;
 }
 
+/// The sum never visits a point whose index is out of range, so the check needs loops of its own.
+/// Along an axis that one loop runs over whole, each element checks only its own points.
+Gathered gather_check(Contribution contribution, const Values& at) {
+  if (is_true(contribution.check)) return {contribution.check, 0};
+  for (std::size_t axis = 0; axis < at.size(); ++axis) {
+    const Value index = contribution.indices[axis];
+    if (contains(contribution.loops, index) && at[axis].is(Kind::kIndex) &&
+        extent_of(index) == extent_of(at[axis]) && !is_dynamic(index)) {
+      std::erase(contribution.loops, index);
+      Substitution own({{index, at[axis]}});
+      contribution.check = own(contribution.check);
+      substitute(contribution, own);
+    }
+  }
+  return {fold_over(Combine::kOr, contribution.loops, contribution.check),
+          typical_count(contribution.loops)};
+}
+
 }  // namespace
 
 Gathered gather(Contribution contribution, const Values& at) {
-  // The sum never visits a point whose index is out of range, so the check needs its own loops.
-  const Value checked = fold_over(Combine::kOr, contribution.loops, contribution.check);
+  const auto [checked, checks] = gather_check(contribution, at);
   const Values wanted = multiply_out_divisions(contribution, at);
   split_divided_loops(contribution, at);
   // An index that is a bare loop goes first: it fixes that loop at no cost to the others.
@@ -219,7 +239,8 @@ Gathered gather(Contribution contribution, const Values& at) {
   const Value sum =
       only_if(all_of(outer), fold_over(addition_of(contribution.value->type), contribution.loops,
                                        only_if(all_of(inner), contribution.value)));
-  return {checked.has_checks() ? after(sum, checked) : sum, typical_count(contribution.loops)};
+  return {checked.has_checks() ? after(sum, checked) : sum,
+          std::max(checks, typical_count(contribution.loops))};
 }
 
 }  // namespace og

@@ -51,6 +51,7 @@ bool one_implies(const Value& known, const Value& claim) {
 
 Value compare(Prim prim, const Value& a, const Value& b) {
   const bool on_ints = a->type == Type::kInt;
+  if (prim == Prim::kLessAtKink) return as_written(prim, {a, b});
   if (prim == Prim::kLess || prim == Prim::kLessEqual) {
     return on_ints ? order_ints(prim, a, b) : as_written(prim, {a, b});
   }
@@ -119,6 +120,16 @@ Value operator|(const Value& a, const Value& b) {
   return as_written(Prim::kOr, {std::min(a, b), std::max(a, b)});
 }
 
+Value either(const Value& a, const Value& b) {
+  Values common;
+  Values of_a;
+  Values of_b = conjuncts(b);
+  for (const Value& part : conjuncts(a))
+    (std::erase(of_b, part) > 0 ? common : of_a).push_back(part);
+  const bool cover_all = of_a.empty() || of_b.empty() || all_of(of_a) == !all_of(of_b);
+  return cover_all ? all_of(common) : a | b;
+}
+
 Values conjuncts(const Value& condition) {
   if (is_true(condition)) return {};
   return condition.is(Prim::kAnd) ? condition->operands : Values{condition};
@@ -134,6 +145,23 @@ bool implies(const Value& known, const Value& claim) {
   });
 }
 
+namespace {
+
+/// Arithmetic on `value` where `condition` holds, without the selects that test it again. A guarded
+/// derivative has one at each step of the chain rule.
+Value given(const Value& condition, const Value& value, int depth) {
+  if (value.is(Prim::kSelect) && value[0] == condition) return value[1];
+  const bool is_arithmetic = value.is(Prim::kMul) || value.is(Prim::kDiv) || value.is(Prim::kNeg) ||
+                             value.is(Prim::kAdd) || value.is(Prim::kSub);
+  if (depth == 0 || value->type != Type::kReal || !is_arithmetic) return value;
+  Values operands;
+  for (const Value& operand : value->operands)
+    operands.push_back(given(condition, operand, depth - 1));
+  return rebuild(value, std::move(operands));
+}
+
+}  // namespace
+
 Value select(const Value& condition, const Value& if_true, const Value& if_false) {
   if (is_true(condition) || if_true == if_false) return if_true;
   if (is_false(condition)) return if_false;
@@ -146,7 +174,8 @@ Value select(const Value& condition, const Value& if_true, const Value& if_false
   if (if_true.is(Kind::kLoad) && is_zero(if_false) && implies(if_true[0], condition)) {
     return if_true;
   }
-  return as_written(Prim::kSelect, {condition, if_true, if_false});
+  constexpr int kDeepestSlope = 3;
+  return as_written(Prim::kSelect, {condition, given(condition, if_true, kDeepestSlope), if_false});
 }
 
 }  // namespace og

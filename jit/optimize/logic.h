@@ -6,7 +6,7 @@
 
 namespace og {
 
-/// kLess, kLessEqual, kEqual or kNotEqual.
+/// Any primitive that compares.
 Value compare(Prim prim, const Value& a, const Value& b);
 inline Value less(const Value& a, const Value& b) { return compare(Prim::kLess, a, b); }
 inline Value equal(const Value& a, const Value& b) { return compare(Prim::kEqual, a, b); }
@@ -21,6 +21,8 @@ Value operator!(const Value& a);
 Value all_of(const Values& conditions);
 inline Value operator&(const Value& a, const Value& b) { return all_of({a, b}); }
 Value operator|(const Value& a, const Value& b);
+/// The same, but `p and c` with `p and not c` gives `p`, as for the two sides of a branch.
+Value either(const Value& a, const Value& b);
 
 /// The conditions that all hold exactly when `condition` does.
 Values conjuncts(const Value& condition);

@@ -58,6 +58,25 @@ bool crosses_the_grain(const Value& folded) {
   return crosses;
 }
 
+/// A fold that runs over a loop of its store is shared by running outside that loop. Another that
+/// differs along that loop may need the opposite order, as a row's total and a column's do.
+bool is_contested(const Value& folded, const Value& loop, const Store& store) {
+  Values outside = store.loops();
+  std::erase_if(outside, [&](const Value& other) { return !folded.depends_on(other); });
+  bool contested = false;
+  visit({store.value}, [&](const Value& rival) {
+    const auto ignores = [&](const Value& other) {
+      return !rival.depends_on(other) && typical(extent_of(other)) > kSharedRepeats;
+    };
+    contested |= rival.is(Kind::kFold) && typical(extent_of(rival[0])) > kWorthStoring &&
+                 rival.depends_on(loop) && std::ranges::any_of(outside, ignores) &&
+                 std::ranges::all_of(rival.variables(), [&](const Value& variable) {
+                   return contains(store.loops(), variable);
+                 });
+  });
+  return contested;
+}
+
 /// Where a value stands.
 struct Site {
   const Store& store;
@@ -128,7 +147,7 @@ class Materialiser {
     for (const Value& loop : site.store.loops()) {
       if (contains(instances, loop)) continue;
       const bool folds_too = contains(effort.loops, loop) || contains(site.folds, loop);
-      (folds_too ? shared : repeating).push_back(loop);
+      (folds_too && !is_contested(folded, loop, site.store) ? shared : repeating).push_back(loop);
     }
     // The threads that share a loop with the fold compute it together. Inside another fold, they do
     // so again for each part of those loops that they hold at once.

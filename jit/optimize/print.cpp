@@ -11,8 +11,9 @@ namespace og {
 namespace {
 
 std::string_view name_of(Combine combine) {
-  static constexpr std::array<std::string_view, 7> kNames{"sum", "prod",   "any",   "max",
-                                                          "min", "argmax", "argmin"};
+  static constexpr std::array<std::string_view, 10> kNames{
+      "sum",    "prod",   "any",          "max",           "min",
+      "argmax", "argmin", "sum_in_order", "prod_in_order", "sum_in_f64"};
   return kNames.at(static_cast<std::size_t>(combine));
 }
 
@@ -87,7 +88,9 @@ class NestPrinter {
       case Kind::kFma: return concat("fma(", list(operands, ", "), ')');
       case Kind::kQuickRsqrt:
         return concat("rsqrt(", show(value[0]), ", quick if ", show(value[1]), ')');
-      case Kind::kWhole: return concat("whole(", show(value[0]), ')');
+      case Kind::kWhole:
+      case Kind::kRoundedSize: return concat("whole(", show(value[0]), ')');
+      case Kind::kNarrowInt: return concat("narrow_int(", show(value[0]), ')');
       case Kind::kCheck: return concat("check(", show(value[0]), ')');
       default: return concat('(', list(operands, " after "), ')');
     }

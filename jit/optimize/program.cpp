@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "jit/optimize/estimate.h"
+#include "jit/optimize/fold.h"
 #include "jit/optimize/simplify.h"
 
 namespace og {
@@ -15,6 +16,8 @@ Values Store::loops() const {
   all.insert(all.end(), folded.begin(), folded.end());
   return all;
 }
+
+Value Store::total() const { return fold_over(combine, folded, value); }
 
 Values Nest::loops() const {
   Values all;
@@ -71,7 +74,7 @@ bool Scratch::has_room(Type type, double elements) const {
   return padded_bytes(format_of(type), elements) <= bytes_left();
 }
 
-BufferRef Scratch::allocate(const Use& use, Type type, const Values& shape,
+BufferRef Scratch::allocate(const Use& use, DType format, const Values& shape,
                             std::optional<std::size_t> innermost) {
   std::vector<std::size_t> inside_out(shape.size());
   std::iota(inside_out.rbegin(), inside_out.rend(), 0);
@@ -83,10 +86,9 @@ BufferRef Scratch::allocate(const Use& use, Type type, const Values& shape,
     strides[axis] = count;
     count = count * shape[axis];
   }
-  used_ += padded_bytes(format_of(type), typical(count));
-  return std::make_shared<const Buffer>(Buffer{Buffer::Role::kScratch, count_++, use.name,
-                                               format_of(type), shape, std::move(strides),
-                                               use.origin, use.purpose});
+  used_ += padded_bytes(format, typical(count));
+  return std::make_shared<const Buffer>(Buffer{Buffer::Role::kScratch, count_++, use.name, format,
+                                               shape, std::move(strides), use.origin, use.purpose});
 }
 
 double Scratch::padded_bytes(DType dtype, double elements) {

@@ -32,6 +32,8 @@ struct Store {
 
   /// Owned, scattered and folded, in that order.
   [[nodiscard]] Values loops() const;
+  /// The value, folded over `folded`.
+  [[nodiscard]] Value total() const;
 };
 
 /// Stores that run in one kernel. None reads what another writes, and those that share a buffer
@@ -74,8 +76,12 @@ class Scratch {
   void limit_to(double budget) { budget_ = budget; }
 
   /// A dense tensor: row-major, but for the axis `innermost` if there is one.
-  BufferRef allocate(const Use& use, Type type, const Values& shape,
+  BufferRef allocate(const Use& use, DType format, const Values& shape,
                      std::optional<std::size_t> innermost = std::nullopt);
+  BufferRef allocate(const Use& use, Type type, const Values& shape,
+                     std::optional<std::size_t> innermost = std::nullopt) {
+    return allocate(use, format_of(type), shape, innermost);
+  }
 
  private:
   static double padded_bytes(DType dtype, double elements);
@@ -100,6 +106,8 @@ struct Program {
   Scratch scratch;
   Atomics atomics;
   std::vector<BufferRef> seeds;  // The inputs that are tangents or cotangents.
+  /// The CPU may not use libm's vector functions, which round otherwise than its scalar ones.
+  bool scalar_libm = false;
 
   /// Those of every nest.
   [[nodiscard]] Values roots() const;

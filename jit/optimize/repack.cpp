@@ -94,8 +94,10 @@ void repack(Program& program, const BufferRef& buffer, std::size_t axis,
   };
   const auto use = Scratch::use_for(*buffer, "_packed",
                                     "a copy in which the channels of a sample are neighbours");
+  const bool is_scratch = buffer->role == Buffer::Role::kScratch;
   const BufferRef packed = program.scratch.allocate(
-      use, Type::kReal, grouped(buffer->shape, lanes ? int_value(*lanes) : buffer->shape[axis]));
+      use, is_scratch ? buffer->dtype : program.scratch.format_of(Type::kReal),
+      grouped(buffer->shape, lanes ? int_value(*lanes) : buffer->shape[axis]));
   const auto read_packed = rewriter([&](const Value& node) {
     return node->buffer == buffer ? element(packed, moved(node->operands)) : node;
   });

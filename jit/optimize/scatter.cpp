@@ -17,7 +17,40 @@ bool owns(const Group& group, std::size_t axis) {
                      [&](const Contribution& other) { return other.indices[axis] == index; });
 }
 
+/// Whether folding `loop` inside the placing loops would repeat one of the value's folds at each
+/// trip of a dynamic loop that it does not need. No table can hold such a fold either.
+bool would_repeat_a_fold(const Value& loop, const Values& placing, const Group& group) {
+  Values values;
+  for (const Contribution& contribution : group) values.push_back(contribution.value);
+  bool repeats = false;
+  visit(values, [&](const Value& node) {
+    if (!node.is(Kind::kFold) || !node.depends_on(loop)) return;
+    const auto is_needed = [&](const Value& outer) {
+      return is_dynamic(outer) && node.depends_on(outer);
+    };
+    const auto is_idle = [&](const Value& outer) { return is_dynamic(outer) && !is_needed(outer); };
+    repeats |= std::ranges::any_of(placing, is_idle) &&
+               (is_dynamic(node[0]) || std::ranges::any_of(placing, is_needed));
+  });
+  return repeats;
+}
+
 }  // namespace
+
+Values placing_loops(const Group& group) {
+  Values deciding;
+  for (const Contribution& contribution : group) {
+    deciding.insert(deciding.end(), contribution.indices.begin(), contribution.indices.end());
+    deciding.push_back(contribution.guard);
+  }
+  std::ranges::copy_if(group[0].loops, std::back_inserter(deciding), is_dynamic);
+  Values placing;
+  std::ranges::copy_if(group[0].loops, std::back_inserter(placing), [&](const Value& loop) {
+    return std::ranges::any_of(deciding,
+                               [&](const Value& value) { return value.depends_on(loop); });
+  });
+  return placing;
+}
 
 std::vector<Group> group_by_loops(const std::vector<Contribution>& all) {
   std::vector<Group> groups;
@@ -40,19 +73,11 @@ Nest scatter(const BufferRef& buffer, const Group& group) {
     const Value& index = group[0].indices[axis];
     if (owns(group, axis) && !contains(shared.owned, index)) shared.owned.push_back(index);
   }
-  Values placing;  // What decides where and whether a value goes.
-  for (const Contribution& contribution : group) {
-    placing.insert(placing.end(), contribution.indices.begin(), contribution.indices.end());
-    placing.push_back(contribution.guard);
-  }
-  for (const Value& loop : group[0].loops) {
-    if (is_dynamic(loop)) placing.push_back(loop);
-  }
+  const Values placing = placing_loops(group);
   Substitution::Bindings renumbered;
   Values taken;
   for (const Value& loop : group[0].loops) {
-    const bool places = std::any_of(placing.begin(), placing.end(),
-                                    [&](const Value& value) { return value.depends_on(loop); });
+    const bool places = contains(placing, loop) || would_repeat_a_fold(loop, placing, group);
     if (!contains(shared.owned, loop)) (places ? shared.scattered : shared.folded).push_back(loop);
     if (is_dynamic(loop)) continue;
     taken.push_back(first_free_variable(extent_of(loop), taken, loop->label));

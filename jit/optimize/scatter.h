@@ -19,4 +19,7 @@ Nest scatter(const BufferRef& buffer, const Group& group);
 /// add to consecutive addresses, 16 bytes at a time, which is several times faster.
 std::optional<std::size_t> axis_that_widens(const Buffer& buffer, const Group& group);
 
+/// The loops that decide where and whether its values go, and those that data bounds.
+Values placing_loops(const Group& group);
+
 }  // namespace og

@@ -8,6 +8,7 @@
 #include "jit/optimize/fold.h"
 #include "jit/optimize/interval.h"
 #include "jit/optimize/linear.h"
+#include "jit/optimize/real_range.h"
 
 namespace og {
 namespace {
@@ -69,6 +70,9 @@ Value apply_to_reals(Prim prim, const Values& operands) {
       break;
     case Prim::kDiv:
       if (const auto inverse = exact_reciprocal(b)) return a * *inverse;
+      break;
+    case Prim::kMod:
+      if (is_constant(b, 1.0)) return a - simplified(Prim::kFloor, {a});
       break;
     case Prim::kPowInt:
       if (const auto n = int_constant(b); n && *n >= -64 && *n <= 64) return power(a, *n);
@@ -133,8 +137,6 @@ Value rebuild_unlabelled(const Value& value, Values operands) {
   }
 }
 
-}  // namespace
-
 std::optional<Value> fold_constants(Prim prim, const Values& operands, DType arithmetic) {
   std::vector<Scalar> scalars;
   for (const Value& operand : operands) {
@@ -143,6 +145,21 @@ std::optional<Value> fold_constants(Prim prim, const Values& operands, DType ari
   }
   return constant(evaluate(prim, scalars, arithmetic));
 }
+
+std::optional<Value> rounded_size(const Value& real, DType arithmetic) {
+  const RealRange range = range_of(real, arithmetic);
+  if (!range.is_static || !range.is_within(kIntLimit)) return std::nullopt;
+  const Interval bounds{static_cast<std::int64_t>(range.low),
+                        static_cast<std::int64_t>(range.high)};
+  if (bounds.low == bounds.high) return int_value(bounds.low);
+  return Value({.kind = Kind::kRoundedSize,
+                .type = Type::kInt,
+                .operands = {real},
+                .number = static_cast<std::int64_t>(arithmetic),
+                .bounds = bounds});
+}
+
+}  // namespace
 
 Value as_written(Prim prim, Values operands) {
   // Values do not know the arithmetic's format, so reals fold only where it makes no difference.
@@ -178,6 +195,14 @@ Value simplified(Prim prim, const Values& operands) {
       return operands[0]->type == Type::kInt ? apply_to_ints(prim, operands)
                                              : apply_to_reals(prim, operands);
   }
+}
+
+Value simplified(Prim prim, const Values& operands, DType arithmetic) {
+  std::optional<Value> known = fold_constants(prim, operands, arithmetic);
+  if (!known && prim == Prim::kToInt && operands[0]->type == Type::kReal) {
+    known = rounded_size(operands[0], arithmetic);
+  }
+  return known ? *known : simplified(prim, operands);
 }
 
 Value ceil_divide(const Value& a, std::int64_t divisor) {

@@ -10,8 +10,8 @@ namespace og {
 Value simplified(Prim prim, const Values& operands);
 /// Does nothing but find the bounds and fold what is constant.
 Value as_written(Prim prim, Values operands);
-
-std::optional<Value> fold_constants(Prim prim, const Values& operands, DType arithmetic);
+/// As `simplified`, and works out what constants and sizes give in this arithmetic.
+Value simplified(Prim prim, const Values& operands, DType arithmetic);
 
 inline Value operator+(const Value& a, const Value& b) { return simplified(Prim::kAdd, {a, b}); }
 inline Value operator-(const Value& a, const Value& b) { return simplified(Prim::kSub, {a, b}); }

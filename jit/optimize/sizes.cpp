@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "jit/ir/layout.h"
+#include "jit/ir/primitives.h"
 #include "jit/optimize/simplify.h"
 #include "jit/support/error.h"
 #include "jit/support/text.h"
@@ -52,7 +53,7 @@ std::string stride_name(const std::string& tensor, std::size_t axis) {
 class Assumptions {
  public:
   Assumptions(const Op& op, const Call& call, const std::vector<OpenSize>& open)
-      : call_(call), sizes_{.open = open} {
+      : call_(call), sizes_{.open = open, .arithmetic = call.arithmetic} {
     if (!open.empty()) declare_parameters(sizes_of(op, call));
     for (const auto& [name, number] : call.integers) {
       sizes_.integers.emplace(name, value_of(name, number));
@@ -146,7 +147,9 @@ class Assumptions {
 /// A size is a graph that shares its parts, as when lets are inlined.
 Value translate(const Expr& expr, const Sizes& sizes, std::unordered_map<Expr, Value>& done) {
   switch (expr.kind()) {
-    case Expr::Kind::kLiteral: return constant(expr.value());
+    case Expr::Kind::kLiteral:
+      if (expr.type() != Type::kReal) return constant(expr.value());
+      return constant(round_to(sizes.arithmetic, std::get<double>(expr.value())));
     case Expr::Kind::kVariable: {
       const Value& number = sizes.integers.at(expr.name());
       return expr.type() == Type::kBool ? !equal(number, int_value(0)) : number;
@@ -157,7 +160,7 @@ Value translate(const Expr& expr, const Sizes& sizes, std::unordered_map<Expr, V
   if (const auto found = done.find(expr); found != done.end()) return found->second;
   Values operands;
   for (const Expr& operand : expr.operands()) operands.push_back(translate(operand, sizes, done));
-  return done.emplace(expr, simplified(expr.prim(), operands)).first->second;
+  return done.emplace(expr, simplified(expr.prim(), operands, sizes.arithmetic)).first->second;
 }
 
 }  // namespace

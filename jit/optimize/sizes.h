@@ -59,6 +59,7 @@ struct Sizes {
   std::vector<SizePlace> places;  // Of each of those.
   Parameters typical;
 
+  DType arithmetic = DType::kF32;
   std::map<std::string, Value> integers;
   Values leading;
   /// The stride of an axis that has one element, or of an empty tensor, is not the call's own.

@@ -5,7 +5,6 @@
 
 #include "jit/ir/limits.h"
 #include "jit/ir/names.h"
-#include "jit/ir/primitives.h"
 #include "jit/optimize/accumulator.h"
 #include "jit/optimize/estimate.h"
 #include "jit/optimize/fold.h"
@@ -33,12 +32,10 @@ bool reaches_its_bounds(const Value& index) {
 
 class Specialiser {
  public:
-  Specialiser(const Op& op, const Sizes& sizes, DType arithmetic, Atomics atomics)
+  Specialiser(const Op& op, const Sizes& sizes, Atomics atomics)
       : op_(op),
         sizes_(sizes),
-
-        arithmetic_(arithmetic),
-        program_{.scratch = Scratch(arithmetic, scratch_budget(sizes, sizes.typical)),
+        program_{.scratch = Scratch(sizes.arithmetic, scratch_budget(sizes, sizes.typical)),
                  .atomics = atomics} {}
 
   Program run() && {
@@ -275,17 +272,12 @@ class Specialiser {
 
   Value translate(const Expr& expr) {
     if (expr.kind() == Expr::Kind::kRead) return read(expr);
-    if (expr.kind() == Expr::Kind::kLiteral && expr.type() == Type::kReal) {
-      return constant(round_to(arithmetic_, std::get<double>(expr.value())));
-    }
     if (expr.kind() != Expr::Kind::kApply) {
       const auto named = names_.find(expr.name());
       return named != names_.end() ? named->second : size_value(expr, sizes_);
     }
     if (!expr.is(Prim::kAnd) && !expr.is(Prim::kOr) && !expr.is(Prim::kSelect)) {
-      const Values operands = values_of(expr.operands());
-      const auto folded = fold_constants(expr.prim(), operands, arithmetic_);
-      return folded ? *folded : simplified(expr.prim(), operands);
+      return simplified(expr.prim(), values_of(expr.operands()), sizes_.arithmetic);
     }
     const Value first = value_of(expr.operand(0));
     if (expr.is(Prim::kAnd)) return first & value_if(first, expr.operand(1));
@@ -296,8 +288,6 @@ class Specialiser {
 
   const Op& op_;
   const Sizes& sizes_;
-
-  DType arithmetic_;
   Program program_;
 
   Values position_;  // Along each leading dimension.
@@ -317,7 +307,7 @@ Value Specialiser::reduction(const Reduce& reduce) {
                                           Combine::kArgMin, Combine::kMultiply};
   const Combine combine = kCombines[static_cast<std::size_t>(reduce.reduction)];
   const Partial none = identity(combine, reduce.term.result.type());
-  Value result = none.position ? int_value(-kIntLimit) : none.value;
+  Value result = none.position ? int_value(kNoIndex) : none.value;
   const int line = line_;
   const auto compute = [&](const Computation& computation) {
     run_block(computation.body);
@@ -348,8 +338,8 @@ Value Specialiser::reduction(const Reduce& reduce) {
 
 }  // namespace
 
-Program specialise(const Op& op, const Sizes& sizes, DType arithmetic, Atomics atomics) {
-  return Specialiser(op, sizes, arithmetic, atomics).run();
+Program specialise(const Op& op, const Sizes& sizes, Atomics atomics) {
+  return Specialiser(op, sizes, atomics).run();
 }
 
 }  // namespace og

@@ -12,6 +12,6 @@
 namespace og {
 
 /// Throws RangeError where the sizes show that an unguarded access is out of range.
-Program specialise(const Op& op, const Sizes& sizes, DType arithmetic, Atomics atomics);
+Program specialise(const Op& op, const Sizes& sizes, Atomics atomics);
 
 }  // namespace og

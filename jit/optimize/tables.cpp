@@ -38,6 +38,10 @@ bool has_fixed_shape(const Value& folded) {
 
 }  // namespace
 
+bool share_a_table(const Value& a, const Value& b) {
+  return table_of(a).entry == table_of(b).entry;
+}
+
 bool Tables::holds(const Value& folded) const {
   return !stored_.empty() && has_fixed_shape(folded) && stored_.contains(table_of(folded).entry);
 }

@@ -27,4 +27,7 @@ class Tables {
   std::unordered_map<Value, BufferRef> stored_;
 };
 
+/// Whether two folds of a fixed shape differ only in the names of their variables.
+bool share_a_table(const Value& a, const Value& b);
+
 }  // namespace og

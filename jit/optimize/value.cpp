@@ -53,6 +53,7 @@ Value::Value(Node node) {
     shared.depends_on_data |= operand.depends_on_data();
     shared.has_checks |= operand.has_checks();
   }
+  if (node.kind == Kind::kRoundedSize) shared.is_static = true;
   if (node.kind == Kind::kFold) std::erase(shared.below, node.operands[0]);
   if (node.kind == Kind::kLane) std::erase(shared.below, node.operands[1]);
   count_value(shared.height);

@@ -34,7 +34,22 @@ struct Interval {
   friend bool operator==(const Interval&, const Interval&) = default;
 };
 
-enum class Combine : std::uint8_t { kAdd, kMultiply, kOr, kMax, kMin, kArgMax, kArgMin };
+enum class Combine : std::uint8_t {
+  kAdd,
+  kMultiply,
+  kOr,
+  kMax,
+  kMin,
+  kArgMax,
+  kArgMin,
+  // Of reals, by one thread, one term after the other and each as written.
+  kAddInOrder,
+  kMultiplyInOrder,
+  kAddInF64,  // Of reals, with a total that is rounded to the arithmetic only at the end.
+};
+
+/// Leaves room in 32 bits for what is added to an index.
+constexpr std::int64_t kNarrowIntLimit = std::int64_t{1} << 30;
 
 struct Buffer;
 using BufferRef = std::shared_ptr<const Buffer>;
@@ -64,7 +79,11 @@ class Value {
     kShared,    // (value): the values of all the block's threads, in shared memory.
     kPeer,      // (shared, thread): one of those.
     kArgument,  // (size): worked out by the host, as the kernel's product `number`.
-    kVariable,  // ([lane]): local variable `number` of the generated code.
+    kVariable,  // ([lane]): local variable `number` of the generated code. It is
+    // an f64 if its `combine` is kAddInF64.
+    // Like kWhole, these stand for a kToInt of which more is known.
+    kNarrowInt,    // (real): stops at kNarrowIntLimit instead.
+    kRoundedSize,  // (real of sizes alone): static, and rounded in the DType `number`.
   };
 
   struct Node {

@@ -25,6 +25,31 @@ bool is_dense(const Buffer& buffer) {
   return std::count(placed.begin(), placed.end(), false) == 0;
 }
 
+/// A scatter adds its terms one by one, so the error of an f32 sum grows with their number.
+constexpr double kLongScatteredSum = 4096;
+
+DType format_of_sums(const Program& program, const Buffer& buffer, const Formula& formula) {
+  double additions = 0;
+  for (const Contribution& contribution : formula.scattered) {
+    additions += typical_count(placing_loops({contribution}));
+  }
+  const Type type = type_of(buffer.dtype);
+  const double elements = typical(product_of(buffer.shape));
+  const bool are_long = type == Type::kReal && additions >= kLongScatteredSum * elements;
+  return are_long && program.scratch.has_room(type, 2 * elements) ? DType::kF64
+                                                                  : program.scratch.format_of(type);
+}
+
+/// What an i32 output is given for `value`, which the store then wraps.
+Value keeping_infinities(const Value& value) {
+  Value kept = value;
+  for (const std::int64_t infinite : kInfiniteInts) {
+    if (infinite < value->bounds.low || infinite > value->bounds.high) continue;
+    kept = select(equal(value, int_value(infinite)), int_value(clamped_to_i32(infinite)), kept);
+  }
+  return kept;
+}
+
 /// Why the scattered sums cannot be made in `buffer` itself, if they cannot.
 std::optional<std::string> why_apart(const Buffer& buffer, DType format, bool widens) {
   if (buffer.dtype != format) {
@@ -42,7 +67,8 @@ std::optional<std::string> why_apart(const Buffer& buffer, DType format, bool wi
 void write_out(Program& program, const BufferRef& buffer, const Formula& formula) {
   if (int_constant(product_of(buffer->shape)) == 0) return;
   const auto cover = [&](const BufferRef& covered, const Value& value) {
-    program.nests.push_back({{covering_store(covered, formula.at, value)}});
+    program.nests.push_back({{covering_store(
+        covered, formula.at, covered->dtype == DType::kI32 ? keeping_infinities(value) : value)}});
   };
   if (formula.scattered.empty() && is_zero(formula.gathered) && is_dense(*buffer)) {
     return program.cleared.push_back(buffer);
@@ -59,10 +85,11 @@ void write_out(Program& program, const BufferRef& buffer, const Formula& formula
                                                                    innermost, formula.at));
   }
 
-  const auto apart = why_apart(*buffer, program.scratch.format_of(type), innermost.has_value());
+  const DType format = format_of_sums(program, *buffer, formula);
+  const auto apart = why_apart(*buffer, format, innermost.has_value());
   const BufferRef sums = apart
                              ? program.scratch.allocate(Scratch::use_for(*buffer, "_sums", *apart),
-                                                        type, buffer->shape, innermost)
+                                                        format, buffer->shape, innermost)
                              : buffer;
   if (is_zero(formula.gathered)) {
     program.cleared.push_back(sums);

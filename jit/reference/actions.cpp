@@ -38,7 +38,7 @@ class Fold {
   }
 
   [[nodiscard]] Scalar result() const {
-    return gives_index(reduction_) ? winner_.value_or(-kIntLimit) : value_;
+    return gives_index(reduction_) ? winner_.value_or(kNoIndex) : value_;
   }
 
  private:

@@ -82,10 +82,15 @@ class Interpreter {
     const Shape strides = strides_in_bytes(layout);
     const Int count = element_count(layout.shape);
     for (Int element = 0; element < count; ++element) {
-      store_element(
-          layout.dtype,
-          static_cast<std::byte*>(address) + offset_of(element, layout.shape, strides),
-          load_element(sums.dtype, sums.sums.data() + element * size_in_bytes(sums.dtype)));
+      Scalar value =
+          load_element(sums.dtype, sums.sums.data() + element * size_in_bytes(sums.dtype));
+      if (layout.dtype == DType::kI32 &&
+          std::ranges::count(kInfiniteInts, std::get<Int>(value)) > 0) {
+        value = clamped_to_i32(std::get<Int>(value));
+      }
+      store_element(layout.dtype,
+                    static_cast<std::byte*>(address) + offset_of(element, layout.shape, strides),
+                    value);
     }
   }
 

@@ -59,7 +59,8 @@ class Narrowing {
       const Value length = size_value(extent, sizes_);
       const auto is_involved = [&](const End& end) { return mentions(length, end.size); };
       if (!length.is_static()) {
-        // It is computed through reals, of which the compiler knows no range.
+        // It is computed through a function such as `log`, whose last bit a GPU may round
+        // otherwise.
         while (draw_in(is_involved)) {
         }
         continue;

@@ -35,7 +35,7 @@ Placement plain_placement(const Kernel& kernel, std::vector<std::size_t> order,
       return contains(store.loops(), axis.variable) &&
              (leaves_partials || !contains(store.folded, axis.variable));
     };
-    if (is_dynamic(axis.variable)) continue;
+    if (is_dynamic(axis.variable) || (axis.is_in_order && axis.longest != 0)) continue;
     if (axis.extent <= kTiny && copies * axis.extent <= 4 * kLongestUnroll) {
       placement.splits[i].unroll = static_cast<int>(axis.extent);
       copies *= axis.extent;

@@ -27,6 +27,7 @@ struct Assign {
 struct Loop {
   Value variable;
   Value extent;
+  Value original;      // The variable that it stands for, whose extent shows what bounds it.
   bool ends_on_fault;  // Data bounds it, and may be garbage.
   Code body;
 };

@@ -9,9 +9,6 @@
 namespace og {
 namespace {
 
-/// The rounding error of a sum grows with the length of its innermost loop.
-constexpr std::int64_t kLongestRun = 512;
-
 /// A divisor if there is a fair one, since that needs no test for the end.
 std::int64_t run_length(const Value& count) {
   for (std::int64_t length = kLongestRun; length >= kLongestRun / 16; --length) {
@@ -66,6 +63,24 @@ std::vector<AxisDigits::Copy> copies_in(const Value& tile, const Value& thread, 
 }
 
 }  // namespace
+
+void loop_dynamically(AxisDigits& digits, std::size_t axis, const Value& extent,
+                      std::string_view label, bool folds) {
+  const Value length = int_value(kDynamicRun);
+  const Value trips = extent.is(Prim::kSelect) && is_zero(extent[2]) ? extent[1] : extent;
+  if (!folds || is_never_negative(int_value(2 * kLongestRun) - trips)) {
+    digits.serial = {loop_variable(serial_number(axis), extent, label)};
+    digits.copies = {{digits.serial[0], constant(true)}};
+    return;
+  }
+  // The last run may be empty. Rounding up instead could overflow.
+  const Value run =
+      loop_variable(serial_number(axis, true), floor_divide(extent, length) + int_value(1), label);
+  const Value step =
+      loop_variable(serial_number(axis), minimum(length, extent - run * length), label);
+  digits.serial = {run, step};
+  digits.copies = {{run * length + step, constant(true)}};
+}
 
 Digits lay_out_digits(const Kernel& kernel, const Placement& placement) {
   const Value zero = int_value(0);

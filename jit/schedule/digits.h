@@ -6,6 +6,11 @@
 
 namespace og {
 
+/// The rounding error of a sum grows with the length of its innermost loop.
+constexpr std::int64_t kLongestRun = 512;
+/// Of a loop whose length is not known, and so not divided evenly.
+constexpr std::int64_t kDynamicRun = 256;
+
 struct AxisDigits {
   Value spread;
   Value spread_count;
@@ -30,9 +35,18 @@ struct Digits {
 
 Digits lay_out_digits(const Kernel& kernel, const Placement& placement);
 
+/// Gives a dynamic axis its one copy and its loops: one, or for a fold that may be long, a loop
+/// over runs and a loop within each.
+void loop_dynamically(AxisDigits& digits, std::size_t axis, const Value& extent,
+                      std::string_view label, bool folds);
+
 /// The number of the variable for a thread's loop over an axis, or for the outer half of one.
 inline std::int64_t serial_number(std::size_t axis, bool outer = false) {
   return -4 - 2 * static_cast<std::int64_t>(axis) - (outer ? 1 : 0);
+}
+/// Whether a thread's loop is such an outer half.
+inline bool counts_runs(const Value& loop) {
+  return loop->number <= serial_number(0) && loop->number % 2 != 0;
 }
 
 }  // namespace og

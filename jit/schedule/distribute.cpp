@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "jit/optimize/algebra.h"
+#include "jit/optimize/estimate.h"
 #include "jit/optimize/fold.h"
 #include "jit/optimize/simplify.h"
 #include "jit/schedule/digits.h"
@@ -26,6 +27,14 @@ std::optional<Value> axis_of_strips(const Kernel& kernel, const Placement& place
   };
   if (!std::ranges::all_of(kernel.nest.stores, is_striped)) return {};
   return variable;
+}
+
+/// Whether a sum over so many runs would itself lose too much to rounding.
+bool adds_many_runs(Combine how, const Value& loop, const Partial& term) {
+  const Value& runs = extent_of(loop);
+  return (how == Combine::kAdd || how == Combine::kAddInOrder) && term.value->type == Type::kReal &&
+         counts_runs(loop) &&
+         (runs.is_static() ? typical(runs) > kLongestRun : runs->bounds.high > kLongestRun);
 }
 
 class Distributor {
@@ -105,14 +114,12 @@ class Distributor {
     return {std::move(partial), offset};
   }
 
-  /// The thread's loops over an axis, and its copies. A dynamic axis is one plain loop.
-  AxisDigits open(const Value& variable) {
+  /// The thread's loops over an axis, and its copies.
+  AxisDigits open(const Value& variable, bool folds) {
     AxisDigits digits = digits_of(variable);
     if (is_dynamic(variable)) {
-      const Value loop = loop_variable(serial_number(kernel_.axis_of(variable)),
-                                       place(extent_of(variable)), variable->label);
-      digits.serial = {loop};
-      digits.copies = {{loop, constant(true)}};
+      loop_dynamically(digits, kernel_.axis_of(variable), place(extent_of(variable)),
+                       variable->label, folds);
     }
     return digits;
   }
@@ -132,7 +139,7 @@ class Distributor {
   void place_store(const Destination& destination, std::span<const Value> placing,
                    const Values& folded, Values loops, const Value& valid) {
     if (!placing.empty()) {
-      const AxisDigits digits = open(placing[0]);
+      const AxisDigits digits = open(placing[0], false);
       if (placing[0] == strips_) loops.push_back(digits_.ids.block);
       loops.insert(loops.end(), digits.serial.begin(), digits.serial.end());
       at_each_copy(placing[0], digits, [&](const Value& copy_valid) {
@@ -204,7 +211,7 @@ class Distributor {
 
   Partial fold_in_thread(Combine how, std::span<const Value> variables, Partial term) {
     if (variables.empty()) return term.map([&](const Value& value) { return place(value); });
-    const AxisDigits digits = open(variables[0]);
+    const AxisDigits digits = open(variables[0], true);
     // A thread whose inner copies are not valid has, in effect, an empty loop.
     const auto inner = variables.subspan(1);
     const bool all_valid = std::all_of(inner.begin(), inner.end(), [&](const Value& variable) {
@@ -221,7 +228,7 @@ class Distributor {
     });
     Partial result = total.value_or(identity(how, term.value->type));
     for (auto loop = digits.serial.rbegin(); loop != digits.serial.rend(); ++loop) {
-      result = fold(how, *loop, result);
+      result = fold(adds_many_runs(how, *loop, result) ? Combine::kAddInF64 : how, *loop, result);
     }
     return result;
   }

@@ -19,6 +19,8 @@ struct Axis {
   bool may_cooperate = false;
   /// No loop's extent depends on it.
   bool may_vectorise = false;
+  /// A fold over it takes its terms in order, so it is one plain loop or is unrolled whole.
+  bool is_in_order = false;
   /// The longest that an open extent may be. Zero for any other.
   double longest = 0;
 

@@ -22,6 +22,10 @@ bool is_legal(const Kernel& kernel, const Placement& placement, const Target& ta
         (split.threads > 1 && !axis.may_cooperate)) {
       return false;
     }
+    if (axis.is_in_order &&
+        (split.vector > 1 || int_constant(extent_of(axis.variable)) != split.unroll)) {
+      return false;
+    }
     if (split.vector == 1) continue;
     // The CPU's last vector may overlap the one before. On a GPU that would lose the alignment.
     const Value& extent = extent_of(axis.variable);

@@ -18,7 +18,8 @@ constexpr int kRoundsOfPartials = 2;
 
 class Scheduler {
  public:
-  Scheduler(Scratch scratch, const Target& target, bool aligned, std::optional<std::uint64_t> seed)
+  Scheduler(Scratch scratch, const Target& target, Alignment aligned,
+            std::optional<std::uint64_t> seed)
       : scratch_(scratch), target_(target), aligned_(aligned) {
     if (seed) random_.emplace(*seed);
   }
@@ -29,8 +30,8 @@ class Scheduler {
       if (candidate.choice.cost.partial_bytes > scratch_.bytes_left()) {
         candidate = place(candidate.nest, round);
       }
-      const Distributed distributed =
-          distribute(candidate.kernel, candidate.choice.placement, target_, aligned_, scratch_);
+      const Distributed distributed = distribute(candidate.kernel, candidate.choice.placement,
+                                                 target_, aligned_.actual, scratch_);
       const ThreadProgram program =
           target_.is_cuda() ? pass_size_products(distributed.program) : distributed.program;
       kernels.push_back({candidate.kernel, candidate.choice, sequence(program)});
@@ -48,7 +49,7 @@ class Scheduler {
 
   Candidate place(const Nest& nest, int round) {
     Kernel kernel = describe_kernel(merge_loops(nest), target_, round < kRoundsOfPartials);
-    const Setting setting{target_, scratch_.format_of(Type::kReal), aligned_,
+    const Setting setting{target_, scratch_.format_of(Type::kReal), aligned_.assumed,
                           scratch_.bytes_left()};
     Choice choice =
         random_ ? random_placement(kernel, setting, *random_) : cheapest_placement(kernel, setting);
@@ -79,15 +80,15 @@ class Scheduler {
 
   Scratch scratch_;
   const Target& target_;
-  bool aligned_;
+  Alignment aligned_;
   std::optional<std::mt19937_64> random_;
 };
 
 }  // namespace
 
-Schedule schedule(Program program, const Target& target, bool aligned,
+Schedule schedule(Program program, const Target& target, Alignment aligned,
                   std::optional<std::uint64_t> seed) {
-  Schedule result{std::move(program.cleared), std::move(program.sites), {}};
+  Schedule result{std::move(program.cleared), std::move(program.sites), {}, program.scalar_libm};
   Scheduler(program.scratch, target, aligned, seed).add(program.nests, 0, result.kernels);
   return result;
 }

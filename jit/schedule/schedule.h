@@ -16,10 +16,17 @@ struct Schedule {
   std::vector<BufferRef> cleared;
   std::vector<AccessSite> sites;
   std::vector<ScheduledKernel> kernels;  // In the order in which they run.
+  bool scalar_libm = false;              // As in the Program.
+};
+
+/// Whether the inputs and the outputs start on 16 bytes.
+struct Alignment {
+  bool assumed;  // By the choice of placements, which decides the order of sums.
+  bool actual;   // By the code.
 };
 
 /// Takes a flattened program. With a seed, fuses and places at random instead of by cost.
-Schedule schedule(Program program, const Target& target, bool aligned,
+Schedule schedule(Program program, const Target& target, Alignment aligned,
                   std::optional<std::uint64_t> seed);
 
 }  // namespace og

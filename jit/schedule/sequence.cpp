@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
 #include "jit/ir/primitives.h"
 #include "jit/optimize/fold.h"
@@ -60,6 +61,7 @@ class Sequencer {
       }
       for (const Value& folded : rounds[round]) looping.push_back(start_fold(folded, scope, code));
       open_loops(std::move(looping), scope, code);
+      for (const Value& folded : rounds[round]) end_fold(folded, scope, code);
     }
     // Loads go first, so that all are in flight before a guarded store ends the basic block.
     std::unordered_set<Value> seen;
@@ -87,10 +89,16 @@ class Sequencer {
       job.totals.push_back(new_variable(Value(std::move(best))));
       code.push_back({Declare{job.totals.back(), none.value, true}});
     }
-    job.totals.push_back(new_variable(folded));
+    job.totals.push_back(new_variable(folded, job.combine == Combine::kAddInF64));
     code.push_back({Declare{job.totals.back(), none.result(), true}});
     scope.named.emplace(folded, job.totals.back());
     return job;
+  }
+
+  void end_fold(const Value& folded, CodeScope& scope, Code& code) {
+    if (folded->combine != Combine::kAddInF64) return;
+    const Value rounded = new_variable(folded);
+    code.push_back({Declare{rounded, std::exchange(scope.named.at(folded), rounded)}});
   }
 
   void open_loops(std::vector<Job> jobs, CodeScope& scope, Code& code) {
@@ -107,7 +115,7 @@ class Sequencer {
       CodeScope inner{.bound = scope.bound, .named = {{loop, counter}}, .outer = &scope};
       std::erase_if(inner.bound, [&](const Value& variable) { return variable.depends_on(loop); });
       inner.bound.push_back(loop);
-      code.push_back({Loop{counter, extent, checks_ && extent_of(loop).depends_on_data(),
+      code.push_back({Loop{counter, extent, loop, checks_ && extent_of(loop).depends_on_data(),
                            run_jobs(inside, inner)}});
     }
   }
@@ -140,10 +148,11 @@ class Sequencer {
     if (value->buffer) name(value, scope, code);
   }
 
-  Value new_variable(const Value& like) {
+  Value new_variable(const Value& like, bool in_f64 = false) {
     return Value({.kind = Kind::kVariable,
                   .type = like->type,
                   .operands = like.depends_on(ids_.lane) ? Values{ids_.lane} : Values{},
+                  .combine = in_f64 ? Combine::kAddInF64 : Combine::kAdd,
                   .number = ++variables_,
                   .bounds = like->bounds,
                   .label = like->label});

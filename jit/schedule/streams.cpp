@@ -68,7 +68,7 @@ Values computed_from(const Value& term) {
 /// Whether an int is a real position that was rounded, and perhaps clamped or scaled.
 bool is_coordinate(const Value& term, int depth = 0) {
   constexpr int kDeepest = 6;
-  if (term.is(Prim::kToInt)) return term[0]->type == Type::kReal;
+  if (term.is(Prim::kToInt) || term.is(Kind::kNarrowInt)) return term[0]->type == Type::kReal;
   const bool keeps_neighbours = term.is(Kind::kLinear) || term.is(Prim::kMin) ||
                                 term.is(Prim::kMax) || term.is(Prim::kMul) ||
                                 term.is(Prim::kSelect) || term.is(Kind::kAfter);

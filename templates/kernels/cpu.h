@@ -10,8 +10,9 @@ typedef int og_bool;
 #define OG_INF ((og_real)__builtin_inff())
 #define OG_NAN ((og_real)__builtin_nanf(""))
 
-// Every glibc since 2.22 has vector versions of the functions marked so.
-#if defined(__x86_64__) && defined(__gnu_linux__) && !defined(__clang__)
+// Every glibc since 2.22 has vector versions of the functions marked so. They may round
+// otherwise than the scalar ones.
+#if defined(__x86_64__) && defined(__gnu_linux__) && !defined(__clang__) && !defined(OG_SCALAR_LIBM)
 #define OG_VECTORISED __attribute__((const, simd("notinbranch")))
 #else
 #define OG_VECTORISED __attribute__((const))
@@ -21,7 +22,8 @@ OG_VECTORISED og_real OG_UNARY(exp), OG_UNARY(log), OG_UNARY(sin), OG_UNARY(cos)
     OG_LIBM(pow)(og_real, og_real);
 __attribute__((const)) og_real OG_UNARY(exp2), OG_UNARY(expm1), OG_UNARY(log2), OG_UNARY(log1p),
     OG_UNARY(tan), OG_UNARY(asin), OG_UNARY(acos), OG_UNARY(atan), OG_UNARY(sinh), OG_UNARY(cosh),
-    OG_UNARY(tanh), OG_UNARY(erf), OG_LIBM(atan2)(og_real, og_real);
+    OG_UNARY(tanh), OG_UNARY(erf), OG_LIBM(atan2)(og_real, og_real),
+    OG_LIBM(fmod)(og_real, og_real);
 
 #if defined(__FMA__) || defined(__aarch64__)
 #define og_fma OG_INSTRUCTION(fma)

@@ -1,6 +1,7 @@
 // The primitives that C has no operator for, with the meanings of jit/ir/primitives.cpp.
 
 #define og_abs OG_INSTRUCTION(fabs)
+#define og_copysign(size, sign) OG_INSTRUCTION(copysign)((og_real)(size), sign)
 #define og_floor OG_INSTRUCTION(floor)
 #define og_ceil OG_INSTRUCTION(ceil)
 #define og_round OG_INSTRUCTION(nearbyint)
@@ -38,8 +39,17 @@ OG_INLINE og_real og_max(og_real a, og_real b) { return og_select((a < b) | (b !
 #endif
 
 OG_INLINE og_real og_sign(og_real x) { return x > 0 ? 1 : x < 0 ? -1 : x; }
-OG_INLINE og_real og_floor_div(og_real a, og_real b) { return og_floor(a / b); }
-OG_INLINE og_real og_mod(og_real a, og_real b) { return a - b * og_floor(a / b); }
+OG_INLINE og_real og_mod(og_real a, og_real b) {
+  const og_real rest = OG_LIBM(fmod)(a, b);
+  return rest == 0 ? og_copysign(0, b) : (rest < 0) != (b < 0) ? rest + b : rest;
+}
+OG_INLINE og_real og_floor_div(og_real a, og_real b) {
+  if (b == 0) return a / b;
+  const og_real rest = OG_LIBM(fmod)(a, b);
+  const og_real quotient = (a - rest) / b - (rest != 0 && (rest < 0) != (b < 0));
+  if (quotient == 0) return og_copysign(0, a / b);
+  return og_floor(quotient) + (quotient - og_floor(quotient) > (og_real)0.5);
+}
 OG_INLINE og_real og_sigmoid(og_real x) { return 1 / (1 + og_exp(-x)); }
 OG_INLINE og_real og_softplus(og_real x) { return (x > 0 ? x : 0) + og_log1p(og_exp(-og_abs(x))); }
 
@@ -62,8 +72,14 @@ OG_INLINE float og_narrow(og_real x) {
   return og_bits_to_f32((og_f32_to_bits(nearest) - (og_abs(nearest) > og_abs(x))) | 1);
 }
 
+OG_INLINE og_i64 og_to_int(og_real x) {
+  const og_real limit = 1LL << 62;
+  const og_real above = x > -limit ? x : -limit;
+  return x != x ? -(1 << 30) : (og_i64)(above < limit ? above : limit);
+}
+
 // NaN fails the first comparison.
-OG_INLINE int og_to_int(og_real x) {
+OG_INLINE int og_to_narrow_int(og_real x) {
   const og_real limit = 1 << 30;
   const og_real above = x > -limit ? x : -limit;
   return (int)(above < limit ? above : limit);

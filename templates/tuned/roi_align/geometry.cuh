@@ -31,7 +31,7 @@ struct Axis {
     const float edge = from * scale - (kAligned ? 0.5f : 0.0f);
     const float length = (to * scale - (kAligned ? 0.5f : 0.0f)) - edge;
     const float bin_size = (kAligned ? length : og_max(length, 1.0f)) / box_bins;
-    const int samples = kSamplingRatio > 0 ? kSamplingRatio : og_to_int(og_ceil(bin_size));
+    const int samples = kSamplingRatio > 0 ? kSamplingRatio : og_to_narrow_int(og_ceil(bin_size));
     return {edge,   bin_size,  samples,
             pixels, first_bin, og_min_i32(patch_bins, box_bins - first_bin)};
   }
@@ -50,7 +50,7 @@ struct Axis {
     const float start = start_of(bin);
     int skipped = 0;
     if (kSamplingRatio == 0 && start < -1) {
-      const int before = og_to_int((-1 - start) / bin_size * samples);
+      const int before = og_to_narrow_int((-1 - start) / bin_size * samples);
       skipped = og_max_i32(og_min_i32(before, samples) - 1, 0);
     }
     const float share = 1.0f / samples;
