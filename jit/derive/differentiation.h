@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "jit/derive/activity.h"
+#include "jit/derive/hoist.h"
 #include "jit/ir/names.h"
 #include "jit/ir/op.h"
 
@@ -30,6 +31,8 @@ class Differentiation {
 
   /// The op's body. It reads no real output, and takes what it can from the others.
   [[nodiscard]] const Block& body() const { return body_; }
+  /// The same, ready to be reversed. See hoist.h.
+  Hoisted hoisted_body() { return hoist_reductions(derived_, body_, activity_, names_); }
   /// The inputs in `wrt`.
   [[nodiscard]] const std::vector<Input>& chosen() const { return chosen_; }
 
@@ -42,6 +45,7 @@ class Differentiation {
   /// Of a statement that has no stand-in.
   std::vector<Link> links(const Stmt& stmt);
 
+  std::string fresh(std::string_view wanted) { return names_.fresh(wanted); }
   const std::string& dual_name(const std::string& name);
   /// The dual of a variable or an element, as a read.
   Expr dual(const Expr& place);

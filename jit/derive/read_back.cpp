@@ -26,6 +26,15 @@ std::optional<Digest> search_of(Reduce reduce) {
                                  [&](const std::string& /*old*/) { return concat('.', ++count); }));
 }
 
+/// A search has fewer than 2^31 terms, so the index of one that counts from zero fits any output.
+bool always_fits(const Range& search) { return search.begin == integer(0); }
+
+/// The index that a search found, from an output that may have kept only its low 32 bits.
+Expr unwrapped(const Expr& stored, const Range& search) {
+  if (always_fits(search)) return stored;
+  return search.begin + Expr::apply(Prim::kBitAnd, {stored - search.begin, integer(0xffffffff)});
+}
+
 /// What one block stores, whenever it runs.
 class Stores {
  public:
@@ -51,7 +60,7 @@ class Stores {
     if (reduce == nullptr || by_search_.empty()) return;
     const auto winner = by_search_.find(search_of(*reduce));
     if (winner == by_search_.end() || winner->second.readable_from > at) return;
-    const Expr& index = winner->second.element;
+    const Expr index = unwrapped(winner->second.element, reduce->range);
     reduce->range.begin = Expr::apply(Prim::kMax, {index, reduce->range.begin});
     reduce->range.end = Expr::apply(Prim::kMin, {index + integer(1), reduce->range.end});
   }
@@ -78,16 +87,20 @@ class Stores {
 
   /// Follows a name through the lets that only repeat another.
   void note_value(const Block& block, Expr value, const Stored& stored) {
+    std::vector<std::string> names;
+    const Reduce* search = nullptr;
     while (is_place(value) && value.operands().empty() && settled_at_.contains(value.name())) {
-      by_name_.try_emplace(value.name(), stored);
+      names.push_back(value.name());
       const Stmt& origin = block[settled_at_.at(value.name())];
       const auto* reduce = std::get_if<Reduce>(&origin.node);
-      if (reduce != nullptr && gives_index(reduce->reduction)) {
-        by_search_.try_emplace(search_of(*reduce), stored);
-      }
+      if (reduce != nullptr && gives_index(reduce->reduction)) search = reduce;
       const auto* let = std::get_if<Let>(&origin.node);
-      if (let == nullptr) return;
+      if (let == nullptr) break;
       value = let->value;
+    }
+    if (search != nullptr) by_search_.try_emplace(search_of(*search), stored);
+    if (value.type() == Type::kBool || (search != nullptr && always_fits(search->range))) {
+      for (const std::string& name : names) by_name_.try_emplace(name, stored);
     }
   }
 

@@ -7,9 +7,10 @@
 
 namespace og {
 
-/// Where a block names a value and stores it with `=` in one of `given`, reads it from there. If
-/// the value is an `argmax` or an `argmin`, any other search of the block through the same terms
-/// (the `min` beside an `argmin`) is narrowed to that index.
+/// Where a block names a bool, an `argmax` or an `argmin` and stores it with `=` in one of `given`,
+/// reads it from there. Any other search of the block through the same terms (the `min` beside an
+/// `argmin`) is narrowed to that index. Other ints are computed again, since an output of 32 bits
+/// may have wrapped them.
 Block read_back(Block body, const Names& given);
 
 }  // namespace og

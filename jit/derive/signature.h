@@ -19,6 +19,8 @@ std::vector<Input> inputs_named(const Op& op, const std::vector<std::string>& na
 std::vector<Output> outputs_named(const Op& op, const std::vector<std::string>& names,
                                   std::string_view argument);
 
+Names sizes_and_attributes(const Op& op);
+
 /// The inputs, outputs, attributes and sizes.
 Names signature_names(const Op& op);
 

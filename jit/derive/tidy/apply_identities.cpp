@@ -55,7 +55,7 @@ Expr connected(const Expr& expr, bool neutral) {
   const Expr& a = expr.operand(0);
   const Expr& b = expr.operand(1);
   if (a == boolean(neutral) || b == boolean(!neutral)) return b;
-  if (b == boolean(neutral) || a == boolean(!neutral)) return a;
+  if (b == boolean(neutral) || a == boolean(!neutral) || a == b) return a;
   return expr;
 }
 
@@ -67,6 +67,25 @@ Expr multiplied(const Expr& expr) {
   if (is_number(a, -1)) return negated(b);
   if (is_number(b, -1)) return negated(a);
   return is_negative(a) && is_negative(b) ? negated(a) * negated(b) : expr;
+}
+
+/// Arithmetic on `value` where `condition` holds, without the selects that test it again.
+Expr given(const Expr& condition, const Expr& value, int depth) {
+  if (value.is(kSelect) && value.operand(0) == condition) return value.operand(1);
+  if (depth == 0 || value.type() != Type::kReal || value.kind() != Expr::Kind::kApply) return value;
+  std::vector<Expr> operands;
+  for (const Expr& operand : value.operands())
+    operands.push_back(given(condition, operand, depth - 1));
+  return value.with_operands(std::move(operands));
+}
+
+Expr selected(const Expr& condition, const Expr& if_true, const Expr& if_false) {
+  constexpr int kDeepestSlope = 3;
+  if (condition == boolean(true)) return if_true;
+  if (condition == boolean(false) || if_true == if_false) return if_false;
+  if (if_false == boolean(false)) return connected(Expr::apply(kAnd, {condition, if_true}), true);
+  if (if_true == boolean(false)) return selected(inverted(condition), if_false, if_true);
+  return select(condition, given(condition, if_true, kDeepestSlope), if_false);
 }
 
 /// The identities that hold to the last bit.
@@ -86,9 +105,7 @@ Expr exactly(const Expr& expr) {
     case kNot: return inverted(a);
     case kAnd: return connected(expr, true);
     case kOr: return connected(expr, false);
-    case kSelect:
-      if (a == boolean(true)) return expr.operand(1);
-      return a == boolean(false) || expr.operand(1) == b ? b : expr;
+    case kSelect: return selected(a, expr.operand(1), b);
     default: return expr;
   }
 }
@@ -120,7 +137,7 @@ class Simplifier {
  private:
   static Block what_remains(Stmt stmt) {
     if (const auto* write = std::get_if<Write>(&stmt.node)) {
-      if (write->value == real(0)) return {};
+      if (write->value == real(0) || write->value == boolean(false)) return {};
     } else if (auto* branch = std::get_if<If>(&stmt.node)) {
       if (branch->condition == boolean(true) ||
           digest_of(branch->then_body) == digest_of(branch->else_body)) {

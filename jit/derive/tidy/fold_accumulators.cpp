@@ -12,16 +12,22 @@ namespace {
 
 constexpr int kMostWrites = 8;
 
-/// All that a statement does, if that is to add to one real scalar.
+/// All that a statement does, if that is to add to one real or bool scalar.
 struct Addition {
   std::string target;
   Expr value;
   int writes;
 };
 
+Expr zero_of(Type type) { return type == Type::kBool ? boolean(false) : real(0); }
+
+Expr added(const Expr& a, const Expr& b) {
+  return Expr::apply(a.type() == Type::kBool ? Prim::kOr : Prim::kAdd, {a, b});
+}
+
 std::optional<Addition> addition_of(const Stmt& stmt) {
   if (const auto* write = std::get_if<Write>(&stmt.node)) {
-    if (!write->indices.empty() || write->value.type() != Type::kReal) return std::nullopt;
+    if (!write->indices.empty() || write->value.type() == Type::kInt) return std::nullopt;
     return Addition{write->target, write->value, 1};
   }
   const auto* branch = std::get_if<If>(&stmt.node);
@@ -30,9 +36,9 @@ std::optional<Addition> addition_of(const Stmt& stmt) {
   }
   const std::optional<Addition> taken = addition_of(branch->then_body.front());
   if (!taken) return std::nullopt;
-  const std::optional<Addition> other = branch->else_body.empty()
-                                            ? Addition{taken->target, real(0), 0}
-                                            : addition_of(branch->else_body.front());
+  const std::optional<Addition> other =
+      branch->else_body.empty() ? Addition{taken->target, zero_of(taken->value.type()), 0}
+                                : addition_of(branch->else_body.front());
   if (!other || other->target != taken->target) return std::nullopt;
   return Addition{taken->target, select(branch->condition, taken->value, other->value),
                   taken->writes + other->writes};
@@ -54,10 +60,11 @@ class Folder {
       const auto* acc = std::get_if<Acc>(&stmt.node);
       const std::optional<Addition> addition = addition_of(stmt);
       if (acc != nullptr && folded_.contains(acc->name)) {
-        if (writes_[acc->name] == 0) result.push_back({Let{acc->name, real(0)}, stmt.line});
+        if (writes_[acc->name] == 0)
+          result.push_back({Let{acc->name, zero_of(acc->type)}, stmt.line});
       } else if (addition && folded_.contains(addition->target)) {
         const auto [sum, is_first] = sums.try_emplace(addition->target, addition->value);
-        if (!is_first) sum->second = sum->second + addition->value;
+        if (!is_first) sum->second = added(sum->second, addition->value);
         writes_[sum->first] -= addition->writes;
         if (writes_[sum->first] == 0) result.push_back({Let{sum->first, sum->second}, stmt.line});
       } else {
@@ -79,7 +86,7 @@ class Folder {
     }
     for (const Stmt& stmt : block) {
       const auto* acc = std::get_if<Acc>(&stmt.node);
-      if (acc == nullptr || acc->type != Type::kReal || !acc->shape.empty()) continue;
+      if (acc == nullptr || acc->type == Type::kInt || !acc->shape.empty()) continue;
       const int writes = writes_[acc->name];
       if (writes == plain_writes[acc->name] && writes <= kMostWrites &&
           !exact_.contains(acc->name)) {

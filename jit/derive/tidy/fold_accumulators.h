@@ -5,8 +5,8 @@
 
 namespace og {
 
-/// Turns a real scalar accumulator into a let of the sum of its terms, if they are few, and each is
-/// written by a statement of the declaring block that does nothing else.
+/// Turns a real or bool scalar accumulator into a let of the sum of its terms, if they are few, and
+/// each is written by a statement of the declaring block that does nothing else.
 Block fold_accumulators(Block body);
 
 }  // namespace og
