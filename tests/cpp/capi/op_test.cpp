@@ -95,6 +95,15 @@ TEST_CASE("every op of the catalogue loads") {
   }
 }
 
+TEST_CASE("an op keeps the outputs that are selected, in that order") {
+  const OpHandle chamfer = owned(og_op_release, og_op_builtin, "chamfer");
+  const std::array kept = {"index_a", "dist_a"};
+  const OpHandle part = owned(og_op_release, og_op_select, chamfer.get(), kept.data(), kept.size());
+  CHECK(output_names(part) == std::vector<std::string>{"index_a", "dist_a"});
+  CHECK(output_names(owned(og_op_release, og_op_restore, og_op_recipe(part.get()))) ==
+        output_names(part));
+}
+
 TEST_CASE("a derived op comes back from its recipe and from its source") {
   const OpHandle scale = owned(og_op_release, og_op_builtin, "scale");
   const std::array only_a = {"a"};

@@ -44,6 +44,16 @@ TEST_CASE("the saved form does not change") {
   CHECK(parse_recipe(kSaved) == cube());
 }
 
+TEST_CASE("a recipe keeps the outputs that were selected, and an '=' that was once allowed") {
+  const Recipe recipe{R"(op f(x[N]) -> unused[], y[N + 1] {
+                           for i < N { if x[i] > 0 { y[i] = 1 } else { y[i + 1] = 2 } } })",
+                      "f",
+                      {{kSelect, {"y"}}}};
+  CHECK(serialize(recipe).find("\nselect 1:y\n") != std::string::npos);
+  const Tensors outputs = run(build(parse_recipe(serialize(recipe))), {tensor({2}, {-1, 1})});
+  CHECK(differences(outputs, {tensor({3}, {0, 3, 0})}) == "");
+}
+
 TEST_CASE("any bytes survive saving") {
   using namespace std::string_literals;
   const Recipe recipe{"end 1:0\n\0\r\n θ "s, "", {{kVjp, {}}, {kBatch, {"", " 1:a", "é"}}}};

@@ -88,7 +88,7 @@ TEST_CASE("a stored index is read back, not searched for again") {
   for (const char* body : {"let j = argmax(x[i] for i < N); y = x[j] ** 2; k = j",
                            "y = max(x[i] for i < N) ** 2; k = argmax(x[j] for j < N)",
                            "k = argmax(x[i] for i < N); y = x[k] ** 2",
-                           "let j = sum(x[i] > 4 for i < N); k = j; y = x[j] ** 2"}) {
+                           "let j = argmax(x[i] for 1 <= i < N); k = j; y = x[j] ** 2"}) {
     INFO(std::string_view(body));
     const Op op = read_op(concat("op f(x[N]) -> y[], k[]: int {", body, "}"));
     // The op itself would give 1, so only a derivative that believes `k` uses element 2.

@@ -188,24 +188,39 @@ bool all_sole(const Op& op) {
 
 TEST_CASE("'=' where nothing else writes the element") {
   for (const char* body :
-       {"z[i, j] = 1", "z[i, i] = 1", "y[k[0]] = 1", "for i < N { y[N - 1 - i] = 1 }",
-        "for l < n, f < M { y[l * M + f] = 1 }", "for l < n, f < 1 { y[l + f] = 1 }",
+       {"z[i, j] = 1",
+        "z[i, i] = 1",
+        "y[k[0]] = 1",
+        "for i < N { y[N - 1 - i] = 1 }",
+        "for l < n, f < M { y[l * M + f] = 1 }",
+        "for l < n, f < 1 { y[l + f] = 1 }",
         "for a < n, d < 3, f < M { let at = (a * 3 + d) * M + f; y[at] = 1 }",
         "for l < n, -n <= d <= n { y[l * (2 * n + 1) + d + n] = 1 }",
-        "for i < N, j < k[i] { z[i, j + k[i]] = 1 }", "for i < N, j < M { z[i + j, j] = 1 }",
-        "for i < n { y[2 * i] = 1; y[2 * i + 1] = 2 }", "z[i, 0] = 1; z[i, 1] = 2",
+        "for i < N, j < k[i] { z[i, j + k[i]] = 1 }",
+        "for i < N, j < M { z[i + j, j] = 1 }",
+        "for i < n { y[2 * i] = 1; y[2 * i + 1] = 2 }",
+        "z[i, 0] = 1; z[i, 1] = 2",
         "for l < n, f < M { y[2 * (l * M + f)] = 1; y[2 * (l * M + f) + 1] = 2 }",
         "for i < n { y[i] = 1 }; for j < M { y[n + j] = 2 }",
         "y[0] = 1; for 1 <= i < N { y[i] = 2 }",
         "for i < N { if x[i] > 0 { y[i] = 1 } else if x[i] < 0 { y[i] = 2 } else { y[i] = 3 } }",
-        "if s > 0 { y[i] = 1 } else { y[0] = 2 }", "for i < N { acc t; t = x[i]; y[i] = t }"}) {
+        "for i < N { if i < N - n { y[i + n] = 1 } else { y[i + n - N] = 2 } }",
+        "for i < N - 1 { if i >= n { y[i + 1] = 1 } else { y[i] = 2 } }",
+        "if s > 0 { y[i] = 1 } else { y[0] = 2 }",
+        "for i < N { acc t; t = x[i]; y[i] = t }"}) {
     INFO(body);
     CHECK(all_sole(read_op(in_op(body))));
   }
 }
 
-TEST_CASE("'=' in two branches that may meet from different iterations is not relied on") {
-  CHECK(!all_sole(read_op(in_op("for i < n { if x[i] > 0 { y[i] = 1 } else { y[i + 1] = 2 } }"))));
+TEST_CASE("'=' in two branches that may meet from different iterations") {
+  for (const char* body : {"for i < n { if x[i] > 0 { y[i] = 1 } else { y[i + 1] = 2 } }",
+                           "for i < N { if i < n { y[i + 1] = 1 } else { y[i] = 2 } }",
+                           "for i < n, j < n { if i <= j { z[i, j] = 1 } else { z[j, i] = 2 } }"}) {
+    check_refusals({{in_op(body), "in another iteration line 2 may also write", "+= ...'"}});
+    // A saved op was accepted once, and added them.
+    CHECK(!all_sole(read_op(in_op(body), {}, Origin::kRecipe)));
+  }
 }
 
 TEST_CASE("'=' where something else may write the element") {

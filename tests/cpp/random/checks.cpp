@@ -10,21 +10,38 @@
 
 namespace og::test {
 
-void for_each_program(std::uint64_t first, std::uint64_t end, const ProgramCheck& check) {
+namespace {
+
+void check_program(std::uint64_t seed, const ProgramCheck& check) {
+  const Program program = random_program(seed);
+  INFO(program.source);
+  Dice dice(~seed);
+  CHECK_NOTHROW(check(program, read_op(program.source), dice));
+}
+
+void for_each_seed(std::uint64_t first, std::uint64_t end, const SeedCheck& check) {
   for (std::uint64_t seed = first; seed < end; ++seed) {
-    const Program program = random_program(seed);
-    INFO("OPGRAFT_TEST_SEEDS=", seed, "\n", program.source);
-    Dice dice(~seed);
-    CHECK_NOTHROW(check(program, read_op(program.source), dice));
+    INFO("OPGRAFT_TEST_SEEDS=", seed);
+    check(seed);
   }
 }
 
-void for_chosen_programs(std::uint64_t usual_count, const ProgramCheck& check) {
+}  // namespace
+
+void for_chosen_seeds(std::uint64_t usual_count, const SeedCheck& check) {
   const std::string seeds = environment("OPGRAFT_TEST_SEEDS").value_or(concat("0:", usual_count));
   const std::size_t colon = seeds.find(':');
   const std::uint64_t first = std::stoull(seeds);
-  for_each_program(
+  for_each_seed(
       first, colon == std::string::npos ? first + 1 : std::stoull(seeds.substr(colon + 1)), check);
+}
+
+void for_each_program(std::uint64_t first, std::uint64_t end, const ProgramCheck& check) {
+  for_each_seed(first, end, [&](std::uint64_t seed) { check_program(seed, check); });
+}
+
+void for_chosen_programs(std::uint64_t usual_count, const ProgramCheck& check) {
+  for_chosen_seeds(usual_count, [&](std::uint64_t seed) { check_program(seed, check); });
 }
 
 std::string show_layouts(const Tensors& tensors) {

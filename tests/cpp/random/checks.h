@@ -15,11 +15,16 @@ namespace og::test {
 constexpr std::uint64_t kInterpretedSeeds = 200;
 constexpr std::uint64_t kCompiledSeeds = 48;
 
+using SeedCheck = std::function<void(std::uint64_t)>;
+
+/// For the seeds that the environment names, or else for the first `usual_count`.
+void for_chosen_seeds(std::uint64_t usual_count, const SeedCheck& check);
+
 using ProgramCheck = std::function<void(const Program&, const Op&, Dice&)>;
 
 /// Whatever `check` reports or throws is shown with the seed and the source.
 void for_each_program(std::uint64_t first, std::uint64_t end, const ProgramCheck& check);
-/// The same for the seeds that the environment names, or else for the first `usual_count`.
+/// The same for the chosen seeds.
 void for_chosen_programs(std::uint64_t usual_count, const ProgramCheck& check);
 
 std::string show_layouts(const Tensors& tensors);

@@ -82,6 +82,7 @@ void count_primitives(const Op& op, Census& census) {
       {Signature::kToInt, {kBool, kReal}},
       {Signature::kToReal, {kInt}}};
   for (const Primitive& row : primitives()) {
+    if (row.prim == Prim::kLessAtKink) continue;  // No source holds one.
     for (const Type type : last_operands.at(row.signature)) {
       census.count(concat(row.name, " of ", row.arity, ' ', name_of(type)),
                    met.contains(concat(static_cast<int>(row.prim), name_of(type))));

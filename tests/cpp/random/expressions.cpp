@@ -29,6 +29,7 @@ constexpr Patterns kKinked = {
 constexpr Patterns kGuarded = {
     "safe_root($e)", "(0 if $e <= 0.125 else log($=))", "($r if $x < 0.25 else 1 / $=)",
     "(0 if isnan($x) else $=)", "(0.5 if not isfinite($e) else $=)",
+    "root_if_positive(sqrt($e), $=)", "max(sqrt(max($e, 0)), 0.4375)",
     "(`nan|inf` if $x > 2 and isfinite($=) else $r)"};
 constexpr Patterns kExact = {
     "($e + $x)", "($x - $e)", "($e * $x)", "($c * $e + $c)", "($e / ($x + 3))", "sqrt($x + 2.5)",
@@ -41,7 +42,8 @@ constexpr Patterns kIntegers = {
     "($i // $i)", "($i % $i)", "(-(1 + $i))", "min($i, $i)", "max($i, $i)", "clamp($i, -1, $i)",
     "`abs|abs|floor`($i)", "sign($i)", "($i & 6)", "($i | 1)", "($i ^ $i)", "($i >> 1)",
     "(1 << ($i & 3))", "($i if $b else $i)", "`int($b)|($b + $b)`", "int(floor(4 * $e))",
-    "int(`floor|ceil`(4 * $e))", "int(round(3 * $e))", "int(5 * $e)"};
+    "int(`floor|ceil`(4 * $e))", "int(round(3 * $e))", "int(5 * $e)",
+    "int(`floor|ceil|round|trunc`($i % 1000 / `2|step|-3`))", "int(N * `1.5|0.29`)"};
 // These pass 32 bits, and some wrap.
 constexpr Patterns kWideIntegers = {
     "($i * 2654435761 % 7)", "(hash($i, $i) % (N + 1))", "($i * $i)", "(($i) ** `2|3`)",

@@ -28,6 +28,7 @@ constexpr std::string_view kFunctions[] = {
     "fn hash(a, b) = (a ^ b * 2_654_435_761) & 0xffffffff",
     "fn tent(at, tap) = fraction(at) if tap == 1 else 1 - fraction(at)",
     "fn fraction(x) = x - floor(x)", "fn safe_root(x) = sqrt(x) if x > .125 else 0",
+    "fn root_if_positive(root, x) { return root if x > .125 else 0 }",
     // Finite differences know nothing of stop_gradient, so its two uses cancel.
     "fn straight_through(x) = stop_gradient(x) + (x - stop_gradient(x))"};
 

@@ -5,13 +5,34 @@
 #include "jit/optimize/guards.h"
 #include "jit/runtime/size_policy.h"
 #include "jit/runtime/targets.h"
+#include "jit/support/text.h"
 #include "tests/cpp/random/arguments.h"
 #include "tests/cpp/random/checks.h"
 #include "tests/cpp/random/trial.h"
 #include "tests/cpp/support/gradient.h"
 
+#include <algorithm>
+
 namespace og::test {
 namespace {
+
+/// With one more output, whose slope by each element of the first real input is infinite.
+Op with_singular_output(Op op) {
+  const auto input = std::ranges::find(op.inputs, Type::kReal, &Input::type);
+  if (input == op.inputs.end()) return op;
+  std::vector<Expr> indices;
+  for (std::size_t axis = 0; axis < input->shape.size(); ++axis) {
+    indices.push_back(Expr::variable(concat("singular_", axis), Type::kInt));
+  }
+  const Expr element = Expr::read(input->name, Type::kReal, indices);
+  Stmt nest{Write{"singular", {}, Expr::apply(Prim::kSqrt, {element - element})}};
+  for (std::size_t axis = 0; axis < indices.size(); ++axis) {
+    nest = {For{{indices[axis].name(), integer(0), input->shape[axis]}, {nest}}};
+  }
+  op.body.push_back(nest);
+  op.outputs.push_back({.name = "singular"});
+  return op;
+}
 
 TEST_CASE("gradients agree with finite differences, to second order") {
   for_chosen_programs(kInterpretedSeeds, [](const Program& program, const Op& op, Dice& dice) {
@@ -54,6 +75,34 @@ TEST_CASE("a batch gives what its members give one at a time") {
       }
       CHECK(disagreement(actual, expected, inputs) == "");
     }
+  });
+}
+
+TEST_CASE("an output that is left out leaves no trace in the gradient") {
+  for_chosen_programs(kInterpretedSeeds, [](const Program& program, const Op& op, Dice& dice) {
+    const Program small = shrunk(program);
+    const RunOptions options{.attributes = small.attributes()};
+    const Tensors inputs = smooth_inputs(small, dice);
+    const Tensors outputs = run(op, inputs, options);
+    const std::size_t certain = dice.below(outputs.size());
+    Derivation step{Derivation::Kind::kSelect};
+    Tensors kept;
+    Tensors with_zeros;
+    Tensors cotangents;
+    for (std::size_t which = 0; which < outputs.size(); ++which) {
+      const bool keeps = which == certain || dice.chance(0.3);
+      if (keeps) step.names.push_back(op.outputs[which].name);
+      if (keeps) kept.push_back(outputs[which]);
+      if (op.outputs[which].type != Type::kReal) continue;
+      with_zeros.push_back(
+          random_tensor(outputs[which].shape(), dice.bits(), DType::kF64, 0, keeps ? 1 : 0));
+      if (keeps) cotangents.push_back(with_zeros.back());
+    }
+    const Op part = derive(with_singular_output(op), step);
+    CHECK(disagreement(run(part, inputs, options), kept, inputs) == "");
+    if (cotangents.empty() || real_input_names(op).empty()) return;
+    CHECK(disagreement(gradients(part, inputs, options, cotangents),
+                       gradients(op, inputs, options, with_zeros), inputs) == "");
   });
 }
 

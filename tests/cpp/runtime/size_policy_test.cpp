@@ -174,6 +174,16 @@ TEST_CASE("a loop over an open size is known to run") {
   CHECK_FALSE(history.call({f32({960}), f32({95})}));
 }
 
+TEST_CASE("a size that is computed through reals stays open") {
+  for (const std::string_view size :
+       {"int(T * 1.5)", "int(ceil(T / 2))", "int(round(T / 1.1 + 1))", "int(4 * sqrt(T))"}) {
+    INFO(size);
+    History history(read_op(concat("op f(x[T]) -> y[", size, "] { y[i] = x[i] ?? 0 }")));
+    for (Int length = 100; length < 200; ++length) history.call({f32({length})});
+    CHECK(history.compiles() <= 3);
+  }
+}
+
 TEST_CASE("attributes and short inner loops are compiled in for sixteen values") {
   History offsets(
       read_op("op offset(x[N]; by = 0, gain = 1) -> y like x { y[n] = x[n] * gain + by }"));

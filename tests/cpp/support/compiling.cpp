@@ -24,7 +24,7 @@ std::vector<OpenSize> ranges_around(const Op& op, const std::vector<Call>& calls
   Dice dice(seed);
   std::vector<OpenSize> open;
   for (const auto& [name, place, value] : sizes_of(op, calls[0])) {
-    if (value == 0 || std::abs(value) > kIntLimit / 8) continue;
+    if (value == 0 || std::abs(value) > (1 << 27)) continue;
     std::int64_t least = std::abs(value);
     std::int64_t divisor = std::gcd(value, 4);
     for (const Call& call : calls) {

@@ -69,7 +69,7 @@ OG_LIBM(log, OG_ONE) OG_LIBM(log2, OG_ONE) OG_LIBM(log1p, OG_ONE)
 OG_LIBM(sin, OG_ONE) OG_LIBM(cos, OG_ONE) OG_LIBM(tan, OG_ONE)
 OG_LIBM(asin, OG_ONE) OG_LIBM(acos, OG_ONE) OG_LIBM(atan, OG_ONE)
 OG_LIBM(sinh, OG_ONE) OG_LIBM(cosh, OG_ONE) OG_LIBM(tanh, OG_ONE)
-OG_LIBM(atan2, OG_TWO) OG_LIBM(pow, OG_TWO) OG_LIBM(copysign, OG_TWO)
+OG_LIBM(atan2, OG_TWO) OG_LIBM(pow, OG_TWO) OG_LIBM(copysign, OG_TWO) OG_LIBM(fmod, OG_TWO)
 OG_LIBM(fmin, OG_TWO) OG_LIBM(fmax, OG_TWO) OG_LIBM(fma, OG_THREE)
 #undef OG_LIBM
 #undef OG_ONE

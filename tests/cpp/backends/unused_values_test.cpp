@@ -1,0 +1,74 @@
+// A value that goes unused puts no NaN into a gradient, wherever it was named.
+#include <limits>
+
+#include "jit/derive/select.h"
+#include "jit/derive/vjp.h"
+#include "jit/lang/read.h"
+#include "jit/support/text.h"
+#include "tests/cpp/support/checks.h"
+#include "tests/cpp/support/gradient.h"
+
+namespace og::test {
+namespace {
+
+using Values = std::vector<double>;
+
+void check_gradient(std::string_view body, const Values& x, const Values& expected) {
+  INFO(body);
+  const Op op = read_op(concat("fn positive(v, t) { return v if t > 0 else 0 }\n",
+                               "op f(x[N]) -> y[] {\n", body, "\n}"));
+  on_every_backend([&](const RunOptions& options) {
+    CHECK(difference(gradients(op, {tensor({std::ssize(x)}, x)}, options)[0], expected) == "");
+  });
+}
+
+TEST_CASE("a guard keeps out a singularity that was named before it") {
+  const Values x{0, -1, 4};
+  const Values slopes{0, 0, 0.25};
+  check_gradient("for i < N { let r = sqrt(x[i]); if x[i] > 0 { y += r } }", x, slopes);
+  check_gradient("y = sum(positive(sqrt(x[i]), x[i]) for i < N)", x, slopes);
+  check_gradient("let r[i < N] = sqrt(x[i]); y = sum(r[i] for i < N if x[i] > 0)", x, slopes);
+  check_gradient("let r[i < N] = sqrt(x[i]); y = r[2]", x, slopes);
+  check_gradient("for i < N { let r = sqrt(x[i]); y += sum(r for k < int(x[i])) / 4 }", x, slopes);
+  check_gradient("let s = sum(log(x[i]) for i < N); y = s if x[0] > 0 else x[2]", x, {0, 0, 1});
+}
+
+TEST_CASE("the side of a max that loses has no slope") {
+  check_gradient("y = sum(max(sqrt(x[i]), 0.5) for i < N)", {0, 4}, {0, 0.25});
+  check_gradient("let r[i < N] = sqrt(x[i]); y = max(r[i] for i < N)", {0, 4}, {0, 0.25});
+}
+
+TEST_CASE("a missing value that is masked later does not reach the weights") {
+  check_gradient("for 0 < i < N { let v = x[0] * x[i]; y += 0 if isnan(x[i]) else v }",
+                 {2, std::numeric_limits<double>::quiet_NaN(), 3}, {3, 0, 2});
+}
+
+TEST_CASE("a cotangent of zero is still differentiated") {
+  const Op op = read_op("op f(x[]) -> y[] { let r = x ** 3; y = r if x > 0 else 0 }");
+  const Tensors slopes = gradients(vjp(op, {"x"}), {filled({}, 2), filled({}, 0)});
+  CHECK(difference(slopes[1], {12}) == "");
+}
+
+TEST_CASE("an output that is left out has no part in the gradient") {
+  const Op two =
+      read_op("op two(x[N]) -> sq[N], root[N] { sq[i] = x[i] ** 2; root[i] = sqrt(sq[i]) }");
+  on_every_backend([&](const RunOptions& options) {
+    CHECK(difference(gradients(select_outputs(two, {"sq"}), {tensor({2}, {0, 2})}, options)[0],
+                     {0, 4}) == "");
+    CHECK(difference(run(select_outputs(two, {"root"}), {tensor({2}, {0, -2})}, options)[0],
+                     {0, 2}) == "");
+  });
+  CHECK(thrown<ArgumentError>([&] { select_outputs(two, {"x"}); }) ==
+        "select of two: outputs names 'x', which is not an output; the outputs are sq, root");
+}
+
+TEST_CASE("a reduction that is reversed outside its loops keeps to its guards") {
+  check_gradient(
+      "for i < N { if x[i] > 5 { y += x[i] * sum(x[k + N] for k < N) } else { y += x[i] } }",
+      {1, 2}, {1, 1});
+  check_gradient("for i < N - 2 { let last = x[N]; y += sum(x[k] * last for k < N) }", {1, 2},
+                 {0, 0});
+}
+
+}  // namespace
+}  // namespace og::test
