@@ -31,7 +31,8 @@ class Context {
   /// nothing is run.
   virtual void run(const Executable& executable, const Buffers& buffers, void* stream) const = 0;
 
-  /// Waits for the whole device, then throws a pending RangeError.
+  /// Waits for the device, then throws a pending RangeError. Of the CUDA contexts that are neither
+  /// primary nor green, it waits only for the current one.
   virtual void synchronize() const = 0;
 
   /// `bytes` is not 0.

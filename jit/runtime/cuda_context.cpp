@@ -18,14 +18,26 @@ namespace {
 
 using Handle = CudaDriver::Handle;
 
-/// Makes a context current for a while. The thread may have none, or another GPU's.
+struct Gpu {
+  int device = 0;
+  Handle primary_context = nullptr;
+};
+
+/// Which of a GPU's contexts a call needs.
+enum class Needs : std::uint8_t { kAnyContext, kPrimaryContext };
+
+/// Makes the GPU's primary context current for a while, unless the thread's own will do. The thread
+/// may have none, another GPU's, or one that has been destroyed.
 class CurrentContext {
  public:
-  CurrentContext(const CudaDriver& driver, Handle context) : driver_(driver) {
+  CurrentContext(const CudaDriver& driver, const Gpu& gpu, Needs needs) : driver_(driver) {
     Handle current = nullptr;
     driver.check(driver.ctx_get_current(&current), "use the GPU");
-    pushed_ = current != context;
-    if (pushed_) driver.check(driver.ctx_push_current(context), "use the GPU");
+    if (current == gpu.primary_context) return;
+    is_primary_ = needs == Needs::kPrimaryContext || current == nullptr || !is_on(gpu);
+    if (!is_primary_) return;
+    driver.check(driver.ctx_push_current(gpu.primary_context), "use the GPU");
+    pushed_ = true;
   }
   CurrentContext(const CurrentContext&) = delete;
   CurrentContext& operator=(const CurrentContext&) = delete;
@@ -34,17 +46,25 @@ class CurrentContext {
     if (pushed_) driver_.ctx_pop_current(&popped);
   }
 
+  [[nodiscard]] bool is_primary() const { return is_primary_; }
+
  private:
+  [[nodiscard]] bool is_on(const Gpu& gpu) const {
+    int device = 0;
+    return driver_.ctx_get_device(&device) == CudaDriver::kSuccess && device == gpu.device;
+  }
+
   const CudaDriver& driver_;
-  bool pushed_;
+  bool is_primary_ = true;
+  bool pushed_ = false;
 };
 
 /// For calls that belong to no stream, such as loading code. Without it, making one while any
 /// thread captures a graph would ruin that graph.
 class OutsideCapture {
  public:
-  OutsideCapture(const CudaDriver& driver, Handle context)
-      : driver_(driver), current_(driver, context) {
+  OutsideCapture(const CudaDriver& driver, const Gpu& gpu, Needs needs)
+      : driver_(driver), current_(driver, gpu, needs) {
     driver.thread_exchange_stream_capture_mode(&mode_);
   }
   OutsideCapture(const OutsideCapture&) = delete;
@@ -57,26 +77,32 @@ class OutsideCapture {
   int mode_ = CudaDriver::kCaptureModeRelaxed;
 };
 
+/// The driver calls this a library. It loads the code into each context that launches it.
 class CudaModule final : public Module {
  public:
-  CudaModule(const CudaDriver& driver, Handle context, const Binary& binary,
+  CudaModule(const CudaDriver& driver, const Gpu& gpu, const Binary& binary,
              std::vector<AccessSite> sites)
-      : Module(std::move(sites)), driver_(driver), context_(context) {
-    const OutsideCapture scope(driver, context);
-    driver.check(driver.module_load_data(&module_, binary.code.c_str()), "load kernels on the GPU");
+      : Module(std::move(sites)), driver_(driver), gpu_(gpu) {
+    const OutsideCapture scope(driver, gpu, Needs::kAnyContext);
+    driver.check(driver.library_load_data(&library_, binary.code.c_str(), nullptr, nullptr, 0,
+                                          nullptr, nullptr, 0),
+                 "load kernels on the GPU");
   }
 
   [[nodiscard]] void* kernel(const std::string& name) const override {
-    const OutsideCapture scope(driver_, context_);  // The driver may load a kernel only now.
-    Handle function = nullptr;
-    driver_.check(driver_.module_get_function(&function, module_, name.c_str()), "find a kernel");
-    return function;
+    const OutsideCapture scope(driver_, gpu_, Needs::kAnyContext);
+    Handle kernel = nullptr;
+    driver_.check(driver_.library_get_kernel(&kernel, library_, name.c_str()), "find a kernel");
+    // Loading may wait for the GPU, or fail, and is better done by the plan than by its first run.
+    Handle loaded = nullptr;
+    driver_.check(driver_.kernel_get_function(&loaded, kernel), "load kernels on the GPU");
+    return kernel;
   }
 
  private:
   const CudaDriver& driver_;
-  Handle context_;
-  Handle module_ = nullptr;
+  Gpu gpu_;
+  Handle library_ = nullptr;
 };
 
 class CudaQueue final : public Queue {
@@ -130,13 +156,13 @@ class CudaContext final : public Context {
     if (const int count = count_devices(driver); index < 0 || index >= count) {
       throw ArgumentError(concat("there is no GPU with index ", index, ": the driver has ", count));
     }
-    int device = 0;
-    driver.check(driver.device_get(&device, index), "find the GPU");
-    target_ = target_of(driver, device);
+    driver.check(driver.device_get(&gpu_.device, index), "find the GPU");
+    target_ = target_of(driver, gpu_.device);
     driver.check(driver.driver_get_version(&driver_version_), "ask the driver's version");
-    driver.check(driver.device_primary_ctx_retain(&context_, device), "open the GPU");
+    driver.check(driver.device_primary_ctx_retain(&gpu_.primary_context, gpu_.device),
+                 "open the GPU");
 
-    const OutsideCapture scope(driver, context_);
+    const OutsideCapture scope(driver, gpu_, Needs::kPrimaryContext);
     void* memory = nullptr;
     const unsigned flags = CudaDriver::kHostAllocPortable | CudaDriver::kHostAllocDeviceMap;
     driver.check(driver.mem_host_alloc(&memory, sizeof(FaultRecord), flags), "map host memory");
@@ -147,7 +173,7 @@ class CudaContext final : public Context {
   [[nodiscard]] const Target& target() const override { return target_; }
 
   void run(const Executable& executable, const Buffers& buffers, void* stream) const override {
-    const CurrentContext current(driver_, context_);
+    const CurrentContext current(driver_, gpu_, Needs::kAnyContext);
     // Reporting waits for the GPU, which a capture forbids, so there the error stays pending.
     if (has_fault() && !is_capturing(stream)) synchronize();
     CudaQueue queue(driver_, stream);
@@ -159,9 +185,13 @@ class CudaContext final : public Context {
   }
 
   void synchronize() const override {
-    const CurrentContext current(driver_, context_);
     // The record is reset only after this, or the kernel at fault could report a second time.
-    driver_.check(driver_.ctx_synchronize(), "wait for the GPU");
+    // Waiting for the primary context waits for every green context too, but for no other.
+    for (const Needs needs : {Needs::kAnyContext, Needs::kPrimaryContext}) {
+      const CurrentContext current(driver_, gpu_, needs);
+      driver_.check(driver_.ctx_synchronize(), "wait for the GPU");
+      if (current.is_primary()) break;
+    }
     const std::scoped_lock lock(mutex_);
     if (!has_fault()) return;
     const FaultRecord fault = *fault_;
@@ -171,7 +201,7 @@ class CudaContext final : public Context {
   }
 
   [[nodiscard]] void* allocate(std::size_t bytes) const override {
-    const OutsideCapture scope(driver_, context_);
+    const OutsideCapture scope(driver_, gpu_, Needs::kPrimaryContext);
     CudaDriver::Address address = 0;
     driver_.check(driver_.mem_alloc(&address, bytes),
                   concat("allocate ", bytes, " bytes of GPU memory").c_str());
@@ -179,12 +209,12 @@ class CudaContext final : public Context {
   }
 
   void release(void* memory) const override {
-    const OutsideCapture scope(driver_, context_);
+    const OutsideCapture scope(driver_, gpu_, Needs::kPrimaryContext);
     driver_.check(driver_.mem_free(address_of(memory)), "free GPU memory");
   }
 
   void copy(void* to, const void* from, std::size_t bytes, void* stream) const override {
-    const CurrentContext current(driver_, context_);
+    const CurrentContext current(driver_, gpu_, Needs::kAnyContext);
     if (is_capturing(stream)) {
       throw ArgumentError("a graph cannot capture og_memory_copy or the reference back end");
     }
@@ -198,7 +228,7 @@ class CudaContext final : public Context {
       const Variant& variant) const override {
     const Binary binary =
         compile_cuda(variant.source, target_.architecture, driver_version_ / 1000);
-    auto module = std::make_shared<const CudaModule>(driver_, context_, binary, variant.sites);
+    auto module = std::make_shared<const CudaModule>(driver_, gpu_, binary, variant.sites);
     const std::scoped_lock lock(mutex_);
     return modules_.emplace_back(std::move(module));
   }
@@ -221,7 +251,7 @@ class CudaContext final : public Context {
   const bool waits_after_each_run_ = environment_flag("OPGRAFT_SYNC");
   int driver_version_ = 0;  // 12040 for CUDA 12.4.
   Target target_;
-  Handle context_ = nullptr;
+  Gpu gpu_;
   FaultRecord* fault_ = nullptr;  // In host memory, so that looking at it never waits.
   CudaDriver::Address fault_address_ = 0;
 

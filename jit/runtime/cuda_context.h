@@ -1,4 +1,9 @@
-// A GPU, through the primary context that the CUDA runtime and the frameworks use too.
+// A GPU. Work goes to the calling thread's current CUDA context if that is on this GPU, because
+// each context has a default stream of its own, and the caller's other work is on that one.
+// Otherwise it goes to the primary context, which the CUDA runtime and the frameworks use too.
+//
+// The caller may destroy its context at any time, and the driver may give the handle to another. So
+// no such handle is kept: kernels belong to no context, and memory belongs to the primary one.
 #pragma once
 
 #include <memory>

@@ -40,11 +40,13 @@ CudaDriver::CudaDriver(GetProcAddress get_proc_address) {
   bind(device_get_attribute, "cuDeviceGetAttribute");
   bind(device_primary_ctx_retain, "cuDevicePrimaryCtxRetain");
   bind(ctx_get_current, "cuCtxGetCurrent");
+  bind(ctx_get_device, "cuCtxGetDevice");
   bind(ctx_push_current, "cuCtxPushCurrent");
   bind(ctx_pop_current, "cuCtxPopCurrent");
   bind(ctx_synchronize, "cuCtxSynchronize");
-  bind(module_load_data, "cuModuleLoadData");
-  bind(module_get_function, "cuModuleGetFunction");
+  bind(library_load_data, "cuLibraryLoadData");
+  bind(library_get_kernel, "cuLibraryGetKernel");
+  bind(kernel_get_function, "cuKernelGetFunction");
   bind(launch_kernel, "cuLaunchKernel");
   bind(mem_alloc, "cuMemAlloc");
   bind(mem_free, "cuMemFree");

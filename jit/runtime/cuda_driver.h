@@ -9,7 +9,7 @@ namespace og {
 
 struct CudaDriver {
   using Result = int;
-  using Handle = void*;  // A context, module, function or stream.
+  using Handle = void*;  // A context, library, kernel, function or stream.
   using Address = std::uint64_t;
   using GetProcAddress = Result (*)(const char* name, void** function, int version,
                                     std::uint64_t flags, int* status);
@@ -51,12 +51,16 @@ struct CudaDriver {
   Result (*device_get_attribute)(int* value, int attribute, int device);
   Result (*device_primary_ctx_retain)(Handle* context, int device);
   Result (*ctx_get_current)(Handle*);
+  Result (*ctx_get_device)(int* device);
   Result (*ctx_push_current)(Handle);
   Result (*ctx_pop_current)(Handle*);
   Result (*ctx_synchronize)();
-  Result (*module_load_data)(Handle* module, const void* image);
-  Result (*module_get_function)(Handle* function, Handle module, const char* name);
-  Result (*launch_kernel)(Handle function, unsigned blocks_x, unsigned blocks_y, unsigned blocks_z,
+  Result (*library_load_data)(Handle* library, const void* code, int* jit_options,
+                              void** jit_values, unsigned jit_count, int* options, void** values,
+                              unsigned count);
+  Result (*library_get_kernel)(Handle* kernel, Handle library, const char* name);
+  Result (*kernel_get_function)(Handle* function, Handle kernel);
+  Result (*launch_kernel)(Handle kernel, unsigned blocks_x, unsigned blocks_y, unsigned blocks_z,
                           unsigned threads_x, unsigned threads_y, unsigned threads_z,
                           unsigned shared_bytes, Handle stream, void** arguments, void** extra);
   Result (*mem_alloc)(Address*, std::size_t bytes);

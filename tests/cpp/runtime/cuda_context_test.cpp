@@ -15,6 +15,7 @@ namespace og::test {
 namespace {
 
 using Calls = std::vector<std::string>;
+using Contexts = std::vector<void*>;
 
 struct FakeGpu : FakeDriver {
   FreshCache cache;
@@ -57,13 +58,17 @@ TEST_CASE("a driver's error is told in its own words") {
 
 TEST_CASE_FIXTURE(FakeGpu, "a run only queues work, and leaves the current context alone") {
   if (!has_nvrtc()) return;
-  int other_context = 0;
+  CudaContext of_another_gpu{.device = 1};
+  CudaContext destroyed{.is_destroyed = true};
   SUBCASE("none is current") {}
-  SUBCASE("another is current") { context_stack.push_back(&other_context); }
+  SUBCASE("the primary one is current") { context_stack.push_back(&primary); }
+  SUBCASE("another GPU's is current") { context_stack.push_back(&of_another_gpu); }
+  SUBCASE("a destroyed one is current") { context_stack.push_back(&destroyed); }
   const std::vector<void*> before = context_stack;
   run();
   CHECK(context_stack == before);
   REQUIRE(calls == Calls{"clear", "launch", "launch"});
+  CHECK(contexts == Contexts(3, &primary));
   const auto& [kernel, blocks, threads, on_stream, arguments] = launches[1];
   CHECK(kernel == "add");
   CHECK(blocks == 4);
@@ -71,6 +76,51 @@ TEST_CASE_FIXTURE(FakeGpu, "a run only queues work, and leaves the current conte
   CHECK(on_stream == &stream);
   CHECK(arguments == std::vector<std::uint64_t>{0x400 + kGatherScratchOffset,
                                                 std::bit_cast<std::uint64_t>(1.5), 0x300});
+}
+
+TEST_CASE_FIXTURE(FakeGpu, "work goes to the current context if that is on the GPU") {
+  if (!has_nvrtc()) return;
+  const Executable loaded = gather(*context, 3, 4);
+  CudaContext green;
+  context_stack.push_back(&green);
+  SUBCASE("queued") {}
+  SUBCASE("captured") { capturing = true; }
+  run(loaded);
+  CHECK(contexts == Contexts(3, &green));
+  CHECK(context_stack == Contexts{&green});
+}
+
+TEST_CASE_FIXTURE(FakeGpu, "a copy and a wait follow the work of the current context") {
+  CudaContext own;
+  context_stack.push_back(&own);
+  int copied = 0;
+  context->copy(&copied, &stream, sizeof copied, nullptr);
+  context->synchronize();
+  CHECK(calls == Calls{"copy", "wait for stream", "wait for device", "wait for device"});
+  CHECK(contexts == Contexts{&own, &own, &own, &primary});
+  CHECK(context_stack == Contexts{&own});
+}
+
+TEST_CASE_FIXTURE(FakeGpu, "kernels, memory and faults outlive the context of their first use") {
+  if (!has_nvrtc()) return;
+  CudaContext reused;
+  context_stack.push_back(&reused);
+  owners.clear();
+  context = make_cuda_context(driver, 0);
+  context->release(context->allocate(8));
+  CHECK(owners == Contexts(2, &primary));
+  const Executable loaded = gather(*context, 3, 4);
+  run(loaded);
+
+  // The driver gives the same handle to a new context, which may be on any GPU.
+  for (const int device : {1, 0}) {
+    reused = {.device = device};
+    run(loaded);
+    CHECK(contexts.back() == (device == 0 ? &reused : &primary));
+  }
+  report_fault();
+  reused.is_destroyed = true;
+  CHECK_FAILS(context->synchronize(), RangeError, "index 9");
 }
 
 TEST_CASE_FIXTURE(FakeGpu, "a fault is raised once, by the next run or wait") {

@@ -52,11 +52,13 @@ TEST_CASE("the driver's functions") {
   CHECK_DRIVER(device_get_attribute, cuDeviceGetAttribute_v2000);
   CHECK_DRIVER(device_primary_ctx_retain, cuDevicePrimaryCtxRetain_v7000);
   CHECK_DRIVER(ctx_get_current, cuCtxGetCurrent_v4000);
+  CHECK_DRIVER(ctx_get_device, cuCtxGetDevice_v2000);
   CHECK_DRIVER(ctx_push_current, cuCtxPushCurrent_v4000);
   CHECK_DRIVER(ctx_pop_current, cuCtxPopCurrent_v4000);
   CHECK_DRIVER(ctx_synchronize, cuCtxSynchronize_v2000);
-  CHECK_DRIVER(module_load_data, cuModuleLoadData_v2000);
-  CHECK_DRIVER(module_get_function, cuModuleGetFunction_v2000);
+  CHECK_DRIVER(library_load_data, cuLibraryLoadData_v12000);
+  CHECK_DRIVER(library_get_kernel, cuLibraryGetKernel_v12000);
+  CHECK_DRIVER(kernel_get_function, cuKernelGetFunction_v12000);
   CHECK_DRIVER(launch_kernel, cuLaunchKernel_v4000);
   CHECK_DRIVER(mem_alloc, cuMemAlloc_v3020);
   CHECK_DRIVER(mem_free, cuMemFree_v3020);

@@ -13,16 +13,30 @@ namespace {
 using Address = CudaDriver::Address;
 
 constexpr int kInvalidContext = 201;
+constexpr int kContextIsDestroyed = 709;
 constexpr int kCaptureUnsupported = 900;
 
 FakeDriver* fake = nullptr;
+/// A launch of it is refused, as the real driver's would be in any other context.
+int function_of_one_context = 0;
 
-void* primary_context() { return &fake; }
+FakeDriver::CudaContext* current_context() {
+  if (fake->context_stack.empty()) return nullptr;
+  return static_cast<FakeDriver::CudaContext*>(fake->context_stack.back());
+}
+
+int get_device(int* device) {
+  const FakeDriver::CudaContext* context = current_context();
+  if (context == nullptr) return kInvalidContext;
+  if (context->is_destroyed) return kContextIsDestroyed;
+  *device = context->device;
+  return 0;
+}
 
 int in_context() {
-  const bool current =
-      !fake->context_stack.empty() && fake->context_stack.back() == primary_context();
-  return current ? 0 : kInvalidContext;
+  int device = -1;
+  get_device(&device);
+  return device == 0 ? 0 : kInvalidContext;
 }
 
 int outside_capture() {
@@ -30,8 +44,16 @@ int outside_capture() {
   return refused ? kCaptureUnsupported : in_context();
 }
 
+int allocation() {
+  fake->owners.push_back(current_context());
+  return outside_capture();
+}
+
+int load() { return fake->is_full ? CudaDriver::kOutOfMemory : outside_capture(); }
+
 int work(const char* name) {
   fake->calls.emplace_back(name);
+  fake->contexts.push_back(current_context());
   return in_context();
 }
 
@@ -43,20 +65,21 @@ int give(T* result, Value value, int status = 0) {
   return status;
 }
 
-int launch(void* function, unsigned blocks, unsigned /*y*/, unsigned /*z*/, unsigned threads,
+int launch(void* kernel, unsigned blocks, unsigned /*y*/, unsigned /*z*/, unsigned threads,
            unsigned /*y*/, unsigned /*z*/, unsigned /*shared*/, void* stream, void** arguments,
            void** /*extra*/) {
   if (fake->is_full) return CudaDriver::kOutOfMemory;
-  const auto& [name, count] = *static_cast<const std::pair<const std::string, int>*>(function);
+  if (kernel == &function_of_one_context) return kInvalidContext;
+  const auto& [name, count] = *static_cast<const std::pair<const std::string, int>*>(kernel);
   auto& made = fake->launches.emplace_back(FakeDriver::Launch{name, blocks, threads, stream});
   for (int i = 0; i < count; ++i)
     made.arguments.push_back(*static_cast<std::uint64_t*>(arguments[i]));
   return work("launch");
 }
 
-int get_function(void** function, void* /*module*/, const char* name) {
+int get_kernel(void** kernel, void* /*library*/, const char* name) {
   static std::map<std::string, int> argument_counts = {{"gather", 6}, {"add", 3}};
-  return give(function, &*argument_counts.find(name), outside_capture());
+  return give(kernel, &*argument_counts.find(name), outside_capture());
 }
 
 int get_attribute(int* value, int attribute, int /*device*/) {
@@ -86,10 +109,9 @@ int get_proc_address(const char* name, void** function, int, std::uint64_t, int*
       {"cuDeviceGet", entry([](int* device, int index) { return give(device, index); })},
       {"cuDeviceGetAttribute", entry(get_attribute)},
       {"cuDevicePrimaryCtxRetain",
-       entry([](void** context, int) { return give(context, primary_context()); })},
-      {"cuCtxGetCurrent", entry([](void** context) {
-         return give(context, fake->context_stack.empty() ? nullptr : fake->context_stack.back());
-       })},
+       entry([](void** context, int) { return give(context, &fake->primary); })},
+      {"cuCtxGetCurrent", entry([](void** context) { return give(context, current_context()); })},
+      {"cuCtxGetDevice", entry(get_device)},
       {"cuCtxPushCurrent", entry([](void* context) {
          fake->context_stack.push_back(context);
          return 0;
@@ -99,20 +121,22 @@ int get_proc_address(const char* name, void** function, int, std::uint64_t, int*
          return 0;
        })},
       {"cuCtxSynchronize", entry([] { return wait("wait for device"); })},
-      {"cuModuleLoadData", entry([](void** module, const void*) {
-         return give(module, fake, fake->is_full ? CudaDriver::kOutOfMemory : outside_capture());
+      {"cuLibraryLoadData", entry([](void** library, const void*, int*, void**, unsigned, int*,
+                                     void**, unsigned) { return give(library, fake, load()); })},
+      {"cuLibraryGetKernel", entry(get_kernel)},
+      {"cuKernelGetFunction", entry([](void** function, void*) {
+         return give(function, &function_of_one_context, load());
        })},
-      {"cuModuleGetFunction", entry(get_function)},
       {"cuLaunchKernel", entry(launch)},
       {"cuMemAlloc", entry([](Address* address, std::size_t bytes) {
-         return give(address, address_of(std::malloc(bytes)), outside_capture());
+         return give(address, address_of(std::malloc(bytes)), allocation());
        })},
       {"cuMemFree", entry([](Address address) {
          std::free(reinterpret_cast<void*>(address));
          return outside_capture();
        })},
       {"cuMemHostAlloc", entry([](void** memory, std::size_t, unsigned) {
-         return give(memory, fake->mapped_memory, outside_capture());
+         return give(memory, fake->mapped_memory, allocation());
        })},
       {"cuMemHostGetDevicePointer", entry([](Address* address, void* host, unsigned) {
          return give(address, address_of(host), in_context());
