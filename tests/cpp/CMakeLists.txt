@@ -10,6 +10,13 @@ add_library(test_support STATIC main.cpp ${support_sources})
 target_link_libraries(test_support PUBLIC opgraft_jit emulator doctest::doctest)
 precompile_headers(test_support)
 
+# CTest hides what a program that passes has printed, so it lists the skipped tests at its end.
+set(skips ${CMAKE_CURRENT_BINARY_DIR}/skipped.txt)
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/CTestCustom.cmake CONTENT [[
+file(WRITE "@skips@" "")
+set(CTEST_CUSTOM_POST_TEST "cat \"@skips@\"")
+]] @ONLY)
+
 # One program for each folder of tests.
 file(GLOB_RECURSE test_sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *_test.cpp)
 foreach(source IN LISTS test_sources)
@@ -26,7 +33,8 @@ foreach(source IN LISTS test_sources)
     add_test(NAME ${suite} COMMAND test_${suite})
     # Thousands of throwaway kernels would push the user's own out of their cache.
     set_tests_properties(${suite} PROPERTIES
-      ENVIRONMENT OPGRAFT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernel_cache)
+      ENVIRONMENT
+      "OPGRAFT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernel_cache;OPGRAFT_TEST_SKIPS=${skips}")
   endif()
   target_sources(test_${suite} PRIVATE ${source})
 endforeach()

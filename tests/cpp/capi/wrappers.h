@@ -9,6 +9,7 @@
 
 #include "capi/opgraft.h"
 #include "tests/cpp/runtime/sandbox.h"
+#include "tests/cpp/support/skip.h"
 
 #define REQUIRE_OK(call) REQUIRE_MESSAGE((call) == OG_OK, std::string(og_last_error()))
 
@@ -140,9 +141,9 @@ class Machine {
   std::vector<std::shared_ptr<void>> memory_;
 };
 
-/// Says why the test is skipped, if not.
+/// If not, the test is skipped.
 inline bool has_device(og_device device) {
-  if (og_device_count(device) == 0) MESSAGE("skipped: there is no GPU");
+  if (og_device_count(device) == 0) skip("there is no GPU");
   return og_device_count(device) > 0;
 }
 

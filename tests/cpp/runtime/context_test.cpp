@@ -18,7 +18,7 @@ struct Cpu {
 struct Gpu {
   static const Context* context() {
     if (cuda_device_count() > 0) return &cuda_context(0);
-    MESSAGE("skipped: there is no GPU");
+    skip("there is no GPU");
     return nullptr;
   }
 };

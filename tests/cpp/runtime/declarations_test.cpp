@@ -115,6 +115,8 @@ TEST_CASE("NVRTC's functions") {
 
 #else
 
-TEST_CASE("the declarations of CUDA") { MESSAGE("skipped: there are no CUDA toolkit headers"); }
+#include "tests/cpp/support/skip.h"
+
+TEST_CASE("the declarations of CUDA") { og::test::skip("there are no CUDA toolkit headers"); }
 
 #endif

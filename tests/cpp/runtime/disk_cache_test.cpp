@@ -161,7 +161,7 @@ TEST_CASE_FIXTURE(Cache, "nothing is loaded from another user's entry or folder"
   cache.store(key(1), binary('a'));
   cache.store(key(2), binary('b'));
   if (geteuid() == kNobody || chown(path_of(1).c_str(), kNobody, -1) != 0) {
-    MESSAGE("skipped: only root can give a file away");
+    skip("only root can give a file away");
     return;
   }
   CHECK(!cache.find(key(1)));

@@ -42,7 +42,7 @@ struct MountedCache : FreshCache {
   void on_mount(unsigned long flags, const Body& body) const {
     const auto prepare = [&] { return enter_own_mounts() && mount_with(flags); };
     if (status_of(start_child([&] { _exit(prepare() ? 0 : 1); })) != 0) {
-      MESSAGE("skipped: this system allows no private mounts");
+      skip("this system allows no private mounts");
       return;
     }
     in_child([&] {

@@ -12,6 +12,7 @@
 #include "jit/runtime/environment.h"
 #include "jit/runtime/files.h"
 #include "jit/runtime/nvrtc.h"
+#include "tests/cpp/support/skip.h"
 
 namespace og::test {
 
@@ -37,10 +38,10 @@ struct FreshCache {
   ScopedVariable variable{"OPGRAFT_CACHE_DIR", folder.path()};
 };
 
-/// Says why the test is skipped, if not.
+/// If not, the test is skipped.
 inline bool has_nvrtc() {
   const auto reason = missing_nvrtc(90);
-  if (reason) MESSAGE("skipped: ", *reason);
+  if (reason) skip(*reason);
   return !reason;
 }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdio>
 #include <sstream>
 
 #include "jit/ir/signature.h"
@@ -13,6 +12,7 @@
 #include "jit/support/text.h"
 #include "tests/cpp/support/compiling.h"
 #include "tests/cpp/support/execute.h"
+#include "tests/cpp/support/skip.h"
 
 namespace og::test {
 namespace {
@@ -32,7 +32,7 @@ std::vector<Backend> read_backends() {
     backends.push_back(static_cast<Backend>(found - kNames.begin()));
   }
   if (!chosen && cuda_device_count() == 0) {
-    std::puts("skipping the cuda back end: this machine has no GPU");
+    skip_everywhere("the cuda back end", "there is no GPU");
     std::erase(backends, Backend::kCuda);
   }
   return backends;
