@@ -25,6 +25,7 @@ endif()
 
 find_package(Threads REQUIRED)
 include(cmake/precompile.cmake)
+include(cmake/source_digest.cmake)
 
 file(GLOB_RECURSE templates CONFIGURE_DEPENDS templates/*)
 set(embedded ${PROJECT_BINARY_DIR}/embedded_templates.cpp)
@@ -40,6 +41,9 @@ add_library(opgraft_jit STATIC ${jit_sources} ${embedded})
 target_include_directories(opgraft_jit PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(opgraft_jit PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 precompile_headers(opgraft_jit)
+# These decide how an external compiler is run, so they are part of the kernel cache's keys.
+define_source_digest(jit/runtime/host_compiler.cpp)
+define_source_digest(jit/runtime/nvrtc.cpp jit/runtime/ptx_hazard.cpp)
 
 add_subdirectory(capi)
 add_subdirectory(bindings/python)

@@ -1,6 +1,8 @@
 #include "jit/runtime/host_compiler.h"
 
 #include <elf.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <array>
 #include <vector>
@@ -35,8 +37,12 @@ constexpr std::array kFlags = {"-std=gnu11",
                                "-fPIC",
                                "-shared",
                                "-pipe"};
-// glibc's libm brings libmvec, the vector forms of its functions.
 constexpr const char* kLibraries = "-lm";
+constexpr std::array kCompilerNames = {"cc", "gcc", "clang"};
+/// Through these, GCC and Clang take other programs, headers, libraries or options.
+constexpr std::array kCompilerVariables = {"COMPILER_PATH",       "GCC_EXEC_PREFIX", "CPATH",
+                                           "C_INCLUDE_PATH",      "LIBRARY_PATH",    "LD_RUN_PATH",
+                                           "CCC_OVERRIDE_OPTIONS"};
 
 /// The words that start the compiler, the first a path. None if there is no compiler.
 std::vector<std::string> find_compiler() {
@@ -48,7 +54,7 @@ std::vector<std::string> find_compiler() {
     words[0] = *path;
     return words;
   }
-  for (const char* name : {"cc", "gcc", "clang"}) {
+  for (const char* name : kCompilerNames) {
     if (const auto path = find_program(name)) return {*path};
   }
   return {};
@@ -72,6 +78,44 @@ std::string processor_features() {
     }
   }
   return features;
+}
+
+/// Machines that share a cache may differ in this too, and kernels ask for its symbols by version.
+std::string libc_version() {
+  std::array<char, 64> version = {};
+#ifdef _CS_GNU_LIBC_VERSION
+  confstr(_CS_GNU_LIBC_VERSION, version.data(), version.size());
+#endif
+  return version.data();
+}
+
+/// The file that a word of CC names, as in `@options`, `-specs=file` or `-include file`.
+std::optional<std::string> file_named_by(const std::string& word) {
+  for (const std::string& path : {word, word.substr(word.find_first_of("@=") + 1)}) {
+    struct stat status = {};
+    if (stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode)) return path;
+  }
+  return std::nullopt;
+}
+
+/// All that decides the binary. OG_SOURCE_DIGEST stands for this file, with its flags.
+Digest cache_key(const std::vector<std::string>& compiler, const std::string& source) {
+  Digest key = Digest().add(OG_SOURCE_DIGEST).add(source);
+  key.add(processor_features()).add(libc_version());
+  for (const char* name : kCompilerVariables) key.add(environment(name).value_or(""));
+
+  std::vector<std::string> programs(kCompilerNames.begin(), kCompilerNames.end());
+  programs.insert(programs.end(), {"as", "ld"});
+  for (const std::string& word : compiler) {
+    key.add(word);
+    if (const auto file = file_named_by(word)) key.add(identity_of(*file));
+    programs.push_back(word.substr(word.rfind('/') + 1));
+  }
+  // What we start may be a wrapper, such as ccache, that finds the real compiler on the PATH.
+  for (const std::string& name : programs) {
+    for (const std::string& path : programs_on_path(name)) key.add(identity_of(path));
+  }
+  return key;
 }
 
 Binary run_compiler(std::vector<std::string> command, const std::string& source) {
@@ -121,14 +165,8 @@ std::vector<std::string> host_compiler() {
 
 Binary compile_c(const std::string& source) {
   const std::vector<std::string> compiler = host_compiler();
-  Digest key = Digest().add(source).add(join(kFlags, " ")).add(kLibraries);
-  key.add(processor_features());
-  for (const std::string& word : compiler) {
-    key.add(word);
-    // In `ccache gcc` the second word is the compiler.
-    if (const auto path = find_program(word)) key.add(identity_of(*path));
-  }
-  return find_or_compile(key, [&] { return run_compiler(compiler, source); });
+  return find_or_compile(cache_key(compiler, source),
+                         [&] { return run_compiler(compiler, source); });
 }
 
 }  // namespace og

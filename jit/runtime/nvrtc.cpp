@@ -121,6 +121,17 @@ Binary compile_safely(const NvrtcApi& nvrtc, const std::string& source, int arch
   return Program(nvrtc, source).compile(architecture, taken);
 }
 
+/// All that decides the binary. OG_SOURCE_DIGEST stands for this file and ptx_hazard.cpp, so a new
+/// option, precaution or hazard misses what was compiled without it.
+Digest cache_key(const std::string& nvrtc, const std::string& source, int architecture) {
+  Digest key = Digest().add(OG_SOURCE_DIGEST).add(source).add(architecture).add(identity_of(nvrtc));
+  const std::string folder = nvrtc.substr(0, nvrtc.rfind('/') + 1);
+  for (const std::string& name : names_in(folder)) {
+    if (name.starts_with("libnvrtc-builtins.so")) key.add(identity_of(folder + name));
+  }
+  return key;
+}
+
 }  // namespace
 
 std::optional<std::string> missing_nvrtc(int architecture) {
@@ -138,8 +149,7 @@ std::string nvrtc_for(int architecture, std::optional<int> driver_major) {
 Binary compile_cuda(const std::string& source, int architecture, std::optional<int> driver_major) {
   const ExitDelay delay;
   const std::string path = nvrtc_for(architecture, driver_major);
-  Digest key = Digest().add(source).add(join(kOptions, " ")).add(architecture);
-  key.add(identity_of(path));
+  const Digest key = cache_key(path, source, architecture);
   return find_or_compile(key, [&] { return compile_safely(NvrtcApi(path), source, architecture); });
 }
 

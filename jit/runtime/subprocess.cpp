@@ -65,10 +65,16 @@ std::optional<std::string> find_program(const std::string& name) {
   if (name.find('/') != std::string::npos) {
     return is_executable(name) ? std::optional(name) : std::nullopt;
   }
+  const std::vector<std::string> found = programs_on_path(name);
+  return found.empty() ? std::nullopt : std::optional(found[0]);
+}
+
+std::vector<std::string> programs_on_path(const std::string& name) {
+  std::vector<std::string> found;
   for (const std::string& folder : split(environment("PATH").value_or("/usr/bin:/bin"), ":")) {
-    if (std::string path = concat(folder, '/', name); is_executable(path)) return path;
+    if (std::string path = concat(folder, '/', name); is_executable(path)) found.push_back(path);
   }
-  return std::nullopt;
+  return found;
 }
 
 ProgramResult run_program(const std::vector<std::string>& command,

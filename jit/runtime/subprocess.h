@@ -10,6 +10,9 @@ namespace og {
 /// The executable file that `name` stands for: itself if it has a slash, else one on the PATH.
 std::optional<std::string> find_program(const std::string& name);
 
+/// Every executable file of this name on the PATH, in order.
+std::vector<std::string> programs_on_path(const std::string& name);
+
 struct ProgramResult {
   bool succeeded;
   std::string output;  // Both streams together, and a last line if a signal killed it.

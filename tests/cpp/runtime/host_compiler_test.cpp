@@ -119,6 +119,40 @@ TEST_CASE_FIXTURE(FreshCache, "a changed compiler misses the cache") {
   }
 }
 
+TEST_CASE_FIXTURE(FreshCache, "whatever else changes the compiler's result misses the cache") {
+  const TemporaryFolder first;
+  const TemporaryFolder second;
+  const auto answer = [] { return answer_of(compile_c("int answer(void) { return ANSWER; }")); };
+  const std::string real = *find_program("cc");
+
+  SUBCASE("a file of options") {
+    const ScopedVariable compiler("CC", concat("cc @", first.path(), "/options"));
+    for (const int number : {1, 22}) {
+      write_file(first.path() + "/options", concat("-DANSWER=", number));
+      CHECK(answer() == number);
+    }
+  }
+  SUBCASE("a variable that it reads") {
+    const ScopedVariable compiler("CC", "cc -include answer.h");
+    for (const auto& [where, number] : {std::pair(first.path(), 1), {second.path(), 2}}) {
+      write_file(where + "/answer.h", concat("#define ANSWER ", number));
+      const ScopedVariable headers("CPATH", where);
+      CHECK(answer() == number);
+    }
+  }
+  SUBCASE("the compiler behind a wrapper of the same name") {
+    const ScopedVariable compiler("CC", "cross-cc");
+    const ScopedVariable path(
+        "PATH", concat(first.path(), ':', second.path(), ':', environment("PATH").value_or("")));
+    write_script(first.path() + "/cross-cc", concat("exec ", second.path(), "/cross-cc \"$@\""));
+    for (const int number : {1, 22}) {
+      write_script(second.path() + "/cross-cc",
+                   concat("exec ", real, " -DANSWER=", number, " \"$@\""));
+      CHECK(answer() == number);
+    }
+  }
+}
+
 TEST_CASE_FIXTURE(FreshCache, "a missing compiler is named") {
   CHECK(!missing_host_compiler());
   SUBCASE("by CC") {

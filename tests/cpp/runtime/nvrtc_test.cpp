@@ -65,6 +65,15 @@ TEST_CASE_FIXTURE(FreshCache, "a signed extreme of a negation is kept from the a
   CHECK(cubin_with('-').size() > cubin_with('~').size());
 }
 
+TEST_CASE_FIXTURE(FreshCache, "what was compiled with other precautions is not found") {
+  if (!has_nvrtc()) return;
+  // As version 0.1 stored it, with the same source, options and NVRTC.
+  Digest key = Digest().add(kKernels);
+  key.add("--std=c++17 --fmad=false --diag-suppress=177,550 --ptxas-options=-v").add(90);
+  user_cache().store(key.add(identity_of(nvrtc_for(90, {}))), {.code = "miscompiled"});
+  CHECK(compile_cuda(kKernels, 90).code.starts_with("\177ELF"));
+}
+
 TEST_CASE_FIXTURE(FreshCache, "a failure shows what NVRTC said") {
   if (!has_nvrtc()) return;
   CHECK_FAILS(compile_cuda("__global__ void f() { undeclared_name(); }", 90), BackendError,

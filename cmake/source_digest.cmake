@@ -1,0 +1,10 @@
+# Gives the first source the macro OG_SOURCE_DIGEST, which changes whenever any of them does.
+function(define_source_digest first)
+  set(digests "")
+  foreach(source IN LISTS ARGV)
+    file(SHA256 ${CMAKE_CURRENT_SOURCE_DIR}/${source} digest)
+    string(APPEND digests ${digest})
+  endforeach()
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGV})
+  set_property(SOURCE ${first} APPEND PROPERTY COMPILE_DEFINITIONS OG_SOURCE_DIGEST="${digests}")
+endfunction()
