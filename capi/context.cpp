@@ -18,6 +18,13 @@ int32_t og_device_count(og_device device) {
   return count;
 }
 
+og_status og_gpu_holding(const void* memory, int32_t* index) {
+  return guarded([&] {
+    required(index, "index");
+    *index = cuda_device_holding(required(memory, "memory"));
+  });
+}
+
 og_status og_context_create(og_device device, int32_t index, og_context** context) {
   return give(context, "context", [&] {
     if (device == OG_DEVICE_CUDA) return new og_context{cuda_context(index)};

@@ -310,9 +310,9 @@ typedef struct og_call {
   const og_attribute* attributes;
 
   og_backend backend;
-  /* If not 0, runs on the same data at the same alignment give the same bits. On a GPU, writes
-   * at computed indices then add in fixed point, which is slower, takes more workspace, and has an
-   * error relative to the largest term. */
+  /* If not 0, runs on the same data give the same bits. On a GPU, they must also agree in whether
+   * all buffers start at multiples of 16; and writes at computed indices add in fixed point, which
+   * is slower, takes more workspace, and has an error relative to the largest term. */
   int32_t deterministic;
 } og_call;
 
@@ -341,9 +341,16 @@ enum { OG_DEVICE_CPU = 0, OG_DEVICE_CUDA = 1 };
  * the driver, which can take a second, and after which a forked child cannot use a GPU. */
 int32_t og_device_count(og_device device);
 
-/* A device to run on. On a GPU it is the primary context, which the CUDA runtime and the
- * frameworks use too, so their memory and streams work here. No function changes which CUDA context
- * is current. All handles to one device stand for the same context. */
+/* The index of the GPU that has this memory, for a framework that numbers its devices in its own
+ * way. It fails with OG_ERROR_BACKEND if none has. Cost: as og_device_count. Since version 2. */
+og_status og_gpu_holding(const void* memory, int32_t* index);
+
+/* A device to run on. All handles to one device stand for the same thing.
+ *
+ * On a GPU, work goes to the calling thread's current CUDA context if that is on this GPU, as a
+ * green context may be. Otherwise it goes to the primary context, which the CUDA runtime and the
+ * frameworks use too. So the caller's memory and streams work here. Plans and memory outlive the
+ * caller's contexts, and no function changes which one is current. */
 typedef struct og_context og_context;
 
 /* `index` counts from 0. Cost: up to a second for the first handle to a GPU. */
@@ -352,7 +359,8 @@ og_status og_context_create(og_device device, int32_t index, og_context** contex
 /* The device stays open for the rest of the process, with its memory and its kernels. */
 void og_context_release(og_context* context);
 
-/* Waits for all work on the device, of any thread or library, then reports a pending
+/* Waits for the work of every thread and library in the GPU's primary context, in its green
+ * contexts, and in the current context if that is on this GPU. Then it reports a pending
  * OG_ERROR_RANGE. A device holds one such error, the first, and gives it to whichever thread asks
  * first. On the CPU there is never anything to wait for or to report. */
 og_status og_context_synchronize(const og_context* context);
@@ -398,8 +406,8 @@ size_t og_plan_workspace_size(const og_plan* plan);
  *
  * inputs, outputs  The address of element 0 of each tensor, in the op's order: a multiple of the
  *                  element's size, and fastest if a multiple of 16. It may be NULL for a tensor
- *                  with no elements, and for an input that is not read. Outputs need no clearing,
- *                  and may not overlap any other buffer.
+ *                  with no elements, and for an input that is not read. Outputs need no clearing.
+ *                  One that shares memory with another buffer is refused.
  * reals            A value for each real attribute, in the op's order; or NULL for those of the
  *                  plan's og_call, and the defaults. Each `require` that names one is checked here.
  * workspace        og_plan_workspace_size bytes at a multiple of 16, which no other run is using;
@@ -417,10 +425,17 @@ size_t og_plan_workspace_size(const og_plan* plan);
  * with the library's threads, unless another run has them.
  *
  * Cost: on a GPU, little more than the launches. It does not allocate, wait or compile, so a CUDA
- * graph can capture it. The exception is the first run with a buffer that is not at a multiple of
- * 16, which may compile. */
+ * graph can capture it. The exception is the first run on a GPU with a buffer that is not at a
+ * multiple of 16, which may compile. */
 og_status og_plan_run(const og_plan* plan, const void* const* inputs, void* const* outputs,
                       const double* reals, void* workspace, void* stream);
+
+/* As og_plan_run, for a framework that has a setting for its number of CPU threads. The run uses
+ * at most `threads`, the caller's included, unless OPGRAFT_NUM_THREADS is set. 0 stands for no
+ * setting, and a GPU ignores it. No result depends on it. Since version 2. */
+og_status og_plan_run_with_threads(const og_plan* plan, const void* const* inputs,
+                                   void* const* outputs, const double* reals, void* workspace,
+                                   void* stream, int32_t threads);
 
 /* ---- XLA ------------------------------------------------------------------------------------ */
 

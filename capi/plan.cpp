@@ -5,6 +5,7 @@
 #include "capi/barrier.h"
 #include "capi/call.h"
 #include "capi/handles.h"
+#include "jit/support/text.h"
 
 using namespace og;
 using namespace og::capi;
@@ -19,6 +20,21 @@ struct og_plan {
   Plan plan;
   std::vector<og_tensor> outputs;
 };
+
+namespace {
+
+og_status run(const og_plan* plan, const void* const* inputs, void* const* outputs,
+              const double* reals, void* workspace, void* stream, int32_t threads) {
+  return guarded([&] {
+    const Call& call = required(plan, "plan")->plan.call();
+    required(inputs, call.inputs.size(), "inputs");
+    required(outputs, call.outputs.size(), "outputs");
+    if (threads < 0) throw ArgumentError(concat("threads may not be negative, but is ", threads));
+    plan->plan.run(inputs, outputs, reals, workspace, stream, threads);
+  });
+}
+
+}  // namespace
 
 og_status og_plan_create(const og_context* context, const og_op* op, const og_call* call,
                          og_plan** plan) {
@@ -41,10 +57,11 @@ size_t og_plan_workspace_size(const og_plan* plan) {
 
 og_status og_plan_run(const og_plan* plan, const void* const* inputs, void* const* outputs,
                       const double* reals, void* workspace, void* stream) {
-  return guarded([&] {
-    const Call& call = required(plan, "plan")->plan.call();
-    required(inputs, call.inputs.size(), "inputs");
-    required(outputs, call.outputs.size(), "outputs");
-    plan->plan.run(inputs, outputs, reals, workspace, stream);
-  });
+  return run(plan, inputs, outputs, reals, workspace, stream, 0);
+}
+
+og_status og_plan_run_with_threads(const og_plan* plan, const void* const* inputs,
+                                   void* const* outputs, const double* reals, void* workspace,
+                                   void* stream, int32_t threads) {
+  return run(plan, inputs, outputs, reals, workspace, stream, threads);
 }

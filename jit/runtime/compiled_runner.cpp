@@ -25,7 +25,9 @@ class CompiledRunner final : public Runner {
 
   void run(const Buffers& buffers, bool aligned, void* stream) const override {
     huge_pages_.request(buffers);
-    context_.run(aligned ? aligned_ : misaligned(), buffers, stream);
+    // A CPU's vector loads and stores take any address.
+    const bool needs_twin = !aligned && context_.target().is_cuda();
+    context_.run(needs_twin ? misaligned() : aligned_, buffers, stream);
   }
 
  private:

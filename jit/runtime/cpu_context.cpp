@@ -18,10 +18,17 @@ namespace {
 
 constexpr std::size_t kCacheLine = 64;
 
+/// Kernels call glibc's vector functions. A compiler with an old sysroot, as conda-forge's is, does
+/// not know of their library, and leaves them for the loader to find.
+void offer_vector_functions() {
+  made_once([] { return SharedLibrary::offer_to_others("libmvec.so.1"); });
+}
+
 /// A compiler for another processor or language succeeds, but its library is of no use. Finding
 /// that out now keeps the library out of the process's variants.
 SharedLibrary load_kernels(const Variant& variant) {
   const Binary binary = compile_c(variant.source);
+  offer_vector_functions();
   try {
     SharedLibrary library = SharedLibrary::from_bytes(binary.code);
     for (const Variant::Launch& launch : variant.launches) {
@@ -49,13 +56,17 @@ class CpuModule final : public Module {
 
 class CpuQueue final : public Queue {
  public:
+  explicit CpuQueue(int threads) : threads_(threads) {}
+
   void clear(std::uint64_t address, std::int64_t bytes) override {
     const std::array<std::uint64_t, 2> region = {address, static_cast<std::uint64_t>(bytes)};
-    parallel_for(clear_pages, region.data(), (bytes + kPage - 1) / kPage, bytes / kBytesPerWork);
+    parallel_for(clear_pages, region.data(), (bytes + kPage - 1) / kPage, bytes / kBytesPerWork,
+                 threads_);
   }
 
   void launch(void* kernel, const LaunchStep& step, std::span<std::uint64_t> arguments) override {
-    parallel_for(reinterpret_cast<TaskFunction>(kernel), arguments.data(), step.blocks, step.work);
+    parallel_for(reinterpret_cast<TaskFunction>(kernel), arguments.data(), step.blocks, step.work,
+                 threads_);
   }
 
  private:
@@ -66,6 +77,8 @@ class CpuQueue final : public Queue {
     const std::int64_t stop = std::min(end * kPage, static_cast<std::int64_t>(region[1]));
     std::memset(reinterpret_cast<char*>(region[0]) + first * kPage, 0, stop - first * kPage);
   }
+
+  int threads_;
 };
 
 class CpuContext final : public Context {
@@ -75,7 +88,7 @@ class CpuContext final : public Context {
   void run(const Executable& executable, const Buffers& buffers, void* /*stream*/) const override {
     const DefaultArithmetic arithmetic;
     FaultRecord fault = {};
-    CpuQueue queue;
+    CpuQueue queue(buffers.threads);
     executable.enqueue(queue, buffers, address_of(&fault));
     if (fault.ready != 0) throw_fault(fault);
   }

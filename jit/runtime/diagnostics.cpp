@@ -39,8 +39,9 @@ std::optional<std::string> take_warning() {
   return warnings->all[warnings->taken++];
 }
 
-void log_line(const std::string& message) {
-  if (environment_flag("OPGRAFT_LOG")) std::fprintf(stderr, "opgraft: %s\n", message.c_str());
+void log_line(std::string_view message) {
+  if (!environment_flag("OPGRAFT_LOG")) return;
+  std::fprintf(stderr, "opgraft: %.*s\n", static_cast<int>(message.size()), message.data());
 }
 
 }  // namespace og

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 
 namespace og {
 
@@ -17,6 +18,6 @@ void warn_once(const std::string& message);
 std::optional<std::string> take_warning();
 
 /// Prints a line to the standard error if OPGRAFT_LOG is set.
-void log_line(const std::string& message);
+void log_line(std::string_view message);
 
 }  // namespace og

@@ -37,6 +37,7 @@ struct Buffers {
   std::span<void* const> outputs;
   std::span<const double> reals;  // The real attributes.
   void* workspace = nullptr;
+  int threads = 0;  // The caller's setting for the CPU, or 0 if it has none.
 };
 
 /// Does steps in the order given, at once or later.

@@ -47,7 +47,8 @@ Plan::Plan(const Context& context, std::shared_ptr<const Definition> definition,
 
   const auto touch = [](auto& list, std::size_t index, const Layout& layout, const auto& tensor) {
     if (element_count(layout.shape) == 0) return;
-    list.push_back({index, static_cast<std::uint64_t>(size_in_bytes(layout.dtype)), &tensor.name});
+    list.push_back({index, static_cast<std::uint64_t>(size_in_bytes(layout.dtype)), &tensor.name,
+                    TensorBytes(layout)});
   };
   for (std::size_t i = 0; i < op.inputs.size(); ++i) {
     if (definition_->reads[i]) touch(touched_inputs_, i, call_.inputs[i], op.inputs[i]);
@@ -59,11 +60,14 @@ Plan::Plan(const Context& context, std::shared_ptr<const Definition> definition,
   runner_ = interprets(context, options.backend)
                 ? reference_runner(context, *definition_, call_)
                 : compiled_runner(context, *definition_, call_, options.deterministic);
+  workspace_layout_ = row_major(DType::kU8, {workspace_bytes()});
+  if (workspace_bytes() > 0) workspace_.emplace(workspace_layout_);
 }
 
 void Plan::run(const void* const* inputs, void* const* outputs, const double* reals,
-               void* workspace, void* stream) const {
+               void* workspace, void* stream, int threads) const {
   const Op& op = definition_->op;
+  const NvtxRange range(profiler_, op.name.c_str());
   if (reals == nullptr && missing_real_) {
     throw ArgumentError(concat(op.name, ": attribute ", *missing_real_,
                                " has no default, and neither the plan nor the run gives it"));
@@ -71,11 +75,13 @@ void Plan::run(const void* const* inputs, void* const* outputs, const double* re
   const Buffers buffers{.inputs = {inputs, op.inputs.size()},
                         .outputs = {outputs, op.outputs.size()},
                         .reals = {reals != nullptr ? reals : reals_.data(), reals_.size()},
-                        .workspace = workspace};
+                        .workspace = workspace,
+                        .threads = threads};
   if (constrains_reals_) check_real_requirements(op, call_, buffers.reals);
   check_workspace(workspace);
   const std::uint64_t address_bits =
       check_buffers(touched_inputs_, inputs) | check_buffers(touched_outputs_, outputs);
+  check_overlaps(buffers);
   runner_->run(buffers, address_bits % kBufferAlignment == 0, stream);
 }
 
@@ -107,6 +113,28 @@ void Plan::check_workspace(const void* workspace) const {
     throw ArgumentError(concat(definition_->op.name, ": the workspace must start at a multiple of ",
                                kWorkspaceAlignment, " bytes"));
   }
+}
+
+void Plan::check_overlaps(const Buffers& buffers) const {
+  const auto check = [&](const TensorBytes& bytes, const void* written, std::string_view name,
+                         std::span<const Touched> others, const void* const* addresses) {
+    for (const Touched& other : others) {
+      if (bytes.overlaps(address_of(written), other.bytes, address_of(addresses[other.index]))) {
+        throw ArgumentError(concat(definition_->op.name, ": ", name, " shares memory with ",
+                                   *other.name, ", but needs its own, since it is written"));
+      }
+    }
+  };
+  const std::span<const Touched> outputs = touched_outputs_;
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const Touched& output = outputs[i];
+    const void* address = buffers.outputs[output.index];
+    check(output.bytes, address, *output.name, touched_inputs_, buffers.inputs.data());
+    check(output.bytes, address, *output.name, outputs.first(i), buffers.outputs.data());
+  }
+  if (!workspace_) return;
+  check(*workspace_, buffers.workspace, "the workspace", touched_inputs_, buffers.inputs.data());
+  check(*workspace_, buffers.workspace, "the workspace", outputs, buffers.outputs.data());
 }
 
 }  // namespace og

@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "jit/ir/attributes.h"
+#include "jit/runtime/nvtx.h"
+#include "jit/runtime/overlap.h"
 #include "jit/runtime/runner.h"
 #include "jit/support/error.h"
 
@@ -38,9 +40,9 @@ class Plan {
   [[nodiscard]] std::int64_t workspace_bytes() const { return runner_->workspace_bytes(); }
 
   /// Each array is as long as the op needs. Null `reals` stand for those given to the constructor.
-  /// With kernels at hand, it allocates nothing.
+  /// `threads` is as in Buffers. With kernels and threads at hand, it allocates nothing.
   void run(const void* const* inputs, void* const* outputs, const double* reals, void* workspace,
-           void* stream) const;
+           void* stream, int threads = 0) const;
 
  private:
   /// A tensor whose memory a run touches.
@@ -48,12 +50,15 @@ class Plan {
     std::size_t index;
     std::uint64_t element_bytes;
     const std::string* name;
+    TensorBytes bytes;
   };
 
   /// Returns the bitwise or of the addresses.
   [[nodiscard]] std::uint64_t check_buffers(const std::vector<Touched>& tensors,
                                             const void* const* buffers) const;
   void check_workspace(const void* workspace) const;
+  /// Nothing that a run writes may share memory with anything else that it touches.
+  void check_overlaps(const Buffers& buffers) const;
 
   std::shared_ptr<const Definition> definition_;
   Call call_;
@@ -63,6 +68,9 @@ class Plan {
   std::vector<Touched> touched_inputs_;
   std::vector<Touched> touched_outputs_;
   std::unique_ptr<const Runner> runner_;
+  Layout workspace_layout_;
+  std::optional<TensorBytes> workspace_;  // Unless it is empty.
+  const Profiler& profiler_ = nvtx_profiler();
 };
 
 }  // namespace og

@@ -20,7 +20,7 @@ class Runner {
   virtual void run(const Buffers& buffers, bool aligned, void* stream) const = 0;
 };
 
-/// Generated kernels. Those for misaligned buffers are compiled by the first run that has any.
+/// Generated kernels. A GPU's for misaligned buffers are compiled by the first run that has any.
 std::unique_ptr<Runner> compiled_runner(const Context& context, const Definition& definition,
                                         const Call& call, bool deterministic);
 

@@ -55,6 +55,11 @@ SharedLibrary SharedLibrary::from_bytes(std::string_view bytes) {
   return {unique_path_of(file, ++loader->last_serial), 0};
 }
 
+bool SharedLibrary::offer_to_others(const char* file) {
+  const ProcessWide<Loader> loader;
+  return dlopen(file, RTLD_NOW | RTLD_GLOBAL) != nullptr;
+}
+
 void* SharedLibrary::symbol(const char* name) const {
   void* address = dlsym(handle_.get(), name);
   if (address == nullptr) throw BackendError(concat("a library lacks the function ", name));

@@ -15,6 +15,8 @@ class SharedLibrary {
   /// From the bytes of its file, which need no folder that allows execution. It is unloaded with
   /// this object.
   static SharedLibrary from_bytes(std::string_view bytes);
+  /// Lets the libraries that are loaded later use its functions. False if it cannot be loaded.
+  static bool offer_to_others(const char* file);
 
   [[nodiscard]] void* symbol(const char* name) const;
 

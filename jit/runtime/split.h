@@ -1,6 +1,8 @@
-// Taking apart search paths, command lines and logs.
+// Taking apart search paths, command lines, settings and logs.
 #pragma once
 
+#include <charconv>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +18,13 @@ inline std::vector<std::string> split(std::string_view text, std::string_view se
     pieces.emplace_back(text.substr(begin, end - begin));
   }
   return pieces;
+}
+
+/// 0 if `text` is not a number.
+inline std::int64_t parse_count(const std::string& text) {
+  std::int64_t count = 0;
+  const char* end = text.data() + text.size();
+  return std::from_chars(text.data(), end, count).ptr == end ? count : 0;
 }
 
 }  // namespace og

@@ -7,19 +7,16 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 #include <chrono>
 #include <climits>
 #include <csignal>
 #include <memory>
 #include <system_error>
 
+#include "jit/runtime/affinity.h"
+#include "jit/runtime/cpu_quota.h"
 #include "jit/runtime/diagnostics.h"
-#include "jit/runtime/environment.h"
-#include "jit/runtime/files.h"
-#include "jit/runtime/split.h"
-#include "jit/support/error.h"
-#include "jit/support/text.h"
+#include "jit/runtime/thread_count.h"
 
 namespace og {
 namespace {
@@ -31,7 +28,6 @@ constexpr std::int64_t kChunksPerThread = 8;
 /// So few tasks tend to be the strips of a scatter, which are cheaper together than one by one.
 constexpr std::int64_t kFewTasks = 16;
 constexpr std::chrono::microseconds kSpinTime(50);
-constexpr int kMaxThreads = 1024;
 
 void relax_processor() {
 #if defined(__x86_64__)
@@ -41,53 +37,27 @@ void relax_processor() {
 #endif
 }
 
-/// 0 if `text` is not a number.
-std::int64_t parse_count(const std::string& text) {
-  std::int64_t count = 0;
-  const char* end = text.data() + text.size();
-  return std::from_chars(text.data(), end, count).ptr == end ? count : 0;
-}
+struct ProcessPool {
+  explicit ProcessPool(const std::optional<cpu_set_t>& processors)
+      : pool(processors),
+        count(processors ? CPU_COUNT(&*processors)
+                         : static_cast<int>(std::thread::hardware_concurrency()),
+              cpu_quota()) {}
 
-int usable_processors() {
-  cpu_set_t allowed;
-  std::int64_t count = sched_getaffinity(0, sizeof allowed, &allowed) == 0
-                           ? CPU_COUNT(&allowed)
-                           : static_cast<int>(std::thread::hardware_concurrency());
-  // A container may see every processor of its host, but have the time of only a few.
-  const auto limit = split(read_file("/sys/fs/cgroup/cpu.max").value_or(""), " \n");
-  if (limit.size() == 2) {
-    const std::int64_t quota = parse_count(limit[0]);
-    const std::int64_t period = parse_count(limit[1]);
-    if (quota > 0 && period > 0) count = std::min(count, (quota + period - 1) / period);
-  }
-  return static_cast<int>(std::clamp<std::int64_t>(count, 1, kMaxThreads));
-}
+  ThreadPool pool;
+  ThreadCount count;
+};
 
-int thread_count() {
-  const auto chosen = environment("OPGRAFT_NUM_THREADS");
-  if (!chosen) return usable_processors();
-  const std::int64_t count = parse_count(*chosen);
-  if (count < 1 || count > kMaxThreads) {
-    throw ArgumentError(concat("OPGRAFT_NUM_THREADS must be a number from 1 to ", kMaxThreads,
-                               ", but is '", *chosen, "'"));
-  }
-  return static_cast<int>(count);
-}
-
-constinit std::atomic<ThreadPool*> pool = nullptr;
+constinit std::atomic<ProcessPool*> current = nullptr;
 // A forked child has none of the threads, so it abandons the pool and starts its own.
 [[maybe_unused]] const bool handles_fork =
-    pthread_atfork(nullptr, nullptr, [] { pool = nullptr; }) == 0;
+    pthread_atfork(nullptr, nullptr, [] { current = nullptr; }) == 0;
 
-ThreadPool& process_pool() {
-  if (ThreadPool* existing = pool.load()) return *existing;
-  const int wanted = thread_count();
-  auto made = std::make_unique<ThreadPool>(wanted);
-  if (made->threads() < wanted) {
-    log_line(concat("the system allows only ", made->threads(), " of ", wanted, " threads"));
-  }
-  ThreadPool* winner = nullptr;
-  return pool.compare_exchange_strong(winner, made.get()) ? *made.release() : *winner;
+ProcessPool& process_pool() {
+  if (ProcessPool* existing = current.load()) return *existing;
+  auto made = std::make_unique<ProcessPool>(process_affinity());
+  ProcessPool* winner = nullptr;
+  return current.compare_exchange_strong(winner, made.get()) ? *made.release() : *winner;
 }
 
 }  // namespace
@@ -97,6 +67,7 @@ struct ThreadPool::Job {
   const std::uint64_t* arguments;
   std::int64_t tasks;
   std::int64_t chunk;
+  std::atomic<std::int64_t> seats;  // How many more workers may take part.
   std::atomic<std::int64_t> next = 0;
 
   void take_part() {
@@ -113,10 +84,10 @@ void ThreadPool::Signal::add(int amount, int threads_to_wake) {
   }
 }
 
-void ThreadPool::Signal::wait_while(std::uint32_t value) {
+void ThreadPool::Signal::wait_while(std::uint32_t value, bool spin) {
   const auto sleep_at = std::chrono::steady_clock::now() + kSpinTime;
   while (value_.load() == value) {
-    if (std::chrono::steady_clock::now() < sleep_at) {
+    if (spin && std::chrono::steady_clock::now() < sleep_at) {
       relax_processor();
       continue;
     }
@@ -126,20 +97,23 @@ void ThreadPool::Signal::wait_while(std::uint32_t value) {
   }
 }
 
-ThreadPool::ThreadPool(int threads) {
-  workers_.reserve(threads);
+void ThreadPool::grow_to(std::int64_t threads) noexcept {
+  most_allowed_ = threads;
   // The workers inherit a mask that leaves the application's signals to its own threads.
   sigset_t blocked;
   sigset_t before;
   sigfillset(&blocked);
   for (const int crash : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigdelset(&blocked, crash);
   pthread_sigmask(SIG_SETMASK, &blocked, &before);
-  for (int started = 1; started < threads; ++started) {
-    try {
-      workers_.emplace_back([this] { serve(); });
-    } catch (const std::exception&) {
-      break;
+  try {
+    workers_.reserve(threads);
+    while (std::ssize(workers_) + 1 < threads) {
+      const pthread_t worker = workers_.emplace_back([this] { serve(); }).native_handle();
+      pthread_setname_np(worker, "opgraft");
+      if (processors_) pthread_setaffinity_np(worker, sizeof *processors_, &*processors_);
     }
+  } catch (const std::exception&) {
+    log_line("the system allows fewer threads than were asked for");
   }
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
@@ -151,15 +125,17 @@ ThreadPool::~ThreadPool() {
 }
 
 void ThreadPool::run(TaskFunction function, const std::uint64_t* arguments, std::int64_t tasks,
-                     std::int64_t threads) {
-  threads = std::min(threads, this->threads());
-  if (threads <= 1 || busy_.exchange(true)) return function(arguments, 0, tasks);
+                     Threads threads) {
+  if (threads.allowed <= 1 || busy_.exchange(true)) return function(arguments, 0, tasks);
+  if (threads.allowed > most_allowed_) grow_to(threads.allowed);
 
+  const std::int64_t woken =
+      std::min({threads.worth_waking, threads.allowed, std::ssize(workers_) + 1});
   const std::int64_t chunk =
-      tasks <= kFewTasks ? (tasks + threads - 1) / threads : tasks / (threads * kChunksPerThread);
-  Job job{function, arguments, tasks, std::max<std::int64_t>(1, chunk)};
+      tasks <= kFewTasks ? (tasks + woken - 1) / woken : tasks / (woken * kChunksPerThread);
+  Job job{function, arguments, tasks, std::max<std::int64_t>(1, chunk), threads.allowed - 1};
   job_ = &job;
-  posted_.add(1, static_cast<int>(threads) - 1);
+  posted_.add(1, static_cast<int>(woken) - 1);
   job.take_part();
   // A worker that comes later finds no job, so only those that came in time are waited for.
   job_ = nullptr;
@@ -168,22 +144,27 @@ void ThreadPool::run(TaskFunction function, const std::uint64_t* arguments, std:
 }
 
 void ThreadPool::serve() {
-  pthread_setname_np(pthread_self(), "opgraft");
+  // A spare worker does not spin, or a lower limit would leave as many processors busy as before.
+  bool is_spare = false;
   for (std::uint32_t seen = 0;;) {
-    posted_.wait_while(seen);
+    posted_.wait_while(seen, !is_spare);
     seen = posted_.value();
     if (stopping_) return;
     helping_.add(1, 0);
-    if (Job* job = job_.load()) job->take_part();
+    if (Job* job = job_.load()) {
+      is_spare = job->seats.fetch_sub(1) <= 0;
+      if (!is_spare) job->take_part();
+    }
     helping_.add(-1, 1);
   }
 }
 
 void parallel_for(TaskFunction function, const std::uint64_t* arguments, std::int64_t tasks,
-                  std::int64_t work) {
-  const std::int64_t threads = std::min(tasks, work / kWorkPerThread);
-  if (threads <= 1) return function(arguments, 0, tasks);
-  process_pool().run(function, arguments, tasks, threads);
+                  std::int64_t work, int requested_threads) {
+  const std::int64_t worth_waking = std::min(tasks, work / kWorkPerThread);
+  if (worth_waking <= 1) return function(arguments, 0, tasks);
+  auto& [pool, count] = process_pool();
+  pool.run(function, arguments, tasks, {worth_waking, count.for_run(requested_threads)});
 }
 
 }  // namespace og

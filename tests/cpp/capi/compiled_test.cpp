@@ -91,13 +91,23 @@ TEST_CASE_FIXTURE(FreshCache, "emit and explain need no GPU") {
   CHECK_STATUS(og_op_emit(op.get(), &holder.call, "tpu", &text), OG_ERROR_INVALID_ARGUMENT,
                "unknown target 'tpu'");
   CHECK_CONTAINS(text_from(og_op_explain, op.get(), &holder.call, "sm_90"),
-                 has_nvrtc() ? " registers, 0 bytes of spills" : "spills are unknown");
+                 missing_nvrtc(90) ? "spills are unknown" : " registers, 0 bytes of spills");
 }
 
 TEST_CASE_FIXTURE(Cpu, "deterministic mode allows a call that needs no atomics") {
   CallHolder holder({describe({1024})});
   holder.call.deterministic = 1;
   CHECK(plan(doubling("repeatable"), holder) != nullptr);
+}
+
+TEST_CASE_FIXTURE(Cpu, "a run takes a number of threads that is not negative") {
+  const PlanHandle made = plan(doubling("threaded"), CallHolder({describe({2})}));
+  const void* x = upload({1, 2});
+  void* y = upload({0, 0});
+  CHECK_STATUS(og_plan_run_with_threads(made.get(), &x, &y, nullptr, nullptr, nullptr, -1),
+               OG_ERROR_INVALID_ARGUMENT, "threads may not be negative, but is -1");
+  REQUIRE_OK(og_plan_run_with_threads(made.get(), &x, &y, nullptr, nullptr, nullptr, 3));
+  CHECK(download(static_cast<float*>(y), 2) == Floats{2, 4});
 }
 
 /// Calls a function of the CUDA driver that takes only pointers and integers.

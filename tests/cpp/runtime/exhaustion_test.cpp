@@ -72,10 +72,20 @@ TEST_CASE_FIXTURE(Tidy, "memory runs out between an op's text and its gradient's
 }
 
 TEST_CASE("a pool makes do with the threads that there is memory for") {
-  allocations_left = 2;  // The list of threads, and one of them.
-  const ThreadPool pool(4);
-  allocations_left = kUnlimited;
-  CHECK(pool.threads() == 2);
+  const auto count_tasks = [](const std::uint64_t* count, std::int64_t first, std::int64_t end) {
+    *reinterpret_cast<std::atomic<std::int64_t>*>(*count) += end - first;
+  };
+  in_child([&] {
+    std::atomic<std::int64_t> done = 0;
+    const std::uint64_t argument = address_of(&done);
+    const std::size_t before = names_in("/proc/self/task").size();
+    ThreadPool pool;
+    allocations_left = 2;  // The list of threads, and one of them.
+    pool.run(count_tasks, &argument, 100, {4, 4});
+    allocations_left = kUnlimited;
+    REQUIRE(done == 100);
+    REQUIRE(names_in("/proc/self/task").size() == before + 1);
+  });
 }
 
 TEST_CASE_FIXTURE(Tidy, "descriptors run out while code is compiled or loaded") {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <chrono>
+#include <mutex>
+#include <set>
 #include <vector>
 
 #include "jit/runtime/executable.h"
@@ -18,10 +20,10 @@ void count_tasks(const std::uint64_t* arguments, std::int64_t first, std::int64_
   for (std::int64_t task = first; task < end; ++task) ++reinterpret_cast<int*>(*arguments)[task];
 }
 
-bool runs_each_task_once(ThreadPool& pool, std::int64_t tasks) {
+bool runs_each_task_once(ThreadPool& pool, std::int64_t tasks, int threads) {
   std::vector<int> counts(tasks);
   const std::uint64_t argument = address_of(counts.data());
-  pool.run(count_tasks, &argument, tasks, tasks);
+  pool.run(count_tasks, &argument, tasks, {tasks, threads});
   return std::ranges::count(counts, 1) == tasks;
 }
 
@@ -41,21 +43,45 @@ bool three_threads_meet() {
 std::size_t thread_count() { return names_in("/proc/self/task").size(); }
 
 TEST_CASE("each task runs once, whatever the numbers of tasks and threads") {
-  for (const int threads : {1, 2, 5}) {
-    ThreadPool pool(threads);
+  ThreadPool pool;
+  for (const int threads : {1, 2, 5, 3}) {
     for (int round = 0; round < 200; ++round) {
-      for (const int tasks : {1, 2, 3, 41, 1000}) REQUIRE(runs_each_task_once(pool, tasks));
+      for (const int tasks : {1, 2, 3, 41, 1000}) {
+        REQUIRE(runs_each_task_once(pool, tasks, threads));
+      }
+    }
+  }
+}
+
+TEST_CASE("workers that are still awake keep to a lower limit") {
+  struct Seen {
+    std::mutex mutex;
+    std::set<std::thread::id> threads;
+  };
+  const auto note_thread = [](const std::uint64_t* arguments, std::int64_t, std::int64_t) {
+    auto& seen = *reinterpret_cast<Seen*>(*arguments);
+    std::this_thread::yield();
+    const std::scoped_lock lock(seen.mutex);
+    seen.threads.insert(std::this_thread::get_id());
+  };
+  ThreadPool pool;
+  for (int round = 0; round < 30; ++round) {
+    for (const int allowed : {6, 2, 1}) {
+      Seen seen;
+      const std::uint64_t argument = address_of(&seen);
+      pool.run(note_thread, &argument, 64, {64, allowed});
+      REQUIRE(std::ssize(seen.threads) <= allowed);
     }
   }
 }
 
 TEST_CASE("many callers can share a pool") {
-  ThreadPool pool(3);
+  ThreadPool pool;
   std::atomic<int> wrong = 0;
   std::vector<std::jthread> callers;
   for (int caller = 0; caller < 4; ++caller) {
     callers.emplace_back([&] {
-      for (int round = 0; round < 500; ++round) wrong += runs_each_task_once(pool, 97) ? 0 : 1;
+      for (int round = 0; round < 500; ++round) wrong += runs_each_task_once(pool, 97, 3) ? 0 : 1;
     });
   }
   callers.clear();

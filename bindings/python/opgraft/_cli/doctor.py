@@ -22,13 +22,13 @@ _INDENT = 14
 
 
 def _try_a_kernel(device: str) -> str:
-    cube = op("op cube(x[N]) -> y[N] { y[n] = x[n] ** 3 }")
-    x = np.arange(100, dtype=np.float32)
+    # These functions come from a library, which the compiler may fail to find.
+    wave = op("op wave(x[N]) -> y[N] { y[n] = sin(x[n]) + log(x[n]) }")
+    x = np.linspace(1, 9, 1024, dtype=np.float32)
     with options(backend="compiled", device="cuda" if device == "GPU" else "cpu"):
-        if not (
-            np.array_equal(cube(x), x * x * x) and np.array_equal(cube.grad(x)["x"], 3 * x * x)
-        ):
-            raise BackendError("a kernel gave a wrong result, which is a bug in opgraft")
+        results = wave(x), wave.grad(x)["x"]
+    if not np.allclose(results, (np.sin(x) + np.log(x), np.cos(x) + 1 / x), atol=1e-5):
+        raise BackendError("a kernel gave a wrong result, which is a bug in opgraft")
     return "a kernel and its gradient ran"
 
 
