@@ -87,6 +87,96 @@ def test_an_output_that_is_not_used():
     assert_close(gradient(WAVE), gradient(wave))
 
 
+TWO = og.op("op two(x[N]) -> sq[N], root[N] { sq[i] = x[i] ** 2; root[i] = sqrt(x[i]) }")
+
+
+@eagerly_and_in_a_graph
+def test_the_slopes_of_an_unused_output_do_not_matter(staged):
+    def first_and_second(x):
+        with tf.GradientTape() as second:
+            second.watch(x)
+            with tf.GradientTape() as first:
+                first.watch(x)
+                square = TWO(x)[0]
+            slope = first.gradient(square, x)
+        return slope, second.gradient(slope, x)
+
+    x = tf.constant([0.0, 2.0])
+    assert_close(staged(first_and_second)(x), (2 * x, tf.fill([2], 2.0)))
+
+
+def test_nor_do_they_for_tf_gradients_or_under_vectorized_map():
+    @tf.function
+    def slopes(x):
+        mapped = tf.vectorized_map(lambda row: TWO(row)[0], x)
+        return tf.gradients(TWO(x[0])[0], x)[0], tf.gradients(mapped, x)[0]
+
+    x = tf.constant([[0.0, 2.0], [3.0, 0.0]])
+    assert_close(slopes(x), (2 * x * [[1.0], [0.0]], 2 * x))
+
+
+@eagerly_and_in_a_graph
+@pytest.mark.parametrize("mapped", ["x", "w", "both", "neither"])
+def test_a_gradient_through_vectorized_map(staged, mapped):
+    def results(op, xs, ws):
+        def member(pair):
+            x = pair[0] if mapped in ("x", "both") else xs[0]
+            return op(x, pair[1] if mapped in ("w", "both") else ws[0])
+
+        with tf.GradientTape() as tape:
+            tape.watch([xs, ws])
+            y, total = tf.vectorized_map(member, (xs, ws))
+            value = tf.reduce_sum(y**2) + tf.reduce_sum(tf.sin(total))
+        return y, total, tape.gradient(value, [xs, ws])
+
+    xs, ws = normal(4, 2, 3, dtype=tf.float64), normal(4, 3, dtype=tf.float64)
+    assert_close(staged(lambda *both: results(WAVE, *both))(xs, ws), results(wave, xs, ws), 1e-9)
+
+
+def test_nested_maps_and_gradients_for_each_example():
+    def results(op):
+        def example(p):
+            with tf.GradientTape() as tape:
+                tape.watch(q)
+                gap, which, _ = op(p, q)
+            return which, tf.convert_to_tensor(tape.gradient(gap, q))
+
+        return tf.vectorized_map(lambda ps: tf.vectorized_map(example, ps), normal(2, 3, 5))
+
+    q = normal(4)
+    assert_close(results(NEAREST), results(nearest))
+
+
+def test_a_map_over_a_function_with_a_branch():
+    def slope(op):
+        @tf.function
+        def member(x):
+            return tf.cond(x[0] > 0, lambda: op(x, w)[0], lambda: op(w, x, gain=2)[0])
+
+        with tf.GradientTape() as tape:
+            tape.watch(w)
+            y = tf.vectorized_map(member, normal(6, 3))
+        return y, tape.gradient(y, w)
+
+    w = normal(3)
+    assert_close(slope(WAVE), slope(wave))
+
+
+def test_a_map_of_unknown_length_and_a_jacobian():
+    def results(op):
+        @tf.function(input_signature=[tf.TensorSpec([None, 3])])
+        def slope(xs):
+            return tf.gradients(tf.vectorized_map(lambda x: op(x, w)[0], xs), xs)[0]
+
+        with tf.GradientTape() as tape:
+            tape.watch(w)
+            y = op(normal(2, 3), w)[0]
+        return tf.convert_to_tensor(slope(normal(5, 3))), tape.jacobian(y, w)
+
+    w = normal(3)
+    assert_close(results(WAVE), results(wave))
+
+
 def test_tf_gradients_with_sizes_that_are_not_known():
     shapes = []
 

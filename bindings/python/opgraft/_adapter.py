@@ -104,7 +104,7 @@ def adapter_of(value: object, what: str) -> Adapter[Any] | None:
         if (framework := sys.modules.get(name)) and is_array(framework, value):
             with _importing:
                 adapter: Adapter[Any] = importlib.import_module(module, __package__).ADAPTER
-            adapter.check_class(value, what)
+                adapter.check_class(value, what)  # It may import too, as NumPy does `ma`.
             known_classes[type(value)] = adapter
             return adapter
     return None

@@ -5,16 +5,14 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-import cffi
-
 from ._adapter import one_device
 from ._call import Attributes, Call, Fixed
 from ._definition import Definition
-from ._errors import ArgumentError
-from ._layout import Layout, dtype_spelt
-from ._library import lib, raise_for
+from ._errors import ArgumentError, UnsupportedError
+from ._layout import SPELLINGS, Layout, dtype_spelt
+from ._library import ffi, lib, raise_for
 from ._options import Options
-from ._process import context
+from ._process import context, gpu_holding
 from ._runner import CACHE_SIZE, Runner, cuda_runner, host_runner
 
 # The kinds of device: the host and its pinned memory, and a GPU and its managed memory.
@@ -23,9 +21,9 @@ ON_GPU = (2, 13)
 
 _KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex"}
 _BOOL = 6
+_READ_ONLY_OR_COPIED = 0b11
 
-_ffi: Any = cffi.FFI()
-_ffi.cdef("""
+ffi.cdef("""
     typedef struct {
       uintptr_t data;
       int32_t device, device_index, rank;
@@ -33,13 +31,13 @@ _ffi.cdef("""
       uint16_t lanes;
       int64_t *shape, *strides;
       uint64_t byte_offset;
-    } tensor;
+    } dl_tensor;
     typedef struct {
       uint32_t major, minor;
       void *manager, *deleter;
       uint64_t flags;
-      tensor tensor;
-    } versioned;
+      dl_tensor tensor;
+    } dl_versioned;
 """)
 _name_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
     ("PyCapsule_GetName", ctypes.pythonapi)
@@ -52,17 +50,18 @@ _pointer_in = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char
 class View(NamedTuple):
     layout: Layout
     address: int
-    gpu: int | None
+    gpu: int | None  # In the producer's numbering, which may not be the driver's.
     capsule: object  # It is only borrowed from, so it keeps the memory alive, and then lets it go.
+    is_writable: bool = True  # Whether a write would change the producer's array.
 
 
 def view_of(capsule: object, what: str) -> View:
     name = _name_of(capsule)
     pointer = _pointer_in(capsule, name)
     if name == b"dltensor":
-        tensor = _ffi.cast("tensor*", pointer)
-    elif name == b"dltensor_versioned" and _ffi.cast("versioned*", pointer).major == 1:
-        tensor = _ffi.cast("versioned*", pointer).tensor
+        tensor, flags = ffi.cast("dl_tensor*", pointer), 0
+    elif name == b"dltensor_versioned" and (held := ffi.cast("dl_versioned*", pointer)).major == 1:
+        tensor, flags = held.tensor, held.flags
     else:
         raise ArgumentError(f"{what} is in a version of DLPack that opgraft does not know")
     if tensor.device not in ON_HOST + ON_GPU:
@@ -76,20 +75,64 @@ def view_of(capsule: object, what: str) -> View:
     if tensor.strides:
         layout = layout._replace(strides=tuple(tensor.strides[0 : tensor.rank]))
     gpu = tensor.device_index if tensor.device in ON_GPU else None
-    return View(layout, tensor.data + tensor.byte_offset, gpu, capsule)
+    return View(
+        layout, tensor.data + tensor.byte_offset, gpu, capsule, not flags & _READ_ONLY_OR_COPIED
+    )
 
 
 def _device_name(gpu: int | None) -> str:
     return "the CPU" if gpu is None else f"GPU {gpu}"
 
 
+class Producer(NamedTuple):
+    """What a run needs of a library. The text names the array in an error."""
+
+    view: Callable[[Any, str], View]
+    allocate: Callable[[Layout, str], tuple[Any, View]]
+    """A new array of this type and shape beside the inputs, with any strides."""
+    threads: int
+    """Its setting for the CPU, or 0."""
+
+
+@functools.lru_cache(CACHE_SIZE)
+def _infer(op: Definition, fixed: Fixed, options: Options, *inputs: Layout) -> list[Layout]:
+    return Call(op, inputs, fixed, options).infer()
+
+
 @functools.lru_cache(CACHE_SIZE)
 def _prepare(
-    op: Definition, fixed: Fixed, options: Options, gpu: int | None, *inputs: Layout
+    op: Definition,
+    fixed: Fixed,
+    options: Options,
+    gpu: int | None,
+    inputs: tuple[Layout, ...],
+    outputs: tuple[Layout, ...],
 ) -> Runner:
-    inferred = Call(op, inputs, fixed, options).infer()
-    call = Call(op, inputs, fixed, options, [Layout.dense(*each[:2]) for each in inferred])
+    call = Call(op, inputs, fixed, options, outputs)
     return host_runner(call) if gpu is None else cuda_runner(call, gpu)
+
+
+def _allocate(producer: Producer, wanted: Layout, gpu: int | None, what: str) -> tuple[Any, View]:
+    array, view = producer.allocate(wanted, what)
+    if view.layout[:2] != wanted[:2]:
+        made, asked = (
+            f"{SPELLINGS[each.dtype]}{list(each.shape)}" for each in (view.layout, wanted)
+        )
+        raise UnsupportedError(f"{what} must be {asked}, but its library made {made}")
+    if 0 not in wanted.shape:
+        if view.gpu != gpu:
+            raise ArgumentError(f"{what} was not made on the device of the inputs")
+        if not view.is_writable:
+            raise UnsupportedError(
+                f"{what} cannot be written: its library's __dlpack__ gives a copy, or memory that "
+                "is read-only; convert the inputs with CuPy's or PyTorch's from_dlpack"
+            )
+    return array, view
+
+
+def _scratch(producer: Producer, size: int, gpu: int | None, what: str) -> View:
+    """The view keeps the memory alive."""
+    return _allocate(producer, Layout.dense(lib.OG_F32, (-(-size // 4),)), gpu, what)[1]
 
 
 def run(
@@ -97,26 +140,37 @@ def run(
     inputs: Sequence[Any],
     attributes: Attributes,
     options: Options,
-    view: Callable[[Any, str], View],
-    allocate: Callable[[Layout], Any],
+    producer: Producer,
 ) -> list[Any]:
-    """`allocate` gives a new row-major array beside the inputs."""
-    sources = list(map(view, inputs, map(op.label, op.input_names)))
-    gpu = one_device(op, [source.gpu for source in sources], _device_name)
     fixed, reals = attributes
-    runner = _prepare(op, fixed, options, gpu, *(source.layout for source in sources))
-    words = -(-runner.workspace_size // 4)
-    made = [allocate(layout) for layout in (*runner.outputs, Layout.dense(lib.OG_F32, (words,)))]
-    *results, workspace = views = [view(array, f"{op.name}: an output") for array in made]
-    if any(each.gpu != gpu for each in views if 0 not in each.layout.shape):
-        raise ArgumentError(f"{op.name}: the outputs were not made on the device of the inputs")
+    sources = list(map(producer.view, inputs, map(op.label, op.input_names)))
+    device = one_device(op, [source.gpu for source in sources], _device_name)
+    layouts = tuple(source.layout for source in sources)
+    made = [
+        _allocate(producer, layout, device, f"{op.name}: output {name}")
+        for name, layout in zip(op.output_names, _infer(op, fixed, options, *layouts), strict=True)
+    ]
+    results = [view for _, view in made]
+    scratch = f"{op.name}: the workspace"
+
+    gpu = None
+    if device is not None:
+        # TensorFlow, for one, counts only the GPUs that it has been told to use.
+        with_memory = (view for view in (*sources, *results) if 0 not in view.layout.shape)
+        witness = next(with_memory, None) or _scratch(producer, 1, device, scratch)
+        gpu = gpu_holding(witness.address)
+
+    runner = _prepare(op, fixed, options, gpu, layouts, tuple(view.layout for view in results))
+    size = runner.workspace_size
+    workspace = _scratch(producer, size, device, scratch) if size else None
     runner.run(
         [source.address for source in sources],
         [result.address for result in results],
         reals,
-        workspace.address if words else 0,
+        workspace.address if workspace else 0,
         0,
+        producer.threads,
     )
     if gpu is not None:
         raise_for(lib.og_context_synchronize(context(lib.OG_DEVICE_CUDA, gpu)))
-    return made[:-1]
+    return [array for array, _ in made]

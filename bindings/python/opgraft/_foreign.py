@@ -15,6 +15,7 @@ from ._errors import UnsupportedError, type_name
 from ._layout import SPELLINGS, Layout
 from ._library import lib
 from ._options import Options
+from ._process import data_loader_threads
 
 _DEFAULT_STREAM = 1
 
@@ -23,16 +24,25 @@ def _is_on_gpu(array: Any) -> bool:
     return array.__dlpack_device__()[0] in _dlpack.ON_GPU
 
 
-def _view(array: Any, what: str) -> _dlpack.View:
+def _view(array: Any, what: str, **requests: object) -> _dlpack.View:
     if isinstance(array, np.ndarray):  # Older ones do not export what is read-only.
         return _dlpack.View(_numpy.ADAPTER.layout(array, what), array.ctypes.data, None, array)
     # Naming our stream makes it wait for the producer's work.
     stream = {"stream": _DEFAULT_STREAM} if _is_on_gpu(array) else {}
     try:
-        capsule = array.__dlpack__(**stream, max_version=(1, 0))
+        capsule = array.__dlpack__(**stream, max_version=(1, 0), **requests)
     except TypeError:  # The producer is older than that version.
         capsule = array.__dlpack__(**stream)
     return _dlpack.view_of(capsule, what)
+
+
+def _view_to_write(array: Any, what: str) -> _dlpack.View:
+    try:
+        first, second = (_view(array, what, copy=False) for _ in range(2))
+    except BufferError:  # It can only be copied.
+        return _view(array, what)._replace(is_writable=False)
+    # An older producer does not say that it has copied, but two copies cannot have one address.
+    return first if first.address == second.address else first._replace(is_writable=False)
 
 
 def _library_of(array: Any) -> Any:
@@ -70,11 +80,13 @@ class _Foreign(Adapter[Any]):
     ) -> Sequence[Any]:
         model = next((each for each in inputs if not isinstance(each, np.ndarray)), inputs[0])
 
-        def allocate(layout: Layout) -> Any:
+        def allocate(layout: Layout, what: str) -> tuple[Any, _dlpack.View]:
             library, dtype, where = _maker_beside(model, layout.dtype)
-            return library.empty(layout.shape, dtype=dtype, **where)
+            array = library.empty(layout.shape, dtype=dtype, **where)
+            return array, _view_to_write(array, what)
 
-        outputs = _dlpack.run(op, inputs, attributes, options, _view, allocate)
+        producer = _dlpack.Producer(_view, allocate, data_loader_threads())
+        outputs = _dlpack.run(op, inputs, attributes, options, producer)
         adopt = getattr(_library_of(model), "from_dlpack", np.asarray)
         return [adopt(each) if isinstance(each, np.ndarray) else each for each in outputs]
 

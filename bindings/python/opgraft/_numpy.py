@@ -14,6 +14,7 @@ from ._errors import ArgumentError
 from ._layout import SPELLINGS, Layout, unknown_dtype
 from ._library import lib
 from ._options import Options
+from ._process import data_loader_threads
 from ._runner import CACHE_SIZE, Runner, host_runner
 
 _Array: TypeAlias = NDArray[Any]
@@ -81,6 +82,7 @@ class _NumPy(Adapter[_Array]):
             reals,
             workspace.ctypes.data if runner.workspace_size else 0,
             0,
+            data_loader_threads(),
         )
         return outputs
 

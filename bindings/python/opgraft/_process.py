@@ -1,6 +1,8 @@
-"""What the whole process shares: its devices and its counters."""
+"""What the whole process shares: its devices, its threads and its counters."""
 
-from ._library import CData, create, lib, raise_for
+import sys
+
+from ._library import CData, create, ffi, lib, raise_for
 
 _contexts: dict[tuple[int, int], CData] = {}
 
@@ -10,6 +12,23 @@ def context(device: int, index: int) -> CData:
         created = create("og_context", lib.og_context_create, device, index)
         _contexts.setdefault((device, index), created)
     return _contexts[device, index]
+
+
+def gpu_holding(address: int) -> int:
+    """The driver's number for the GPU that has this memory."""
+    index = ffi.new("int32_t*")
+    raise_for(lib.og_gpu_holding(ffi.cast("void*", address), index))
+    return int(index[0])
+
+
+def data_loader_threads() -> int:
+    """In a worker of PyTorch's `DataLoader`, its number of threads, and otherwise 0.
+
+    The workers share the processors, so that number also holds for the arrays of libraries that
+    have no setting of their own.
+    """
+    worker_info = getattr(sys.modules.get("torch.utils.data"), "get_worker_info", None)
+    return int(sys.modules["torch"].get_num_threads()) if worker_info and worker_info() else 0
 
 
 def check() -> None:

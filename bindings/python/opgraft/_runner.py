@@ -13,8 +13,8 @@ CACHE_SIZE = 2048
 
 # Frameworks give addresses as ints. This type takes them so, and saves a cast of each in each call.
 _plan_run = ffi.cast(
-    "og_status(*)(og_plan*, uintptr_t*, uintptr_t*, double*, uintptr_t, uintptr_t)",
-    lib.og_plan_run,
+    "og_status(*)(og_plan*, uintptr_t*, uintptr_t*, double*, uintptr_t, uintptr_t, int32_t)",
+    lib.og_plan_run_with_threads,
 )
 
 
@@ -38,8 +38,10 @@ class Runner:
         reals: Sequence[float],
         workspace: int,
         stream: int,
+        threads: int = 0,
     ) -> None:
-        if status := _plan_run(self._plan, inputs, outputs, reals, workspace, stream):
+        """`threads` is the framework's setting for the CPU, or 0 if it has none."""
+        if status := _plan_run(self._plan, inputs, outputs, reals, workspace, stream, threads):
             raise_for(status)
 
 
@@ -64,6 +66,7 @@ class CopyingRunner(Runner):
         reals: Sequence[float],
         workspace: int,
         stream: int,
+        threads: int = 0,
     ) -> None:
         with DeviceMemory(self._device) as memory:
             sources = list(map(memory.upload, inputs, self._input_spans))

@@ -1,5 +1,6 @@
 """The adapter for TensorFlow. Its C API gives no stream, so a call goes by DLPack, and waits."""
 
+import os
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from . import _dlpack
 from ._adapter import Adapter
+from ._batching import batching
 from ._call import Attributes, Call
 from ._definition import Definition
 from ._errors import ArgumentError, UnsupportedError, type_name
@@ -24,9 +26,18 @@ def _view(tensor: _Tensor, what: str) -> _dlpack.View:
     return _dlpack.view_of(tf.experimental.dlpack.to_dlpack(tensor), what)
 
 
-def _allocate(layout: Layout) -> _Tensor:
+def _allocate(layout: Layout, what: str) -> tuple[_Tensor, _dlpack.View]:
     # Not tf.zeros, which may give a constant that others share.
-    return tf.fill(layout.shape, tf.zeros((), SPELLINGS[layout.dtype]))
+    tensor = tf.fill(layout.shape, tf.zeros((), SPELLINGS[layout.dtype]))
+    return tensor, _view(tensor, what)
+
+
+def _threads() -> int:
+    """TensorFlow's setting, which is 0 if none was made."""
+    if threads := tf.config.threading.get_intra_op_parallelism_threads():
+        return max(int(threads), 1)  # A negative one means the calling thread alone.
+    chosen = os.environ.get("TF_NUM_INTRAOP_THREADS", "")
+    return int(chosen) if chosen.isdecimal() else 0
 
 
 def _run_eagerly(
@@ -39,7 +50,8 @@ def _run_eagerly(
             inputs = [
                 tf.cast(x, tf.int64) if x.dtype == tf.int32 else tf.identity(x) for x in inputs
             ]
-        return _dlpack.run(op, inputs, attributes, options, _view, _allocate)
+        producer = _dlpack.Producer(_view, _allocate, _threads())
+        return _dlpack.run(op, inputs, attributes, options, producer)
 
 
 def _run(
@@ -61,7 +73,39 @@ def _run(
     )
     for output, shape in zip(outputs, output_shapes(op, shapes, given, attributes[0]), strict=True):
         output.set_shape(shape)
+    # Left to itself, tf.vectorized_map would call the function in a loop, and lose its gradient.
+    outputs[0].op.pfor_converter = lambda loop: _vectorize(op, loop.inputs, attributes, options)
     return outputs
+
+
+def _move_axis(tensor: _Tensor, source: int, target: int) -> _Tensor:
+    order = list(range(tensor.shape.rank))
+    order.insert(target, order.pop(source))
+    return tensor if source == target else tf.transpose(tensor, order)
+
+
+def _vectorize(
+    op: Definition, operands: Sequence[Any], attributes: Attributes, options: Options
+) -> list[Any]:
+    """Each operand and result is a tensor `t`, with the loop's axis first if it `is_stacked`."""
+    stacked = next((each for each in operands if each.is_stacked), None)
+    if stacked is None:
+        outputs = _call(op, [each.t for each in operands], attributes, options)
+        return [operands[0]._replace(t=output) for output in outputs]
+
+    ranks = [each.t.shape.rank - each.is_stacked for each in operands]
+    batched = batching(op, ranks, [each.is_stacked for each in operands])
+    inputs = []
+    for operand, axis in zip(operands, batched.input_axes, strict=True):
+        tensor = operand.t
+        if axis is not None and not operand.is_stacked:
+            tensor = tf.repeat(tensor[None], tf.shape(stacked.t)[0], axis=0)
+        inputs.append(tensor if axis is None else _move_axis(tensor, 0, axis))
+    outputs = _call(batched.op, inputs, attributes, options)
+    return [
+        stacked._replace(t=_move_axis(output, axis, 0))
+        for output, axis in zip(outputs, batched.output_axes, strict=True)
+    ]
 
 
 def _call(
@@ -69,24 +113,25 @@ def _call(
 ) -> list[_Tensor]:
     """Its gradient calls another op, so it can be differentiated again."""
     inputs = [tf.convert_to_tensor(each) for each in inputs]
+    outputs = _run(op, inputs, attributes, options)
+    discrete = op.discrete_outputs(outputs)
 
-    def forward(*_: _Tensor) -> tuple[list[_Tensor], Any]:
-        outputs = _run(op, inputs, attributes, options)
-
-        def backward(*cotangents: _Tensor | None) -> list[_Tensor | None]:
-            pairs = op.real_outputs(list(zip(cotangents, outputs, strict=True)))
-            given = [tf.zeros_like(output) if each is None else each for each, output in pairs]
-            arguments = [*inputs, *op.discrete_outputs(outputs), *given]
-            gradients = _call(op.vjp(op.real_input_names), arguments, attributes, options)
+    # Each output has a gradient function of its own, which is not called if the output is unused.
+    # A shared one would be given zeros for it, and zero times an infinite slope is NaN.
+    def with_gradient(name: str, output: _Tensor) -> _Tensor:
+        def backward(cotangent: _Tensor) -> list[_Tensor | None]:
+            vjp = op.select((name, *op.discrete_outputs(op.output_names))).vjp(op.real_input_names)
+            gradients = _call(vjp, [*inputs, *discrete, cotangent], attributes, options)
             return list(
                 map(dict(zip(op.real_input_names, gradients, strict=True)).get, op.input_names)
             )
 
-        return outputs, backward
+        return tf.custom_gradient(lambda *_: (output, backward))(*inputs)
 
-    if not op.real_input_names or True not in op.output_is_real:
-        return [tf.stop_gradient(each) for each in _run(op, inputs, attributes, options)]
-    return list(tf.custom_gradient(forward)(*inputs))
+    return [
+        with_gradient(name, output) if is_real and op.real_input_names else tf.stop_gradient(output)
+        for name, output, is_real in zip(op.output_names, outputs, op.output_is_real, strict=True)
+    ]
 
 
 class _TensorFlow(Adapter[_Tensor]):

@@ -6,15 +6,33 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, get_num_threads
 
 from .._call import Attributes, Call, Fixed
 from .._definition import Definition
+from .._errors import ArgumentError
 from .._options import Options
 from .._runner import CACHE_SIZE, cuda_runner, host_runner
 from .backward import tape_for
 from .descriptions import TO_TORCH, common_device, layout_of, not_strided
 from .private import allocator, current_gpu, current_stream, is_deterministic, public_allocator
+
+
+def _lacks_memory(op: Definition, at: int, tensor: Tensor) -> ArgumentError:
+    return ArgumentError(
+        f"{op.label(op.input_names[at])} has elements outside its storage, which was resized to "
+        f"{tensor.untyped_storage().nbytes()} bytes"
+    )
+
+
+def _without_negation(op: Definition, inputs: Sequence[Any], at: int) -> list[Any]:
+    """With a copy of one input, which PyTorch would make without a look at its storage's size."""
+    x = inputs[at]
+    layout = layout_of((x.dtype, x.shape, x.stride(), x.device), op.label(op.input_names[at]))
+    reach = layout.span().stop
+    if reach and x.storage_offset() * x.itemsize + reach > x.untyped_storage().nbytes():
+        raise _lacks_memory(op, at, x)
+    return [*inputs[:at], x.resolve_neg(), *inputs[at + 1 :]]
 
 
 class Prepared:
@@ -40,6 +58,13 @@ class Prepared:
         self.outputs = [
             (TO_TORCH[dtype], shape, steps, device) for dtype, shape, steps in self.runner.outputs
         ]
+        # For each input that has elements to read: its position, the size of an element, and the
+        # bytes from its first element to its end.
+        self.reads = [
+            (at, inputs[at][0].itemsize, span.stop)
+            for at, layout in enumerate(layouts)
+            if op.inputs[at].is_read and (span := layout.span())
+        ]
         wrt = tuple(itertools.compress(op.input_names, facts[4::5]))
         self.tape = tape_for(op, wrt, options, [*inputs, *self.outputs])
 
@@ -54,13 +79,12 @@ def run(
     # One function with plain loops, since every call pays for it, and a comprehension is a call.
     fixed, reals = attributes
     key: list[Any] = [op, fixed, options, is_deterministic()]
-    sources, copies = [], []
+    sources: list[int] = []
     try:
-        for given in inputs:
-            tensor = given
+        for tensor in inputs:
             if tensor.is_neg():
-                tensor = tensor.resolve_neg()
-                copies.append(tensor)
+                inputs = _without_negation(op, inputs, len(sources))
+                tensor = inputs[len(sources)]
             needs_gradient = recording and tensor.requires_grad
             key += tensor.dtype, tensor.shape, tensor.stride(), tensor.device, needs_gradient
             sources.append(tensor.data_ptr())
@@ -68,6 +92,11 @@ def run(
         raise not_strided(op.label(op.input_names[len(sources)])) from error
 
     prepared = _prepare(*key)
+    # A storage can shrink under its views, as those of FSDP's parameters do between uses.
+    for at, itemsize, reach in prepared.reads:
+        tensor = inputs[at]
+        if tensor.storage_offset() * itemsize + reach > tensor.untyped_storage().nbytes():
+            raise _lacks_memory(op, at, tensor)
     runner, gpu, allocate = prepared.runner, prepared.gpu, prepared.allocate
     if gpu is not None and gpu != current_gpu():
         allocate = public_allocator(prepared.device)
@@ -82,5 +111,8 @@ def run(
     if runner.workspace_size:
         workspace = allocate((runner.workspace_size,), (1,), torch.uint8)
         scratch = workspace.data_ptr()
-    runner.run(sources, results, reals, scratch, 0 if gpu is None else current_stream(gpu))
+    if gpu is None:
+        runner.run(sources, results, reals, scratch, 0, get_num_threads())
+    else:
+        runner.run(sources, results, reals, scratch, current_stream(gpu))
     return prepared, outputs
