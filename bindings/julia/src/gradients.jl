@@ -22,25 +22,47 @@ function (pull::Pullback)(cotangents...; wrt=real_inputs(pull.op))
         expected = "have a cotangent for each real output ($(join(first.(real_outputs), ", ")))"
         throw(mismatch("the pullback of $(op.name)", expected, length(cotangents)))
     end
-    given = [cotangent(op, pair...) for pair in zip(real_outputs, cotangents)]
-    arguments = append!(copy(pull.arguments), given)
-    gradients = run_on_arrays(vjp(op; wrt), arguments, pull.attributes, pull.options)
-    NamedTuple(zip(input_names(wrt), map(number_if_scalar, gradients)))
+    pairs = [pair for pair in zip(real_outputs, cotangents) if pair[2] !== nothing]
+    names = name_list(wrt)
+    gradients = if isempty(pairs)
+        zero_gradients(pull, names)
+    else
+        # Zeros in place of `nothing` would meet the output's slopes, and `0 * Inf` is NaN.
+        used = Symbol[name for ((name, _), _) in pairs]
+        kept = [name for (name, type) in op.output_types if type != TYPE_REAL || name in used]
+        arguments = append!(copy(pull.arguments), [cotangent(op, pair...) for pair in pairs])
+        run_on_arrays(vjp(select(op, kept); wrt), arguments, pull.attributes, pull.options)
+    end
+    NamedTuple(zip(names, map(number_if_scalar, gradients)))
+end
+
+function zero_gradients(pull::Pullback, wrt::Vector{Symbol})
+    vjp(pull.op; wrt)  # Checks the names.
+    inputs = Dict(zip(pull.op.inputs, pull.arguments))
+    Any[zeros(eltype(inputs[name]), size(inputs[name])) for name in wrt]
+end
+
+"The outputs, and a pullback that holds `keep` of each array that it needs."
+function record(keep, op::Op, inputs, attributes)
+    arrays = addressable_inputs(op, inputs)
+    given, options = c_attributes(op, attributes), current_options()
+    outputs = run_on_arrays(op, arrays, given, options)
+    is_real = last.(op.output_types) .== TYPE_REAL
+    reals = [name => Layout(output) for (name, output) in zip(op.outputs, outputs)][is_real]
+    arguments = Any[keep(array) for array in append!(arrays, outputs[.!is_real])]
+    outputs, Pullback(op, arguments, reals, given, options)
 end
 
 """
     pullback(op, inputs...; attributes...) -> result, pull
 
 The op's result, and a function `pull(cotangents...; wrt=every real input)` that gives a named tuple
-of gradients. It reads the inputs again, so do not change them before it is called.
+of gradients. The cotangent of an output that is not used is `nothing`.
 """
 function pullback(op::Op, inputs...; attributes...)
-    arrays = addressable_inputs(op, inputs)
-    given, options = c_attributes(op, attributes), current_options()
-    outputs = run_on_arrays(op, arrays, given, options)
-    is_real = last.(op.output_types) .== TYPE_REAL
-    reals = [name => Layout(output) for (name, output) in zip(op.outputs, outputs)][is_real]
-    one_or_tuple(outputs), Pullback(op, append!(arrays, outputs[.!is_real]), reals, given, options)
+    # The caller may change an array before it calls `pull`, and Julia gives no way to notice.
+    outputs, pull = record(Array, op, inputs, attributes)
+    one_or_tuple(outputs), pull
 end
 
 """
@@ -49,6 +71,6 @@ end
 The gradient of the real outputs' sum, as a named tuple with an entry for each real input.
 """
 function grad(op::Op, inputs...; attributes...)
-    _, pull = pullback(op, inputs...; attributes...)
+    _, pull = record(identity, op, inputs, attributes)
     pull((ones(output.eltype, output.size) for (_, output) in pull.real_outputs)...)
 end

@@ -131,12 +131,12 @@ Base.show(io::IO, all::Catalogue) = print(io, "Opgraft.ops: ", join(propertyname
 
 real_inputs(op::Op) = [name for (name, type) in op.input_types if type == TYPE_REAL]
 
-input_names(wrt::Union{Symbol,AbstractString}) = [Symbol(wrt)]
-input_names(wrt) = Symbol[Symbol(name) for name in wrt]
+name_list(name::Union{Symbol,AbstractString}) = [Symbol(name)]
+name_list(names) = Symbol[Symbol(name) for name in names]
 
 "`derive` names the C function."
-function derived(op::Op, derive::Symbol, wrt)
-    names = String.(input_names(wrt))
+function derived(op::Op, derive::Symbol, chosen)
+    names = String.(name_list(chosen))
     cached(op, (derive, names)) do
         address = Libc.Libdl.dlsym(Libc.Libdl.dlopen(libopgraft), derive)
         Op() do result
@@ -146,6 +146,11 @@ function derived(op::Op, derive::Symbol, wrt)
             )::Int32
         end
     end::Op
+end
+
+"The op with only these outputs."
+function select(op::Op, outputs::Vector{Symbol})
+    Tuple(outputs) == op.outputs ? op : derived(op, :og_op_select, outputs)
 end
 
 """

@@ -93,7 +93,9 @@ end
     end
 
     if Opgraft.gpu_count() == 0
-        @info "Skipping the tests that need an NVIDIA GPU."
+        @testset "on a GPU: skipped, since there is none" begin
+            @test_skip Opgraft.options(on_a_device; device=:cuda)
+        end
         @test_throws Opgraft.BackendError Opgraft.options(() -> PICK([1.0], [0]); device=:cuda)
     else
         @testset "on a GPU" begin
@@ -131,6 +133,31 @@ end
         @test Opgraft.jvp(WAVE; wrt=[:w])(x, w, w)[1] ≈ x .* w' .* cos.(x .* w')
         @test_throws "must have size (2, 3), but got (3, 2)" pull(dy', 0)
         @test_throws "a cotangent for each real output (y, total), but got 1" pull(dy)
+    end
+
+    @testset "an output whose cotangent is nothing adds nothing" begin
+        two = Opgraft.op("""op two(x[N]) -> sq[N], big[N]: bool, root[N] {
+          sq[i] = x[i] ** 2; big[i] = x[i] > 1; root[i] = sqrt(x[i]) }""")
+        _, pull = Opgraft.pullback(two, [0.0, 4.0])
+        @test pull([1, 1], nothing) == (x=[0, 8],)
+        @test pull(nothing, [1, 1]) == (x=[Inf, 0.25],)
+        @test pull(nothing, nothing) == (x=[0, 0],)
+        @test_throws "gian" pull(nothing, nothing; wrt=:gian)
+    end
+
+    @testset "a pullback is at the values of its call" begin
+        x = [1.0, -5.0, 3.0]
+        _, pull = Opgraft.pullback(PEAK, x)
+        x .= 100
+        @test pull(1) == (x=[0, 0, 6],)
+    end
+
+    @testset "a run in place is refused" begin
+        x, a = [1.0, 2.0], [3.0]
+        plan = Opgraft.plan(Opgraft.ops.scale, Opgraft.Layout(x), Opgraft.Layout(a))
+        GC.@preserve x a @test_throws "shares memory with x" Opgraft.run!(
+            plan, [pointer(x)], pointer.([x, a]),
+        )
     end
 
     @testset "options nest, and end with their block" begin
