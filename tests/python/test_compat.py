@@ -1,56 +1,25 @@
-"""The drop-ins, and `patch`."""
+"""The drop-ins, called by their own names."""
 
-import importlib.util
 import inspect
-import pickle
-import subprocess
-import sys
-import textwrap
+import math
 
+import numpy as np
 import pytest
 import torch
 import torchvision
 from torch.testing import assert_close
-from torchvision.models.detection import MaskRCNN
-from torchvision.models.detection.backbone_utils import BackboneWithFPN
-from torchvision.models.detection.rpn import AnchorGenerator
 
 import opgraft as og
-from bench import mask_rcnn, torch_formulas
-from opgraft.compat import mmcv, patch, tin
+from bench import torch_formulas
+from compat_cases import assert_same_with_gradients, attention, on_each_device, scene
+from opgraft.compat import mmcv, tin
 from opgraft.compat import torchvision as vision
 from opgraft.compat.torch import grid_sample
 from oracles import random_points
 
-BOXES = [[[1.2, 0.7, 17.3, 11.1], [-6.0, -3.0, 9.4, 30.0]], [], [[5.1, 5.2, 5.6, 5.9]]]
-
-
-def launches_of(function):
-    before = og.stats()["launches"]
-    result = function()
-    return og.stats()["launches"] - before, result
-
-
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
-def device(request):
-    return request.param
-
-
-def scene(device="cpu"):
-    """Features, and the same boxes as a list and as a table."""
-    placement = {"dtype": torch.float64, "device": device}
-    per_image = [torch.tensor(boxes, **placement).reshape(-1, 4) for boxes in BOXES]
-    table = torch.tensor([[n, *box] for n, boxes in enumerate(BOXES) for box in boxes], **placement)
-    return torch.randn(3, 2, 8, 10, **placement, requires_grad=True), per_image, table
-
-
-def assert_same_with_gradients(ours, theirs, inputs):
-    assert_close(ours, theirs)
-    cotangent = torch.randn_like(ours)
-    assert_close(*(torch.autograd.grad(y, inputs, cotangent) for y in (ours, theirs)))
-
 
 @pytest.mark.parametrize("settings", [(3,), ((2, 3), 0.5, 2, True)])
+@on_each_device
 def test_roi_align_is_torchvisions(device, settings):
     x, per_image, table = scene(device)
     for boxes in per_image, table, table[:0]:
@@ -132,6 +101,7 @@ def test_linear_sampler_on_a_slice_of_the_channels():
 
 @pytest.mark.filterwarnings("ignore:Default grid_sample")
 @pytest.mark.parametrize(("axes", "settings"), [(2, ()), (3, ("nearest", "border", True))])
+@on_each_device
 def test_grid_sample_is_pytorchs(device, axes, settings):
     x, grid = torch.randn(2, 3, *[4] * axes), 2 * random_points([2] * (axes + 1), [4] * axes) - 1
     inputs = [each.to(device, torch.float64).requires_grad_() for each in (x, grid)]
@@ -142,208 +112,93 @@ def test_grid_sample_is_pytorchs(device, axes, settings):
         grid_sample(torch.ones(2, 3), grid)
 
 
-def attention(device="cpu"):
-    """The inputs of deformable attention, those that are real, and the right result."""
-    shapes, start = torch.tensor([[3, 4], [2, 2]]), torch.tensor([0, 12])
-    where = random_points((2, 5, 2, 2, 3), shapes.flip(1)[:, None])
-    reals = torch.randn(2, 16, 2, 4), where, torch.rand(where.shape[:-1])
-    value, *samples = reals = [x.to(device, torch.float64).requires_grad_() for x in reals]
-    inputs = value, shapes.to(device), start.to(device), *samples
-    return inputs, reals, torch_formulas.deform_attention(*inputs)
-
-
+@on_each_device
 def test_mmcvs_deformable_attention(device):
     inputs, reals, right = attention(device)
     ours = mmcv.MultiScaleDeformableAttnFunction.apply(*inputs, 64)
     assert_same_with_gradients(ours, right, reals)
 
 
-# ---- patch ---------------------------------------------------------------------------------------
-
-MISSING = "def {}(*arguments): raise NotImplementedError"
-
-# These cannot be installed without building their extensions, so only their names are here.
-LIBRARIES = {
-    "mmcv/ops/__init__": "from .roi_align import roi_align\nfrom .tin_shift import tin_shift",
-    "mmcv/ops/roi_align": MISSING.format("roi_align"),
-    "mmcv/ops/tin_shift": MISSING.format("tin_shift"),
-    "mmcv/ops/multi_scale_deform_attn": "class MultiScaleDeformableAttnFunction: pass",
-    "mmaction/models/backbones/resnet_tin": MISSING.format("linear_sampler"),
-    "cuda_shift/rtc_wrap": "class ShiftFeatureFunc: pass",
-    "ops/temporal_interlace": MISSING.format("linear_sampler"),
-    "early": """
-        from torchvision.ops import roi_align as pool
-        from torch.nn.functional import grid_sample
-        from mmcv.ops import roi_align, tin_shift
-        from mmcv.ops.multi_scale_deform_attn import MultiScaleDeformableAttnFunction as Attention
-        from mmaction.models.backbones.resnet_tin import linear_sampler as sampler
-        from cuda_shift.rtc_wrap import ShiftFeatureFunc
-        from ops.temporal_interlace import linear_sampler
-    """,
-    "late": """
-        from torchvision.ops import roi_align
-        from opgraft.compat.torchvision import roi_align as ours
-    """,
-    "MultiScaleDeformableAttention": MISSING.format("ms_deform_attn_forward"),
-    "lazy": "raise AssertionError('a lazy module was loaded')",
-}
+@pytest.mark.parametrize(
+    "size", [np.array([2, 3]), torch.tensor([2, 3]), np.int64(3), (torch.tensor(2), np.int32(3))]
+)
+@pytest.mark.parametrize("scale", [torch.tensor(0.5), torch.tensor([0.5]), np.float32(0.5)])
+def test_settings_may_be_arrays(size, scale):
+    x, _, table = scene()
+    theirs = torchvision.ops.roi_align(x, table, size, scale, np.int64(2), True)
+    assert_close(vision.roi_align(x, table, size, scale, np.int64(2), True), theirs)
+    assert_close(mmcv.RoIAlign(size, scale, np.int64(2))(x, table), theirs)
 
 
-@pytest.fixture
-def libraries(tmp_path, monkeypatch):
-    for name, source in LIBRARIES.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / f"{name}.py").write_text(textwrap.dedent(source))
-    monkeypatch.syspath_prepend(tmp_path)
-    yield importlib.import_module
-    packages = {name.partition("/")[0] for name in LIBRARIES}
-    for name in [name for name in sys.modules if name.partition(".")[0] in packages]:
-        del sys.modules[name]
+@pytest.mark.parametrize("roi_align", [torchvision.ops.roi_align, vision.roi_align, mmcv.roi_align])
+def test_backward_runs_where_only_the_boxes_need_a_gradient(roi_align):
+    x, _, table = scene()
+    roi_align(x.detach(), table.requires_grad_(), 3).relu_().sum().backward()
+    assert table.grad is None
 
 
-def test_patch_reaches_imported_names_and_is_undone(libraries):
-    early, (x, _, table) = libraries("early"), scene()
-    clips, shift = torch.randn(1, 3, 2, 1, 1), torch.tensor([[1, -2]], dtype=torch.int32)
-    layer, before = torchvision.ops.RoIAlign(3, 1.0, -1), dict(vars(early))
-    calls = [
-        lambda: layer(x, table),
-        lambda: early.pool(x, table, 3),
-        lambda: early.roi_align(x, table, 3, 1.0, 0, "avg", False),
-        lambda: early.grid_sample(x, x[:, :, :, :2]),
-        lambda: torch.nn.functional.grid_sample(x, x[:, :, :, :2], align_corners=False),
-        lambda: early.Attention.apply(*attention()[0], 64),
-        lambda: early.tin_shift(clips[..., 0], shift),
-        lambda: early.ShiftFeatureFunc()(clips[..., 0], shift),
-        lambda: early.sampler(clips, shift.float()),
-        lambda: early.linear_sampler(clips, shift.float()),
-    ]
-    with patch():
-        with patch():
-            assert "aligned" in early.pool.__code__.co_varnames  # mmcv asks.
-        assert all(launches_of(call)[0] for call in calls)
-    assert vars(early) == before
-    assert launches_of(calls[0])[0] == 0
+def test_mmcvs_layer_takes_out_size_and_sample_num():
+    layer = mmcv.RoIAlign(out_size=(2, 3), sample_num=2)
+    assert (layer.output_size, layer.sampling_ratio) == ((2, 3), 2)
+    with pytest.raises(og.ArgumentError, match="give output_size or out_size, but not both"):
+        mmcv.RoIAlign(output_size=2, out_size=2)
 
 
-def test_blocks_may_end_in_any_order():
-    original = torch.nn.functional.grid_sample
-    first, second = patch(), patch()
-    first.__exit__(None, None, None)
-    assert torch.nn.functional.grid_sample is not original
-    second.__exit__(None, None, None)
-    assert torch.nn.functional.grid_sample is original
+def test_mmcvs_layer_takes_a_list_of_boxes_where_it_uses_torchvision():
+    x, per_image, _ = scene()
+    ours = mmcv.RoIAlign(3, use_torchvision=True)(x, per_image)
+    assert_close(ours, torchvision.ops.roi_align(x, per_image, 3, aligned=True))
 
 
-def test_a_patched_function_is_pickled_as_the_original():
-    with patch():
-        saved = pickle.dumps((torch.nn.functional.grid_sample, torchvision.ops.roi_align))
-    assert pickle.loads(saved) == (torch.nn.functional.grid_sample, torchvision.ops.roi_align)
+@on_each_device
+def test_mmcvs_maximum_of_no_samples(device):
+    # The values that mmcv's kernels start their search from.
+    lowest = {"cpu": -10000, "cuda": torch.finfo(torch.float32).min}[device]
+    table = torch.tensor([[0.0, 1, 1, 1, 3], [0, 1, 1, 3, 3]], device=device)
+    pooled = mmcv.roi_align(torch.ones(1, 1, 4, 4, device=device), table, 1, pool_mode="max")
+    assert pooled.flatten().tolist() == [lowest, 1]
 
 
-def test_a_module_imported_under_patch_gets_the_original_afterwards(libraries):
-    original = torchvision.ops.roi_align
-    with patch():
-        late = libraries("late")
-        assert late.roi_align is not original
-    assert (late.roi_align, late.ours) == (original, vision.roi_align)
+def test_linear_sampler_widens_halves():
+    clips, bias = torch.randn(2, 4, 4, 2, 3).bfloat16(), torch.rand(2, 2)
+    theirs = torch_formulas.interlace(clips.flatten(3).float(), bias).view(clips.shape)
+    assert_close(tin.linear_sampler(clips, bias), theirs)
 
 
-def test_a_library_imported_under_patch_is_patched_until_the_end(libraries, tmp_path):
-    finders, frames = list(sys.meta_path), torch.ones(1, 2, 1, 1)
-    with patch(), patch():
-        library = libraries("mmcv.ops")
-        assert library.tin_shift(frames, [[1]]).flatten().tolist() == [0, 1]
-        assert "def tin_shift" in sys.modules["mmcv.ops.tin_shift"].__loader__.get_source(None)
-        (tmp_path / "cuda_shift" / "rtc_wrap.py").unlink()
-        assert importlib.util.find_spec("cuda_shift.rtc_wrap") is None
-    assert sys.meta_path == finders
-    with pytest.raises(NotImplementedError):
-        library.tin_shift(frames, [[1]])
+@on_each_device
+@pytest.mark.parametrize("grid_type", [torch.float32, torch.bfloat16])
+def test_grid_sample_has_pytorchs_type_under_autocast(device, grid_type):
+    x = torch.rand(2, 3, 4, 4, device=device).bfloat16()
+    grid = torch.rand(2, 5, 5, 2, device=device).to(grid_type)
+    with torch.autocast(device, torch.bfloat16):
+        theirs = torch.nn.functional.grid_sample(x, grid, align_corners=False)
+        assert_close(grid_sample(x, grid), theirs)
 
 
-def test_deformable_detrs_extension_can_be_imported(device):
-    (inputs, reals, right), name = attention(device), "MultiScaleDeformableAttention"
-    with patch():
-        extension = importlib.import_module(name)
-    assert importlib.util.find_spec(name) is None
-    cotangent = torch.randn_like(right)
-    forward, y = launches_of(lambda: extension.ms_deform_attn_forward(*inputs, 64))
-    backward, ours = launches_of(lambda: extension.ms_deform_attn_backward(*inputs, cotangent, 64))
-    assert min(forward, backward) > 0
-    assert_close([y, *ours], [right, *torch.autograd.grad(right, reals, cotangent)])
+@on_each_device
+@pytest.mark.parametrize("aligned", [False, True])
+@pytest.mark.parametrize("padding", ["zeros", "border", "reflection"])
+@pytest.mark.parametrize(
+    ("axes", "mode"),
+    [(2, "bilinear"), (2, "nearest"), (2, "bicubic"), (3, "bilinear"), (3, "nearest")],
+)
+def test_grid_sample_is_pytorchs_at_positions_that_are_not_finite(
+    device, axes, mode, padding, aligned
+):
+    x = torch.rand(1, 2, *[4] * axes, device=device)
+    grid = torch.full((4, axes), 0.1, device=device)
+    grid[:3, 0] = torch.tensor([math.nan, math.inf, -math.inf])
+    arguments = x, grid.view(*[1] * axes, 4, axes), mode, padding, aligned
+    theirs = torch.nn.functional.grid_sample(*arguments)
+    assert_close(grid_sample(*arguments), theirs, equal_nan=True)
 
 
-def test_an_extension_that_is_loaded_is_patched_in_place(libraries):
-    extension, (inputs, _, right) = libraries("MultiScaleDeformableAttention"), attention()
-    with patch():
-        assert_close(extension.ms_deform_attn_forward(*inputs, 64), right)
-    with pytest.raises(NotImplementedError):
-        extension.ms_deform_attn_forward(*inputs, 64)
-
-
-def test_a_compiled_function_uses_the_patched_grid_sample():
-    def warp(x):
-        return torch.nn.functional.grid_sample(x, x[:, :, :, :2], align_corners=False)
-
-    x, _, _ = scene()
-    with patch():
-        compiled = torch.compile(warp, fullgraph=True, backend="aot_eager")
-        launches, ours = launches_of(lambda: compiled(x))
-    assert launches > 0
-    assert_close(ours, warp(x))
-
-
-def test_patch_leaves_lazy_modules_unloaded(libraries):
-    spec = importlib.util.find_spec("lazy")
-    spec.loader = importlib.util.LazyLoader(spec.loader)
-    sys.modules["lazy"] = lazy = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(lazy)
-    with patch():
-        pass
-    with pytest.raises(AssertionError, match="was loaded"):
-        vars(lazy)
-
-
-def test_patch_as_a_call_lasts():
-    # In a process of its own, since the other tests need PyTorch unpatched.
-    script = """
-        import opgraft as og
-        og.compat.patch()
-        import MultiScaleDeformableAttention, torch, torchvision
-        torchvision.ops.RoIAlign(1, 1.0, 1)(torch.ones(1, 1, 1, 1), torch.zeros(1, 5))
-        assert og.stats()["launches"] > 0
-    """
-    subprocess.run([sys.executable, "-c", textwrap.dedent(script)], check=True)
-
-
-def test_mask_rcnn_has_the_same_losses_and_gradients(device):
-    # In f64, so that no rounding moves a proposal across a threshold.
-    resnet = torchvision.models.resnet.ResNet(torchvision.models.resnet.BasicBlock, [1] * 4)
-    levels = {"layer1": "0", "layer2": "1"}
-    model = MaskRCNN(
-        BackboneWithFPN(resnet, levels, in_channels_list=[64, 128], out_channels=16),
-        rpn_anchor_generator=AnchorGenerator([[16], [32], [64]], [[0.5, 1, 2]] * 3),
-        num_classes=3,
-        min_size=64,
-        max_size=96,
-        box_batch_size_per_image=8,
-        box_positive_fraction=0.125,
-    ).to(device, torch.float64)
-    images, targets = mask_rcnn.random_batch(2, 64, 96, device, torch.float64)
-
-    def step():
-        torch.manual_seed(1)
-        forward, losses = launches_of(lambda: model(images, targets))
-        total, parameters = sum(losses.values()), list(model.parameters())
-        backward, gradients = launches_of(lambda: torch.autograd.grad(total, parameters))
-        return (forward, backward), (losses, gradients)
-
-    launches, theirs = step()
-    assert launches == (0, 0)
-    with patch(), torch.autograd.profiler.profile() as profile:
-        launches, ours = step()
-    assert min(launches) >= 2  # The boxes' head and the masks'.
-    called = {event.name for event in profile.function_events}
-    assert "torchvision::nms" in called
-    assert "torchvision::roi_align" not in called
-    assert_close(ours, theirs)
+@pytest.mark.parametrize("mode", ["bilinear", "bicubic"])
+def test_grid_sample_under_vmap_and_compile(mode):
+    x, grids = torch.rand(1, 2, 4, 4), torch.rand(3, 1, 2, 2, 2)
+    settings = mode, "reflection", False
+    theirs = torch.stack([torch.nn.functional.grid_sample(x, each, *settings) for each in grids])
+    assert_close(torch.vmap(lambda grid: grid_sample(x, grid, *settings))(grids), theirs)
+    assert_close(torch.vmap(lambda x: grid_sample(x, grids[0], *settings))(x[None]), theirs[:1])
+    compiled = torch.compile(grid_sample, fullgraph=True, backend="aot_eager")
+    assert_close(compiled(x, grids[0], *settings), theirs[0])

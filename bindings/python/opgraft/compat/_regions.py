@@ -1,23 +1,33 @@
 """What the drop-ins for RoiAlign share."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from .._catalogue import ops
 from .._errors import ArgumentError, type_name
 
-Size: TypeAlias = int | Sequence[int]
+Size: TypeAlias = int | Sequence[int] | Tensor | NDArray[np.integer[Any]]
+
+ARRAYS = (Tensor, np.ndarray, np.generic)
+
+
+def number(setting: Any) -> Any:
+    """The originals take an array of one element wherever they take a number."""
+    return setting.item() if isinstance(setting, ARRAYS) else setting
 
 
 def height_and_width(size: Size) -> tuple[int, int]:
-    if not isinstance(size, Sequence):
-        return size, size
-    if len(size) != 2:
+    sides: Any = size.tolist() if isinstance(size, ARRAYS) else size
+    if not isinstance(sides, Sequence):
+        return sides, sides
+    if len(sides) != 2:
         raise ArgumentError(f"roi_align: output_size must be an int or a pair, but got {size}")
-    return size[0], size[1]
+    return number(sides[0]), number(sides[1])
 
 
 def from_table(table: Tensor) -> tuple[Tensor, Tensor]:
@@ -51,7 +61,7 @@ def pool(
     features: Tensor,
     regions: tuple[Tensor, Tensor],
     output_size: Size,
-    spatial_scale: float,
+    spatial_scale: float | Tensor,
     sampling_ratio: int,
     aligned: bool,
     mode: str,
@@ -64,9 +74,29 @@ def pool(
         images,
         out_h=height,
         out_w=width,
-        spatial_scale=spatial_scale,
-        sampling_ratio=max(sampling_ratio, 0),
+        spatial_scale=number(spatial_scale),
+        sampling_ratio=max(number(sampling_ratio), 0),
         aligned=bool(aligned),
         mode=mode,
     )
+    if boxes.requires_grad and not pooled.requires_grad:
+        pooled = _NoGradient.apply(pooled, boxes)  # type: ignore[no-untyped-call]
     return pooled
+
+
+class _NoGradient(torch.autograd.Function):
+    """Lets `backward` run where only the boxes need a gradient, as it does with the originals."""
+
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(pooled: Tensor, boxes: Tensor) -> Tensor:
+        return pooled.clone()  # An input that is returned could not be changed in place.
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
+        pass
+
+    @staticmethod
+    def backward(ctx: Any, cotangent: Tensor) -> tuple[Tensor, None]:
+        return cotangent, None

@@ -1,4 +1,4 @@
-"""The `forward` that `patch` gives to transformers' `MultiScaleDeformableAttention` layers."""
+"""The drop-in for the `forward` of transformers' `MultiScaleDeformableAttention` layers."""
 
 from torch import Tensor
 
@@ -16,6 +16,8 @@ def forward(
     im2col_step: int,
 ) -> Tensor:
     levels = value_spatial_shapes, level_start_index
+    # Under autocast the original's `grid_sample` widens halves to the type of the positions.
+    widened = value.to(sampling_locations.dtype)
     return ms_deform_attn_forward(
-        value, *levels, sampling_locations, attention_weights, im2col_step
+        widened, *levels, sampling_locations, attention_weights, im2col_step
     )

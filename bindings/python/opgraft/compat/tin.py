@@ -1,5 +1,6 @@
 """Drop-ins for the code of the Temporal Interlacing Network."""
 
+import torch
 from torch import Tensor
 
 from .._catalogue import ops
@@ -29,5 +30,7 @@ def linear_sampler(data: Tensor, bias: Tensor) -> Tensor:
         raise ArgumentError(
             f"linear_sampler: data must be [N, T, C, H, W], but got shape {list(data.shape)}"
         )
-    sampled: Tensor = ops.interlace(data.flatten(3), bias)
+    # The original multiplies by weights that are f32 at least.
+    dtype = torch.promote_types(torch.promote_types(data.dtype, bias.dtype), torch.float32)
+    sampled: Tensor = ops.interlace(data.flatten(3).to(dtype), bias)
     return sampled.contiguous().view(data.shape)

@@ -13,7 +13,7 @@ def roi_align(
     input: Tensor,
     boxes: Tensor | Sequence[Tensor],
     output_size: _regions.Size,
-    spatial_scale: float = 1.0,
+    spatial_scale: float | Tensor = 1.0,
     sampling_ratio: int = -1,
     aligned: bool = False,
 ) -> Tensor:
