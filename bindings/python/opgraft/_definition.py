@@ -130,6 +130,26 @@ class Definition:
         """The op with only these outputs."""
         return self if outputs == self.output_names else self._derive("og_op_select", outputs)
 
+    def restricted(self, is_used: Sequence[bool]) -> "Definition":
+        """The op without its unused real outputs. `is_used` has an item for each real output.
+
+        This is what to differentiate when a cotangent is missing. Zeros in its place would meet the
+        slopes of its output, and zero times an infinite slope is NaN.
+        """
+        if all(is_used):
+            return self
+        used = dict(zip(self.real_outputs(self.output_names), is_used, strict=True))
+        return self.select(tuple(name for name in self.output_names if used.get(name, True)))
+
+    def moved_by(self, wrt: tuple[str, ...]) -> list[bool]:
+        """For each real output, whether it has a derivative in an input of `wrt`."""
+        return [each.is_read for each in self.vjp(wrt).inputs[-sum(self.output_is_real) :]]
+
+    def movers_among(self, wrt: tuple[str, ...]) -> tuple[str, ...]:
+        """The inputs of `wrt` in which a real output has a derivative."""
+        tangents = self.jvp(wrt).inputs[-len(wrt) :]
+        return tuple(name for name, each in zip(wrt, tangents, strict=True) if each.is_read)
+
     def real_outputs(self, outputs: Sequence[_T]) -> list[_T]:
         """Of one item for each output, those that have a cotangent."""
         return [item for item, real in zip(outputs, self.output_is_real, strict=True) if real]

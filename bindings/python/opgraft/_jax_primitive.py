@@ -4,6 +4,7 @@ import ctypes
 import dataclasses
 import functools
 import importlib
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -190,14 +191,17 @@ def _jvp(primals: Sequence[Any], tangents: Sequence[Any], *, site: _Site) -> tup
         for i, tangent in zip(site.operands, tangents, strict=True)
         if not isinstance(tangent, ad.Zero) and op.inputs[i].type == lib.OG_TYPE_REAL
     }
-    moved = iter(())
-    if moving and True in op.output_is_real:
+    by_name = {}
+    # Zeros for an output that stands still would meet the slopes of whatever reads it.
+    if moving and True in op.output_is_real and any(moves := op.moved_by(tuple(moving))):
+        moved = op.restricted(moves)
         discrete = op.discrete_outputs(list(map(Tensor, site.outputs(), outputs)))
         inputs = [*site.tensors(primals), *discrete, *moving.values()]
-        moved = iter(site.apply(op.jvp(tuple(moving)), inputs))
+        results = site.apply(moved.jvp(tuple(moving)), inputs)
+        by_name = dict(zip(moved.real_outputs(moved.output_names), results, strict=True))
     return outputs, [
-        next(moved) if moving and is_real else _no_tangent(output)
-        for output, is_real in zip(outputs, op.output_is_real, strict=True)
+        by_name[name] if name in by_name else _no_tangent(output)
+        for name, output in zip(op.output_names, outputs, strict=True)
     ]
 
 
@@ -209,23 +213,26 @@ def _transpose(cotangents: Sequence[Any], *operands: Any, site: _Site) -> list[A
     op = site.op
     inputs = site.tensors([None if isinstance(x, ad.UndefinedPrimal) else x for x in operands])
     linear = [i for i in site.operands if inputs[i].array is None]
-    given = [None if isinstance(cotangent, ad.Zero) else cotangent for cotangent in cotangents]
-    if all(cotangent is None for cotangent in given):
+    real = op.real_outputs(list(map(Tensor, site.outputs(), cotangents)))
+    is_used = [not isinstance(cotangent.array, ad.Zero) for cotangent in real]
+    if not any(is_used):
         return [None] * len(operands)
-    outputs = list(map(Tensor, site.outputs(), given))
 
     primal, wrt = op.tangent_of or (op, ())
     first_tangent = len(inputs) - len(wrt)
     if linear[0] >= first_tangent:
         # So `grad` runs the same kernels as in any other framework.
-        transposed = primal.vjp(tuple(wrt[i - first_tangent] for i in linear))
+        used, names = primal.restricted(is_used), {i: wrt[i - first_tangent] for i in linear}
         inputs = inputs[:first_tangent]
     else:
-        transposed = op.vjp(tuple(op.input_names[i] for i in linear))
+        used, names = op.restricted(is_used), {i: op.input_names[i] for i in linear}
         if False in op.output_is_real:
             inputs += op.discrete_outputs(list(map(Tensor, site.outputs(), site.apply(op, inputs))))
-    results = site.apply(transposed, [*inputs, *op.real_outputs(outputs)])
-    return list(map(dict(zip(linear, results, strict=True)).get, site.operands))
+    by_name = {}
+    if movers := used.movers_among(tuple(names.values())):
+        results = site.apply(used.vjp(movers), [*inputs, *itertools.compress(real, is_used)])
+        by_name = dict(zip(movers, results, strict=True))
+    return [by_name.get(names[i]) if i in names else None for i in site.operands]
 
 
 def _batch(operands: Sequence[Any], axes: Sequence[int | None], *, site: _Site) -> tuple[Any, Any]:

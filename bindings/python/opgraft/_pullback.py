@@ -1,5 +1,6 @@
 """Gradients without a framework's autograd."""
 
+import functools
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -44,6 +45,11 @@ def gradient_of_sum(
     return dict(zip(op.real_input_names, gradients, strict=True))
 
 
+@functools.cache
+def _zeros_like() -> Definition:
+    return Definition.from_source(b"op zeros(x[...]) -> y like x { }", None)
+
+
 class Pullback:
     """Maps the cotangents of one call's real outputs to the gradients of its inputs."""
 
@@ -67,17 +73,32 @@ class Pullback:
         }
 
     def __call__(self, *cotangents: Any, wrt: Iterable[str] | None = None) -> dict[str, Any]:
-        """The gradient of each input in `wrt`, or of every real input, by name."""
+        """The gradient of each input in `wrt`, or of every real input, by name.
+
+        A cotangent of None leaves its output out.
+        """
         if len(cotangents) != len(self._layouts):
             raise ArgumentError(
                 f"{self._op.name}: the pullback takes a cotangent for each real output "
                 f"({', '.join(self._layouts)}), but got {len(cotangents)}"
             )
         names = wrt_names(self._op, wrt)
-        vjp = self._op.vjp(names)
-        arguments = [*self._arguments, *map(self._cotangent, self._layouts, cotangents)]
+        pairs = zip(self._layouts, cotangents, strict=True)
+        given = [self._cotangent(output, value) for output, value in pairs if value is not None]
+        if not given:
+            return self._zeros(names)
+        vjp = self._op.restricted([value is not None for value in cotangents]).vjp(names)
+        arguments = [*self._arguments, *given]
         gradients = self._adapter.run(vjp, arguments, self._attributes, self._options)
         return dict(zip(names, gradients, strict=True))
+
+    def _zeros(self, names: tuple[str, ...]) -> dict[str, Any]:
+        self._op.vjp(names)  # It refuses a wrong name.
+        inputs = dict(zip(self._op.input_names, self._arguments, strict=False))
+        return {
+            name: self._adapter.run(_zeros_like(), [inputs[name]], ((), ()), self._options)[0]
+            for name in names
+        }
 
     def _cotangent(self, output: str, value: object) -> Any:
         what = f"{self._op.name}: the cotangent of {output}"

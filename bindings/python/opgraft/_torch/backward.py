@@ -4,7 +4,6 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-import torch
 from torch import Tensor
 
 from .._call import Attributes
@@ -61,18 +60,31 @@ def gradients(ctx: Any, cotangents: Sequence[Tensor | None], route: Route) -> li
     """One for each input. They come from another op, so they can be differentiated again."""
     tape, attributes = ctx.record
     op, wrt, options, described, *_ = tape
+    real = op.real_outputs(cotangents)
+    given = [cotangent for cotangent in real if cotangent is not None]
+    if not given:
+        return [None] * len(op.inputs)
     if len(wrt) > 1:
-        nodes = [node for node, _ in ctx.next_functions if node is not None]
-        wrt = tuple(name for name, node in zip(wrt, nodes, strict=True) if _is_asked_for(node))
+        wrt = tuple(name for name, node in _next_nodes(ctx).items() if _is_asked_for(node))
+    if wrt and len(given) < len(real):
+        op = op.restricted([cotangent is not None for cotangent in real])
+        # Zeros for an input of only the unused outputs would meet the slopes of whatever made it.
+        # A leaf has no slopes, and torch.autograd.grad refuses to give None for one.
+        movers, nodes = op.movers_among(wrt), _next_nodes(ctx)
+        wrt = tuple(name for name in wrt if name in movers or not nodes[name].next_functions)
     by_name = {}
-    if wrt and any(cotangent is not None for cotangent in cotangents):
+    if wrt:
         saved = dict(zip(tape.saved, ctx.saved_tensors, strict=True))
         arguments = [saved[at] if at in saved else Unread(described[at]) for at in tape.taken]
-        outputs = described[len(op.inputs) :]
-        for pair in op.real_outputs(list(zip(cotangents, outputs, strict=True))):
-            arguments.append(_or_zeros(*pair))
-        by_name = dict(zip(wrt, route(op.vjp(wrt), arguments, attributes, options), strict=True))
+        results = route(op.vjp(wrt), arguments + given, attributes, options)
+        by_name = dict(zip(wrt, results, strict=True))
     return list(map(by_name.get, op.input_names))
+
+
+def _next_nodes(ctx: Any) -> dict[str, Any]:
+    """Where the gradient of each input goes that needs one."""
+    nodes = [node for node, _ in ctx.next_functions if node is not None]
+    return dict(zip(ctx.record[0].wrt, nodes, strict=True))
 
 
 def _is_asked_for(node: object) -> bool:
@@ -81,10 +93,3 @@ def _is_asked_for(node: object) -> bool:
         return private.will_execute(node)
     except RuntimeError:  # As it does for a leaf that is asked for.
         return True
-
-
-def _or_zeros(cotangent: Tensor | None, output: Description) -> Tensor:
-    if cotangent is not None:
-        return cotangent
-    dtype, shape, _, device = output
-    return torch.zeros((), dtype=dtype, device=device).expand(shape)

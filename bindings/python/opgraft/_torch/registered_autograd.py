@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
+from .._definition import Definition
 from .._options import current_options
 from . import backward, private, registered
 from .encoding import Invocation, decode
@@ -47,6 +48,15 @@ class _Dispatch(NamedTuple):
     arguments: Sequence[Any]
     is_grad_enabled: bool
     is_forward_mode_enabled: bool
+    still: set[str]  # Forward mode adds the outputs that no tangent reaches.
+
+
+def _outputs_left_still(op: Definition, moving: tuple[str, ...]) -> list[str]:
+    """Of an op that has others which move."""
+    names = op.real_outputs(op.output_names)
+    if len(names) == 1 or not any(moves := op.moved_by(moving)):
+        return []
+    return [name for name, does in zip(names, moves, strict=True) if not does]
 
 
 def _register_kernel(level: private.SingleLevel) -> None:
@@ -67,6 +77,7 @@ def _register_kernel(level: private.SingleLevel) -> None:
             ):
                 outputs = below_autograd(dispatch.keys, inputs, dispatch.arguments)
             ctx.invocation = invocation = decode(*dispatch.arguments)
+            ctx.still = dispatch.still
             if dispatch.is_grad_enabled:
                 _record(ctx, invocation, inputs, outputs)
             ctx.set_materialize_grads(False)
@@ -82,6 +93,7 @@ def _register_kernel(level: private.SingleLevel) -> None:
             op, attributes, options, _orders = ctx.invocation
             named = zip(op.input_names, tangents, strict=True)
             moving = {name: tangent for name, tangent in named if tangent is not None}
+            ctx.still.update(_outputs_left_still(op, tuple(moving)))
             # Outer levels differentiate this call too, but this one must not.
             with level.set_forward_mode(True):
                 primals = [forward_ad.unpack_dual(x, level=0).primal for x in ctx.saved_tensors]
@@ -91,10 +103,17 @@ def _register_kernel(level: private.SingleLevel) -> None:
 
     def kernel(keys: Any, inputs: Sequence[Tensor], *arguments: Any) -> Sequence[Tensor]:
         modes = torch.is_grad_enabled(), level.is_forward_mode_enabled()
-        if not _is_differentiated(inputs, *modes) or not any(decode(*arguments).op.output_is_real):
+        op = _is_differentiated(inputs, *modes) and decode(*arguments).op
+        if not op or not any(op.output_is_real):
             return below_autograd(keys, inputs, arguments)  # type: ignore[no-any-return]
+        dispatch = _Dispatch(keys, arguments, *modes, still=set())
         with level.allowed():
-            return list(OpgraftCall.apply(_Dispatch(keys, arguments, *modes), *inputs))
+            outputs = OpgraftCall.apply(dispatch, *inputs)
+        # A Function must give each a tangent, but zeros would meet the slopes of whatever reads it.
+        return [
+            forward_ad.unpack_dual(output, level=0).primal if name in dispatch.still else output
+            for name, output in zip(op.output_names, outputs, strict=True)
+        ]
 
     LIBRARY.impl("call", kernel, "Autograd", with_keyset=True)
 
