@@ -1,9 +1,7 @@
 """What the binding needs of an array library, and how it finds the adapter for an array."""
 
 import abc
-import importlib
 import sys
-import threading
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
 
@@ -13,8 +11,8 @@ from numpy.typing import NDArray
 from ._call import Attributes
 from ._definition import Definition
 from ._errors import ArgumentError
-from ._fork import held_across_forks
 from ._layout import Layout
+from ._lazy import importing, our_module
 from ._options import Options, current_options
 
 Array = TypeVar("Array")
@@ -61,6 +59,10 @@ class Adapter(abc.ABC, Generic[Array]):
     @abc.abstractmethod
     def needs_gradient(self, array: Array) -> bool: ...
 
+    def snapshot(self, array: Array) -> Array | None:
+        """The present values of `array`, safe from later changes. None leaves the copy to an op."""
+        return None
+
     @abc.abstractmethod
     def from_host(self, array: NDArray[Any], beside: Sequence[Array]) -> Array:
         """`array` on the device of the arrays `beside`."""
@@ -90,9 +92,6 @@ def one_device(
 known_classes: dict[type, Adapter[Any]] = {}
 """The array classes accepted so far."""
 
-# A child would wait for ever for a module that another thread was importing as it forked.
-_importing = held_across_forks(threading.RLock())
-
 
 def adapter_of(value: object, what: str) -> Adapter[Any] | None:
     """None if `value` is no array. A framework that is not imported cannot have made it."""
@@ -102,9 +101,9 @@ def adapter_of(value: object, what: str) -> Adapter[Any] | None:
         return None
     for name, is_array, module in _FRAMEWORKS:
         if (framework := sys.modules.get(name)) and is_array(framework, value):
-            with _importing:
-                adapter: Adapter[Any] = importlib.import_module(module, __package__).ADAPTER
-                adapter.check_class(value, what)  # It may import too, as NumPy does `ma`.
+            with importing:  # The check may import too, as NumPy does `ma`.
+                adapter: Adapter[Any] = our_module(module).ADAPTER
+                adapter.check_class(value, what)
             known_classes[type(value)] = adapter
             return adapter
     return None

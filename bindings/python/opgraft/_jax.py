@@ -46,6 +46,9 @@ class _Jax(Adapter[jax.Array]):
     def needs_gradient(self, array: jax.Array) -> bool:
         return isinstance(array, jax.core.Tracer)
 
+    def snapshot(self, array: jax.Array) -> jax.Array:
+        return array
+
     def from_host(self, array: NDArray[Any], beside: Sequence[jax.Array]) -> jax.Array:
         held = jax.dtypes.canonicalize_dtype(array.dtype)
         if array.dtype.kind in "iu" and (lost := array[array != array.astype(held)]).size:

@@ -89,6 +89,9 @@ class _NumPy(Adapter[_Array]):
     def needs_gradient(self, array: _Array) -> bool:
         return False
 
+    def snapshot(self, array: _Array) -> _Array:
+        return array.copy(order="K")
+
     def from_host(self, array: _Array, beside: Sequence[_Array]) -> _Array:
         return array
 

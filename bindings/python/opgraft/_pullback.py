@@ -11,6 +11,7 @@ from ._arrays import describe, literal_array
 from ._call import Attributes, Call
 from ._definition import Definition
 from ._errors import ArgumentError, type_name
+from ._kept import Kept
 from ._library import lib
 from ._options import Options
 
@@ -64,7 +65,11 @@ class Pullback:
     ) -> None:
         self._adapter = adapter
         self._op = op
-        self._arguments = [*inputs, *op.discrete_outputs(outputs)]
+        arrays = [*inputs, *op.discrete_outputs(outputs)]
+        has_gradient = op.real_input_names and True in op.output_is_real
+        taken = op.vjp(op.real_input_names).inputs if has_gradient else ()
+        self._kept = [Kept(adapter, *pair, options) for pair in zip(arrays, taken, strict=False)]
+        self._arguments = [each.array for each in self._kept]
         self._attributes = attributes
         self._options = options
         self._layouts = {
@@ -83,17 +88,20 @@ class Pullback:
                 f"({', '.join(self._layouts)}), but got {len(cotangents)}"
             )
         names = wrt_names(self._op, wrt)
+        if not self._kept or all(value is None for value in cotangents):
+            return self._zeros(names)
         pairs = zip(self._layouts, cotangents, strict=True)
         given = [self._cotangent(output, value) for output, value in pairs if value is not None]
-        if not given:
-            return self._zeros(names)
         vjp = self._op.restricted([value is not None for value in cotangents]).vjp(names)
+        for kept, taken in zip(self._kept, vjp.inputs, strict=False):
+            if taken.is_read:
+                kept.check_unchanged(self._op, taken.name)
         arguments = [*self._arguments, *given]
         gradients = self._adapter.run(vjp, arguments, self._attributes, self._options)
         return dict(zip(names, gradients, strict=True))
 
     def _zeros(self, names: tuple[str, ...]) -> dict[str, Any]:
-        self._op.vjp(names)  # It refuses a wrong name.
+        self._op.vjp(names)  # It refuses a wrong name, and an op with no gradient.
         inputs = dict(zip(self._op.input_names, self._arguments, strict=False))
         return {
             name: self._adapter.run(_zeros_like(), [inputs[name]], ((), ()), self._options)[0]
