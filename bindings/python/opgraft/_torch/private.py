@@ -1,6 +1,7 @@
 """Every private name of PyTorch's that we use, each with what to do if a version lacks it."""
 
 import importlib
+import types
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
@@ -35,6 +36,30 @@ is_jit_tracing: Callable[[], bool] = _find(
     "torch._C._is_tracing", _find("torch.jit.is_tracing", lambda: False)
 )
 will_execute: Callable[[object], bool] = _find("torch._C._will_engine_execute_node", lambda _: True)
+
+# An attribute costs less to read than any function to call. A range with no profiler is harmless.
+profiler: Any = (
+    torch.autograd.profiler
+    if _find("torch.autograd.profiler._is_profiler_enabled") is not None
+    else types.SimpleNamespace(_is_profiler_enabled=True)
+)
+# The public one is itself a call of an operator.
+profiler_range: Callable[[str], Any] = _find(
+    "torch._C._profiler._RecordFunctionFast", torch.profiler.record_function
+)
+
+
+def version_of(tensor: torch.Tensor) -> int | None:
+    """A number that each change in place raises. One from inference mode has none."""
+    return None if tensor.is_inference() else getattr(tensor, "_version", None)
+
+
+def checkpoint_beginnings() -> list[tuple[type, str]]:
+    """For each kind of checkpoint, the method whose second argument it will call again."""
+    methods = (("CheckpointFunction", "forward"), ("_CheckpointFrame", "__init__"))
+    found = [(_find(f"torch.utils.checkpoint.{owner}"), name) for owner, name in methods]
+    return [(owner, name) for owner, name in found if owner is not None]
+
 
 _Allocate: TypeAlias = Callable[[tuple[int, ...], tuple[int, ...], torch.dtype], torch.Tensor]
 
