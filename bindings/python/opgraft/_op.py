@@ -10,6 +10,7 @@ from ._arrays import describe, unify
 from ._call import Call, Plan
 from ._definition import Definition
 from ._errors import ArgumentError, SourceError, type_name
+from ._lazy import our_module
 from ._options import current_options
 from ._pullback import Pullback, gradient_of_sum, wrt_names
 
@@ -27,6 +28,13 @@ def _compiled(op: "Op", method: str, args: Sequence[Any], kwargs: dict[str, Any]
     from ._torch import dynamo
 
     return dynamo.call(op, method, args, kwargs)
+
+
+def _traced_by_fx(op: "Op", method: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    """None unless an argument is a proxy. Only a refused call asks, so that no other pays."""
+    if "torch.fx" not in sys.modules:
+        return None
+    return our_module("._torch.fx").record(op, method, args, kwargs)
 
 
 class Op:
@@ -69,8 +77,13 @@ class Op:
         definition = self._definition
         if _is_torch_compiling():
             return _compiled(self, "__call__", args, kwargs)
-        inputs, attributes = bind(definition, args, kwargs)
-        adapter, inputs = unify(definition, inputs)
+        try:
+            inputs, attributes = bind(definition, args, kwargs)
+            adapter, inputs = unify(definition, inputs)
+        except ArgumentError:
+            if (traced := _traced_by_fx(self, "__call__", args, kwargs)) is None:
+                raise
+            return traced
         return _one_or_tuple(adapter.call(definition, inputs, attributes))
 
     def grad(self, /, *args: Any, **kwargs: Any) -> dict[str, Any]:
@@ -78,14 +91,20 @@ class Op:
         definition = self._definition
         if _is_torch_compiling():
             return _compiled(self, "grad", args, kwargs)  # type: ignore[no-any-return]
-        inputs, attributes = bind(definition, args, kwargs)
-        adapter, inputs = unify(definition, inputs)
+        try:
+            inputs, attributes = bind(definition, args, kwargs)
+            adapter, inputs = unify(definition, inputs)
+        except ArgumentError:
+            if (traced := _traced_by_fx(self, "grad", args, kwargs)) is None:
+                raise
+            return traced  # type: ignore[no-any-return]
         return gradient_of_sum(adapter, definition, inputs, attributes, current_options())
 
     def pullback(self, /, *args: Any, **kwargs: Any) -> tuple[Any, Pullback]:
         """The op's result, and a function from cotangents to gradients, unseen by autograd.
 
-        The function reads the inputs again, so do not change them before it is called.
+        The gradients are those at the inputs' present values. If a PyTorch tensor that they need
+        is changed in place, the function raises.
         """
         definition, options = self._definition, current_options()
         inputs, attributes = bind(definition, args, kwargs)

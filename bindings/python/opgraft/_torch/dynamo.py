@@ -18,7 +18,7 @@ from .._op import Op
 from .._options import current_options
 from .._pullback import gradient_of_sum
 from . import registered
-from .encoding import restore
+from .encoding import op_for, restore
 
 _LITERALS = (int, float, str, list, tuple, range)
 _SYMBOLS: dict[type, type] = {torch.SymInt: int, torch.SymFloat: float, torch.SymBool: bool}
@@ -43,6 +43,11 @@ def call(op: Op, method: str, positional: Sequence[Any], named: Mapping[str, Any
     if method == "grad":
         return {name: result[index] for index, name in enumerate(definition.real_input_names)}
     return result[0] if len(result) == 1 else result
+
+
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+def constant_op(word: str) -> Op:
+    return Op(op_for(word))
 
 
 def _can_trace(op: Definition, positional: Sequence[Any], named: Mapping[str, Any]) -> bool:

@@ -1,5 +1,6 @@
 """The short cut round PyTorch's dispatcher, and the choice of when to take it."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
@@ -12,6 +13,7 @@ from .._call import Attributes
 from .._definition import Definition
 from .._errors import UnsupportedError
 from .._options import Options, current_options
+from .._runner import CACHE_SIZE
 from . import backward, registered, registered_autograd, registered_vmap
 from .descriptions import Unread, is_strided
 from .launch import run
@@ -21,7 +23,9 @@ from .private import (
     is_jit_tracing,
     is_transformed,
     is_zero_tensor,
+    profiler,
 )
+from .profiling import named_function, run_in_named_range
 
 _Method: TypeAlias = Callable[..., Sequence[Tensor]]
 
@@ -41,8 +45,11 @@ class _Function(torch.autograd.Function):
         return None, *backward.gradients(ctx, cotangents, registered.call if has_zeros else call)
 
 
-# Function.apply adds only what torch.func needs, which takes as long as a launch.
-_record: _Method = super(torch.autograd.Function, _Function).apply
+@functools.lru_cache(CACHE_SIZE)
+def _recorder(name: str) -> _Method:
+    # Function.apply adds only what torch.func needs, which takes as long as a launch.
+    apply: _Method = super(torch.autograd.Function, named_function(_Function, name)).apply
+    return apply
 
 
 def call(
@@ -67,8 +74,9 @@ def call(
         if type(tensor) not in _PLAIN:
             return registered.call(op, inputs, attributes, options)
 
+    launch = run_in_named_range if profiler._is_profiler_enabled else run
     try:
-        prepared, outputs = run(
+        prepared, outputs = launch(
             op, inputs, attributes, options or current_options(), is_grad_enabled()
         )
     except UnsupportedError:
@@ -78,4 +86,4 @@ def call(
         return registered.call(op, inputs, attributes, options)
     if prepared.tape is None:
         return outputs
-    return _record((prepared.tape, attributes, outputs), *inputs)
+    return _recorder(op.name)((prepared.tape, attributes, outputs), *inputs)

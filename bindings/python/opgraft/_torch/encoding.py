@@ -48,7 +48,7 @@ def encode(invocation: Invocation) -> tuple[Any, ...]:
         "device": options.device,
     }
     settings = json.dumps({"attributes": attributes, "options": chosen})
-    return _word_for(op), settings, ints, [float(real) for real in reals], list(orders)
+    return word_for(op), settings, ints, [float(real) for real in reals], list(orders)
 
 
 def decode(
@@ -60,7 +60,7 @@ def decode(
         (name, int, next(rest)) if value is None else (name, type(value), value)
         for name, value in attributes.items()
     )
-    return Invocation(_op_for(op), (fixed, reals), options, orders)
+    return Invocation(op_for(op), (fixed, reals), options, orders)
 
 
 @functools.lru_cache(CACHE_SIZE)
@@ -72,13 +72,13 @@ def _read_settings(settings: str) -> tuple[dict[str, object], Options | None]:
 
 
 @functools.lru_cache(CACHE_SIZE)
-def _word_for(op: Definition) -> str:
+def word_for(op: Definition) -> str:
     """Tracers paste it into the code and the comments that they generate, so it is one word."""
     return f"{op.name}:{base64.b64encode(zlib.compress(op.recipe.encode())).decode()}"
 
 
 @functools.lru_cache(CACHE_SIZE)
-def _op_for(word: str) -> Definition:
+def op_for(word: str) -> Definition:
     return restore(zlib.decompress(base64.b64decode(word.partition(":")[2])).decode())
 
 

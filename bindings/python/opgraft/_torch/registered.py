@@ -14,6 +14,7 @@ from .._shapes import output_dtypes, output_shapes
 from . import launch, memory_order, private
 from .descriptions import TO_TORCH, Unread, common_device, layout_of
 from .encoding import SCHEMA, Invocation, decode, encode
+from .profiling import run_in_named_range
 
 LIBRARY = torch.library.Library("opgraft", "FRAGMENT")
 
@@ -61,7 +62,8 @@ def run(inputs: Sequence[Tensor], *arguments: Any) -> list[Tensor]:
             x = inputs[model]
             strides = memory_order.dense_strides(x.shape, order)
             given[model] = Unread((x.dtype, x.shape, strides, x.device))
-    outputs = launch.run(op, given, attributes, options or current_options(), recording=False)[1]
+    start = run_in_named_range if private.profiler._is_profiler_enabled else launch.run
+    _, outputs = start(op, given, attributes, options or current_options(), recording=False)
     return [
         output if declared.like is None else _in_order(output, order_of[declared.like])
         for output, declared in zip(outputs, op.outputs, strict=True)

@@ -5,6 +5,7 @@ mode, and an `autograd.Function` around the operator gives zeros under `compile(
 is lost by `export`. So this is an autograd kernel such as PyTorch's own operators have.
 """
 
+import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -14,8 +15,10 @@ from torch.autograd import forward_ad
 
 from .._definition import Definition
 from .._options import current_options
+from .._runner import CACHE_SIZE
 from . import backward, private, registered
 from .encoding import Invocation, decode
+from .profiling import named_function
 from .registered import LIBRARY, OPERATOR
 
 
@@ -101,6 +104,8 @@ def _register_kernel(level: private.SingleLevel) -> None:
                 results = iter(registered.call(op.jvp(tuple(moving)), inputs, attributes, options))
             return tuple(next(results) if is_real else None for is_real in op.output_is_real)
 
+    function_for = functools.lru_cache(CACHE_SIZE)(functools.partial(named_function, OpgraftCall))
+
     def kernel(keys: Any, inputs: Sequence[Tensor], *arguments: Any) -> Sequence[Tensor]:
         modes = torch.is_grad_enabled(), level.is_forward_mode_enabled()
         op = _is_differentiated(inputs, *modes) and decode(*arguments).op
@@ -108,7 +113,7 @@ def _register_kernel(level: private.SingleLevel) -> None:
             return below_autograd(keys, inputs, arguments)  # type: ignore[no-any-return]
         dispatch = _Dispatch(keys, arguments, *modes, still=set())
         with level.allowed():
-            outputs = OpgraftCall.apply(dispatch, *inputs)
+            outputs = function_for(op.name).apply(dispatch, *inputs)
         # A Function must give each a tangent, but zeros would meet the slopes of whatever reads it.
         return [
             forward_ad.unpack_dual(output, level=0).primal if name in dispatch.still else output
