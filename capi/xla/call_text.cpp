@@ -1,7 +1,9 @@
 // The first line is a tag and then numbers: the options; each input's format, rank and shape; each
-// output's format; and each attribute's value, with a real as its bits. The op's recipe follows.
+// output's format; and each attribute's value, with a real as its bits, or as "?" if it is left to
+// each run. The op's recipe follows.
 #include "capi/xla/call_text.h"
 
+#include <algorithm>
 #include <bit>
 #include <charconv>
 
@@ -14,6 +16,7 @@ namespace {
 
 constexpr std::string_view kOnCpu = "opgraft-1-cpu";
 constexpr std::string_view kOnGpu = "opgraft-1-gpu";
+constexpr std::string_view kLeftOut = " ?";
 
 [[noreturn]] void unreadable() {
   throw ArgumentError("this XLA program is damaged, or was made with another version of opgraft");
@@ -31,6 +34,12 @@ class NumberReader {
     if (error != std::errc{}) unreadable();
     rest_.remove_prefix(end - rest_.data());
     return number;
+  }
+
+  bool skip(std::string_view mark) {
+    if (!rest_.starts_with(mark)) return false;
+    rest_.remove_prefix(mark.size());
+    return true;
   }
 
   template <class Small>
@@ -63,6 +72,17 @@ AttributeValue read_value(const Attribute& attribute, NumberReader& numbers) {
   return numbers.next();
 }
 
+/// Empty if the call gives none.
+std::vector<double> checked_reals(const Op& op, const capi::BoundCall& bound) {
+  const auto is_given_real = [&](const Attribute& attribute) {
+    return attribute.type == Type::kReal && bound.attributes.contains(attribute.name);
+  };
+  if (std::ranges::none_of(op.attributes, is_given_real)) return {};
+  std::vector<double> reals = real_attributes(op, bound.attributes);
+  check_real_requirements(op, bound.call, reals);
+  return reals;
+}
+
 }  // namespace
 
 std::string text_of(const StoredCall& stored, bool on_gpu) {
@@ -85,12 +105,16 @@ std::string text_of(const StoredCall& stored, bool on_gpu) {
     for (const std::int64_t extent : input.shape) write(extent);
   }
   for (const Layout& output : call.outputs) write_format(output);
-  const std::vector<double> reals = real_attributes(op, attributes);
-  check_real_requirements(op, call, reals);
+  const std::vector<double> reals = checked_reals(op, stored.bound);
   auto real = reals.begin();
   for (const Attribute& attribute : op.attributes) {
-    write(attribute.type == Type::kReal ? std::bit_cast<std::int64_t>(*real++)
-                                        : call.integers.at(attribute.name));
+    if (attribute.type != Type::kReal) {
+      write(call.integers.at(attribute.name));
+    } else if (reals.empty()) {
+      text += kLeftOut;
+    } else {
+      write(std::bit_cast<std::int64_t>(*real++));
+    }
   }
   return concat(text, '\n', serialize(stored.definition->recipe));
 }
@@ -119,6 +143,7 @@ StoredCall parse_call(std::string_view text) {
   std::vector<OutputChoice> outputs(op.outputs.size());
   for (OutputChoice& output : outputs) output.dtype = numbers.next_up_to(DType::kF64);
   for (const Attribute& attribute : op.attributes) {
+    if (attribute.type == Type::kReal && numbers.skip(kLeftOut)) continue;
     attributes.emplace(attribute.name, read_value(attribute, numbers));
   }
   call = bind_call(op, std::move(inputs), attributes, outputs);

@@ -16,8 +16,9 @@ struct StoredCall {
   capi::BoundCall bound;
 };
 
-/// Throws ArgumentError unless every tensor is dense and row-major, as XLA's are, and the real
-/// attributes are all given and meet the op's requirements.
+/// A call that gives no real attribute leaves them all to each run. Throws ArgumentError unless
+/// every tensor is dense and row-major, as XLA's are, and the real attributes of any other call all
+/// have values, which meet the op's requirements.
 std::string text_of(const StoredCall& stored, bool on_gpu);
 
 [[nodiscard]] bool is_on_gpu(std::string_view text);

@@ -1,6 +1,6 @@
-// The part of XLA's foreign function interface that we use, as of its version 0.1. XLA accepts a
-// handler for any version up to its own, so one build serves every jaxlib. A test holds these
-// declarations against jaxlib's header.
+// The part of XLA's foreign function interface that we use. It is the same in every version from
+// the oldest to the newest below, so one build serves every jaxlib. A test holds these declarations
+// against jaxlib's header.
 #pragma once
 
 #include <cstddef>
@@ -9,7 +9,8 @@
 namespace og::xla {
 
 constexpr int kMajorVersion = 0;
-constexpr int kMinorVersion = 1;
+constexpr int kOldestMinorVersion = 1;
+constexpr int kNewestMinorVersion = 6;
 constexpr int kMetadataExtension = 1;
 constexpr int kStringAttribute = 4;
 
@@ -103,7 +104,7 @@ struct Attributes {
 
 struct Frame {
   Header header;
-  const Api* api;
+  const Api* api;  // The oldest version leaves it null in a request for the metadata.
   void* context;
   int stage;
   Buffers operands;

@@ -1,12 +1,15 @@
 // Runs calls for XLA, with no trip through Python.
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "capi/barrier.h"
 #include "capi/handles.h"
 #include "capi/xla/call_text.h"
 #include "capi/xla/ffi.h"
+#include "jit/runtime/explain.h"
 #include "jit/runtime/process_wide.h"
+#include "jit/runtime/targets.h"
 #include "jit/support/default_arithmetic.h"
 #include "jit/support/text.h"
 
@@ -55,10 +58,12 @@ class BufferReader {
  public:
   explicit BufferReader(const Buffers& buffers) : rest_(buffers.items, buffers.count) {}
 
-  void* next(const Layout& layout) {
-    require(!rest_.empty());
+  [[nodiscard]] bool is_at_end() const { return rest_.empty(); }
+
+  void* next(std::span<const std::int64_t> shape) {
+    require(!is_at_end());
     const Buffer& buffer = *rest_.front();
-    require(std::ranges::equal(std::span(buffer.shape, buffer.rank), layout.shape));
+    require(std::ranges::equal(std::span(buffer.shape, buffer.rank), shape));
     rest_ = rest_.subspan(1);
     return buffer.data;
   }
@@ -66,6 +71,18 @@ class BufferReader {
  private:
   std::span<const Buffer* const> rest_;
 };
+
+/// The real attributes, from an operand that holds each as two 32-bit words, since XLA may have no
+/// wider type. Kernels take them by value, so on a GPU this waits for the stream.
+std::vector<double> read_reals(const Context& context, const Op& op, BufferReader& operands,
+                               void* stream) {
+  const std::int64_t count = std::ranges::count(op.attributes, Type::kReal, &Attribute::type);
+  require(count > 0);
+  const void* words = operands.next(std::array<std::int64_t, 2>{count, 2});
+  std::vector<double> reals(count);
+  context.copy(reals.data(), words, reals.size() * sizeof(double), stream);
+  return reals;
+}
 
 void run(const Frame& frame, std::string_view text, void* stream) {
   require(frame.results.count > 0);
@@ -79,21 +96,31 @@ void run(const Frame& frame, std::string_view text, void* stream) {
   std::vector<const void*> inputs;
   BufferReader operands(frame.operands);
   for (const Layout& layout : plan.call().inputs) {
-    inputs.push_back(call->definition->reads[inputs.size()] ? operands.next(layout) : nullptr);
+    const bool is_read = call->definition->reads[inputs.size()];
+    inputs.push_back(is_read ? operands.next(layout.shape) : nullptr);
   }
+  std::vector<double> given;
+  if (!operands.is_at_end()) given = read_reals(context, call->definition->op, operands, stream);
+  const double* reals = given.empty() ? nullptr : given.data();
   std::vector<void*> outputs;
   BufferReader results(frame.results);
-  for (const Layout& layout : plan.call().outputs) outputs.push_back(results.next(layout));
+  for (const Layout& layout : plan.call().outputs) outputs.push_back(results.next(layout.shape));
 
   if (plan.workspace_bytes() <= workspace.shape[0]) {
-    return plan.run(inputs.data(), outputs.data(), nullptr, workspace.data, stream);
+    return plan.run(inputs.data(), outputs.data(), reals, workspace.data, stream);
   }
   // The program was made for other kernels than these: for another GPU, say.
   // A GPU that has failed refuses to free it too, and a deleter may not throw.
   const auto release = [&](void* memory) { capi::guarded([&] { context.release(memory); }); };
   const std::shared_ptr<void> larger(context.allocate(plan.workspace_bytes()), release);
-  plan.run(inputs.data(), outputs.data(), nullptr, larger.get(), stream);
+  plan.run(inputs.data(), outputs.data(), reals, larger.get(), stream);
   context.synchronize();
+}
+
+/// XLA refuses a handler for a later version than its own, and for one that it has stopped
+/// supporting. So we claim its own, up to the newest that our declarations were held against.
+int minor_version_for(const Api* api) {
+  return api == nullptr ? kOldestMinorVersion : std::min(api->version.minor, kNewestMinorVersion);
 }
 
 /// Returns an error of XLA's own, or throws one of ours.
@@ -101,7 +128,7 @@ void* handle(const Frame& frame) {
   Extension* const extension = frame.header.extensions;
   if (extension != nullptr && extension->type == kMetadataExtension) {
     Metadata& metadata = *reinterpret_cast<MetadataRequest*>(extension)->metadata;
-    metadata.version = {{sizeof(Version), nullptr}, kMajorVersion, kMinorVersion};
+    metadata.version = {{sizeof(Version), nullptr}, kMajorVersion, minor_version_for(frame.api)};
     metadata.traits = 0;
     return nullptr;
   }
@@ -112,6 +139,20 @@ void* handle(const Frame& frame) {
   if (void* error = is_on_gpu(text) ? frame.api->get_stream(&request) : nullptr) return error;
   run(frame, text, request.stream);
   return nullptr;
+}
+
+/// For a program that is made with no GPU at hand. A run that needs more finds its own.
+std::int64_t workspace_on_typical_gpu(const StoredCall& stored) {
+  const auto& [call, attributes, options] = stored.bound;
+  const Target target = named_target("sm_90");
+  return steps_for(first_variant(*stored.definition, call, target, options.deterministic), call)
+      .workspace_bytes;
+}
+
+std::int64_t workspace_on(const Context& context, std::string_view text, const StoredCall& stored) {
+  return prepared(
+             context, text, [&]() -> const auto& { return stored; })
+      ->plan.workspace_bytes();
 }
 
 int code_of(og_status status) {
@@ -132,13 +173,15 @@ using namespace og::capi;
 og_status og_xla_prepare(const og_context* context, const og_op* op, const og_call* call,
                          size_t* workspace_size, char** text) {
   return give(text, "text", [&] {
-    const Context& device = required(context, "context")->context;
     const xla::StoredCall stored{required(op, "op")->definition, read_call(op, call)};
-    const std::string written = xla::text_of(stored, device.target().is_cuda());
-    const auto prepared = xla::prepared(
-        device, written, [&]() -> const auto& { return stored; });
-    *required(workspace_size, "workspace_size") =
-        std::max(prepared->plan.workspace_bytes(), kWorkspaceAlignment);
+    const bool on_gpu = context == nullptr || context->context.target().is_cuda();
+    const std::string written = xla::text_of(stored, on_gpu);
+    if (workspace_size != nullptr) {
+      const std::int64_t bytes = context == nullptr
+                                     ? xla::workspace_on_typical_gpu(stored)
+                                     : xla::workspace_on(context->context, written, stored);
+      *workspace_size = std::max(bytes, kWorkspaceAlignment);
+    }
     return new_text(written);
   });
 }

@@ -200,10 +200,6 @@ def test_errors():
         jax.jit(WAVE)(normal(3, 4), normal(5))
     with pytest.raises(og.ArgumentError, match=r"input x must hold .* but got complex64"):
         WAVE(normal(4) * 1j, normal(4))
-    with pytest.raises(
-        og.ArgumentError, match=r"attribute gain is a tensor .* declare it as the input"
-    ):
-        jax.jit(WAVE)(normal(4), normal(4), gain=2.0)
     with pytest.raises(og.ArgumentError, match="spatial_scale must be positive"):
         og.ops.roi_align(normal(1, 1, 2, 2), normal(1, 4), [0], spatial_scale=-1.0)
 

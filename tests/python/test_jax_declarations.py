@@ -1,9 +1,18 @@
 """Holds our declarations of XLA's foreign function interface against the header in jaxlib."""
 
+import ctypes
+import re
+import struct
 import subprocess
 from pathlib import Path
 
 import jaxlib
+import pytest
+
+from opgraft._library import ffi, lib
+
+INCLUDE = Path(jaxlib.__file__).parent / "include"
+NEWEST_CHECKED = 6
 
 # Our struct, theirs, and the fields that we use.
 STRUCTS = [
@@ -13,6 +22,7 @@ STRUCTS = [
     ("MetadataRequest", "Metadata_Extension", "metadata"),
     ("ErrorRequest", "Error_Create_Args", "message code=errc"),
     ("StreamRequest", "Stream_Get_Args", "context=ctx stream"),
+    ("Api", "Api", "version=api_version"),
     ("Api", "Api", "create_error=XLA_FFI_Error_Create get_stream=XLA_FFI_Stream_Get"),
     ("Buffer", "Buffer", "data rank shape=dims"),
     ("Buffers", "Args", "count=size items=args"),
@@ -49,8 +59,35 @@ def test_our_declarations_are_xlas():
         "#define PLACE(T, field) (offsetof(T, field) * 1000 + sizeof(T::field))",
         *(f"static_assert({claim});" for claim in claims),
     ]
-    folders = [Path(__file__).parents[2], Path(jaxlib.__file__).parent / "include"]
+    folders = [Path(__file__).parents[2], INCLUDE]
     # Some versions of the header name a field after its type, which takes -fpermissive.
     command = ["c++", "-std=c++20", "-fsyntax-only", "-fpermissive", "-w", "-xc++", "-"]
     command += [f"-I{folder}" for folder in folders]
     subprocess.run(command, input="\n".join(source), text=True, check=True)
+
+
+def version_declared_to(host_minor):
+    """Asks the handler as XLA does. With None the frame has no API, as in the oldest XLA."""
+
+    def laid_out(form, *fields):
+        return ctypes.create_string_buffer(struct.pack(form, *fields), 256)
+
+    metadata = laid_out("N", 36)
+    request = laid_out("NiPP", 32, 1, 0, ctypes.addressof(metadata))
+    api = laid_out("NPNPii", 256, 0, 24, 0, 0, host_minor or 0)
+    frame = laid_out(
+        "NPP", 168, ctypes.addressof(request), ctypes.addressof(api) if host_minor else 0
+    )
+    assert lib.og_xla_handler(ffi.from_buffer(frame)) == ffi.NULL
+    return struct.unpack_from("NNPii", metadata)[-2:]
+
+
+@pytest.mark.parametrize(("host", "ours"), [(None, 1), (1, 1), (3, 3), (6, 6), (7, NEWEST_CHECKED)])
+def test_we_declare_the_hosts_version_up_to_the_newest_that_was_checked(host, ours):
+    assert version_declared_to(host) == (0, ours)
+
+
+def test_this_jaxlib_is_told_its_own_version():
+    header = (INCLUDE / "xla/ffi/api/c_api.h").read_text()
+    minor = int(re.search(r"#define XLA_FFI_API_MINOR (\d+)", header)[1])
+    assert version_declared_to(minor) == (0, min(minor, NEWEST_CHECKED))

@@ -43,7 +43,9 @@ def test_arrays_that_count_no_changes_give_the_gradient_at_their_old_values(conv
     x, w = convert(ROWS.copy()), convert(WEIGHTS.copy())
     (_, at, *_), pull = PEAK.pullback(x, w)
     _scribble(x, w, at)
-    assert np.from_dlpack(pull([1, 1], None)["x"]).tolist() == _peak_gradient(ROWS, WEIGHTS).tolist()
+    assert (
+        np.from_dlpack(pull([1, 1], None)["x"]).tolist() == _peak_gradient(ROWS, WEIGHTS).tolist()
+    )
 
 
 @pytest.mark.gpu

@@ -59,6 +59,10 @@ class Adapter(abc.ABC, Generic[Array]):
     @abc.abstractmethod
     def needs_gradient(self, array: Array) -> bool: ...
 
+    def is_traced(self, array: Array) -> bool:
+        """Whether `array` has no value yet, and this adapter takes it as a real attribute."""
+        return False
+
     def snapshot(self, array: Array) -> Array | None:
         """The present values of `array`, safe from later changes. None leaves the copy to an op."""
         return None

@@ -13,6 +13,7 @@ from ._adapter import adapter_of
 from ._call import Attributes
 from ._definition import Definition
 from ._errors import ArgumentError, type_name
+from ._library import lib
 
 _NO_ATTRIBUTES: Attributes = ((), ())
 
@@ -35,17 +36,17 @@ def bind(
     for name, given in named.items():
         if name not in op.attribute_names:
             raise _unexpected(op, name)
-        value = given if type(given) in (float, bool, str) else _attribute(op, name, given)
+        value = given if type(given) in (float, bool, str) else _attribute(op, name, given, inputs)
         kind = type(value)
         if name in reals:
-            if kind is not float and kind is not int:
+            if kind is bool or kind is str:
                 raise ArgumentError(f"{op.label(name)} must be a real, but got {value!r}")
             reals[name] = value
         else:
             fixed.append((name, kind, value))
-    if None in reals.values():
-        missing = next(name for name, value in reals.items() if value is None)
-        raise ArgumentError(f"{op.label(missing)} has no default, and must be given as a real")
+    for name, value in reals.items():
+        if value is None:
+            raise ArgumentError(f"{op.label(name)} has no default, and must be given as a real")
     return inputs, (tuple(fixed), tuple(reals.values()))
 
 
@@ -81,14 +82,28 @@ def _torch_class(name: str) -> Any:
     return getattr(sys.modules.get("torch"), name, ())
 
 
-def _attribute(op: Definition, name: str, value: object) -> bool | int | float | str:
-    """`value` as exactly one of Python's own types."""
+def _check_traced(op: Definition, name: str, dtype: int, is_beside_its_kind: bool) -> None:
+    what = op.label(name)
+    if name not in op.real_defaults:
+        raise ArgumentError(
+            f"{what} is traced, but only a real attribute may be, since the kernels depend on the "
+            "others; pass a Python value, which for an argument of jax.jit takes static_argnames"
+            + ("" if name in op.choice_names else f", or declare it as the input {name}[]")
+        )
+    if dtype == lib.OG_BOOL:
+        raise ArgumentError(f"{what} must be a real, but got a traced bool")
+    if not is_beside_its_kind:
+        raise ArgumentError(f"{what} is traced, so an input must be an array of its library too")
+
+
+def _attribute(op: Definition, name: str, value: object, inputs: Sequence[Any]) -> Any:
+    """`value` as exactly one of Python's own types, unless a framework is tracing it."""
     if type(value) is int and -(2**63) <= value < 2**63:
         return value
     what = op.label(name)
     # While PyTorch traces, an int may stay a symbol. Any other symbol gives its present value.
     if isinstance(value, _torch_class("SymInt")) and name not in op.real_defaults:
-        return value  # type: ignore[no-any-return]
+        return value
     if isinstance(value, (_torch_class("SymInt"), _torch_class("SymFloat"))):
         return float(value)
     if isinstance(value, _torch_class("SymBool")):
@@ -99,8 +114,13 @@ def _attribute(op: Definition, name: str, value: object) -> bool | int | float |
                 f"{what} is a tensor that needs a gradient, and attributes get none; "
                 f"declare it as the input {name}[], or detach it"
             )
-        if shape := adapter.layout(value, what).shape:
+        dtype, shape, _ = adapter.layout(value, what)
+        if shape:
             raise ArgumentError(f"{what} must be one value, but got shape {list(shape)}")
+        if adapter.is_traced(value):
+            is_beside_its_kind = any(adapter_of(each, what) is adapter for each in inputs)
+            _check_traced(op, name, dtype, is_beside_its_kind)
+            return value
         value = adapter.to_host(value)[()]
 
     if isinstance(value, bool | np.bool_):

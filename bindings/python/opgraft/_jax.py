@@ -12,7 +12,9 @@ from ._adapter import Adapter
 from ._call import Attributes
 from ._definition import Definition
 from ._errors import ArgumentError, UnsupportedError
+from ._jax_mesh import gathered, is_sharded, sharded_as_inputs
 from ._jax_primitive import Tensor, apply
+from ._jax_reals import traced_words_of
 from ._layout import SPELLINGS, Layout, dtype_spelt
 from ._library import lib
 from ._options import Options, current_options
@@ -41,9 +43,17 @@ class _Jax(Adapter[jax.Array]):
         self, op: Definition, inputs: Sequence[jax.Array], attributes: Attributes, options: Options
     ) -> Sequence[jax.Array]:
         layouts = map(self.layout, inputs, map(op.label, op.input_names))
-        return apply(op, list(map(Tensor, layouts, inputs)), attributes, options)
+        tensors = list(map(Tensor, layouts, map(gathered, inputs)))
+        fixed, reals = attributes
+        if any(map(self.is_traced, reals)):
+            reals = traced_words_of(op, reals)
+        outputs = apply(op, tensors, (fixed, reals), options)
+        return sharded_as_inputs(op, inputs, outputs) if any(map(is_sharded, inputs)) else outputs
 
     def needs_gradient(self, array: jax.Array) -> bool:
+        return False  # It shows only when the call is differentiated.
+
+    def is_traced(self, array: object) -> bool:
         return isinstance(array, jax.core.Tracer)
 
     def snapshot(self, array: jax.Array) -> jax.Array:

@@ -15,11 +15,12 @@ import numpy as np
 from jax import lax
 from jax.interpreters import ad, batching, mlir
 
-from . import _batching
-from ._call import Attributes, Call
+from . import _batching, _jax_mesh
+from ._call import Attributes, Call, Fixed
 from ._definition import Definition
+from ._jax_reals import words_of
 from ._layout import SPELLINGS, Layout
-from ._library import ffi, forward_warnings, lib, text_of
+from ._library import CData, ffi, forward_warnings, lib, text_of
 from ._options import Options
 from ._process import context
 from ._runner import CACHE_SIZE
@@ -54,22 +55,21 @@ class _Site:
     op: Definition
     inputs: tuple[Layout, ...]
     operands: tuple[int, ...]  # The inputs that have an array.
-    attributes: Attributes
+    fixed: Fixed
+    reals: tuple[_Real, ...] | None  # None if their words are one more operand.
     options: Options
 
     def __repr__(self) -> str:
         return self.op.name
 
     def tensors(self, arrays: Sequence[Any]) -> list[Tensor]:
-        given = dict(zip(self.operands, arrays, strict=True))
+        given = dict(zip(self.operands, arrays, strict=False))
         return [Tensor(layout, given.get(i)) for i, layout in enumerate(self.inputs)]
 
     def call(self, outputs: Sequence[Layout] = ()) -> Call:
-        fixed, reals = self.attributes
-        named = [
-            (name, float, real) for name, real in zip(self.op.real_defaults, reals, strict=True)
-        ]
-        return Call(self.op, self.inputs, (*fixed, *named), self.options, outputs)
+        reals = zip(self.op.real_defaults, self.reals or (), strict=False)
+        named = [(name, float, real) for name, real in reals]
+        return Call(self.op, self.inputs, (*self.fixed, *named), self.options, outputs)
 
     def outputs(self) -> list[Layout]:
         """Ints are 32 bits wide unless JAX has 64."""
@@ -79,14 +79,21 @@ class _Site:
             for each in self.call().infer()
         ]
 
-    def apply(self, op: Definition, inputs: Sequence[Tensor]) -> Sequence[Any]:
-        return apply(op, inputs, self.attributes, self.options)
+    def apply(
+        self, op: Definition, inputs: Sequence[Tensor], operands: Sequence[Any]
+    ) -> Sequence[Any]:
+        """Runs a derived op with the attributes of the call that has these `operands`."""
+        reals = operands[-1] if self.reals is None else self.reals
+        return apply(op, inputs, (self.fixed, reals), self.options)
 
 
 def apply(
     op: Definition, inputs: Sequence[Tensor], attributes: Attributes, options: Options
 ) -> Sequence[Any]:
-    """Runs `op`. An input that it reads, and that has no array, is zero."""
+    """Runs `op`. An input that it reads, and that has no array, is zero.
+
+    The real attributes are numbers, or the array of their words.
+    """
     needed = [each.is_read for each in op.inputs]
     if op.tangent_of:
         # The transpose of this call will run the gradient, which has only these arrays.
@@ -98,13 +105,10 @@ def apply(
         _zeros(inputs[i].layout) if inputs[i].array is None else inputs[i].array for i in operands
     ]
     fixed, reals = attributes
-    site = _Site(
-        op,
-        tuple(each.layout for each in inputs),
-        operands,
-        (fixed, tuple(map(_Real, reals))),
-        options,
-    )
+    numbers = tuple(map(_Real, reals)) if isinstance(reals, tuple) else None
+    if numbers is None:
+        arrays.append(reals)
+    site = _Site(op, tuple(each.layout for each in inputs), operands, fixed, numbers, options)
     outputs: Sequence[Any] = _primitive.bind(*_varying_together(arrays), site=site)
     return outputs
 
@@ -138,7 +142,8 @@ def _output_types(*operands: Any, site: _Site) -> Any:
             for each in site.outputs()
         ]
 
-    return jax.make_jaxpr(zeros_like)(*operands[:1]).out_avals
+    models = [each for each in operands if _jax_mesh.is_on_a_mesh(each)] or operands
+    return jax.make_jaxpr(zeros_like)(*models[:1]).out_avals
 
 
 def _register_replication_rules() -> None:
@@ -155,20 +160,33 @@ def _register_replication_rules() -> None:
 # ---- Running -------------------------------------------------------------------------------------
 
 
-def _custom_call(device: int, *operands: Any, site: _Site) -> Any:
-    gpus = jax.local_devices(backend="gpu") if device == lib.OG_DEVICE_CUDA else []
+def _context_for(device: int) -> CData:
+    """Null if the program is being exported for a GPU, and there is none."""
+    if device == lib.OG_DEVICE_CPU:
+        return context(device, 0)
+    try:
+        gpus = jax.local_devices(backend="gpu")
+    except RuntimeError:
+        return ffi.NULL
     # Opening them all lets og.check() wait for each.
-    contexts = [context(device, gpu.local_hardware_id) for gpu in gpus] or [context(device, 0)]
+    contexts = [context(device, gpu.local_hardware_id) for gpu in gpus]
+    return contexts[0]
+
+
+def _custom_call(device: int, *operands: Any, site: _Site) -> Any:
     outputs = site.outputs()
     call, workspace = site.call(outputs), ffi.new("size_t*")
-    text = text_of(lib.og_xla_prepare, contexts[0], site.op.handle, call.pointer, workspace)
+    text = text_of(
+        lib.og_xla_prepare, _context_for(device), site.op.handle, call.pointer, workspace
+    )
     forward_warnings()
     results = [
         jax.core.ShapedArray(each.shape, _dtype_of(each))
         for each in (*outputs, Layout.dense(lib.OG_U8, (workspace[0],)))
     ]
-    read = [x for i, x in zip(site.operands, operands, strict=True) if site.op.inputs[i].is_read]
-    return _ffi.ffi_call(_TARGET, results)(*read, call=text)[:-1]
+    read = [x for i, x in zip(site.operands, operands, strict=False) if site.op.inputs[i].is_read]
+    words = operands[len(site.operands) :]
+    return _ffi.ffi_call(_TARGET, results)(*read, *words, call=text)[:-1]
 
 
 @functools.lru_cache(CACHE_SIZE)
@@ -176,9 +194,32 @@ def _compiled(site: _Site) -> Callable[..., Sequence[Any]]:
     return jax.jit(functools.partial(_primitive.bind, site=site))
 
 
+@functools.lru_cache(256)
+def _check_reals(site: _Site) -> None:
+    """The handler checks each `require` too, but its error comes later, and as one of JAX's."""
+    call, cpu = site.call(), context(lib.OG_DEVICE_CPU, 0)
+    text_of(lib.og_xla_prepare, cpu, site.op.handle, call.pointer, ffi.NULL)
+
+
 def _run_eagerly(*operands: Any, site: _Site) -> Sequence[Any]:
-    with jax.disable_jit(False):
-        return _compiled(site)(*operands)
+    if site.reals:
+        _check_reals(site)
+        operands, site = (*operands, words_of(site.reals)), dataclasses.replace(site, reals=None)
+    if not (jax.debug_nans.value or jax.debug_infs.value):
+        with jax.disable_jit(False):
+            return _compiled(site)(*operands)
+
+    # To find the source of a NaN, a jitted function runs its primitives again, and this is one.
+    with jax.debug_nans(False), jax.debug_infs(False):
+        outputs = _run_eagerly(*operands, site=site)
+    checks = (("nan", jax.debug_nans, jnp.isnan), ("inf", jax.debug_infs, jnp.isinf))
+    for name, output in site.op.real_outputs(list(zip(site.op.output_names, outputs, strict=True))):
+        for kind, setting, is_invalid in checks:
+            if setting.value and is_invalid(output).any():
+                raise FloatingPointError(
+                    f"invalid value ({kind}) encountered in output {name} of {site.op.name}"
+                )
+    return outputs
 
 
 # ---- Transformations -----------------------------------------------------------------------------
@@ -188,7 +229,7 @@ def _jvp(primals: Sequence[Any], tangents: Sequence[Any], *, site: _Site) -> tup
     op, outputs = site.op, _primitive.bind(*primals, site=site)
     moving = {
         op.input_names[i]: Tensor(site.inputs[i], tangent)
-        for i, tangent in zip(site.operands, tangents, strict=True)
+        for i, tangent in zip(site.operands, tangents, strict=False)
         if not isinstance(tangent, ad.Zero) and op.inputs[i].type == lib.OG_TYPE_REAL
     }
     by_name = {}
@@ -197,7 +238,7 @@ def _jvp(primals: Sequence[Any], tangents: Sequence[Any], *, site: _Site) -> tup
         moved = op.restricted(moves)
         discrete = op.discrete_outputs(list(map(Tensor, site.outputs(), outputs)))
         inputs = [*site.tensors(primals), *discrete, *moving.values()]
-        results = site.apply(moved.jvp(tuple(moving)), inputs)
+        results = site.apply(moved.jvp(tuple(moving)), inputs, primals)
         by_name = dict(zip(moved.real_outputs(moved.output_names), results, strict=True))
     return outputs, [
         by_name[name] if name in by_name else _no_tangent(output)
@@ -227,17 +268,52 @@ def _transpose(cotangents: Sequence[Any], *operands: Any, site: _Site) -> list[A
     else:
         used, names = op.restricted(is_used), {i: op.input_names[i] for i in linear}
         if False in op.output_is_real:
-            inputs += op.discrete_outputs(list(map(Tensor, site.outputs(), site.apply(op, inputs))))
+            outputs = site.apply(op, inputs, operands)
+            inputs += op.discrete_outputs(list(map(Tensor, site.outputs(), outputs)))
     by_name = {}
     if movers := used.movers_among(tuple(names.values())):
-        results = site.apply(used.vjp(movers), [*inputs, *itertools.compress(real, is_used)])
-        by_name = dict(zip(movers, results, strict=True))
-    return [by_name.get(names[i]) if i in names else None for i in site.operands]
+        inputs += itertools.compress(real, is_used)
+        by_name = dict(zip(movers, site.apply(used.vjp(movers), inputs, operands), strict=True))
+    gradients = [by_name.get(names[i]) if i in names else None for i in site.operands]
+    return gradients + [None] * (site.reals is None)
 
 
 def _batch(operands: Sequence[Any], axes: Sequence[int | None], *, site: _Site) -> tuple[Any, Any]:
-    size = next(x.shape[axis] for x, axis in zip(operands, axes, strict=True) if axis is not None)
-    axis_of = dict(zip(site.operands, axes, strict=True))
+    model, at = next(pair for pair in zip(operands, axes, strict=True) if pair[1] is not None)
+    whole = list(map(_jax_mesh.gathered, operands))
+    if site.reals is None and axes[-1] is not None:
+        outputs = _batch_in_a_loop(site, tuple(axes))(*whole)
+        output_axes: Sequence[int] = [0] * len(outputs)
+    else:
+        outputs, output_axes = _batch_in_one_call(site, whole, axes, model.shape[at])
+    # The mapped axis must come out sharded as it went in.
+    cut = _jax_mesh.spec_of(model)[at]
+    return [
+        _jax_mesh.resharded(y, tuple(cut if i == axis else None for i in range(y.ndim)), model)
+        for y, axis in zip(outputs, output_axes, strict=True)
+    ], output_axes
+
+
+@functools.lru_cache(CACHE_SIZE)
+def _batch_in_a_loop(site: _Site, axes: tuple[int | None, ...]) -> Callable[..., Sequence[Any]]:
+    """For real attributes that differ along the axis, of which a call has just one value."""
+
+    def loop(*operands: Any) -> Any:
+        def step(slices: dict[int, Any]) -> Any:
+            return _primitive.bind(*map(slices.get, itertools.count(), operands), site=site)
+
+        mapped = {
+            i: jnp.moveaxis(operands[i], at, 0) for i, at in enumerate(axes) if at is not None
+        }
+        return lax.map(step, mapped)
+
+    return jax.jit(loop)
+
+
+def _batch_in_one_call(
+    site: _Site, operands: Sequence[Any], axes: Sequence[int | None], size: int
+) -> tuple[Sequence[Any], Sequence[int]]:
+    axis_of = dict(zip(site.operands, axes, strict=False))
     has_axis = [axis_of.get(i) is not None for i in range(len(site.inputs))]
     plan = _batching.batching(site.op, [len(each.shape) for each in site.inputs], has_axis)
 
@@ -253,7 +329,7 @@ def _batch(operands: Sequence[Any], axes: Sequence[int | None], *, site: _Site) 
         return Tensor(layout, array)
 
     inputs = [batched(i, tensor) for i, tensor in enumerate(site.tensors(operands))]
-    return site.apply(plan.op, inputs), plan.output_axes
+    return site.apply(plan.op, inputs, operands), plan.output_axes
 
 
 _handler = ctypes.CFUNCTYPE(None)(int(ffi.cast("uintptr_t", lib.og_xla_handler)))

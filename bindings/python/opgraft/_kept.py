@@ -1,4 +1,4 @@
-"""Keeps the arrays of a call for a gradient that is computed later, by when they may have changed."""
+"""Keeps the arrays of a call for a later gradient, by when they may have changed."""
 
 import functools
 import sys
