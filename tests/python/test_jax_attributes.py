@@ -68,6 +68,13 @@ def test_a_number_under_jit_is_no_operand_that_a_gpu_would_wait_for():
     assert "ui32" in jax.jit(SINE).lower(jnp.ones(3), k=2.0).as_text()
 
 
+def test_a_guard_on_transfers_lets_the_value_through():
+    x = jnp.ones(())
+    with jax.transfer_guard("disallow"):
+        first, _ = ECHO(x, first=3.0)
+    assert first == 3
+
+
 def test_f64_arithmetic_gets_every_bit():
     def echo(first):
         return ECHO(jnp.ones(()), first=first, second=np.e)

@@ -59,6 +59,20 @@ def compare_ways_to_train():
     assert "all-gather" not in program.as_text()
 
 
+def compare_traced_attributes():
+    mesh, rows = Mesh(np.array(jax.devices()), ("rows",)), PartitionSpec("rows")
+    times = og.op("op times(x[N]; k = 1.0) -> y[N] { y[i] = k * x[i] }")
+
+    def on_each(x, w, k):
+        return times(x, k=k) + times(w, k=jax.lax.axis_index("rows")) + times(x, k=0.5)
+
+    specs = {"in_specs": (rows, PartitionSpec(), PartitionSpec()), "out_specs": rows}
+    mapped = shard_map(on_each, mesh=mesh, **specs)
+    gradient = jax.jit(jax.grad(lambda *inputs: mapped(*inputs).sum(), (0, 1)))
+    d_x, d_w = gradient(jnp.ones(DEVICES), jnp.ones(1), 2.0)
+    assert (d_x.tolist(), d_w.tolist()) == ([2.5] * DEVICES, [sum(range(DEVICES))])
+
+
 def test_several_devices_give_the_gradients_of_one():
     flags = f"--xla_force_host_platform_device_count={DEVICES}"
     devices = {"JAX_PLATFORMS": "cpu", "XLA_FLAGS": flags}
@@ -67,3 +81,4 @@ def test_several_devices_give_the_gradients_of_one():
 
 if __name__ == "__main__":
     compare_ways_to_train()
+    compare_traced_attributes()

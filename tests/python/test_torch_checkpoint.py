@@ -8,7 +8,7 @@ import torch
 from torch.utils.checkpoint import checkpoint
 
 import opgraft as og
-from binding_ops import MULTIPLY
+from binding_ops import MULTIPLY, run_python
 from opgraft._library import lib
 from opgraft._options import Options, current_options
 
@@ -88,6 +88,20 @@ def test_a_block_keeps_backward_passes_on_its_thread():
     with og.options(deterministic=True):
         assert not torch.autograd.is_multithreading_enabled()
     assert torch.autograd.is_multithreading_enabled()
+
+
+def test_pytorch_may_be_imported_inside_the_block():
+    script = """
+        import opgraft as og
+
+        with og.options(backend="reference"):
+            import torch
+
+            og.ops.scale(torch.ones(1), 2)
+            print(torch.autograd.is_multithreading_enabled())
+        print(torch.autograd.is_multithreading_enabled())
+    """
+    assert run_python(script).split() == ["False", "True"]
 
 
 @pytest.mark.gpu

@@ -13,7 +13,7 @@ from ._definition import Definition
 from ._errors import ArgumentError
 from ._layout import Layout
 from ._lazy import importing, our_module
-from ._options import Options, current_options
+from ._options import Options, current_options, tell_frameworks
 
 Array = TypeVar("Array")
 Device = TypeVar("Device")
@@ -107,6 +107,7 @@ def adapter_of(value: object, what: str) -> Adapter[Any] | None:
         if (framework := sys.modules.get(name)) and is_array(framework, value):
             with importing:  # The check may import too, as NumPy does `ma`.
                 adapter: Adapter[Any] = our_module(module).ADAPTER
+                tell_frameworks()  # This one may have been imported inside a block.
                 adapter.check_class(value, what)
             known_classes[type(value)] = adapter
             return adapter

@@ -87,8 +87,8 @@ def _check_traced(op: Definition, name: str, dtype: int, is_beside_its_kind: boo
     if name not in op.real_defaults:
         raise ArgumentError(
             f"{what} is traced, but only a real attribute may be, since the kernels depend on the "
-            "others; pass a Python value, which for an argument of jax.jit takes static_argnames"
-            + ("" if name in op.choice_names else f", or declare it as the input {name}[]")
+            "others; pass a Python value, and if jax.jit receives it, name it in static_argnames"
+            + ("" if name in op.choice_names else "; or declare it as an input")
         )
     if dtype == lib.OG_BOOL:
         raise ArgumentError(f"{what} must be a real, but got a traced bool")

@@ -42,13 +42,14 @@ class _Jax(Adapter[jax.Array]):
     def _apply(
         self, op: Definition, inputs: Sequence[jax.Array], attributes: Attributes, options: Options
     ) -> Sequence[jax.Array]:
-        layouts = map(self.layout, inputs, map(op.label, op.input_names))
-        tensors = list(map(Tensor, layouts, map(gathered, inputs)))
+        layouts = list(map(self.layout, inputs, map(op.label, op.input_names)))
         fixed, reals = attributes
         if any(map(self.is_traced, reals)):
             reals = traced_words_of(op, reals)
+        is_cut = any(map(is_sharded, inputs))
+        tensors = list(map(Tensor, layouts, map(gathered, inputs) if is_cut else inputs))
         outputs = apply(op, tensors, (fixed, reals), options)
-        return sharded_as_inputs(op, inputs, outputs) if any(map(is_sharded, inputs)) else outputs
+        return sharded_as_inputs(op, inputs, outputs) if is_cut else outputs
 
     def needs_gradient(self, array: jax.Array) -> bool:
         return False  # It shows only when the call is differentiated.

@@ -40,10 +40,11 @@ def resharded(array: Any, spec: Spec, model: Any) -> Any:
     """`array`, cut as `spec` says over the mesh that `model` is on."""
     if spec == spec_of(array):
         return array
+    cuts = PartitionSpec(*spec)  # type: ignore[no-untyped-call]
     if not isinstance(array, jax.core.Tracer) and not isinstance(model, jax.core.Tracer):
         # Only this can bring an array from one device to a mesh.
-        return jax.device_put(array, NamedSharding(model.sharding.mesh, PartitionSpec(*spec)))
-    return _reshard(array, NamedSharding(_sharding_of(model).mesh, PartitionSpec(*spec)))
+        return jax.device_put(array, NamedSharding(model.sharding.mesh, cuts))
+    return _reshard(array, NamedSharding(_sharding_of(model).mesh, cuts))
 
 
 def gathered(array: Any) -> Any:
@@ -51,8 +52,7 @@ def gathered(array: Any) -> Any:
 
 
 def sharded_as_inputs(op: Definition, inputs: Sequence[Any], outputs: Sequence[Any]) -> list[Any]:
-    """Each output, cut along the axes that it shares with a sharded input, as a scan's carry must
-    be."""
+    """Each output, cut along the axes that it shares with a sharded input."""
     model = next(filter(is_sharded, inputs))
     return [
         resharded(output, _output_spec(op, declared, inputs, output.shape), model)

@@ -19,4 +19,4 @@ def following(options: Options) -> AbstractContextManager[Any]:
     # Before there were user contexts, this was the one part of the key that could hold any value.
     from jax.experimental.xla_metadata import set_xla_metadata
 
-    return set_xla_metadata(opgraft_options=repr(options))  # type: ignore[no-any-return]
+    return set_xla_metadata(opgraft_options=repr(options))  # type: ignore[no-any-return, no-untyped-call]

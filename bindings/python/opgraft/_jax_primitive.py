@@ -206,7 +206,8 @@ def _run_eagerly(*operands: Any, site: _Site) -> Sequence[Any]:
         _check_reals(site)
         operands, site = (*operands, words_of(site.reals)), dataclasses.replace(site, reals=None)
     if not (jax.debug_nans.value or jax.debug_infs.value):
-        with jax.disable_jit(False):
+        # The words come from the host, which is no transfer of the user's.
+        with jax.disable_jit(False), jax.transfer_guard_host_to_device("allow"):
             return _compiled(site)(*operands)
 
     # To find the source of a NaN, a jitted function runs its primitives again, and this is one.
@@ -279,7 +280,7 @@ def _transpose(cotangents: Sequence[Any], *operands: Any, site: _Site) -> list[A
 
 
 def _batch(operands: Sequence[Any], axes: Sequence[int | None], *, site: _Site) -> tuple[Any, Any]:
-    model, at = next(pair for pair in zip(operands, axes, strict=True) if pair[1] is not None)
+    model, at = next((x, at) for x, at in zip(operands, axes, strict=True) if at is not None)
     whole = list(map(_jax_mesh.gathered, operands))
     if site.reals is None and axes[-1] is not None:
         outputs = _batch_in_a_loop(site, tuple(axes))(*whole)

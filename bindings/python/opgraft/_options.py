@@ -29,47 +29,51 @@ _CHOICES: dict[str, dict[object, int]] = {
 }
 
 
-# A row is a framework's module, and ours whose `following(options)` tells it of a block.
-_FOLLOWERS = (("jax", "._jax_options"), ("torch", "._torch.options"))
+# For each framework, our module whose `following(options)` tells it of a block.
+_FOLLOWERS = {"jax": "._jax_options", "torch": "._torch.options"}
 
 
-class _Followed(threading.local):
-    """The frameworks' own contexts for this thread's blocks.
+class _Block(contextlib.ExitStack):
+    """The frameworks' own contexts for one block."""
 
-    Those must end in the reverse order of their starts, and the blocks of asyncio tasks need not.
-    So a context outlasts its block until all later ones have ended.
-    """
+    def __init__(self, chosen: Options) -> None:
+        super().__init__()
+        self.has_ended = False
+        self._chosen = chosen
+        self._untold = dict(_FOLLOWERS)
 
+    def tell_frameworks(self) -> None:
+        for framework in list(filter(sys.modules.get, self._untold)):
+            self.enter_context(our_module(self._untold.pop(framework)).following(self._chosen))
+
+
+class _Thread(threading.local):
     def __init__(self) -> None:
-        self._open: list[contextlib.ExitStack] = []
-        self._ended: set[contextlib.ExitStack] = set()
-
-    @contextlib.contextmanager
-    def block(self, chosen: Options) -> Iterator[None]:
-        opened, ended, contexts = self._open, self._ended, contextlib.ExitStack()
-        opened.append(contexts)
-        try:
-            for framework, module in _FOLLOWERS:
-                if sys.modules.get(framework):
-                    contexts.enter_context(our_module(module).following(chosen))
-            yield
-        finally:
-            ended.add(contexts)
-            while opened and opened[-1] in ended:
-                ended.remove(opened[-1])
-                opened.pop().close()
+        self.blocks: list[_Block] = []
 
 
-_followed = _Followed()
+_thread = _Thread()
+
+
+def tell_frameworks() -> None:
+    """Tells the imported frameworks of this thread's blocks, if they have not heard of them yet."""
+    for block in _thread.blocks:
+        block.tell_frameworks()
 
 
 @contextlib.contextmanager
 def under(chosen: Options) -> Iterator[None]:
-    token = _current.set(chosen)
+    token, block, blocks = _current.set(chosen), _Block(chosen), _thread.blocks
+    blocks.append(block)
     try:
-        with _followed.block(chosen):
-            yield
+        tell_frameworks()
+        yield
     finally:
+        # The contexts must end in the reverse order of their starts, but the blocks of asyncio
+        # tasks need not. So each waits for all later ones.
+        block.has_ended = True
+        while blocks and blocks[-1].has_ended:
+            blocks.pop().close()
         _current.reset(token)
 
 
