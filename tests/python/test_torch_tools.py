@@ -77,6 +77,11 @@ def test_a_symbolic_trace_runs_on_any_data(then):
     assert_close(with_gradients(traced, *inputs), with_gradients(theirs, *inputs))
 
 
+def test_a_proxy_is_not_taken_for_a_tensor_of_tensorflows():
+    pytest.importorskip("tensorflow", reason="needs TensorFlow")
+    assert fx.symbolic_trace(lambda x: ROOT(x))(torch.tensor([4.0])) == 2
+
+
 def test_a_symbolic_trace_compiles_to_one_graph():
     with under(Options()):
         traced = fx.symbolic_trace(ours)

@@ -103,6 +103,9 @@ def adapter_of(value: object, what: str) -> Adapter[Any] | None:
         return known_classes[type(value)]
     if isinstance(value, list | tuple | int | float | str | np.generic):
         return None
+    # It has every attribute, and so passes TensorFlow's test.
+    if isinstance(value, getattr(sys.modules.get("torch.fx"), "Proxy", ())):
+        return None
     for name, is_array, module in _FRAMEWORKS:
         if (framework := sys.modules.get(name)) and is_array(framework, value):
             with importing:  # The check may import too, as NumPy does `ma`.
