@@ -443,12 +443,18 @@ og_status og_plan_run_with_threads(const og_plan* plan, const void* const* input
  * row-major, and describes an XLA custom call that runs it:
  *
  * target     og_xla_handler, registered with XLA's typed FFI.
- * operands   The inputs that the op reads.
+ * operands   The inputs that the op reads. One more may follow, a u32 array [R, 2] with the low and
+ *            the high word of a double for each real attribute, in the op's order. Its values
+ *            replace those of `call`, which then need give none. On a GPU such a run waits for the
+ *            stream, to read them.
  * results    The outputs, and then a vector of `workspace_size` bytes.
  * attribute  One string, of any name: `text`. It serves in any process that has this version of the
  *            library, on any device of the context's kind. Release it with og_text_release.
  *
- * Cost: as og_plan_create. */
+ * A NULL `context` stands for a GPU that this machine need not have. With a NULL `workspace_size`,
+ * the call is only checked and described. These two and the last operand are since version 2.
+ *
+ * Cost: as og_plan_create; without `workspace_size`, as og_op_infer. */
 og_status og_xla_prepare(const og_context* context, const og_op* op, const og_call* call,
                          size_t* workspace_size, char** text);
 

@@ -165,6 +165,9 @@ class _TensorFlow(Adapter[_Tensor]):
     def needs_gradient(self, array: _Tensor) -> bool:
         return tf.is_symbolic_tensor(array) or getattr(array, "trainable", False)
 
+    def snapshot(self, array: _Tensor) -> _Tensor:
+        return tf.convert_to_tensor(array)  # Only a variable can change.
+
     def from_host(self, array: NDArray[Any], beside: Sequence[_Tensor]) -> _Tensor:
         return tf.constant(array)
 
