@@ -232,7 +232,7 @@ packages-wheel := auditwheel build patchelf
 packages-compat := uv
 packages-lint := ruff mypy types-cffi
 packages-test := $(packages-core) torch torchvision jax tensorflow-cpu array-api-strict \
-                 matplotlib pytest pytest-xdist scipy transformers
+                 matplotlib onnx onnxscript pytest pytest-xdist scipy transformers
 packages-bench := $(packages-core) torch torchvision matplotlib scipy transformers \
                   'jax$(if $(driver_major),[cuda13])'
 
