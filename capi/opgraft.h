@@ -310,9 +310,9 @@ typedef struct og_call {
   const og_attribute* attributes;
 
   og_backend backend;
-  /* If not 0, runs on the same data give the same bits. On a GPU, they must also agree in whether
-   * all buffers start at multiples of 16; and writes at computed indices add in fixed point, which
-   * is slower, takes more workspace, and has an error relative to the largest term. */
+  /* If not 0, runs on the same data give the same bits. On a GPU, writes at computed indices then
+   * add in fixed point, which is slower, takes more workspace, and has an error relative to the
+   * largest term. */
   int32_t deterministic;
 } og_call;
 

@@ -41,13 +41,11 @@ Block prepare_body(const Op& op, NameSupply& names) {
   Names given;
   std::vector<Output> recomputed;
   for (const Output& output : op.outputs) {
-    if (output.type != Type::kReal && holds_one_run(op, output)) {
-      given.insert(output.name);
-    } else {
-      recomputed.push_back(output);
-    }
+    if (output.type != Type::kReal && holds_one_run(op, output)) given.insert(output.name);
+    // An output of 32 bits may have wrapped the ints that the body reads.
+    if (output.type != Type::kBool || !given.contains(output.name)) recomputed.push_back(output);
   }
-  return mirror_outputs(read_back(rename_locals(op.body, names), given), recomputed, names);
+  return read_back(mirror_outputs(rename_locals(op.body, names), recomputed, names), given);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <climits>
 #include <map>
 #include <mutex>
+#include <unordered_map>
 #include <vector>
 
 #include "jit/runtime/environment.h"
@@ -90,19 +91,23 @@ class CudaModule final : public Module {
   }
 
   [[nodiscard]] void* kernel(const std::string& name) const override {
+    const std::scoped_lock lock(mutex_);
+    if (const auto found = kernels_.find(name); found != kernels_.end()) return found->second;
     const OutsideCapture scope(driver_, gpu_, Needs::kAnyContext);
     Handle kernel = nullptr;
     driver_.check(driver_.library_get_kernel(&kernel, library_, name.c_str()), "find a kernel");
     // Loading may wait for the GPU, or fail, and is better done by the plan than by its first run.
     Handle loaded = nullptr;
     driver_.check(driver_.kernel_get_function(&loaded, kernel), "load kernels on the GPU");
-    return kernel;
+    return kernels_[name] = kernel;
   }
 
  private:
   const CudaDriver& driver_;
   Gpu gpu_;
   Handle library_ = nullptr;
+  mutable std::mutex mutex_;
+  mutable std::unordered_map<std::string, Handle> kernels_;  // Each plan asks for its own.
 };
 
 class CudaQueue final : public Queue {

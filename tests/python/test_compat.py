@@ -189,7 +189,8 @@ def test_grid_sample_is_pytorchs_at_positions_that_are_not_finite(
     grid = torch.full((4, axes), 0.1, device=device)
     grid[:3, 0] = torch.tensor([math.nan, math.inf, -math.inf])
     arguments = x, grid.view(*[1] * axes, 4, axes), mode, padding, aligned
-    theirs = torch.nn.functional.grid_sample(*arguments)
+    with torch.backends.cudnn.flags(enabled=False):  # It gives NaN where PyTorch's kernel gives 0.
+        theirs = torch.nn.functional.grid_sample(*arguments)
     assert_close(grid_sample(*arguments), theirs, equal_nan=True)
 
 

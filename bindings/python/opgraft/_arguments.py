@@ -15,8 +15,6 @@ from ._definition import Definition
 from ._errors import ArgumentError, type_name
 from ._library import lib
 
-_NO_ATTRIBUTES: Attributes = ((), ())
-
 
 def bind(
     op: Definition, positional: Sequence[Any], named: Mapping[str, Any]
@@ -28,8 +26,8 @@ def bind(
     inputs = positional
     if len(positional) != len(op.inputs):
         inputs, named = _take_named_inputs(op, positional, named)
-    if not named and not op.real_defaults:
-        return inputs, _NO_ATTRIBUTES
+    if not named and op.plain_count:
+        return inputs, op.default_attributes
 
     fixed = []
     reals: dict[str, Any] = op.real_defaults.copy()

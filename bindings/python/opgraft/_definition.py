@@ -82,6 +82,9 @@ class Definition:
             for attribute in attributes
             if attribute.type == lib.OG_TYPE_REAL
         }
+        # What a call with no keyword has, and how many arguments it takes if there can be one.
+        self.default_attributes: Any = (), tuple(self.real_defaults.values())
+        self.plain_count = None if None in self.real_defaults.values() else len(inputs) or None
         self.choice_names = {from_c(a.name) for a in attributes if a.type == lib.OG_TYPE_CHOICE}
         self.fixed_defaults = {
             from_c(attribute.name): _fixed_value(attribute.default_value)

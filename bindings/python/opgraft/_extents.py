@@ -28,7 +28,7 @@ _WORDS = re.compile(
 _KEYWORDS = {"if", "else", "and", "or", "not", "true", "false", "pi", "inf", "nan"}
 _OF_INTS: dict[str, object] = {"abs": abs, "max": max, "min": min, "true": True, "false": False}
 _LONGEST_SHIFT = 62
-_BIAS = 2**30  # Where `int` saturates.
+_BIAS = 2**40  # Further than any part of a size lies below zero.
 
 
 def evaluate(op: Definition, extent: str, known: dict[str, Size], arithmetic: int) -> Size:

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from ._adapter import known_classes
 from ._arguments import bind
 from ._arrays import describe, unify
 from ._call import Call, Plan
@@ -77,6 +78,16 @@ class Op:
         definition = self._definition
         if _is_torch_compiling():
             return _compiled(self, "__call__", args, kwargs)
+        # Arrays of one class with no keyword need no binding, which would be a twentieth of the call.
+        if not kwargs and len(args) == definition.plain_count:
+            first = type(args[0])
+            for value in args:
+                if type(value) is not first:
+                    break
+            else:
+                if known := known_classes.get(first):
+                    outputs = known.call(definition, args, definition.default_attributes)
+                    return outputs[0] if len(outputs) == 1 else tuple(outputs)
         try:
             inputs, attributes = bind(definition, args, kwargs)
             adapter, inputs = unify(definition, inputs)

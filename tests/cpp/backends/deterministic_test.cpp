@@ -80,6 +80,16 @@ TEST_CASE("a deterministic gradient in loops that data bounds gives the same bit
       1, 1e-5, {{"out_h", 2}, {"out_w", 2}, {"mode", std::string("max")}});
 }
 
+TEST_CASE("deterministic mode gives the same bits at any address") {
+  const Op op = read_op("op f(x[R, D]) -> y[R] { y[r] = sum(x[r, d] * x[r, d] for d < D) }");
+  const Tensor x = random_tensor({64, 1024}, 1, DType::kF32);
+  on_every_backend([&](RunOptions options) {
+    options.deterministic = true;
+    CHECK(differences(run(op, {x.with_strides({1024, 1}, 1)}, options), run(op, {x}, options), 0) ==
+          "");
+  });
+}
+
 TEST_CASE("deterministic mode adds no real atomically, in scratch that the terms do not grow") {
   struct Scatter {
     Op op;

@@ -141,6 +141,9 @@ TEST_CASE("a gradient does not trust an int that its output may have wrapped") {
   check(R"(op f(table[T], id[N]: int) -> y[N], key[N]: int {
              for i < N { let h = id[i] * 2654435761; key[i] = h; y[i] = table[h % T] } })",
         inputs, {0, 1, 0, 1, 0, 1, 0});
+  check(R"(op f(table[T], id[N]: int) -> y[N], key[N]: int {
+             key[i] = id[i] * 2654435761; y[i] = table[key[i] % T] })",
+        inputs, {0, 1, 0, 1, 0, 1, 0});
   // The windows start at rows 5, 3 and 1.
   check(R"(op f(table[T], id[N]: int) -> y[N], at[N]: int {
              for i < N {

@@ -152,8 +152,8 @@ TEST_CASE("the exponentials are good to a few ulp over their whole range") {
 }
 
 TEST_CASE("the corners of the language have their stated values") {
-  const std::vector<std::pair<std::string, double>> corners{{"int(x[0] * 3e9)", 0x1p30},
-                                                            {"int(x[0] * -inf)", -0x1p30},
+  const std::vector<std::pair<std::string, double>> corners{{"int(x[0] * 3e9)", 3e9},
+                                                            {"int(x[0] * -inf)", -0x1p62},
                                                             {"int(x[0] * nan)", -0x1p30},
                                                             {"int(x[0] * -2.7)", -2},
                                                             {"round(x[0] * 2.5)", 2},

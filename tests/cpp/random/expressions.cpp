@@ -14,7 +14,7 @@ constexpr Patterns kArithmetic = {
     "($r + $r)", "($r - $r)", "($r * $r)", "($r * $r)", "($r * $x + $r)", "(-$r)", "($c * $r)",
     "(($r) ** 2)", "lerp($r, $r, $r)", "($r / (1 + ($r) ** 2))", "($r if $b else $r)"};
 constexpr Patterns kSmooth = {
-    "sin($r)", "cos($r)", "tan(sin($r))", "asin(0.5 * tanh($r))", "acos(0.5 * cos($r))", "atan($r)",
+    "sin($r)", "cos($r)", "tan(sin($r))", "asin(0.5 * tanh($r))", "acos(0.5 * cos($r))", "`atan($r)|atan2($r, 1)`",
     "atan2($r, 2 + sin($r))", "sinh(atan($r))", "cosh(erf($r))", "tanh($r)", "sigmoid($r)",
     "softplus($r)", "erf($r)", "exp(-($r) ** 2)", "exp($x)", "exp2(sin($r))", "expm1(tanh($r))",
     "log(1.5 + sin($r))", "log2(1 + ($r) ** 2)", "log1p(($r) ** 2)", "sqrt(0.5 + ($r) ** 2)",
@@ -47,7 +47,7 @@ constexpr Patterns kIntegers = {
 // These pass 32 bits, and some wrap.
 constexpr Patterns kWideIntegers = {
     "($i * 2654435761 % 7)", "(hash($i, $i) % (N + 1))", "($i * $i)", "(($i) ** `2|3`)",
-    "($i << $i)", "($i >> $i)", "int(1e12 * $x)", "($i + `0x7fffffff|0x7fffffffffffffff`)",
+    "($i << $i)", "($i >> $i)", "int(1e12 * floor(4 * $x))", "($i + `0x7fffffff|0x7fffffffffffffff`)",
     "(($i - 0x100000000) `%|//` 5)", "(($i << `31|61`) >> `30|60`)"};
 constexpr Patterns kComparisons = {
     "($e < $c * $e)", "($e > $c)", "($e >= 0)", "(-0.4 < $e <= 0.5)", "($x `==|!=` $x)",
