@@ -46,11 +46,15 @@ double terms_of_folds(const Value& value) {
 /// work if the writes reach only a small part of the tensor.
 bool multiplies_folds(const Contribution& contribution, const Gathered& gathered, const Values& at,
                       double allowed) {
+  constexpr double kFarMore = 4 * kGatherAllowance;
+  Values element = at;
+  std::erase(element, int_value(0));
+  if (gathered.terms * typical_count(element) <= kFarMore * typical_count(contribution.loops))
+    return false;
   Values outside = gathered.sum.variables();
   std::erase_if(outside, [&](const Value& variable) { return contains(at, variable); });
   return terms_of_folds(gathered.sum) >
-         4 * kGatherAllowance *
-             (terms_of_folds(contribution.value) + allowed * typical_count(outside));
+         kFarMore * (terms_of_folds(contribution.value) + allowed * typical_count(outside));
 }
 
 /// Adds up first over an innermost dynamic loop that stays at one element, as a store can only

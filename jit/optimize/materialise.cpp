@@ -58,28 +58,37 @@ bool crosses_the_grain(const Value& folded) {
   return crosses;
 }
 
+/// For the long folds of a store that need only its own loops: which of those, each set once.
+using Needs = std::vector<Values>;
+
+Needs needs_of_folds(const Store& store) {
+  const Values loops = store.loops();
+  Needs needs;
+  visit({store.value}, [&](const Value& node) {
+    if (!node.is(Kind::kFold) || typical(extent_of(node[0])) <= kWorthStoring) return;
+    Values variables = node.variables();
+    if (std::ranges::all_of(variables, [&](const Value& each) { return contains(loops, each); }) &&
+        std::ranges::count(needs, variables) == 0) {
+      needs.push_back(std::move(variables));
+    }
+  });
+  return needs;
+}
+
 /// A fold that runs over a loop of its store is shared by running outside that loop. Another that
 /// differs along that loop may need the opposite order, as a row's total and a column's do.
-bool is_contested(const Value& folded, const Value& loop, const Store& store) {
-  Values outside = store.loops();
-  std::erase_if(outside, [&](const Value& other) { return !folded.depends_on(other); });
-  bool contested = false;
-  visit({store.value}, [&](const Value& rival) {
-    const auto ignores = [&](const Value& other) {
-      return !rival.depends_on(other) && typical(extent_of(other)) > kSharedRepeats;
-    };
-    contested |= rival.is(Kind::kFold) && typical(extent_of(rival[0])) > kWorthStoring &&
-                 rival.depends_on(loop) && std::ranges::any_of(outside, ignores) &&
-                 std::ranges::all_of(rival.variables(), [&](const Value& variable) {
-                   return contains(store.loops(), variable);
-                 });
+bool is_contested(const Values& outside, const Value& loop, const Needs& needs) {
+  return std::ranges::any_of(needs, [&](const Values& rival) {
+    return contains(rival, loop) && std::ranges::any_of(outside, [&](const Value& other) {
+             return !contains(rival, other) && typical(extent_of(other)) > kSharedRepeats;
+           });
   });
-  return contested;
 }
 
 /// Where a value stands.
 struct Site {
   const Store& store;
+  const Needs& needs;
   Values folds;  // The variables of those around it, outermost first.
 
   /// A value is computed outside the folds that it does not need.
@@ -101,9 +110,10 @@ class Materialiser {
 
   void append(const Nest& nest) {
     Lifted done;
+    const Needs needs = needs_of_folds(nest.stores[0]);
     // The stores of a nest still share their loops.
     program_.nests.push_back(map_values(nest, [&](const Value& value) {
-      return lift(value, {nest.stores[0], {}}, done);
+      return lift(value, {nest.stores[0], needs, {}}, done);
     }));
   }
 
@@ -112,7 +122,7 @@ class Materialiser {
 
   Value lift(const Value& value, const Site& use, Lifted& done) {
     // A variable must come out the same wherever it stands, whatever its extent holds.
-    Site site = value.is(Kind::kIndex) ? Site{use.store, {}} : use.hoisted(value);
+    Site site = value.is(Kind::kIndex) ? Site{use.store, use.needs, {}} : use.hoisted(value);
     Digest key = value.digest();
     for (const Value& variable : site.folds) key.add(variable.digest());
     if (const auto found = done.find(key); found != done.end()) return found->second;
@@ -147,7 +157,8 @@ class Materialiser {
     for (const Value& loop : site.store.loops()) {
       if (contains(instances, loop)) continue;
       const bool folds_too = contains(effort.loops, loop) || contains(site.folds, loop);
-      (folds_too && !is_contested(folded, loop, site.store) ? shared : repeating).push_back(loop);
+      (folds_too && !is_contested(instances, loop, site.needs) ? shared : repeating)
+          .push_back(loop);
     }
     // The threads that share a loop with the fold compute it together. Inside another fold, they do
     // so again for each part of those loops that they hold at once.
