@@ -1,5 +1,5 @@
-// Which values are used whenever they are computed. A `let` before a guard is not: where the guard
-// fails its cotangent is zero, and zero times an infinite slope would be NaN.
+// Which duals are sure to get a term, and so need no flag (see propagation.h). The cotangent of a
+// `let` that is used only under a guard is not, nor the tangent of a sum that may be empty.
 #pragma once
 
 #include <string>
@@ -12,37 +12,39 @@
 
 namespace og {
 
-/// Is told of the uses while the blocks are walked backwards, so that all those of a value have
-/// been seen by the time that its definition is.
+/// Is told of the terms in the order that they are added, so that all those of a dual have been
+/// seen by the time that it is read.
 class Certainty {
  public:
-  /// Variables and elements that one block is sure to use. An index may stand for a whole axis.
-  using Uses = std::unordered_set<Expr>;
+  /// Variables and elements that one block is sure to add to. An index may stand for a whole axis.
+  using Places = std::unordered_set<Expr>;
 
-  /// `fixed` are the sizes and the attributes.
-  Certainty(Names fixed, Names used) : fixed_(std::move(fixed)), used_(std::move(used)) {}
+  Certainty(Names sizes, Names everywhere)
+      : sizes_(std::move(sizes)), everywhere_(std::move(everywhere)) {}
 
-  void take_as_used(const std::string& name) { used_.insert(name); }
+  void take_as_certain(const std::string& name) { everywhere_.insert(name); }
   void declare(const Acc& acc) { shapes_.insert_or_assign(acc.name, acc.shape); }
 
   void open() { blocks_.emplace_back(); }
-  Uses close();
+  Places close();
 
   /// Each of these adds to the block that is open.
   void note(const Expr& place);
-  void note_block(Uses uses) { blocks_.back().merge(uses); }
-  void note_branches(const Expr& condition, Uses if_true, const Uses& if_false);
-  /// A loop whose length the sizes give is taken to run.
-  void note_loop(const Range& range, const Uses& body);
+  void note_block(Places places) { blocks_.back().merge(places); }
+  void note_branches(const Expr& condition, Places if_true, const Places& if_false);
+  void note_loop(const Range& range, const Places& body);
 
-  /// Whether every element of it is used.
-  [[nodiscard]] bool is_used(const std::string& name) const;
+  /// Whether every element of it gets a term.
+  [[nodiscard]] bool is_certain(const std::string& name) const;
 
  private:
-  Names fixed_;
-  Names used_;  // Everywhere, as outputs are.
+  /// A loop over a whole axis is taken to have some.
+  [[nodiscard]] bool has_trips(const Range& range) const;
+
+  Names sizes_;
+  Names everywhere_;  // Such as the seeds.
   std::unordered_map<std::string, std::vector<Expr>> shapes_;
-  std::vector<Uses> blocks_;
+  std::vector<Places> blocks_;
 };
 
 }  // namespace og

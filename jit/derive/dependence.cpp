@@ -56,7 +56,7 @@ class Finder {
   template <class Body>
   void within(const Range& range, const Body& body) {
     const Loops bounds = loops_of(range.begin) | loops_of(range.end);
-    found_[range.variable] = {Loops(bounds).set(std::min(depth_, Dependence::kDeepest))};
+    found_[range.variable] = {Loops().set(std::min(depth_, Dependence::kDeepest))};
     controls_.push_back({bounds, !is_short(range)});
     ++depth_;
     body();

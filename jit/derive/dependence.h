@@ -20,7 +20,7 @@ struct Dependence {
 };
 
 /// For each let, accumulator, reduction and loop variable. A guard around a declaration decides
-/// only whether there is a value, and so does not count.
+/// only whether there is a value, and so does not count; nor do a loop's bounds for its variable.
 std::unordered_map<std::string, Dependence> find_dependences(const Block& body);
 
 /// Whether its bounds are literals that are close together.

@@ -56,7 +56,8 @@ Input as_input(const Op& op, const Output& output) {
 
 Differentiation::Differentiation(const Op& op, const std::vector<std::string>& wrt,
                                  std::string_view mode)
-    : derived_{.name = concat(op.name, '_', mode),
+    : op_(&op),
+      derived_{.name = concat(op.name, '_', mode),
                .inputs = op.inputs,
                .attributes = op.attributes,
                .requirements = op.requirements},

@@ -32,7 +32,7 @@ class Differentiation {
   /// The op's body. It reads no real output, and takes what it can from the others.
   [[nodiscard]] const Block& body() const { return body_; }
   /// The same, ready to be reversed. See hoist.h.
-  Hoisted hoisted_body() { return hoist_reductions(derived_, body_, activity_, names_); }
+  Hoisted hoisted_body() { return hoist_reductions(*op_, body_, activity_, names_); }
   /// The inputs in `wrt`.
   [[nodiscard]] const std::vector<Input>& chosen() const { return chosen_; }
 
@@ -57,6 +57,7 @@ class Differentiation {
                           Block body) const;
 
  private:
+  const Op* op_;
   Op derived_;
   std::vector<Input> chosen_;
   std::unordered_map<std::string, std::string> duals_;

@@ -29,6 +29,7 @@ class Hoister {
       if (attribute.type == Type::kReal) continue;
       fixed_.emplace(attribute.name, Expr::variable(attribute.name, attribute.type));
     }
+    for (const Output& output : op.outputs) shapes_.emplace(output.name, output.shape);
   }
 
   Hoisted run(Block body) && {
@@ -71,6 +72,7 @@ class Hoister {
     if (const auto* let = std::get_if<Let>(&stmt.node)) {
       if (const auto value = as_fixed(let->value)) fixed_.insert_or_assign(let->name, *value);
     } else if (const auto* acc = std::get_if<Acc>(&stmt.node)) {
+      shapes_.insert_or_assign(acc->name, acc->shape);
       hoist(acc->name, Expr::read(acc->name, acc->type, {}), acc->shape, stmt.line);
     } else if (auto* reduce = std::get_if<Reduce>(&stmt.node)) {
       hoist(reduce->name, Expr::variable(reduce->name, Type::kReal), {}, stmt.line);
@@ -115,12 +117,39 @@ class Hoister {
     return is_fixed && parts <= kLargest ? std::optional(expanded) : std::nullopt;
   }
 
-  /// The length of a loop, as the axis of an accumulator.
-  [[nodiscard]] std::optional<Expr> extent_of(const Range& range) const {
-    const std::optional<Expr> begin = as_fixed(range.begin);
-    const std::optional<Expr> end = as_fixed(range.end);
-    if (!begin || !end) return std::nullopt;
-    const Expr extent = *begin == integer(0) ? *end : *end - *begin;
+  /// A range of the signature alone that holds every value of a loop's variable. For a triangle or
+  /// a bound from data, that is the axis that it writes along: outside it the op has a range error.
+  [[nodiscard]] std::optional<Range> fixed_range(const Frame& frame) const {
+    const std::string& variable = frame.loop->variable;
+    const std::optional<Expr> begin = as_fixed(frame.loop->begin);
+    const std::optional<Expr> end = as_fixed(frame.loop->end);
+    if (begin && end) return Range{variable, *begin, *end};
+    const std::optional<Expr> axis =
+        axis_written(*frame.block, Expr::variable(variable, Type::kInt));
+    return axis ? std::optional(Range{variable, integer(0), *axis}) : std::nullopt;
+  }
+
+  /// The length of an axis at whose position `index` the block is sure to write.
+  [[nodiscard]] std::optional<Expr> axis_written(const Block& block, const Expr& index) const {
+    for (const Stmt& stmt : block) {
+      std::optional<Expr> axis;
+      if (const auto* loop = std::get_if<For>(&stmt.node)) {
+        if (as_fixed(loop->range.begin) && as_fixed(loop->range.end))
+          axis = axis_written(loop->body, index);
+      } else if (const auto* write = std::get_if<Write>(&stmt.node)) {
+        const auto at = std::ranges::find(write->indices, index);
+        if (at != write->indices.end() && shapes_.contains(write->target)) {
+          axis = as_fixed(shapes_.at(write->target)[at - write->indices.begin()]);
+        }
+      }
+      if (axis) return axis;
+    }
+    return std::nullopt;
+  }
+
+  /// The length of a fixed range, as the axis of an accumulator.
+  [[nodiscard]] Expr extent_of(const Range& range) const {
+    Expr extent = range.begin == integer(0) ? range.end : range.end - range.begin;
     if (is_place(extent) && sizes_.contains(extent.name())) return extent;
     return Expr::apply(Prim::kMax, {extent, integer(0)});
   }
@@ -129,7 +158,7 @@ class Hoister {
   /// it must take along.
   struct Exit {
     std::size_t frame;
-    std::vector<std::size_t> kept;
+    std::vector<Range> kept;
   };
 
   [[nodiscard]] std::optional<Exit> find_exit(const Dependence::Loops& changing) const {
@@ -137,13 +166,14 @@ class Hoister {
         std::ranges::count_if(frames_, [](const Frame& frame) { return frame.loop != nullptr; }));
     if (depth > Dependence::kDeepest) return std::nullopt;
     std::optional<Exit> exit;
-    std::vector<std::size_t> kept;
+    std::vector<Range> kept;
     for (std::size_t frame = frames_.size(); frame-- > 0;) {
       const Range* loop = frames_[frame].loop;
       if (loop == nullptr) continue;
       if (changing[--depth]) {
-        if (!extent_of(*loop)) break;
-        kept.insert(kept.begin(), frame);
+        const std::optional<Range> range = fixed_range(frames_[frame]);
+        if (!range) break;
+        kept.insert(kept.begin(), *range);
       } else if (!is_short(*loop)) {
         exit = {frame, kept};
       }
@@ -162,20 +192,17 @@ class Hoister {
 
     Proxy proxy{.name = names_->fresh(std::string(stem_of(name)) + "_all"),
                 .needed = names_->fresh(std::string(stem_of(name)) + "_needed")};
-    std::vector<Range> ranges;
     std::vector<Expr> extents;
-    for (const std::size_t frame : exit->kept) {
-      const Range& loop = *frames_[frame].loop;
-      ranges.push_back({loop.variable, as_fixed(loop.begin).value(), as_fixed(loop.end).value()});
-      extents.push_back(extent_of(loop).value());
+    for (const Range& loop : exit->kept) {
+      extents.push_back(extent_of(loop));
       const Expr variable = Expr::variable(loop.variable, Type::kInt);
-      proxy.indices.push_back(loop.begin == integer(0) ? variable : variable - ranges.back().begin);
+      proxy.indices.push_back(loop.begin == integer(0) ? variable : variable - loop.begin);
     }
     Block copy = statements_from(exit->frame);
     extend(copy, add_to_proxy(proxy, value, shape, line));
     copy = remove_dead_code(std::move(copy), {{.name = proxy.name}});
     copy = {{If{Expr::read(proxy.needed, Type::kBool, proxy.indices), std::move(copy), {}}, line}};
-    copy = rename_locals(in_loops(ranges, std::move(copy), line), *names_);
+    copy = rename_locals(in_loops(exit->kept, std::move(copy), line), *names_);
     activity_->analyze(copy);
 
     Block& copies = frames_[exit->frame - 1].copies;
@@ -225,6 +252,7 @@ class Hoister {
   NameSupply* names_;
   Names sizes_;
   std::unordered_map<std::string, Expr> fixed_;  // Sizes, attributes, and the lets of those.
+  std::unordered_map<std::string, std::vector<Expr>> shapes_;  // Of what may be written.
   std::unordered_map<std::string, Dependence> dependences_;
   std::vector<Frame> frames_;
   std::unordered_map<std::string, Proxy> proxies_;

@@ -2,6 +2,7 @@
 #include "jit/derive/jvp.h"
 
 #include "jit/derive/differentiation.h"
+#include "jit/derive/propagation.h"
 #include "jit/derive/walk.h"
 #include "jit/support/error.h"
 #include "jit/support/text.h"
@@ -11,45 +12,59 @@ namespace {
 
 class Carrier {
  public:
-  explicit Carrier(Differentiation& shared) : shared_(&shared) {}
+  Carrier(const Op& op, Differentiation& shared, Names inputs)
+      : shared_(&shared), propagation_(op, shared, std::move(inputs)) {}
 
-  Block carry(const Block& block) {
-    Block result;
-    for (Stmt& stmt : shared_->split(block)) {
+  /// Gives the duals that `block` is sure to add to.
+  Certainty::Places carry(Block& block) {
+    Block steps = shared_->split(block);
+    propagation_.survey(steps);
+    certainty().open();
+    block.clear();
+    for (Stmt& stmt : steps) {
       if (const auto* acc = std::get_if<Acc>(&stmt.node)) accumulators_.insert(acc->name);
+      carry_inside(stmt);
       const std::string* subject = subject_of(stmt);
-      if (subject == nullptr) {
-        for (Block* inner : parts_of(stmt).blocks) *inner = carry(*inner);
-      }
-      Block tangent = subject != nullptr && shared_->is_active(*subject) ? carry(stmt) : Block{};
+      Block tangent =
+          subject != nullptr && shared_->is_active(*subject) ? tangent_of(stmt) : Block{};
       const auto* write = std::get_if<Write>(&stmt.node);
       if (write == nullptr || accumulators_.contains(write->target)) {
-        result.push_back(std::move(stmt));
+        block.push_back(std::move(stmt));
       }
-      extend(result, std::move(tangent));
+      extend(block, std::move(tangent));
     }
-    return result;
+    return certainty().close();
   }
 
  private:
-  Block carry(const Stmt& stmt) {
+  void carry_inside(Stmt& stmt) {
+    if (auto* loop = std::get_if<For>(&stmt.node)) {
+      certainty().note_loop(loop->range, carry(loop->body));
+    } else if (auto* branch = std::get_if<If>(&stmt.node)) {
+      Certainty::Places taken = carry(branch->then_body);
+      certainty().note_branches(branch->condition, std::move(taken), carry(branch->else_body));
+    }
+  }
+
+  Block tangent_of(const Stmt& stmt) {
     const auto* write = std::get_if<Write>(&stmt.node);
-    Block block;
-    if (write == nullptr) block.push_back(shared_->declare_dual(stmt));
-    if (const std::optional<Block> plain = shared_->stand_in(stmt)) {
-      extend(block, carry(*plain));
+    Block block = write == nullptr ? propagation_.declare(stmt) : Block{};
+    if (std::optional<Block> plain = shared_->stand_in(stmt)) {
+      certainty().note_block(carry(*plain));
+      extend(block, std::move(*plain));
       return block;
     }
     for (const Link& link : shared_->links(stmt)) {
-      block.push_back(
-          {Write{shared_->dual_name(link.to.name()), link.to.operands(),
-                 link.times_slope(shared_->dual(link.from)), write != nullptr && write->sole},
-           stmt.line});
+      extend(block, propagation_.add(propagation_.term_from(link.from, link), link.to, stmt.line,
+                                     write != nullptr && write->sole));
     }
     return block;
   }
 
+  Certainty& certainty() { return propagation_.certainty(); }
+
   Differentiation* shared_;
+  Propagation propagation_;
   // Only these keep their writes: of an output or a stand-in, the tangent alone is wanted.
   Names accumulators_;
 };
@@ -69,7 +84,8 @@ Op jvp(const Op& op, const std::vector<std::string>& wrt) {
   if (tangents.empty()) {
     throw ArgumentError(concat("jvp of ", op.name, ": the op has no real output to differentiate"));
   }
-  Block body = Carrier(shared).carry(shared.body());
+  Block body = shared.body();
+  Carrier(op, shared, Names(wrt.begin(), wrt.end())).carry(body);
   return shared.finish(seeds, std::move(tangents), std::move(body));
 }
 

@@ -43,17 +43,18 @@ std::vector<Output> outputs_named(const Op& op, const std::vector<std::string>& 
   return named(op.outputs, "output", names, argument);
 }
 
-Names sizes_and_attributes(const Op& op) {
+Names size_names(const Op& op) {
   Names names;
   for (const Input& input : op.inputs) {
     for (const Expr& size : input.shape) collect_names(size, names);
   }
-  for (const Attribute& attribute : op.attributes) names.insert(attribute.name);
+  for (const Attribute& attribute : op.attributes) names.erase(attribute.name);
   return names;
 }
 
 Names signature_names(const Op& op) {
-  Names names = sizes_and_attributes(op);
+  Names names = size_names(op);
+  for (const Attribute& attribute : op.attributes) names.insert(attribute.name);
   for (const Input& input : op.inputs) names.insert(input.name);
   for (const Output& output : op.outputs) names.insert(output.name);
   return names;

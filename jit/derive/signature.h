@@ -19,7 +19,7 @@ std::vector<Input> inputs_named(const Op& op, const std::vector<std::string>& na
 std::vector<Output> outputs_named(const Op& op, const std::vector<std::string>& names,
                                   std::string_view argument);
 
-Names sizes_and_attributes(const Op& op);
+Names size_names(const Op& op);
 
 /// The inputs, outputs, attributes and sizes.
 Names signature_names(const Op& op);

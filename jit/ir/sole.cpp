@@ -43,6 +43,12 @@ struct Site {
   Limits limits;  // Of all those.
 };
 
+/// An index whose value is known, to within a tolerance.
+struct KnownIndex {
+  Polynomial index;
+  Polynomial tolerance;
+};
+
 bool meet(const Loops& a, const Loops& b) {
   return std::ranges::any_of(a, [&](Atom loop) { return b.contains(loop); });
 }
@@ -198,9 +204,10 @@ class Prover {
     return found;
   }
 
-  /// Whether the variables are digits of a number: each stride exceeds all that the smaller reach.
-  [[nodiscard]] bool is_mixed_radix(std::map<Atom, Polynomial> digits, const Loops& unknown) const {
-    Polynomial reach;
+  /// Whether the variables are digits of a number: each stride exceeds all that the smaller reach,
+  /// and `reach`, by which the rest of the number may vary.
+  [[nodiscard]] bool is_mixed_radix(std::map<Atom, Polynomial> digits, const Loops& unknown,
+                                    Polynomial reach) const {
     while (!digits.empty()) {
       std::optional<std::pair<Atom, Polynomial>> next;
       std::int64_t least_slack = 0;
@@ -224,11 +231,11 @@ class Prover {
   }
 
   /// Those of the `unknown` variables whose values do not follow from the values of the indices.
-  [[nodiscard]] Loops undetermined(const std::vector<Polynomial>& indices, Loops unknown) const {
+  [[nodiscard]] Loops undetermined(const std::vector<KnownIndex>& indices, Loops unknown) const {
     for (std::size_t before = 0; std::exchange(before, unknown.size()) != unknown.size();) {
-      for (const Polynomial& index : indices) {
+      for (const auto& [index, tolerance] : indices) {
         const auto digits = strides(index, unknown);
-        if (!digits || !is_mixed_radix(*digits, unknown)) continue;
+        if (!digits || !is_mixed_radix(*digits, unknown, tolerance)) continue;
         for (const auto& [variable, stride] : *digits) unknown.erase(variable);
       }
     }
@@ -288,11 +295,29 @@ class Prover {
     return false;
   }
 
+  /// The terms that two indices share, which are nearly equal wherever the indices are equal:
+  /// `i * N`, to within `N - 1`, for `i * N + j` and `i * N + N - 1 - k`.
+  [[nodiscard]] std::optional<KnownIndex> common_part(const Polynomial& a, const Polynomial& b,
+                                                      const Loops& varying) const {
+    Polynomial common;
+    std::ranges::set_intersection(a.terms, b.terms,
+                                  std::inserter(common.terms, common.terms.end()));
+    const auto lead = [&](const Polynomial& high, const Polynomial& low) {
+      const auto highest = extreme(high - common, varying, {}, true);
+      const auto lowest = extreme(low - common, varying, {}, false);
+      return highest && lowest ? std::optional(*highest - *lowest) : std::nullopt;
+    };
+    const auto ahead = lead(a, b);
+    const auto behind = lead(b, a);
+    if (!ahead || !behind || !(*ahead - *behind).constant()) return std::nullopt;
+    return KnownIndex{common, is_positive(*ahead - *behind) ? *ahead : *behind};
+  }
+
   /// Nothing if the two never write the same element.
   [[nodiscard]] std::optional<Doubt::Kind> clash(const Site& a, const Site& b) const {
     Loops varying = a.loops;
     varying.insert(b.loops.begin(), b.loops.end());
-    std::vector<Polynomial> shared;
+    std::vector<KnownIndex> shared;
     for (std::size_t axis = 0; axis < a.indices.size(); ++axis) {
       const Polynomial& mine = a.indices[axis];
       const Polynomial& theirs = b.indices[axis];
@@ -300,7 +325,7 @@ class Prover {
           stays_below(b, a, axis, varying)) {
         return std::nullopt;
       }
-      if (mine == theirs) shared.push_back(mine);
+      if (auto common = common_part(mine, theirs, varying)) shared.push_back(std::move(*common));
     }
     for (const Branch& branch : a.branches) {
       const auto other = std::ranges::find(b.branches, branch.statement, &Branch::statement);
@@ -313,7 +338,9 @@ class Prover {
   }
 
   [[nodiscard]] std::optional<Doubt> doubt(const Site& site, const Rivals& rivals) const {
-    const Loops repeating = undetermined(site.indices, site.loops);
+    std::vector<KnownIndex> indices;
+    for (const Polynomial& index : site.indices) indices.push_back({index, {}});
+    const Loops repeating = undetermined(indices, site.loops);
     if (!repeating.empty())
       return Doubt{Doubt::Kind::kRepeated, loops_.at(*repeating.begin()).variable};
     if (rivals.size() > kMaxRivalWrites) return Doubt{.kind = Doubt::Kind::kTooManyWrites};

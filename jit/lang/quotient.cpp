@@ -1,5 +1,7 @@
 #include "jit/lang/quotient.h"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
@@ -46,11 +48,55 @@ Expr rounded_quotient(Prim rounding, const Expr& a, const Expr& b) {
                 down);
 }
 
-/// `int` of a real that was an int, except perhaps where a divisor is zero.
-std::optional<Expr> back_to_int(const Expr& real) {
+/// A real that is an int, except where a divisor is zero.
+struct Whole {
+  Expr value;
+  Expr divides_by_zero = boolean(false);
+  bool holds_a_quotient = false;
+};
+
+bool is_quotient(const Expr& rounded) {
+  if (rounded.is(kNeg)) return is_quotient(rounded.operand(0));
+  return rounded.is(kSelect) ? is_quotient(rounded.operand(2)) : rounded.is(kFloorDiv);
+}
+
+std::optional<Whole> as_whole(const Builder& builder, const Expr& named, int depth = 0) {
+  constexpr int kDeepest = 6;
+  const Expr real = builder.definition_of(named);
+  if (const auto whole = int_behind(real))
+    return Whole{*whole, boolean(false), is_quotient(*whole)};
+  if (real.is(kSelect) && real.operand(2).is(kToReal) && is_quotient(real.operand(2).operand(0))) {
+    return Whole{real.operand(2).operand(0), real.operand(0), true};
+  }
+  const auto is = [&](Prim prim) { return real.is(prim); };
+  if (depth == kDeepest ||
+      std::ranges::none_of(std::array{kAdd, kSub, kMul, kNeg, kMin, kMax, kAbs}, is)) {
+    return std::nullopt;
+  }
+  Whole result{integer(0)};
+  std::vector<Expr> operands;
+  for (const Expr& operand : real.operands()) {
+    const std::optional<Whole> part = as_whole(builder, operand, depth + 1);
+    if (!part) return std::nullopt;
+    operands.push_back(part->value);
+    result.holds_a_quotient |= part->holds_a_quotient;
+    if (part->divides_by_zero == boolean(false)) continue;
+    result.divides_by_zero = result.divides_by_zero == boolean(false)
+                                 ? part->divides_by_zero
+                                 : call(kOr, result.divides_by_zero, part->divides_by_zero);
+  }
+  result.value = Expr::apply(real.prim(), operands);
+  return result;
+}
+
+/// `int` of a real that was an int, or is made from a rounded quotient and other ints.
+std::optional<Expr> back_to_int(const Builder& builder, const Expr& real) {
   if (real.is(kToReal)) return real.operand(0);
-  if (!real.is(kSelect) || !real.operand(2).is(kToReal)) return std::nullopt;
-  return select(real.operand(0), call(kToInt, real.operand(1)), real.operand(2).operand(0));
+  const std::optional<Whole> whole = as_whole(builder, real);
+  if (!whole || !whole->holds_a_quotient) return std::nullopt;
+  if (whole->divides_by_zero == boolean(false)) return whole->value;
+  return select(whole->divides_by_zero, call(kToInt, real.is(kSelect) ? real.operand(1) : real),
+                whole->value);
 }
 
 }  // namespace
@@ -58,7 +104,7 @@ std::optional<Expr> back_to_int(const Expr& real) {
 std::optional<Expr> round_exactly(const Builder& builder, Prim prim, const Expr& operand) {
   if (prim != kToInt && !is_rounding(primitive(prim))) return std::nullopt;
   const Expr value = builder.definition_of(operand);
-  if (!value.is(kDiv)) return prim == kToInt ? back_to_int(value) : std::nullopt;
+  if (!value.is(kDiv)) return prim == kToInt ? back_to_int(builder, value) : std::nullopt;
   const std::optional<Expr> a = int_behind(builder.definition_of(value.operand(0)));
   const std::optional<Expr> b = int_behind(builder.definition_of(value.operand(1)));
   if (!a || !b || *b == integer(0)) return std::nullopt;
@@ -68,7 +114,7 @@ std::optional<Expr> round_exactly(const Builder& builder, Prim prim, const Expr&
     const Expr by_zero = promote(*a, Type::kReal) * real(std::numeric_limits<double>::infinity());
     rounded = select(call(kEqual, *b, integer(0)), by_zero, rounded);
   }
-  return prim == kToInt ? back_to_int(rounded) : rounded;
+  return prim == kToInt ? back_to_int(builder, rounded) : rounded;
 }
 
 }  // namespace og::lang

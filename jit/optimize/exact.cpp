@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <unordered_map>
 #include <utility>
 
@@ -82,9 +83,14 @@ void add_product(const Value& term, ValueSet& exact) {
   if (term.is(Prim::kSelect)) add_product(term[1], exact);
 }
 
+/// For each outline of a long fold that a value is made from, a digest of the way to it. Nothing if
+/// there are several ways.
+using Routes = std::map<Digest, std::optional<Digest>>;
+
 class Tracer {
  public:
-  explicit Tracer(const Program& program) : roots_(program.roots()) {
+  explicit Tracer(const Program& program)
+      : roots_(program.roots()), is_derivative_(!program.seeds.empty()) {
     for (std::size_t nest = 0; nest < program.nests.size(); ++nest) {
       Values roots = program.nests[nest].roots();
       for (const Store& store : program.nests[nest].stores) {
@@ -102,8 +108,12 @@ class Tracer {
     visit(roots_, [&](const Value& node) {
       if (jumps(node)) all_jumps.push_back(node);
     });
-    for (const Value& jump : all_jumps) {
-      if (jump.is(Prim::kLessAtKink) || ignores_rounding(jump)) continue;
+    Values sharp_jumps = all_jumps;
+    std::erase_if(sharp_jumps, [](const Value& jump) {
+      return jump.is(Prim::kLessAtKink) || ignores_rounding(jump);
+    });
+    if (is_derivative_) keep_long_folds_that_meet_themselves(sharp_jumps);
+    for (const Value& jump : sharp_jumps) {
       for (const Value& operand : jump->operands) trace(operand, true);
     }
     found_.calls_libm = std::ranges::any_of(found_.values, is_libm_call);
@@ -120,14 +130,52 @@ class Tracer {
   }
 
  private:
+  /// A derivative may order a long fold otherwise than its op does, so its outputs need not agree
+  /// on one either. But `s[j] == max(s[k] for k < M)` must still hold somewhere.
+  void keep_long_folds_that_meet_themselves(const Values& jumps) {
+    std::unordered_set<Digest> kept;
+    for (const Value& jump : jumps) {
+      for (const auto& [outline, route] : routes_through(jump->operands)) {
+        if (!route) kept.insert(outline);
+      }
+    }
+    std::erase_if(folds_, [&](const auto& entry) {
+      return !is_short(entry.second.front().fold) && !kept.contains(entry.first);
+    });
+  }
+
+  Routes routes_through(const Values& sources) {
+    Routes all;
+    for (const Value& source : sources) {
+      if (source->type != Type::kReal) continue;
+      for (const auto& [outline, route] : routes_to(source)) {
+        std::optional<Digest>& known = all.emplace(outline, route).first->second;
+        if (known != route) known.reset();
+      }
+    }
+    return all;
+  }
+
+  const Routes& routes_to(const Value& value) {
+    if (const auto found = routes_.find(value); found != routes_.end()) return found->second;
+    Routes routes = routes_through(sources_of(value));
+    if (depends_on_order(value) && !is_short(value)) routes.emplace(outlines_.of(value), Digest{});
+    for (auto& [outline, route] : routes) {
+      if (route && (value->buffer || value.is(Kind::kFold))) route->add(value.digest());
+    }
+    return routes_[value] = std::move(routes);
+  }
+
+  /// An array may have gone through scratch.
+  const Values& sources_of(const Value& value) {
+    return value->buffer ? stored_[value->buffer] : value->operands;
+  }
+
   void trace(const Value& value, bool through_folds) {
     if (value->type != Type::kReal || !found_.values.insert(value).second) return;
     if (value.is(Kind::kFold) && !through_folds) return;
     if (depends_on_order(value)) return trace_occurrences(value);
-    // An array may have gone through scratch.
-    for (const Value& source : value->buffer ? stored_[value->buffer] : value->operands) {
-      trace(source, through_folds);
-    }
+    for (const Value& source : sources_of(value)) trace(source, through_folds);
   }
 
   void trace_occurrences(const Value& fold) {
@@ -141,9 +189,11 @@ class Tracer {
   }
 
   Values roots_;
+  bool is_derivative_;
   Outlines outlines_;
   std::unordered_map<BufferRef, Values> stored_;
   std::unordered_map<Digest, Occurrences> folds_;  // By outline, until they have been traced.
+  std::unordered_map<Value, Routes> routes_;
   Exactness found_;
 };
 

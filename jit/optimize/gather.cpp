@@ -195,21 +195,33 @@ void step_by_modulus(Contribution& contribution, const Value& condition, const V
 }
 
 /// The sum never visits a point whose index is out of range, so the check needs loops of its own.
-/// Along an axis that one loop runs over whole, each element checks only its own points.
+/// Along an axis that one loop runs within, each element checks only its own points.
 Gathered gather_check(Contribution contribution, const Values& at) {
   if (is_true(contribution.check)) return {contribution.check, 0};
   for (std::size_t axis = 0; axis < at.size(); ++axis) {
     const Value index = contribution.indices[axis];
-    if (contains(contribution.loops, index) && at[axis].is(Kind::kIndex) &&
-        extent_of(index) == extent_of(at[axis]) && !is_dynamic(index)) {
+    if (contains(contribution.loops, index) && at[axis].is(Kind::kIndex) && !is_dynamic(index) &&
+        is_false(less(extent_of(at[axis]), extent_of(index)))) {
       std::erase(contribution.loops, index);
-      Substitution own({{index, at[axis]}});
+      Substitution own({{index, at[axis]}}, less(at[axis], extent_of(index)));
       contribution.check = own(contribution.check);
       substitute(contribution, own);
     }
   }
-  return {fold_over(Combine::kOr, contribution.loops, contribution.check),
-          typical_count(contribution.loops)};
+  Values checked = contribution.loops;
+  std::erase_if(checked, [&](const Value& loop) {
+    return !is_dynamic(loop) && !contribution.check.depends_on(loop);
+  });
+  return {fold_over(Combine::kOr, contribution.loops, contribution.check), typical_count(checked)};
+}
+
+/// How many elements share one value of `sum`, as a row does its total.
+double elements_sharing(const Value& sum, const Values& at) {
+  if (!sum.is(Kind::kFold) || std::ranges::any_of(sum.variables(), is_dynamic)) return 1;
+  Values sharing = at;
+  std::erase_if(sharing,
+                [&](const Value& axis) { return !axis.is(Kind::kIndex) || sum.depends_on(axis); });
+  return typical_count(sharing);
 }
 
 }  // namespace
@@ -236,11 +248,11 @@ Gathered gather(Contribution contribution, const Values& at) {
   for (const Value& condition : conjuncts(contribution.guard)) {
     (condition.depends_on_any(contribution.loops) ? inner : outer).push_back(condition);
   }
-  const Value sum =
-      only_if(all_of(outer), fold_over(addition_of(contribution.value->type), contribution.loops,
-                                       only_if(all_of(inner), contribution.value)));
+  const Value total = fold_over(addition_of(contribution.value->type), contribution.loops,
+                                only_if(all_of(inner), contribution.value));
+  const Value sum = only_if(all_of(outer), total);
   return {checked.has_checks() ? after(sum, checked) : sum,
-          std::max(checks, typical_count(contribution.loops))};
+          std::max({checks, 1.0, typical_count(contribution.loops) / elements_sharing(total, at)})};
 }
 
 }  // namespace og

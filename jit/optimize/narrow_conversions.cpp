@@ -47,36 +47,47 @@ class Supposition {
       results.push_back(store.guard);
       Values stored = store.indices;
       stored.push_back(store.value);
+      if (!is_false(store.guard)) results.insert(results.end(), stored.begin(), stored.end());
       visit(stored, [&](const Value& node) {
-        if (!is_false(store.guard) || node.is(Kind::kCheck)) results.push_back(node);
+        if (node.is(Kind::kCheck)) results.push_back(node);
       });
     }
     return !is_folded_ && unknowns_in(results).empty();
   }
 
  private:
+  /// It may change only what holds the unknown, or the conversion would no longer be recognised.
   Value suppose(const Value& node) {
     if (node == conversion_) return unknown_;
-    if (node.is(Kind::kCheck)) {
-      is_reported_ |= !unknowns_in({node[1]}).empty();
-      return check(node->number, node[0], int_value(0), node[2]);
-    }
+    if (node.is(Kind::kCheck)) is_reported_ |= !unknowns_in({node[1]}).empty();
     if (node.is(Kind::kFold)) {
       // Only some of its terms may be beyond, so what its range now shows need not hold.
       for (const Value& unknown : unknowns_in({node})) is_folded_ |= unknown.depends_on(node[0]);
     }
     for (std::size_t axis = 0; node.is(Kind::kElement) && axis < node->operands.size(); ++axis) {
-      if (is_false(within(node[axis], node->buffer->shape[axis]))) return zero_of(node->type);
+      if (is_false(within(node[axis], node->buffer->shape[axis])) &&
+          !unknowns_in({node[axis]}).empty())
+        return zero_of(node->type);
     }
     return node;
   }
 
-  /// A fold that is rebuilt may rename the variables of one.
-  [[nodiscard]] Values unknowns_in(const Values& roots) const {
+  /// Those that a result may depend on, which the index in a check's message is not. There may be
+  /// several, since a fold that is rebuilt renames its variable.
+  [[nodiscard]] Values unknowns_in(Values waiting) const {
     Values found;
-    visit(roots, [&](const Value& node) {
+    std::unordered_set<Value> seen;
+    while (!waiting.empty()) {
+      const Value node = waiting.back();
+      waiting.pop_back();
+      if (!seen.insert(node).second) continue;
       if (node.is(Kind::kWhole) && node->number == unknown_->number) found.push_back(node);
-    });
+      if (node.is(Kind::kCheck)) {
+        waiting.push_back(node[0]);
+      } else {
+        waiting.insert(waiting.end(), node->operands.begin(), node->operands.end());
+      }
+    }
     return found;
   }
 

@@ -14,6 +14,12 @@ namespace {
 /// A long op may ask at each of its steps, so one answer may not take a walk through all of it.
 constexpr std::size_t kMostSteps = 64;
 
+/// Far wider than any library's error in one function.
+RealRange padded(const RealRange& range) {
+  const auto margin = [](double end) { return 0x1p-16 * std::max(std::abs(end), 1.0); };
+  return {range.low - margin(range.low), range.high + margin(range.high), range.is_static, false};
+}
+
 class Ranges {
  public:
   explicit Ranges(DType arithmetic) : arithmetic_(arithmetic) {}
@@ -42,11 +48,13 @@ class Ranges {
         const RealRange a = of(value[1]);
         const RealRange b = of(value[2]);
         return {std::min(a.low, b.low), std::max(a.high, b.high),
-                value[0].is_static() && a.is_static && b.is_static};
+                value[0].is_static() && a.is_static && b.is_static,
+                a.is_reproducible && b.is_reproducible};
       }
       case Prim::kAbs: {
         const RealRange a = of(value[0]);
-        return {std::max({a.low, -a.high, 0.0}), std::max(-a.low, a.high), a.is_static};
+        return {std::max({a.low, -a.high, 0.0}), std::max(-a.low, a.high), a.is_static,
+                a.is_reproducible};
       }
       case Prim::kDiv:
         if (const RealRange b = of(value[1]); b.low <= 0 && 0 <= b.high) return {};
@@ -58,6 +66,11 @@ class Ranges {
       case Prim::kMin:
       case Prim::kMax:
       case Prim::kSqrt: return at_corners(value);
+      case Prim::kExp:
+      case Prim::kExp2: return padded(at_corners(value));
+      case Prim::kLog:
+      case Prim::kLog2:
+      case Prim::kPow: return of(value[0]).low > 0 ? padded(at_corners(value)) : RealRange{};
       default: return is_rounding(primitive(prim)) ? at_corners(value) : RealRange{};
     }
   }
@@ -72,7 +85,8 @@ class Ranges {
     }
     if (std::ranges::any_of(corners, [](double corner) { return std::isnan(corner); })) return {};
     const auto [low, high] = std::ranges::minmax(corners);
-    return {low, high, a.is_static && b.is_static};
+    return {low, high, a.is_static && b.is_static,
+            (a.is_reproducible && b.is_reproducible) || low == high};
   }
 
   [[nodiscard]] double at(Prim prim, const std::vector<Scalar>& operands) const {

@@ -1,4 +1,4 @@
-// The range of a real, as far as sizes, clamps and correctly rounded arithmetic show it.
+// The range of a real, as far as sizes, clamps and monotonic functions show it.
 #pragma once
 
 #include "jit/optimize/value.h"
@@ -9,8 +9,10 @@ struct RealRange {
   /// It lies between these, unless it is NaN.
   double low = -std::numeric_limits<double>::infinity();
   double high = std::numeric_limits<double>::infinity();
-  /// It is finite, and the host can work out its very bits from the sizes.
+  /// It is finite, and the sizes decide it.
   bool is_static = false;
+  /// The host and a GPU work out the same bits, as they may not for `log`.
+  bool is_reproducible = true;
 
   [[nodiscard]] bool is_within(std::int64_t limit) const {
     return -static_cast<double>(limit) <= low && high <= static_cast<double>(limit);

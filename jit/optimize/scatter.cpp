@@ -99,7 +99,7 @@ std::optional<std::size_t> axis_that_widens(const Buffer& buffer, const Group& g
   if (additions < 2 * typical(product_of(buffer.shape))) return std::nullopt;
   std::optional<std::size_t> best;
   for (std::size_t axis = 0; axis < buffer.shape.size(); ++axis) {
-    if (!owns(group, axis) || typical(buffer.shape[axis]) < 8) continue;
+    if (!owns(group, axis) || typical(buffer.shape[axis]) < kManyChannels) continue;
     if (int_constant(buffer.strides[axis]) == 1) return std::nullopt;
     best = axis;
   }

@@ -15,6 +15,9 @@ std::vector<Group> group_by_loops(const std::vector<Contribution>& all);
 /// A store for each contribution, in their order.
 Nest scatter(const BufferRef& buffer, const Group& group);
 
+/// From this length on, an owned axis fills vectors.
+constexpr double kManyChannels = 8;
+
 /// An owned axis that is worth making the innermost of a scratch copy: the lanes of a warp then
 /// add to consecutive addresses, 16 bytes at a time, which is several times faster.
 std::optional<std::size_t> axis_that_widens(const Buffer& buffer, const Group& group);

@@ -152,6 +152,7 @@ std::optional<Value> rounded_size(const Value& real, DType arithmetic) {
   const Interval bounds{static_cast<std::int64_t>(range.low),
                         static_cast<std::int64_t>(range.high)};
   if (bounds.low == bounds.high) return int_value(bounds.low);
+  if (!range.is_reproducible) return std::nullopt;
   return Value({.kind = Kind::kRoundedSize,
                 .type = Type::kInt,
                 .operands = {real},

@@ -18,11 +18,11 @@ struct Table {
   Value entry;
 };
 
-Table table_of(const Value& folded) {
-  Values indices = folded.variables();
-  std::stable_sort(indices.begin(), indices.end(), [](const Value& a, const Value& b) {
-    return typical(extent_of(a)) < typical(extent_of(b));
-  });
+bool is_shorter(const Value& a, const Value& b) {
+  return typical(extent_of(a)) < typical(extent_of(b));
+}
+
+Table table_over(const Values& indices, const Value& folded) {
   Values axes;
   Substitution::Bindings renumbered;
   for (const Value& index : indices) {
@@ -32,6 +32,27 @@ Table table_of(const Value& folded) {
   return {indices, axes, Substitution(renumbered)(folded)};
 }
 
+/// The longest axis is innermost.
+Table table_of(const Value& folded) {
+  Values indices = folded.variables();
+  std::ranges::stable_sort(indices, is_shorter);
+  return table_over(indices, folded);
+}
+
+/// Axes of one length may stand in any order, as in a square matrix and its transpose.
+std::optional<Table> find_table(const Value& folded,
+                                const std::function<bool(const Value& entry)>& is_wanted) {
+  constexpr std::size_t kMostPermuted = 4;
+  Values indices = folded.variables();
+  do {
+    if (!std::ranges::is_sorted(indices, is_shorter)) continue;
+    if (Table table = table_over(indices, folded); is_wanted(table.entry)) return table;
+  } while (indices.size() <= kMostPermuted &&
+           std::next_permutation(indices.begin(), indices.end()));
+  Table table = table_of(folded);
+  return is_wanted(table.entry) ? std::optional(std::move(table)) : std::nullopt;
+}
+
 bool has_fixed_shape(const Value& folded) {
   return std::ranges::none_of(folded.variables(), is_dynamic);
 }
@@ -39,11 +60,13 @@ bool has_fixed_shape(const Value& folded) {
 }  // namespace
 
 bool share_a_table(const Value& a, const Value& b) {
-  return table_of(a).entry == table_of(b).entry;
+  const Value wanted = table_of(a).entry;
+  return find_table(b, [&](const Value& entry) { return entry == wanted; }).has_value();
 }
 
 bool Tables::holds(const Value& folded) const {
-  return !stored_.empty() && has_fixed_shape(folded) && stored_.contains(table_of(folded).entry);
+  return !stored_.empty() && has_fixed_shape(folded) &&
+         find_table(folded, [&](const Value& entry) { return stored_.contains(entry); });
 }
 
 bool Tables::can_take(const Value& folded) const {
@@ -52,8 +75,10 @@ bool Tables::can_take(const Value& folded) const {
 }
 
 Value Tables::read(const Value& folded) {
-  const Table table = table_of(folded);
-  if (!stored_.contains(table.entry)) {
+  const auto known =
+      find_table(folded, [&](const Value& entry) { return stored_.contains(entry); });
+  const Table table = known ? *known : table_of(folded);
+  if (!known) {
     const Scratch::Use use{.name = folded->label.empty() ? "total" : folded->label,
                            .purpose = purpose_};
     const BufferRef buffer = scratch_.allocate(use, folded->type, extents_of(table.axes));

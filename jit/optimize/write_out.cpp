@@ -27,6 +27,20 @@ bool is_dense(const Buffer& buffer) {
 
 /// A scatter adds its terms one by one, so the error of an f32 sum grows with their number.
 constexpr double kLongScatteredSum = 4096;
+/// The data may send most terms to one bin. Up to this many bins stay in a cache, where f64 is
+/// cheap.
+constexpr double kFewBins = 1 << 16;
+/// With fewer terms for each bin, converting the sums would take a good part of the time.
+constexpr double kTermsPerBin = 8;
+
+/// With channels, neighbouring points add to neighbouring elements, and f64 would halve the
+/// vectors.
+bool is_histogram(const Contribution& contribution) {
+  return std::ranges::any_of(contribution.indices, &Value::depends_on_data) &&
+         std::ranges::none_of(contribution.indices, [](const Value& index) {
+           return index.is(Kind::kIndex) && typical(extent_of(index)) >= kManyChannels;
+         });
+}
 
 DType format_of_sums(const Program& program, const Buffer& buffer, const Formula& formula) {
   double additions = 0;
@@ -35,9 +49,14 @@ DType format_of_sums(const Program& program, const Buffer& buffer, const Formula
   }
   const Type type = type_of(buffer.dtype);
   const double elements = typical(product_of(buffer.shape));
-  const bool are_long = type == Type::kReal && additions >= kLongScatteredSum * elements;
-  return are_long && program.scratch.has_room(type, 2 * elements) ? DType::kF64
-                                                                  : program.scratch.format_of(type);
+  const bool are_long = additions >= kLongScatteredSum * elements;
+  const bool may_be_long = elements <= kFewBins &&
+                           additions >= std::max(kLongScatteredSum, kTermsPerBin * elements) &&
+                           std::ranges::all_of(formula.scattered, is_histogram);
+  return type == Type::kReal && (are_long || may_be_long) &&
+                 program.scratch.has_room(type, 2 * elements)
+             ? DType::kF64
+             : program.scratch.format_of(type);
 }
 
 /// What an i32 output is given for `value`, which the store then wraps.

@@ -56,15 +56,10 @@ class Narrowing {
   /// A loop that might be empty would run in one thread, and such an axis could not be open at all.
   void keep_loops_certain() {
     for (const Expr& extent : definition_.size_uses.extents) {
-      const Value length = size_value(extent, sizes_);
-      const auto is_involved = [&](const End& end) { return mentions(length, end.size); };
-      if (!length.is_static()) {
-        // It is computed through a function such as `log`, whose last bit a GPU may round
-        // otherwise.
-        while (draw_in(is_involved)) {
-        }
-        continue;
-      }
+      const Value wanted = size_value(extent, sizes_);
+      const auto is_involved = [&](const End& end) { return mentions(wanted, end.size); };
+      const Value length = make_static(extent, is_involved);
+      if (!length.is_static()) continue;
       const bool runs = evaluate_size(length, actual_) >= 1;
       const auto doubt = [&](const std::vector<OpenSize>& open) {
         const Interval bounds = size_value(extent, assumed(open))->bounds;
@@ -145,6 +140,25 @@ class Narrowing {
   [[nodiscard]] Sizes assumed(std::vector<OpenSize> open) const {
     for (OpenSize& size : open) size.divisor = 1;
     return assume_sizes(definition_.op, call_, open);
+  }
+
+  /// A GPU may round a function such as `log` otherwise than the host does, so a length that comes
+  /// through one has to be the same over the whole range.
+  template <class Chosen>
+  Value make_static(const Expr& extent, const Chosen& is_involved) {
+    const auto reaches_too_far = [&](const End& end) {
+      std::vector<OpenSize> alone = open_;
+      for (std::size_t size = 0; size < alone.size(); ++size) {
+        alone[size].smallest = alone[size].largest = actual_[size];
+      }
+      alone[end.size].*end.which = open_[end.size].*end.which;
+      return is_involved(end) && !size_value(extent, assumed(alone)).is_static();
+    };
+    Value length = size_value(extent, sizes_);
+    while (!length.is_static() && (draw_in(reaches_too_far) || draw_in(is_involved))) {
+      length = size_value(extent, assumed(open_));
+    }
+    return length;
   }
 
   [[nodiscard]] bool bounds_a_loop(std::size_t size) const {

@@ -42,6 +42,17 @@ def own_context():
         assert driver.cuCtxDestroy_v2(context) == 0
 
 
+@contextlib.contextmanager
+def own_stream():
+    """Of the current context. One from PyTorch's pool would stay there after that is destroyed."""
+    driver, stream, non_blocking = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(), 1
+    assert driver.cuStreamCreate(ctypes.byref(stream), non_blocking) == 0
+    try:
+        yield torch.cuda.ExternalStream(stream.value)
+    finally:
+        assert driver.cuStreamDestroy_v2(stream) == 0
+
+
 def check_order(x, two):
     """The total needs a workspace and two kernels."""
     for value in range(1, 4):
@@ -64,10 +75,12 @@ def test_a_graph_is_captured_in_a_green_context():
     x = torch.ones(1000, device="cuda")
     square = og.op("op captured_square(x[N]) -> y[N] { y[n] = x[n] * x[n] }")
     square(x)  # In the primary context.
-    with green_context():
+    with green_context(), own_stream() as stream:
         graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph, stream=torch.cuda.Stream()):
+        with torch.cuda.stream(stream):
+            graph.capture_begin()
             y = square(x)
+            graph.capture_end()
         x.fill_(3)
         graph.replay()
         assert (y == 9).all()

@@ -4,7 +4,7 @@ import os
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from ._library import CData, create, ffi, from_c, lib, text_of, to_c
 

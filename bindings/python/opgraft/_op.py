@@ -78,7 +78,7 @@ class Op:
         definition = self._definition
         if _is_torch_compiling():
             return _compiled(self, "__call__", args, kwargs)
-        # Arrays of one class with no keyword need no binding, which would be a twentieth of the call.
+        # Arrays of one class with no keyword need no binding, a twentieth of the call's time.
         if not kwargs and len(args) == definition.plain_count:
             first = type(args[0])
             for value in args:

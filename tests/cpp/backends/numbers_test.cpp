@@ -43,6 +43,8 @@ TEST_CASE("int is exact below 2^62") {
   check_exactly(int_of_real("int(x[i])"), {x}, {1700000039, -0x1p61, 0x1p62, -0x1p62, -0x1p30});
   const Tensor narrow = vector_of({0x1p31, -0x1p33, 5.5}, kF32);
   check_exactly(int_of_real("int(x[i]) % 7"), {narrow}, {2, 6, 5});
+  check_exactly(int_of_real("int(x[int(x[i] != x[i]) + i] + x[-1 - i * i] ?? 0) % 7"), {narrow},
+                {2, 6, 5});
   check_exactly(int_of_real("clamp(int(x[i]), -2 ** 32, 2 ** 32)"), {narrow}, {0x1p31, -0x1p32, 5});
   check_exactly(int_of_real("int(int(x[i]) > 2 ** 30)"), {narrow}, {1, 0, 0});
   check_exactly(int_of_real("int(x[int(x[i]) - 2 ** 31 + 2] ?? 0)"), {narrow}, {5, 0, 0});
@@ -75,8 +77,11 @@ TEST_CASE("a quotient of ints that is rounded at once is exact") {
   check("y[i] = int(round(a[i] / b[i]))", {28333335, -28333335, -28333334, 28333336});
   check("let q = a[i] / b[i]; let whole = floor(q); y[i] = int(whole)",
         {28333334, -28333335, -28333335, 28333335});
+  check("y[i] = int(floor(a[i] / b[i]) * 3 + 1)", {85000003, -85000004, -85000004, 85000006});
   check_exactly("op f(t[N]: int) -> y[N]: int { y[i] = int(floor(t[i] / 60)) }",
                 {vector_of({1700000099}, kI64)}, {28333334});
+  check_exactly("op f(t[N]: int) -> y[N]: int { y[i] = int(max(floor(t[i] / 60) * 60, 1)) }",
+                {vector_of({1700000099, 59}, kI64)}, {1700000040, 1});
 
   const Op halves = read_op("op f(x[N]) -> y[int(ceil(N / 2))] { }");
   const Call call = bind_call(halves, {{kF32, {(1 << 24) + 1}, {1}}}, {});
@@ -129,7 +134,7 @@ TEST_CASE("an i32 output wraps, but keeps the ints that stand for an infinity") 
 TEST_CASE("a gradient does not trust an int that its output may have wrapped") {
   const auto check = [](const char* source, const Tensors& inputs, const Values& expected) {
     const Op op = read_op(source);
-    on_every_backend([&](RunOptions options) {
+    on_every_backend([&](const RunOptions& options) {
       RunOptions narrow = options;
       narrow.outputs = {{}, {.dtype = kI32}};
       const Tensors outputs = run(op, inputs, narrow);
@@ -166,6 +171,14 @@ TEST_CASE("a long sum is accurate, whether data bounds it or scatters it") {
       CHECK(run(op, inputs, options)[0][0] == doctest::Approx(0.1 * kCount).epsilon(1e-5));
     });
   }
+}
+
+TEST_CASE("so is a histogram whose data fills one bin") {
+  const Op op = read_op("op f(x[N]) -> y[2000] { for i < N { y[int(x[i])] += x[i] } }");
+  on_every_backend([&](const RunOptions& options) {
+    CHECK(run(op, {filled({400'000}, 0.1, kF32)}, options)[0][0] ==
+          doctest::Approx(40'000).epsilon(1e-5));
+  });
 }
 
 TEST_CASE("an op and its gradient agree on a short sum that is compared") {

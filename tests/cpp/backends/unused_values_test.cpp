@@ -1,6 +1,7 @@
 // A value that goes unused puts no NaN into a gradient, wherever it was named.
 #include <limits>
 
+#include "jit/derive/jvp.h"
 #include "jit/derive/select.h"
 #include "jit/derive/vjp.h"
 #include "jit/lang/read.h"
@@ -31,6 +32,25 @@ TEST_CASE("a guard keeps out a singularity that was named before it") {
   check_gradient("let r[i < N] = sqrt(x[i]); y = r[2]", x, slopes);
   check_gradient("for i < N { let r = sqrt(x[i]); y += sum(r for k < int(x[i])) / 4 }", x, slopes);
   check_gradient("let s = sum(log(x[i]) for i < N); y = s if x[0] > 0 else x[2]", x, {0, 0, 1});
+}
+
+TEST_CASE("so does a loop that the sizes leave empty") {
+  check_gradient("let r = sqrt(x[0]); y = x[1] + sum(x[i] * r for 2 <= i < N)", {0, 3}, {0, 1});
+}
+
+TEST_CASE("a value that does not move meets no slope in forward mode") {
+  const auto check = [](std::string_view body, const Values& expected) {
+    INFO(body);
+    const Op op = jvp(read_op(concat("op f(x[N]) -> y[N] { ", body, " }")), {"x"});
+    on_every_backend([&](const RunOptions& options) {
+      CHECK(difference(run(op, {tensor({2}, {-1, 4}), filled({2}, 1)}, options)[0], expected) ==
+            "");
+    });
+  };
+  check("y[i] = sqrt(max(x[i], 0))", {0, 0.25});
+  check("y[i] = sqrt(x[i] if x[i] > 0 else 0)", {0, 0.25});
+  check("y[i] = sqrt(sum(x[j] ** 2 for j < i))", {0, -1});
+  check("acc h[N]; for i < N { h[int(abs(x[i]) > 0)] += x[i] + 0.5 }; y[i] = sqrt(h[i])", {0, 0.5});
 }
 
 TEST_CASE("the side of a max that loses has no slope") {

@@ -214,12 +214,26 @@ TEST_CASE("'=' where nothing else writes the element") {
 }
 
 TEST_CASE("'=' in two branches that may meet from different iterations") {
-  for (const char* body : {"for i < n { if x[i] > 0 { y[i] = 1 } else { y[i + 1] = 2 } }",
-                           "for i < N { if i < n { y[i + 1] = 1 } else { y[i] = 2 } }",
-                           "for i < n, j < n { if i <= j { z[i, j] = 1 } else { z[j, i] = 2 } }"}) {
+  for (const char* body :
+       {"for i < n { if x[i] > 0 { y[i] = 1 } else { y[i + 1] = 2 } }",
+        "for i < n, j < 2 { if x[i] > 0 { y[2 * i + j] = 1 } else { y[2 * i + 2 - j] = 2 } }",
+        "for i < n, j < 2 { if x[j] > 0 { y[2 * i + j] = 1 } else { y[2 * i + 1 - j] = 2 } }",
+        "for i < N { if i < n { y[i + 1] = 1 } else { y[i] = 2 } }",
+        "for i < n, j < n { if i <= j { z[i, j] = 1 } else { z[j, i] = 2 } }"}) {
     check_refusals({{in_op(body), "in another iteration line 2 may also write", "+= ...'"}});
     // A saved op was accepted once, and added them.
     CHECK(!all_sole(read_op(in_op(body), {}, Origin::kRecipe)));
+  }
+}
+
+TEST_CASE("'=' in two branches that fill the same row in different orders") {
+  for (const char* body :
+       {"for i < n, j < M { if x[i] > 0 { y[i * M + j] = 1 } else { y[i * M + M - 1 - j] = 2 } }",
+        "for i < n, j < 2 { if x[i] > 0 { y[2 * i + j] = 1 } else { y[2 * i + 1 - j] = 2 } }",
+        "for i < n { if x[i] > 0 { for j < M { y[i * M + j] = 1 } } else { for l < M { y[i * M + "
+        "l] = 2 } } }"}) {
+    INFO(body);
+    CHECK(all_sole(read_op(in_op(body))));
   }
 }
 

@@ -25,7 +25,7 @@ Op with_singular_output(Op op) {
     indices.push_back(Expr::variable(concat("singular_", axis), Type::kInt));
   }
   const Expr element = Expr::read(input->name, Type::kReal, indices);
-  Stmt nest{Write{"singular", {}, Expr::apply(Prim::kSqrt, {element - element})}};
+  Stmt nest{Write{"singular", {}, Expr::apply(Prim::kSqrt, {element * real(0)})}};
   for (std::size_t axis = 0; axis < indices.size(); ++axis) {
     nest = {For{{indices[axis].name(), integer(0), input->shape[axis]}, {nest}}};
   }

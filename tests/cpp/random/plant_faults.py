@@ -48,7 +48,7 @@ FAULTS = [
         "reference",
         "jit/derive/vjp.cpp",
         "reverse(branch->else_body)",
-        "Block{}",
+        "Reversed{}",
     ),
     Fault(
         "a search that is read back misses its winner",

@@ -184,6 +184,12 @@ TEST_CASE("a size that is computed through reals stays open") {
   }
 }
 
+TEST_CASE("one that goes through a logarithm is compiled a few times for each of its values") {
+  History history(read_op("op f(x[T]) -> y[int(ceil(log2(T)))] { y[i] = x[i] }"));
+  for (Int length = 1000; length < 1400; ++length) history.call({f32({length})});
+  CHECK(history.compiles() <= 16);
+}
+
 TEST_CASE("attributes and short inner loops are compiled in for sixteen values") {
   History offsets(
       read_op("op offset(x[N]; by = 0, gain = 1) -> y like x { y[n] = x[n] * gain + by }"));

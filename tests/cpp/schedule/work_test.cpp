@@ -47,8 +47,10 @@ TEST_CASE("a reduction that its loops do not change is reversed once") {
 }
 
 TEST_CASE("so is one that only an inner loop changes") {
-  for (const char* body : {"y[i, j] = x[i, j] / sum(exp(x[k, j]) for k < N)",
-                           "y[i, j] = x[i, j] / sum(x[k, j] for k < N) / sum(x[i, k] for k < M)"}) {
+  for (const char* body :
+       {"y[i, j] = x[i, j] / sum(exp(x[k, j]) for k < N)",
+        "y[i, j] = x[i, j] / sum(x[k, j] for k < N) / sum(x[i, k] for k < M)",
+        "for i < N, i <= j < M { y[i, j] = x[i, j] / sum(x[k, j] ** 2 for k < N) }"}) {
     check_growth(
         concat("op f(x[N, M]) -> y like x { ", body, " }"), 100,
         [](std::int64_t size) {
@@ -107,6 +109,35 @@ TEST_CASE("the gradient of cross-entropy takes one kernel and no scratch") {
         {row_major(DType::kBF16, {8192, 128256}), i32({8192}), row_major(DType::kBF16, {8192})});
     CHECK(variant.launches.size() == 1);
     CHECK(steps_for(variant, variant.guards.typical).workspace_bytes == 0);
+  }
+}
+
+TEST_CASE("so does that of its shifted forms") {
+  for (const char* loss : {"logsumexp(x[b, n, v] for v < V) - x[b, n, t[b, n + 1]]",
+                           "logsumexp(x[b, n, v] - x[b, n, t[b, n + 1]] for v < V)"}) {
+    INFO(loss);
+    const Op op =
+        read_op(concat("op f(x[B, N, V], t[B, N]: int) -> y[B, N - 1] { y[b, n] = ", loss, " }"));
+    const Variant variant =
+        compiled(vjp(op, {"x"}), {row_major(DType::kBF16, {4, 2048, 32768}), i32({4, 2048}),
+                                  row_major(DType::kBF16, {4, 2047})});
+    CHECK(variant.launches.size() == 1);
+    CHECK(steps_for(variant, variant.guards.typical).workspace_bytes == 0);
+  }
+}
+
+TEST_CASE("a long sum that is compared is not repeated for each of its terms in the gradient") {
+  for (const char* term :
+       {"let s = sum(a[i, d] * b[j, d] for d < D); y[i] += s if s > 0 else 0.1 * s",
+        "let s = sum((a[i, d] - b[j, d]) ** 2 for d < D); if s < 9 { y[i] += exp(-s) }"}) {
+    const Op op =
+        read_op(concat("op f(a[N, D], b[M, D]) -> y[N] { for i < N, j < M { ", term, " } }"));
+    for (const std::int64_t rows : {1024, 8192}) {
+      for (const std::string_view target : {"cpu", "sm_90"}) {
+        INFO(term, " with ", rows, " rows on ", target);
+        CHECK(work_of(op, {f32({rows, 128}), f32({rows, 128})}, {}, 1, target).ratio() < 12);
+      }
+    }
   }
 }
 

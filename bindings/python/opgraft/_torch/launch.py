@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -25,12 +26,17 @@ def _lacks_memory(op: Definition, at: int, tensor: Tensor) -> ArgumentError:
     )
 
 
+def _reach(shape: Sequence[int], strides: Sequence[int]) -> int:
+    """The elements from a tensor's first to its last. No stride of PyTorch's is negative."""
+    last: int = sum(map(operator.mul, shape, strides)) - sum(strides)
+    return last + 1
+
+
 def _without_negation(op: Definition, inputs: Sequence[Any], at: int) -> list[Any]:
     """With a copy of one input, which PyTorch would make without a look at its storage's size."""
     x = inputs[at]
-    layout = layout_of((x.dtype, x.shape, x.stride(), x.device), op.label(op.input_names[at]))
-    reach = layout.span().stop
-    if reach and x.storage_offset() * x.itemsize + reach > x.untyped_storage().nbytes():
+    end = (x.storage_offset() + _reach(x.shape, x.stride())) * x.itemsize
+    if x.numel() and end > x.untyped_storage().nbytes():
         raise _lacks_memory(op, at, x)
     return [*inputs[:at], x.resolve_neg(), *inputs[at + 1 :]]
 
@@ -53,6 +59,7 @@ class Prepared:
             op, layouts, fixed, options._replace(deterministic=True) if deterministic else options
         )
         self.gpu = device.index if device.type == "cuda" else None
+        self.has_other_gpus = self.gpu is not None and torch.cuda.device_count() > 1
         self.allocate = allocator(device)
         self.runner = host_runner(call) if self.gpu is None else cuda_runner(call, self.gpu)
         self.outputs = [
@@ -61,9 +68,9 @@ class Prepared:
         # For each input that has elements to read: its position, the size of an element, and the
         # bytes from its first element to its end.
         self.reads = [
-            (at, inputs[at][0].itemsize, span.stop)
-            for at, layout in enumerate(layouts)
-            if op.inputs[at].is_read and (span := layout.span())
+            (at, dtype.itemsize, _reach(shape, strides) * dtype.itemsize)
+            for at, (dtype, shape, strides, _) in enumerate(inputs)
+            if op.inputs[at].is_read and 0 not in shape
         ]
         wrt = tuple(itertools.compress(op.input_names, facts[4::5]))
         self.tape = tape_for(op, wrt, options, [*inputs, *self.outputs])
@@ -98,7 +105,7 @@ def run(
         if tensor.storage_offset() * itemsize + reach > tensor.untyped_storage().nbytes():
             raise _lacks_memory(op, at, tensor)
     runner, gpu, allocate = prepared.runner, prepared.gpu, prepared.allocate
-    if gpu is not None and gpu != current_gpu():
+    if prepared.has_other_gpus and gpu != current_gpu():
         allocate = public_allocator(prepared.device)
     outputs, results = [], []
     for dtype, shape, strides, _ in prepared.outputs:
