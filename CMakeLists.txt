@@ -42,8 +42,8 @@ target_include_directories(opgraft_jit PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(opgraft_jit PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 precompile_headers(opgraft_jit)
 # These decide how an external compiler is run, so they are part of the kernel cache's keys.
-define_source_digest(jit/runtime/host_compiler.cpp)
-define_source_digest(jit/runtime/nvrtc.cpp jit/runtime/ptx_hazard.cpp)
+define_source_digest(jit/runtime/cpu/host_compiler.cpp)
+define_source_digest(jit/runtime/cuda/nvrtc.cpp jit/runtime/cuda/ptx_hazard.cpp)
 
 add_subdirectory(capi)
 add_subdirectory(bindings/python)

@@ -6,7 +6,7 @@
 
 #include "capi/barrier.h"
 #include "capi/handles.h"
-#include "jit/ir/bind.h"
+#include "jit/call/bind.h"
 #include "jit/runtime/explain.h"
 #include "jit/runtime/targets.h"
 #include "jit/support/text.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capi/opgraft.h"
-#include "jit/ir/attributes.h"
+#include "jit/call/attributes.h"
 #include "jit/runtime/plan.h"
 
 namespace og::capi {

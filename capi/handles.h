@@ -6,7 +6,7 @@
 
 #include "capi/opgraft.h"
 #include "capi/signature.h"
-#include "jit/ir/call.h"
+#include "jit/call/call.h"
 #include "jit/runtime/context.h"
 #include "jit/runtime/definition.h"
 

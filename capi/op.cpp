@@ -3,7 +3,7 @@
 
 #include "capi/barrier.h"
 #include "capi/handles.h"
-#include "jit/ir/print.h"
+#include "jit/ir/print/print.h"
 #include "jit/lang/catalogue.h"
 #include "jit/lang/read.h"
 #include "jit/support/error.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "jit/ir/print.h"
+#include "jit/ir/print/print.h"
 #include "jit/support/overloaded.h"
 
 namespace og::capi {

@@ -3,7 +3,7 @@
 
 #include "capi/barrier.h"
 #include "capi/handles.h"
-#include "jit/ir/layout.h"
+#include "jit/call/layout.h"
 #include "jit/support/error.h"
 #include "jit/support/text.h"
 

@@ -1,24 +1,24 @@
 #include "jit/pipeline.h"
 
+#include "jit/cost/machine.h"
 #include "jit/emit/emit.h"
-#include "jit/optimize/cheapen.h"
-#include "jit/optimize/contract.h"
-#include "jit/optimize/effort.h"
-#include "jit/optimize/flatten.h"
-#include "jit/optimize/materialise.h"
-#include "jit/optimize/memo.h"
-#include "jit/optimize/narrow_conversions.h"
-#include "jit/optimize/pin_rounding.h"
-#include "jit/optimize/regroup.h"
-#include "jit/optimize/repack.h"
-#include "jit/optimize/specialise.h"
-#include "jit/optimize/split_loops.h"
-#include "jit/optimize/split_pieces.h"
-#include "jit/optimize/split_search.h"
-#include "jit/optimize/symmetry.h"
-#include "jit/schedule/machine.h"
+#include "jit/passes/cheapen.h"
+#include "jit/passes/flatten.h"
+#include "jit/passes/fuse_multiply_adds.h"
+#include "jit/passes/materialise.h"
+#include "jit/passes/narrow_conversions.h"
+#include "jit/passes/pin_rounding.h"
+#include "jit/passes/regroup.h"
+#include "jit/passes/repack.h"
+#include "jit/passes/split_loops.h"
+#include "jit/passes/split_pieces.h"
+#include "jit/passes/split_search.h"
+#include "jit/passes/symmetry.h"
 #include "jit/schedule/schedule.h"
+#include "jit/specialise/specialise.h"
 #include "jit/tuned/roi_align.h"
+#include "jit/value/effort.h"
+#include "jit/value/memo.h"
 
 namespace og {
 namespace {
@@ -51,10 +51,10 @@ Variant run_passes(const Op& op, const Call& call, const Target& target,
       {"symmetry", use_symmetry},          // Halves a total over pairs.
       {"regroup", regroup},                // Takes a derivative's factors out of its sums.
       {"cheapen", cheapen_for_target},     // Picks cheaper instructions for what is done most.
-      {"contract", contract},              // Fuses multiply-adds that feed no jump.
-      {"materialise", materialise_for_target},  // Moves repeated or long folds to scratch.
-      {"pin rounding", pin_rounding},           // Gives a sum that feeds a jump one value.
-      {"flatten", flatten},                     // Turns indices into addresses and masks.
+      {"fuse multiply-adds", fuse_multiply_adds},  // Fuses multiply-adds that feed no jump.
+      {"materialise", materialise_for_target},     // Moves repeated or long folds to scratch.
+      {"pin rounding", pin_rounding},              // Gives a sum that feeds a jump one value.
+      {"flatten", flatten},                        // Turns indices into addresses and masks.
   };
 
   Sizes sizes = assume_sizes(op, call, options.open_sizes);

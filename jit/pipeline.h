@@ -5,12 +5,12 @@
 #include <optional>
 #include <string>
 
+#include "jit/call/call.h"
 #include "jit/derive/recipe.h"
 #include "jit/emit/variant.h"
-#include "jit/ir/call.h"
 #include "jit/ir/op.h"
-#include "jit/optimize/program.h"
-#include "jit/schedule/target.h"
+#include "jit/kernel/target.h"
+#include "jit/program/program.h"
 
 namespace og {
 
@@ -30,7 +30,7 @@ struct CompileOptions {
   friend bool operator==(const CompileOptions&, const CompileOptions&) = default;
 };
 
-/// Is shown the program after each pass of the optimiser, which jit/optimize/print.h can print.
+/// Is shown the program after each pass of the optimiser, which jit/program/print.h can print.
 using PassObserver = std::function<void(std::string_view pass, const Program& program)>;
 
 /// Runs no external compiler. Throws RangeError where the sizes show an access out of range.

@@ -7,8 +7,8 @@
 #include <bit>
 #include <charconv>
 
-#include "jit/ir/bind.h"
-#include "jit/ir/layout.h"
+#include "jit/call/bind.h"
+#include "jit/call/layout.h"
 #include "jit/support/text.h"
 
 namespace og::xla {

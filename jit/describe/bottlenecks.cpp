@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "jit/describe/wording.h"
-#include "jit/optimize/estimate.h"
 #include "jit/support/text.h"
+#include "jit/value/estimate.h"
 
 namespace og {
 namespace {

@@ -7,8 +7,8 @@
 #include "jit/describe/widths.h"
 #include "jit/describe/wording.h"
 #include "jit/describe/writes.h"
-#include "jit/optimize/estimate.h"
 #include "jit/support/text.h"
+#include "jit/value/estimate.h"
 
 namespace og {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "jit/describe/wording.h"
-#include "jit/optimize/estimate.h"
-#include "jit/schedule/digits.h"
+#include "jit/lower/digits.h"
 #include "jit/support/overloaded.h"
 #include "jit/support/text.h"
+#include "jit/value/estimate.h"
 
 namespace og {
 namespace {

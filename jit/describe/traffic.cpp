@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "jit/optimize/estimate.h"
+#include "jit/value/estimate.h"
 
 namespace og {
 namespace {

@@ -6,9 +6,9 @@
 #include <set>
 
 #include "jit/describe/wording.h"
-#include "jit/optimize/linear.h"
-#include "jit/optimize/simplify.h"
 #include "jit/support/text.h"
+#include "jit/value/linear.h"
+#include "jit/value/simplify.h"
 
 namespace og {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "jit/ir/op.h"
-#include "jit/schedule/kernel.h"
+#include "jit/kernel/kernel.h"
 
 namespace og {
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "jit/schedule/code.h"
+#include "jit/lower/code.h"
 
 namespace og {
 

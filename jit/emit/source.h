@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "jit/schedule/code.h"
-#include "jit/schedule/target.h"
+#include "jit/kernel/target.h"
+#include "jit/lower/code.h"
 
 namespace og {
 

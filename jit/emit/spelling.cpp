@@ -6,10 +6,10 @@
 #include <cmath>
 
 #include "jit/ir/primitives.h"
-#include "jit/optimize/interval.h"
-#include "jit/optimize/simplify.h"
 #include "jit/support/error.h"
 #include "jit/support/text.h"
+#include "jit/value/interval.h"
+#include "jit/value/simplify.h"
 
 namespace og {
 namespace {

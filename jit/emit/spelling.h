@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "jit/schedule/thread_program.h"
+#include "jit/lower/thread_program.h"
 
 namespace og {
 

@@ -4,10 +4,10 @@
 #include <climits>
 #include <map>
 
-#include "jit/optimize/estimate.h"
-#include "jit/optimize/guards.h"
-#include "jit/optimize/program.h"
+#include "jit/program/guards.h"
+#include "jit/program/program.h"
 #include "jit/support/error.h"
+#include "jit/value/estimate.h"
 
 namespace og {
 namespace {

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "jit/call/call.h"
 #include "jit/emit/steps.h"
 #include "jit/ir/access.h"
-#include "jit/ir/call.h"
-#include "jit/optimize/sizes.h"
+#include "jit/program/sizes.h"
 
 namespace og {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "jit/ir/spelling.h"
+#include "jit/ir/print/spelling.h"
 #include "jit/lang/hints.h"
 #include "jit/lang/unicode.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "jit/ir/limits.h"
-#include "jit/ir/spelling.h"
+#include "jit/ir/print/spelling.h"
 #include "jit/lang/unicode.h"
 
 namespace og::lang {

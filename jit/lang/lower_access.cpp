@@ -1,5 +1,5 @@
 // Elements and slices of tensors.
-#include "jit/ir/print.h"
+#include "jit/ir/print/print.h"
 #include "jit/lang/lower.h"
 
 namespace og::lang {

@@ -1,8 +1,8 @@
 // Calls: of the file's own fns, of the prelude's, and of primitives.
 #include <algorithm>
 
-#include "jit/ir/print.h"
-#include "jit/ir/spelling.h"
+#include "jit/ir/print/print.h"
+#include "jit/ir/print/spelling.h"
 #include "jit/lang/catalogue.h"
 #include "jit/lang/hints.h"
 #include "jit/lang/lower.h"

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "jit/ir/spelling.h"
+#include "jit/ir/print/spelling.h"
 #include "jit/lang/hints.h"
 #include "jit/lang/lower.h"
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "jit/ir/limits.h"
-#include "jit/ir/spelling.h"
+#include "jit/ir/print/spelling.h"
 #include "jit/lang/hints.h"
 #include "jit/lang/literal.h"
 #include "jit/lang/lower.h"

@@ -2,8 +2,8 @@
 #include <unordered_map>
 
 #include "jit/ir/limits.h"
-#include "jit/ir/print.h"
-#include "jit/ir/sole.h"
+#include "jit/ir/print/print.h"
+#include "jit/ir/proof/sole.h"
 #include "jit/ir/statements.h"
 #include "jit/lang/lower.h"
 

@@ -1,6 +1,6 @@
 #include "jit/lang/parse_block.h"
 
-#include "jit/ir/spelling.h"
+#include "jit/ir/print/spelling.h"
 #include "jit/lang/hints.h"
 #include "jit/lang/literal.h"
 #include "jit/lang/parse_term.h"

@@ -4,7 +4,7 @@
 #include <limits>
 #include <numbers>
 
-#include "jit/ir/spelling.h"
+#include "jit/ir/print/spelling.h"
 #include "jit/lang/hints.h"
 #include "jit/lang/literal.h"
 

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <limits>
 
-#include "jit/ir/spelling.h"
+#include "jit/ir/print/spelling.h"
 #include "jit/lang/typing.h"
 
 namespace og::lang {

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "jit/call/layout.h"
 #include "jit/ir/access.h"
-#include "jit/ir/layout.h"
 #include "jit/ir/limits.h"
 #include "jit/ir/primitives.h"
 #include "jit/reference/element.h"

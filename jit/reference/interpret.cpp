@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "jit/ir/layout.h"
+#include "jit/call/layout.h"
 #include "jit/reference/actions.h"
 #include "jit/reference/element.h"
 #include "jit/support/error.h"

@@ -5,7 +5,7 @@
 
 #include <span>
 
-#include "jit/ir/call.h"
+#include "jit/call/call.h"
 #include "jit/ir/op.h"
 
 namespace og {

@@ -1,8 +1,8 @@
 #include <atomic>
 
-#include "jit/runtime/huge_pages.h"
+#include "jit/runtime/cpu/huge_pages.h"
 #include "jit/runtime/runner.h"
-#include "jit/runtime/variant_cache.h"
+#include "jit/runtime/variants/variant_cache.h"
 #include "jit/support/error.h"
 
 namespace og {

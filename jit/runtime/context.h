@@ -10,8 +10,8 @@
 #include <memory>
 
 #include "jit/emit/variant.h"
+#include "jit/kernel/target.h"
 #include "jit/runtime/executable.h"
-#include "jit/schedule/target.h"
 
 namespace og {
 

@@ -7,7 +7,7 @@
 #include "jit/derive/recipe.h"
 #include "jit/ir/op.h"
 #include "jit/ir/signature.h"
-#include "jit/runtime/size_uses.h"
+#include "jit/runtime/variants/size_uses.h"
 
 namespace og {
 

@@ -6,8 +6,8 @@
 #include <cstdio>
 #include <vector>
 
-#include "jit/runtime/environment.h"
-#include "jit/runtime/process_wide.h"
+#include "jit/os/environment.h"
+#include "jit/os/process_wide.h"
 
 namespace og {
 namespace {

@@ -3,9 +3,9 @@
 #include <string_view>
 
 #include "jit/pipeline.h"
-#include "jit/runtime/nvrtc.h"
-#include "jit/runtime/size_policy.h"
+#include "jit/runtime/cuda/nvrtc.h"
 #include "jit/runtime/targets.h"
+#include "jit/runtime/variants/size_policy.h"
 #include "jit/support/text.h"
 
 namespace og {

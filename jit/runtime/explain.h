@@ -4,8 +4,8 @@
 #include <string>
 
 #include "jit/emit/variant.h"
+#include "jit/kernel/target.h"
 #include "jit/runtime/definition.h"
-#include "jit/schedule/target.h"
 
 namespace og {
 

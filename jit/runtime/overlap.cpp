@@ -6,7 +6,7 @@
 #include <functional>
 #include <span>
 
-#include "jit/ir/layout.h"
+#include "jit/call/layout.h"
 #include "jit/ir/limits.h"
 
 namespace og {

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "jit/ir/call.h"
+#include "jit/call/call.h"
 
 namespace og {
 

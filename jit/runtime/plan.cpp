@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "jit/ir/layout.h"
+#include "jit/call/layout.h"
+#include "jit/os/environment.h"
+#include "jit/runtime/cpu/host_compiler.h"
 #include "jit/runtime/diagnostics.h"
-#include "jit/runtime/environment.h"
-#include "jit/runtime/host_compiler.h"
 #include "jit/support/text.h"
 
 namespace og {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "jit/ir/attributes.h"
-#include "jit/runtime/nvtx.h"
+#include "jit/call/attributes.h"
+#include "jit/runtime/cuda/nvtx.h"
 #include "jit/runtime/overlap.h"
 #include "jit/runtime/runner.h"
 #include "jit/support/error.h"

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "jit/ir/layout.h"
+#include "jit/call/layout.h"
 #include "jit/reference/interpret.h"
 #include "jit/runtime/diagnostics.h"
 #include "jit/runtime/runner.h"

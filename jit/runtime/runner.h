@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "jit/ir/call.h"
+#include "jit/call/call.h"
 #include "jit/runtime/context.h"
 #include "jit/runtime/definition.h"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "jit/schedule/target.h"
+#include "jit/kernel/target.h"
 
 namespace og {
 

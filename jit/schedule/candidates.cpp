@@ -4,7 +4,7 @@
 #include <bit>
 #include <numeric>
 
-#include "jit/schedule/profile.h"
+#include "jit/cost/profile.h"
 
 namespace og {
 namespace {

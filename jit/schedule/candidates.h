@@ -1,7 +1,7 @@
 // The placements that a search looks at: where it starts, and what it may change.
 #pragma once
 
-#include "jit/schedule/placement.h"
+#include "jit/kernel/placement.h"
 
 namespace og {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "jit/optimize/estimate.h"
-#include "jit/optimize/fold.h"
+#include "jit/value/estimate.h"
+#include "jit/value/fold.h"
 
 namespace og {
 namespace {

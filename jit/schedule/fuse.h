@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "jit/optimize/program.h"
+#include "jit/program/program.h"
 
 namespace og {
 

@@ -1,10 +1,10 @@
 #include "jit/schedule/schedule.h"
 
-#include "jit/optimize/merge_loops.h"
-#include "jit/schedule/distribute.h"
+#include "jit/lower/distribute.h"
+#include "jit/lower/sequence.h"
+#include "jit/lower/size_products.h"
+#include "jit/passes/merge_loops.h"
 #include "jit/schedule/fuse.h"
-#include "jit/schedule/sequence.h"
-#include "jit/schedule/size_products.h"
 
 namespace og {
 namespace {

@@ -1,7 +1,7 @@
 // From a Program to kernels: which nests run together, and how each kernel is placed.
 #pragma once
 
-#include "jit/schedule/code.h"
+#include "jit/lower/code.h"
 #include "jit/schedule/search.h"
 
 namespace og {

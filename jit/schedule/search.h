@@ -4,8 +4,8 @@
 
 #include <random>
 
+#include "jit/cost/cost.h"
 #include "jit/schedule/candidates.h"
-#include "jit/schedule/cost.h"
 
 namespace og {
 

@@ -5,9 +5,9 @@
 #include "jit/describe/describe.h"
 #include "jit/emit/source.h"
 #include "jit/emit/spelling.h"
-#include "jit/optimize/estimate.h"
 #include "jit/support/templates.h"
 #include "jit/support/text.h"
+#include "jit/value/estimate.h"
 
 namespace og {
 namespace {

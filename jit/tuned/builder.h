@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "jit/emit/variant.h"
-#include "jit/schedule/target.h"
+#include "jit/kernel/target.h"
 
 namespace og {
 

@@ -4,13 +4,13 @@
 #include <climits>
 
 #include "jit/ir/statements.h"
+#include "jit/kernel/placement.h"
 #include "jit/lang/catalogue.h"
-#include "jit/optimize/estimate.h"
-#include "jit/optimize/linear.h"
-#include "jit/optimize/simplify.h"
-#include "jit/schedule/placement.h"
 #include "jit/support/text.h"
 #include "jit/tuned/builder.h"
+#include "jit/value/estimate.h"
+#include "jit/value/linear.h"
+#include "jit/value/simplify.h"
 
 namespace og {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <utility>
 
-#include "jit/runtime/environment.h"
+#include "jit/os/environment.h"
 #include "tests/cpp/support/skip.h"
 
 namespace og::test {

@@ -4,8 +4,8 @@
 #include <limits>
 
 #include "jit/derive/vjp.h"
+#include "jit/os/environment.h"
 #include "jit/pipeline.h"
-#include "jit/runtime/environment.h"
 #include "jit/runtime/targets.h"
 #include "tests/cpp/support/checks.h"
 #include "tests/cpp/support/formats.h"

@@ -3,9 +3,9 @@
 #include <functional>
 
 #include "jit/derive/vjp.h"
+#include "jit/os/environment.h"
 #include "jit/pipeline.h"
-#include "jit/runtime/environment.h"
-#include "jit/runtime/nvrtc.h"
+#include "jit/runtime/cuda/nvrtc.h"
 #include "jit/runtime/targets.h"
 #include "tests/cpp/backends/formulas.h"
 #include "tests/cpp/support/checks.h"

@@ -2,10 +2,10 @@
 #include <cmath>
 #include <regex>
 
+#include "jit/call/layout.h"
 #include "jit/derive/vjp.h"
-#include "jit/ir/layout.h"
 #include "jit/pipeline.h"
-#include "jit/runtime/nvrtc.h"
+#include "jit/runtime/cuda/nvrtc.h"
 #include "jit/runtime/targets.h"
 #include "tests/cpp/support/checks.h"
 #include "tests/cpp/support/ops.h"

@@ -1,9 +1,9 @@
 // Names that mean something in C, in CUDA or in the kernels' support code.
 #include "jit/derive/vjp.h"
-#include "jit/ir/print.h"
+#include "jit/ir/print/print.h"
 #include "jit/lang/read.h"
 #include "jit/pipeline.h"
-#include "jit/runtime/nvrtc.h"
+#include "jit/runtime/cuda/nvrtc.h"
 #include "jit/runtime/targets.h"
 #include "tests/cpp/support/checks.h"
 

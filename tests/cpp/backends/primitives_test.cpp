@@ -5,7 +5,7 @@
 #include <cmath>
 #include <limits>
 
-#include "jit/ir/layout.h"
+#include "jit/call/layout.h"
 #include "jit/lang/read.h"
 #include "jit/support/text.h"
 #include "tests/cpp/support/checks.h"

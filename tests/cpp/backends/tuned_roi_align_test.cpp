@@ -3,9 +3,9 @@
 #include <cmath>
 #include <limits>
 
-#include "jit/ir/layout.h"
+#include "jit/call/layout.h"
 #include "jit/pipeline.h"
-#include "jit/runtime/nvrtc.h"
+#include "jit/runtime/cuda/nvrtc.h"
 #include "jit/runtime/targets.h"
 #include "tests/cpp/support/checks.h"
 #include "tests/cpp/support/dice.h"

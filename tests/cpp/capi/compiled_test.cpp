@@ -2,7 +2,7 @@
 #include <atomic>
 #include <thread>
 
-#include "jit/runtime/shared_library.h"
+#include "jit/os/shared_library.h"
 #include "tests/cpp/capi/doubling.h"
 #include "tests/cpp/runtime/child.h"
 

@@ -2,8 +2,8 @@
 
 #include <thread>
 
-#include "jit/runtime/split.h"
-#include "jit/runtime/subprocess.h"
+#include "jit/os/subprocess.h"
+#include "jit/support/split.h"
 #include "tests/cpp/capi/wrappers.h"
 
 namespace og::test {

@@ -4,7 +4,7 @@
 #include "jit/derive/batch.h"
 #include "jit/derive/jvp.h"
 #include "jit/derive/vjp.h"
-#include "jit/ir/print.h"
+#include "jit/ir/print/print.h"
 #include "jit/lang/read.h"
 #include "jit/support/text.h"
 #include "tests/cpp/support/gradient.h"

@@ -4,7 +4,7 @@
 #include "jit/derive/batch.h"
 #include "jit/derive/jvp.h"
 #include "jit/derive/vjp.h"
-#include "jit/ir/print.h"
+#include "jit/ir/print/print.h"
 #include "jit/lang/read.h"
 #include "tests/cpp/support/compare.h"
 #include "tests/cpp/support/gradient.h"

@@ -2,7 +2,7 @@
 
 #include <doctest/doctest.h>
 
-#include "jit/ir/print.h"
+#include "jit/ir/print/print.h"
 #include "jit/lang/read.h"
 #include "jit/support/text.h"
 

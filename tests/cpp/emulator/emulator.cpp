@@ -4,8 +4,8 @@
 #include <cstring>
 #include <list>
 
-#include "jit/runtime/files.h"
-#include "jit/runtime/subprocess.h"
+#include "jit/os/files.h"
+#include "jit/os/subprocess.h"
 #include "jit/runtime/targets.h"
 #include "jit/support/text.h"
 #include "tests/cpp/emulator/job.h"

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "jit/ir/layout.h"
+#include "jit/call/layout.h"
 #include "jit/support/text.h"
 #include "tests/cpp/support/checks.h"
 #include "tests/cpp/support/execute.h"

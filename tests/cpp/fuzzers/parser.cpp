@@ -2,7 +2,7 @@
 #include <optional>
 
 #include "jit/derive/recipe.h"
-#include "jit/ir/print.h"
+#include "jit/ir/print/print.h"
 #include "jit/lang/read.h"
 #include "jit/support/error.h"
 #include "tests/cpp/fuzzers/fuzzer.h"

@@ -3,7 +3,7 @@
 #include <iterator>
 
 #include "jit/derive/vjp.h"
-#include "jit/ir/spelling.h"
+#include "jit/ir/print/spelling.h"
 #include "jit/lang/parse.h"
 #include "jit/support/templates.h"
 #include "tests/cpp/lang/source.h"

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "jit/ir/print.h"
+#include "jit/ir/print/print.h"
 #include "jit/lang/read.h"
 #include "jit/support/error.h"
 #include "jit/support/text.h"

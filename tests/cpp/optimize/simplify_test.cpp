@@ -1,14 +1,14 @@
 // The simplifier and range analysis, held against plain evaluation at every point.
-#include "jit/optimize/simplify.h"
+#include "jit/value/simplify.h"
 
 #include <doctest/doctest.h>
 
 #include <array>
 
 #include "jit/ir/primitives.h"
-#include "jit/optimize/fold.h"
-#include "jit/optimize/linear.h"
-#include "jit/optimize/substitute.h"
+#include "jit/value/fold.h"
+#include "jit/value/linear.h"
+#include "jit/value/substitute.h"
 #include "tests/cpp/support/dice.h"
 
 namespace og::test {

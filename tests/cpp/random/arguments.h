@@ -1,7 +1,7 @@
 // Random sizes, data, formats and memory layouts for a random op.
 #pragma once
 
-#include "jit/ir/bind.h"
+#include "jit/call/bind.h"
 #include "tests/cpp/random/program.h"
 #include "tests/cpp/support/dice.h"
 

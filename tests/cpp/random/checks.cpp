@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "jit/ir/layout.h"
+#include "jit/call/layout.h"
 #include "jit/lang/read.h"
-#include "jit/runtime/environment.h"
+#include "jit/os/environment.h"
 #include "jit/support/overloaded.h"
 #include "jit/support/text.h"
 

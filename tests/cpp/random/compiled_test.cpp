@@ -6,7 +6,7 @@
 #include <array>
 
 #include "jit/ir/signature.h"
-#include "jit/runtime/environment.h"
+#include "jit/os/environment.h"
 #include "tests/cpp/random/arguments.h"
 #include "tests/cpp/random/checks.h"
 #include "tests/cpp/random/indeterminate.h"

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <array>
 
+#include "jit/call/layout.h"
 #include "jit/derive/dependence.h"
-#include "jit/ir/layout.h"
 #include "jit/ir/statements.h"
 #include "jit/lang/read.h"
 #include "tests/cpp/random/checks.h"

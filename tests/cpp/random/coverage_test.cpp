@@ -6,9 +6,9 @@
 
 #include "jit/ir/primitives.h"
 #include "jit/ir/statements.h"
-#include "jit/optimize/print.h"
-#include "jit/runtime/split.h"
+#include "jit/program/print.h"
 #include "jit/runtime/targets.h"
+#include "jit/support/split.h"
 #include "jit/support/text.h"
 #include "tests/cpp/random/checks.h"
 #include "tests/cpp/random/motifs.h"

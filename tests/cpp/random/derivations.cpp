@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "jit/ir/layout.h"
+#include "jit/call/layout.h"
 #include "tests/cpp/support/gradient.h"
 
 namespace og::test {

@@ -1,7 +1,7 @@
 #include "tests/cpp/random/expressions.h"
 
-#include "jit/runtime/split.h"
 #include "jit/support/error.h"
+#include "jit/support/split.h"
 #include "jit/support/text.h"
 
 namespace og::test {

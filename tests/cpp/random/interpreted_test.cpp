@@ -1,10 +1,10 @@
 // What random ops show without a compiled back end: their derivatives, their printed source, and
 // the ranges of their sizes.
-#include "jit/ir/print.h"
+#include "jit/ir/print/print.h"
 #include "jit/lang/read.h"
-#include "jit/optimize/guards.h"
-#include "jit/runtime/size_policy.h"
+#include "jit/program/guards.h"
 #include "jit/runtime/targets.h"
+#include "jit/runtime/variants/size_policy.h"
 #include "jit/support/text.h"
 #include "tests/cpp/random/arguments.h"
 #include "tests/cpp/random/checks.h"

@@ -1,6 +1,6 @@
 #include "tests/cpp/random/motifs.h"
 
-#include "jit/runtime/split.h"
+#include "jit/support/split.h"
 
 namespace og::test {
 namespace {

@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "jit/ir/attributes.h"
+#include "jit/call/attributes.h"
 #include "tests/cpp/support/tensor.h"
 
 namespace og::test {

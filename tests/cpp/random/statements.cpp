@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "jit/runtime/split.h"
+#include "jit/support/split.h"
 #include "jit/support/text.h"
 #include "tests/cpp/random/motifs.h"
 

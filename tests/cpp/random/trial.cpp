@@ -4,8 +4,8 @@
 #include <array>
 #include <limits>
 
-#include "jit/runtime/size_policy.h"
 #include "jit/runtime/targets.h"
+#include "jit/runtime/variants/size_policy.h"
 #include "jit/support/text.h"
 #include "tests/cpp/random/arguments.h"
 

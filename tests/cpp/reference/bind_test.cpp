@@ -1,8 +1,8 @@
-#include "jit/ir/bind.h"
+#include "jit/call/bind.h"
 
 #include <cmath>
 
-#include "jit/ir/layout.h"
+#include "jit/call/layout.h"
 #include "jit/ir/signature.h"
 #include "jit/lang/read.h"
 #include "tests/cpp/support/checks.h"

@@ -1,8 +1,8 @@
 // The smallest code that can be compiled, cached, loaded and told from another.
 #pragma once
 
-#include "jit/runtime/host_compiler.h"
-#include "jit/runtime/shared_library.h"
+#include "jit/os/shared_library.h"
+#include "jit/runtime/cpu/host_compiler.h"
 #include "jit/support/text.h"
 
 namespace og::test {

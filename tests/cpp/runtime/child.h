@@ -9,7 +9,7 @@
 #include <iostream>
 #include <string>
 
-#include "jit/runtime/subprocess.h"
+#include "jit/os/subprocess.h"
 #include "tests/cpp/runtime/sandbox.h"
 #include "tests/cpp/support/checks.h"
 

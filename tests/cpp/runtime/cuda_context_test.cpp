@@ -1,11 +1,11 @@
-#include "jit/runtime/cuda_context.h"
+#include "jit/runtime/cuda/cuda_context.h"
 
 #include <array>
 #include <bit>
 
-#include "jit/ir/bind.h"
+#include "jit/call/bind.h"
 #include "jit/lang/read.h"
-#include "jit/runtime/nvrtc.h"
+#include "jit/runtime/cuda/nvrtc.h"
 #include "jit/runtime/plan.h"
 #include "tests/cpp/runtime/fake_driver.h"
 #include "tests/cpp/runtime/gather.h"

@@ -8,8 +8,8 @@
 
 #include <type_traits>
 
-#include "jit/runtime/cuda_driver.h"
-#include "jit/runtime/nvrtc_api.h"
+#include "jit/runtime/cuda/cuda_driver.h"
+#include "jit/runtime/cuda/nvrtc_api.h"
 
 namespace og::test {
 namespace {

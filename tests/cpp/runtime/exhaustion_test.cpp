@@ -2,10 +2,10 @@
 #include <array>
 #include <new>
 
-#include "jit/ir/bind.h"
-#include "jit/ir/layout.h"
+#include "jit/call/bind.h"
+#include "jit/call/layout.h"
+#include "jit/runtime/cpu/thread_pool.h"
 #include "jit/runtime/plan.h"
-#include "jit/runtime/thread_pool.h"
 #include "tests/cpp/runtime/allocations.h"
 #include "tests/cpp/runtime/answer.h"
 #include "tests/cpp/runtime/child.h"

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "jit/runtime/cuda_driver.h"
+#include "jit/runtime/cuda/cuda_driver.h"
 
 namespace og::test {
 

@@ -1,11 +1,11 @@
-#include "jit/runtime/host_compiler.h"
+#include "jit/runtime/cpu/host_compiler.h"
 
 #include <cmath>
 #include <csignal>
 #include <vector>
 
+#include "jit/os/subprocess.h"
 #include "jit/runtime/diagnostics.h"
-#include "jit/runtime/subprocess.h"
 #include "jit/support/error.h"
 #include "jit/support/text.h"
 #include "tests/cpp/runtime/answer.h"

@@ -1,4 +1,4 @@
-#include "jit/runtime/huge_pages.h"
+#include "jit/runtime/cpu/huge_pages.h"
 
 #include <doctest/doctest.h>
 #include <sys/mman.h>
@@ -6,7 +6,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "jit/ir/layout.h"
+#include "jit/call/layout.h"
 
 namespace og::test {
 namespace {

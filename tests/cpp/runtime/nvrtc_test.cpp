@@ -1,4 +1,4 @@
-#include "jit/runtime/nvrtc.h"
+#include "jit/runtime/cuda/nvrtc.h"
 
 #include "jit/emit/source.h"
 #include "jit/runtime/diagnostics.h"

@@ -1,7 +1,7 @@
 #include "jit/runtime/plan.h"
 
-#include "jit/ir/bind.h"
-#include "jit/ir/layout.h"
+#include "jit/call/bind.h"
+#include "jit/call/layout.h"
 #include "jit/lang/read.h"
 #include "tests/cpp/runtime/allocations.h"
 #include "tests/cpp/runtime/sandbox.h"

@@ -8,10 +8,10 @@
 #include <optional>
 #include <string>
 
+#include "jit/os/environment.h"
+#include "jit/os/files.h"
+#include "jit/runtime/cuda/nvrtc.h"
 #include "jit/runtime/diagnostics.h"
-#include "jit/runtime/environment.h"
-#include "jit/runtime/files.h"
-#include "jit/runtime/nvrtc.h"
 #include "tests/cpp/support/skip.h"
 
 namespace og::test {

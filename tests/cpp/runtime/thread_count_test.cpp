@@ -1,8 +1,8 @@
-#include "jit/runtime/thread_count.h"
+#include "jit/runtime/cpu/thread_count.h"
 
 #include <filesystem>
 
-#include "jit/runtime/cpu_quota.h"
+#include "jit/os/cpu_quota.h"
 #include "tests/cpp/runtime/sandbox.h"
 
 namespace og::test {

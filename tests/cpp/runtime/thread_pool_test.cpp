@@ -1,4 +1,4 @@
-#include "jit/runtime/thread_pool.h"
+#include "jit/runtime/cpu/thread_pool.h"
 
 #include <algorithm>
 #include <chrono>

@@ -1,10 +1,10 @@
 // The variants that a GPU would be given. None is compiled to machine code.
-#include "jit/runtime/variant_cache.h"
+#include "jit/runtime/variants/variant_cache.h"
 
 #include <set>
 
-#include "jit/ir/bind.h"
-#include "jit/ir/layout.h"
+#include "jit/call/bind.h"
+#include "jit/call/layout.h"
 #include "jit/runtime/targets.h"
 #include "tests/cpp/support/checks.h"
 #include "tests/cpp/support/dice.h"

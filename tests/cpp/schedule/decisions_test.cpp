@@ -2,12 +2,12 @@
 #include <algorithm>
 #include <array>
 
+#include "jit/call/layout.h"
 #include "jit/derive/vjp.h"
-#include "jit/ir/layout.h"
-#include "jit/optimize/estimate.h"
-#include "jit/optimize/print.h"
 #include "jit/pipeline.h"
+#include "jit/program/print.h"
 #include "jit/runtime/targets.h"
+#include "jit/value/estimate.h"
 #include "tests/cpp/support/checks.h"
 #include "tests/cpp/support/ops.h"
 

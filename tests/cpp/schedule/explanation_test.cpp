@@ -1,7 +1,7 @@
 // What explain says of a schedule. The cases do not hang on the cost model's finer choices.
+#include "jit/call/layout.h"
 #include "jit/derive/vjp.h"
 #include "jit/describe/wording.h"
-#include "jit/ir/layout.h"
 #include "jit/pipeline.h"
 #include "jit/runtime/targets.h"
 #include "tests/cpp/support/checks.h"

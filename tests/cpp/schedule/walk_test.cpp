@@ -1,5 +1,5 @@
 // How the CPU's kernels move through tensors that they cannot follow along the grain.
-#include "jit/ir/layout.h"
+#include "jit/call/layout.h"
 #include "jit/pipeline.h"
 #include "tests/cpp/support/checks.h"
 #include "tests/cpp/support/ops.h"

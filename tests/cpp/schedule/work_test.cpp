@@ -1,8 +1,8 @@
 // Work that must not grow faster than it has to. Nothing here runs a kernel.
 #include "tests/cpp/support/work.h"
 
+#include "jit/call/layout.h"
 #include "jit/derive/vjp.h"
-#include "jit/ir/layout.h"
 #include "jit/lang/read.h"
 #include "jit/pipeline.h"
 #include "jit/runtime/targets.h"

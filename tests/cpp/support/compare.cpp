@@ -5,7 +5,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "jit/ir/layout.h"
+#include "jit/call/layout.h"
 #include "jit/support/overloaded.h"
 #include "jit/support/text.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <deque>
 
-#include "jit/ir/layout.h"
+#include "jit/call/layout.h"
 #include "jit/support/text.h"
 #include "tests/cpp/emulator/emulator.h"
 

@@ -5,9 +5,9 @@
 #include <sstream>
 
 #include "jit/ir/signature.h"
+#include "jit/os/environment.h"
 #include "jit/reference/interpret.h"
-#include "jit/runtime/environment.h"
-#include "jit/runtime/size_policy.h"
+#include "jit/runtime/variants/size_policy.h"
 #include "jit/support/error.h"
 #include "jit/support/text.h"
 #include "tests/cpp/support/compiling.h"

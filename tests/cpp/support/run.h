@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "jit/call/bind.h"
 #include "jit/derive/recipe.h"
-#include "jit/ir/bind.h"
 #include "tests/cpp/support/tensor.h"
 
 namespace og::test {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "jit/call/layout.h"
 #include "jit/emit/steps.h"
-#include "jit/ir/layout.h"
 #include "jit/reference/element.h"
 #include "jit/support/error.h"
 #include "jit/support/overloaded.h"

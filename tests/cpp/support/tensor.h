@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "jit/ir/call.h"
+#include "jit/call/call.h"
 
 namespace og::test {
 

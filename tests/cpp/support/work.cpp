@@ -2,8 +2,8 @@
 
 #include <numeric>
 
+#include "jit/call/layout.h"
 #include "jit/derive/vjp.h"
-#include "jit/ir/layout.h"
 #include "jit/pipeline.h"
 #include "jit/runtime/targets.h"
 #include "tests/cpp/support/gradient.h"

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "jit/ir/bind.h"
+#include "jit/call/bind.h"
 
 namespace og::test {
 

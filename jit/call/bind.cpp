@@ -1,0 +1,292 @@
+#include "jit/call/bind.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "jit/call/layout.h"
+#include "jit/ir/limits.h"
+#include "jit/ir/names.h"
+#include "jit/ir/print/print.h"
+#include "jit/ir/signature.h"
+#include "jit/ir/statements.h"
+#include "jit/ir/static_value.h"
+#include "jit/support/error.h"
+#include "jit/support/text.h"
+
+namespace og {
+namespace {
+
+using Int = std::int64_t;
+using Shape = std::vector<Int>;
+
+/// "x[..., N, 8]".
+std::string declaration(const Input& input) {
+  const std::string sizes = join(input.shape, ", ", [](const Expr& size) { return print(size); });
+  const char* dots = sizes.empty() ? "..." : "..., ";
+  return concat(input.name, '[', input.mapped ? dots : "", sizes, ']');
+}
+
+std::string_view formats_of(Type type) {
+  if (type == Type::kReal) return "real (f16, bf16, f32 or f64)";
+  return type == Type::kInt ? "of an integer type" : "bool";
+}
+
+class Binder {
+ public:
+  Binder(const Op& op, std::vector<Layout> inputs) : op_(op), sources_(size_sources(op)) {
+    call_.inputs = std::move(inputs);
+  }
+
+  Call bind(const Attributes& attributes, const std::vector<OutputChoice>& choices) && {
+    check_count("inputs", op_.inputs, call_.inputs.size());
+    if (!choices.empty()) check_count("outputs", op_.outputs, choices.size());
+    call_.integers = integer_attributes(op_, attributes);
+    for (std::size_t input = 0; input < op_.inputs.size(); ++input) admit(input);
+    for (const SizeSource& source : sources_) bind_size(source);
+    // A requirement is read in terms of the names, and may be what makes the other sizes mean
+    // something.
+    check_sizes([](const Expr& size) { return size.kind() == Expr::Kind::kVariable; });
+    check_integer_requirements(op_, call_);
+    check_sizes([](const Expr& size) { return size.kind() != Expr::Kind::kVariable; });
+    broadcast();
+    for (std::size_t output = 0; output < op_.outputs.size(); ++output) {
+      call_.outputs.push_back(
+          layout_of(op_.outputs[output], choices.empty() ? OutputChoice{} : choices[output]));
+    }
+    visit_statements(op_.body, [&](const Stmt& stmt) { check_limits(stmt); });
+    return std::move(call_);
+  }
+
+ private:
+  template <class... Pieces>
+  [[noreturn]] void refuse(const Pieces&... pieces) const {
+    throw ArgumentError(concat(op_.name, ": ", pieces...));
+  }
+
+  template <class Tensor>
+  void check_count(const char* what, const std::vector<Tensor>& wanted, std::size_t given) const {
+    if (given == wanted.size()) return;
+    refuse("the number of ", what, " must be ", wanted.size(), " (",
+           join(wanted, ", ", &Tensor::name), "), but got ", given);
+  }
+
+  /// Whether every offset into the tensor, dense or as strided, fits an int64.
+  void check_fits(std::string_view name, DType dtype, const Shape& shape,
+                  const Shape* strides = nullptr) const {
+    try {
+      footprint(row_major(dtype, shape));
+      if (strides != nullptr) footprint({dtype, shape, *strides});
+    } catch (const std::overflow_error&) {
+      refuse(name, " is too large to address, with shape ", show_shape(shape),
+             strides != nullptr ? " and strides " + show_shape(*strides) : "");
+    }
+  }
+
+  void check_rank(const std::string& name, std::size_t rank) const {
+    if (rank > kMaxRank)
+      refuse(name, " may have at most ", kMaxRank, " dimensions, but has ", rank);
+  }
+
+  void check_strides(const std::string& name, const Layout& layout) const {
+    if (layout.strides.size() != layout.shape.size()) {
+      refuse(name, " needs a stride for each axis of its shape ", show_shape(layout.shape),
+             ", but got ", show_shape(layout.strides));
+    }
+    check_fits(name, layout.dtype, layout.shape, &layout.strides);
+  }
+
+  void admit(std::size_t which) {
+    const Input& input = op_.inputs[which];
+    const Layout& layout = call_.inputs[which];
+    if (type_of(layout.dtype) != input.type) {
+      refuse(input.name, " must be ", formats_of(input.type), ", but got ", name_of(layout.dtype));
+    }
+    check_rank(input.name, layout.shape.size());
+    const std::size_t rank = input.shape.size();
+    if (input.mapped ? layout.shape.size() < rank : layout.shape.size() != rank) {
+      refuse(declaration(input), " must have ", input.mapped ? "at least " : "", rank,
+             rank == 1 ? " dimension" : " dimensions", ", but got shape ",
+             show_shape(layout.shape));
+    }
+    if (std::ranges::any_of(layout.shape, [](Int extent) { return extent < 0; })) {
+      refuse(input.name, " cannot have a negative size, but got shape ", show_shape(layout.shape));
+    }
+    check_strides(input.name, layout);
+    if (layout.dtype == DType::kF64) call_.arithmetic = DType::kF64;
+  }
+
+  [[nodiscard]] std::span<const Int> leading_of(std::size_t input) const {
+    const Shape& shape = call_.inputs[input].shape;
+    return std::span(shape).first(shape.size() - op_.inputs[input].shape.size());
+  }
+
+  [[nodiscard]] Int extent_of(std::size_t input, std::size_t axis) const {
+    return call_.inputs[input].shape[leading_of(input).size() + axis];
+  }
+
+  [[noreturn]] void refuse_extent(std::size_t input, std::size_t axis,
+                                  const std::string& wanted) const {
+    refuse("axis ", leading_of(input).size() + axis, " of ", declaration(op_.inputs[input]),
+           " must be ", wanted, ", but got shape ", show_shape(call_.inputs[input].shape));
+  }
+
+  void bind_size(const SizeSource& source) {
+    Int size = 0;
+    if (__builtin_sub_overflow(extent_of(source.input, source.axis), source.excess, &size) ||
+        size < 0) {
+      refuse_extent(source.input, source.axis, concat("at least ", source.excess));
+    }
+    call_.integers.emplace(source.size, size);
+  }
+
+  /// In the arithmetic of the body, whose loops over this size must agree with it.
+  [[nodiscard]] StaticValue value_of(const Expr& expr) const {
+    const auto lookup = [this](const std::string& name) {
+      const auto found = call_.integers.find(name);
+      return found == call_.integers.end() ? std::optional<Scalar>{} : found->second;
+    };
+    return static_value(expr, lookup, call_.arithmetic);
+  }
+
+  [[nodiscard]] Int size_of(std::string_view tensor, const Expr& size) const {
+    const auto [value, wrapped] = value_of(size);
+    if (!value) throw InternalError("a size depends on more than sizes and attributes");
+    if (wrapped) refuse("the size ", print(size, op_), " of ", tensor, " does not fit 64 bits");
+    const Int extent = std::get<Int>(*value);
+    if (extent < 0) {
+      refuse("the size ", print(size, op_), " of ", tensor, " cannot be negative, but is ", extent);
+    }
+    return extent;
+  }
+
+  /// "N = 2 (as in x)", "N + 1 = 3" or "8".
+  [[nodiscard]] std::string explained(const Expr& size, Int value) const {
+    if (size.kind() == Expr::Kind::kLiteral) return std::to_string(value);
+    const auto source = std::ranges::find(sources_, size.name(), &SizeSource::size);
+    return concat(
+        print(size, op_), " = ", value,
+        source == sources_.end() ? "" : concat(" (as in ", op_.inputs[source->input].name, ')'));
+  }
+
+  void check_sizes(bool (*chosen)(const Expr&)) const {
+    for (std::size_t which = 0; which < op_.inputs.size(); ++which) {
+      const Input& input = op_.inputs[which];
+      for (std::size_t axis = 0; axis < input.shape.size(); ++axis) {
+        const Expr& size = input.shape[axis];
+        if (!chosen(size)) continue;
+        const Int wanted = size_of(input.name, size);
+        if (extent_of(which, axis) != wanted) refuse_extent(which, axis, explained(size, wanted));
+      }
+    }
+  }
+
+  void broadcast() {
+    for (std::size_t input = 0; input < op_.inputs.size(); ++input) {
+      const std::span<const Int> own = leading_of(input);
+      Shape joint = call_.leading;
+      if (own.size() > joint.size()) joint.insert(joint.begin(), own.size() - joint.size(), 1);
+      const std::span<Int> aligned = std::span(joint).last(own.size());
+      for (std::size_t axis = 0; axis < own.size(); ++axis) {
+        if (aligned[axis] == 1) aligned[axis] = own[axis];
+        if (own[axis] == 1 || own[axis] == aligned[axis]) continue;
+        refuse("the leading dimensions of ", declaration(op_.inputs[input]),
+               " must broadcast with ", show_shape(call_.leading),
+               ", those of the inputs before it, but are ", show_shape(own));
+      }
+      call_.leading = std::move(joint);
+    }
+    check_fits("the broadcast of the inputs", DType::kBool, call_.leading);
+  }
+
+  [[nodiscard]] std::size_t input_named(const std::string& name) const {
+    const auto found = std::ranges::find(op_.inputs, name, &Input::name);
+    ensure(found != op_.inputs.end(), "an output is like an input");
+    return static_cast<std::size_t>(found - op_.inputs.begin());
+  }
+
+  [[nodiscard]] DType natural_format(const Output& output) const {
+    if (output.type != Type::kReal) return output.type == Type::kInt ? DType::kI64 : DType::kBool;
+    const std::optional<std::size_t> source = format_source(op_, output);
+    return source ? call_.inputs[*source].dtype : call_.arithmetic;
+  }
+
+  [[nodiscard]] DType format_of(const Output& output, const OutputChoice& choice) const {
+    const DType natural = natural_format(output);
+    const DType dtype = choice.dtype.value_or(natural);
+    const bool is_int = output.type == Type::kInt;
+    if (is_int ? dtype != DType::kI32 && dtype != natural : type_of(dtype) != output.type) {
+      refuse("output ", output.name, " must be ", is_int ? "i32 or i64" : formats_of(output.type),
+             ", but got ", name_of(dtype));
+    }
+    return dtype;
+  }
+
+  [[nodiscard]] Layout natural_layout(const Output& output, DType dtype) const {
+    if (output.form == Output::Form::kOwn || output.form == Output::Form::kMapped) {
+      Shape shape = output.form == Output::Form::kMapped ? call_.leading : Shape{};
+      for (const Expr& size : output.shape) shape.push_back(size_of(output.name, size));
+      check_rank(output.name, shape.size());
+      check_fits(output.name, dtype, shape);
+      return row_major(dtype, std::move(shape));
+    }
+    const std::size_t model = input_named(output.like.value_or(""));
+    const Input& input = op_.inputs[model];
+    if (output.form == Output::Form::kLike && input.mapped &&
+        !std::ranges::equal(leading_of(model), call_.leading)) {
+      refuse("output ", output.name, " is like ", input.name, ", so the leading dimensions of ",
+             input.name, " must be all of ", show_shape(call_.leading), ", but are ",
+             show_shape(leading_of(model)));
+    }
+    check_fits(output.name, dtype, call_.inputs[model].shape);
+    return ordered_like(dtype, call_.inputs[model]);
+  }
+
+  [[nodiscard]] Layout layout_of(const Output& output, const OutputChoice& choice) const {
+    Layout layout = natural_layout(output, format_of(output, choice));
+    if (choice.shape && *choice.shape != layout.shape) {
+      refuse("output ", output.name, " must have shape ", show_shape(layout.shape), ", but got ",
+             show_shape(*choice.shape));
+    }
+    if (!choice.strides) return layout;
+    layout.strides = *choice.strides;
+    check_strides(output.name, layout);
+    if (footprint(layout).begin < 0 || may_overlap_itself(layout)) {
+      refuse("the strides of output ", output.name,
+             " must be positive and keep its elements apart, but got ", show_shape(layout.strides),
+             " for shape ", show_shape(layout.shape));
+    }
+    return layout;
+  }
+
+  void check_limits(const Stmt& stmt) const {
+    if (const auto* acc = std::get_if<Acc>(&stmt.node)) {
+      Shape shape;
+      for (const Expr& size : acc->shape) shape.push_back(size_of(stem_of(acc->name), size));
+      if (!shape.empty()) check_fits(stem_of(acc->name), DType::kF64, shape);
+    }
+    const auto* reduce = std::get_if<Reduce>(&stmt.node);
+    if (reduce == nullptr) return;
+    const auto limit_terms = [&](const char* name, Int most) {
+      const std::optional<Scalar> length = value_of(reduce->range.end - reduce->range.begin).value;
+      if (!length || std::get<Int>(*length) <= most) return;
+      refuse("the ", name, " on line ", stmt.line, " may have at most ", most, " terms, but has ",
+             std::get<Int>(*length));
+    };
+    if (reduce->reduction == Reduction::kProd) limit_terms("prod", kMaxProductTerms);
+    if (reduce->reduction == Reduction::kArgMax) limit_terms("argmax", kMaxSearchTerms);
+    if (reduce->reduction == Reduction::kArgMin) limit_terms("argmin", kMaxSearchTerms);
+  }
+
+  const Op& op_;
+  std::vector<SizeSource> sources_;
+  Call call_;
+};
+
+}  // namespace
+
+Call bind_call(const Op& op, std::vector<Layout> inputs, const Attributes& attributes,
+               const std::vector<OutputChoice>& choices) {
+  return Binder(op, std::move(inputs)).bind(attributes, choices);
+}
+
+}  // namespace og

@@ -1,0 +1,28 @@
+// Checks a call against an op's signature. Every refusal is an ArgumentError that names the op, the
+// argument, what was expected and what came.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "jit/call/attributes.h"
+#include "jit/call/call.h"
+#include "jit/ir/op.h"
+
+namespace og {
+
+/// What a caller wants of one output. The op decides whatever is left out.
+struct OutputChoice {
+  std::optional<DType> dtype;  // Any real format for a real; i32 or i64 for an int.
+  std::optional<std::vector<std::int64_t>> shape;    // Only checked.
+  std::optional<std::vector<std::int64_t>> strides;  // Positive, and with no overlap.
+};
+
+/// Binds the attributes that are not real and the sizes, checks the requirements on those, and
+/// infers the outputs. `choices` is empty or has one entry for each output. The element count and
+/// the span in bytes of every tensor of the result fit an int64.
+Call bind_call(const Op& op, std::vector<Layout> inputs, const Attributes& attributes = {},
+               const std::vector<OutputChoice>& choices = {});
+
+}  // namespace og

@@ -1,0 +1,113 @@
+#include "jit/cost/demand.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "jit/cost/launch_shape.h"
+#include "jit/cost/traffic.h"
+
+namespace og {
+namespace {
+
+constexpr double kPrologue = 12;
+/// On a CPU, an addition waits this long for the one before it.
+constexpr double kAdditionLatency = 4;
+
+class Tally {
+ public:
+  Tally(const Workload& workload, const Placement& placement)
+      : workload_(workload),
+        machine_(workload.machine),
+        placement_(placement),
+        tiling_(workload, placement),
+        demand_{.blocks = tiling_.blocks(), .instructions = kPrologue + tiling_.instructions()} {}
+
+  Demand run() && {
+    for (const Arithmetic& arithmetic : workload_.profile.arithmetic) add(arithmetic);
+    for (const Folding& folding : workload_.profile.foldings) add(folding);
+    add_traffic(workload_, placement_, tiling_, demand_);
+    demand_.registers +=
+        machine_.base_registers + machine_.registers_per_root_of_code * std::sqrt(demand_.code);
+    return demand_;
+  }
+
+ private:
+  void add(const Arithmetic& arithmetic) {
+    const Copies copies = tiling_.copies_of(arithmetic.usage.axes);
+    // With a tail, each copy clamps its own position.
+    const double affine = arithmetic.affine_instructions *
+                          (copies.has_tail ? 2 * copies.unrolled : 1 + copies.unrolled / 4);
+    tiling_.for_each_loop(arithmetic.usage, [&](std::size_t loop, auto /*places*/) {
+      tiling_.issue(loop, arithmetic.instructions * copies.in_registers + affine, demand_);
+    });
+  }
+
+  void add(const Folding& folding) {
+    const Copies copies = tiling_.copies_of(folding.usage.axes);
+    const double words = copies.in_registers * folding.words;
+    double in_warp = 1;
+    double threads = 1;
+    double serial = 1;
+    double parts = 1;
+    double lanes = 1;
+    double totals = words;
+    double joins = 0;  // Copies are added up first, so their sum then takes a step of its own.
+    for (const std::size_t axis : folding.over) {
+      // Each loop has totals of its own, for each copy of the axes outside it.
+      lanes *= placement_.splits[axis].vector;
+      if (tiling_.axis(axis).counts.serial > 1)
+        demand_.registers += totals * (workload_.target.is_cuda() ? lanes : 1);
+      if (tiling_.axis(axis).counts.serial > 1) {
+        const bool joined = folding.adds_products && placement_.splits[axis].unroll > 1;
+        joins = joined ? totals * (workload_.target.is_cuda() ? lanes : 1) : 0;
+      }
+      totals *= placement_.splits[axis].unroll;
+      in_warp *= tiling_.axis(axis).threads_in_warp;
+      threads *= placement_.splits[axis].threads;
+      serial *= tiling_.axis(axis).counts.serial;
+      parts *= tiling_.axis(axis).counts.spread;
+    }
+    const double warps = threads / in_warp;
+    const double shuffles = std::log2(in_warp);
+    const double exchanges = shuffles + (warps > 1 ? 2 + warps : 0);
+    const std::size_t loop = tiling_.loop_of(folding.usage.places[0], folding.usage.axes);
+    const double trips = tiling_.trips(loop);
+    tiling_.issue(loop, 2 * words * (lanes - 1 + exchanges), demand_);
+    demand_.instructions += trips * serial * joins;
+    demand_.lines += trips * words * exchanges;
+    demand_.waiting += trips * shuffles * machine_.shuffle_latency;
+    if (warps > 1) {
+      demand_.waiting += trips * copies.unrolled * machine_.barrier_latency;
+      demand_.shared_bytes += words * 4 * placement_.block();
+    }
+
+    if (serial > 1 && !workload_.target.is_cuda())
+      demand_.waiting += trips * serial * kAdditionLatency;
+    if (parts > 1 && folding.leaves_partials) add_partials(folding, parts);
+  }
+
+  void add_partials(const Folding& folding, double parts) {
+    double results = 1;
+    for_each_axis(folding.usage.axes,
+                  [&](std::size_t axis) { results *= workload_.kernel.axes[axis].extent; });
+    const double bytes = parts * results * folding.words * 4;
+    demand_.partial_bytes += bytes + Scratch::kAlignment;
+    // One team finishes each result, so a few results with many parts leave the device idle.
+    const double busy = std::min(machine_.processors, std::ceil(results / 8));
+    demand_.finishing_cycles += bytes / busy / machine_.finishing_bytes_per_cycle;
+  }
+
+  const Workload& workload_;
+  const Machine& machine_;
+  const Placement& placement_;
+  Tiling tiling_;
+  Demand demand_;
+};
+
+}  // namespace
+
+Demand demand_of(const Workload& workload, const Placement& placement) {
+  return Tally(workload, placement).run();
+}
+
+}  // namespace og

@@ -1,0 +1,84 @@
+#include "jit/cost/launch_shape.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <tuple>
+
+namespace og {
+namespace {
+
+constexpr double kLoopOverhead = 1.5;
+
+}  // namespace
+
+Tiling::Tiling(const Workload& workload, const Placement& placement)
+    : workload_(workload), placement_(placement) {
+  lay_out_axes();
+  lay_out_loops();
+}
+
+void Tiling::lay_out_axes() {
+  const double team = placement_.team();
+  double threads_left = workload_.machine.warp;
+  double teams_in_warp = std::max(1.0, workload_.machine.warp / team);
+  double teams_in_block = placement_.block() / team;
+  double teams = 1;
+  for (auto i = placement_.order.rbegin(); i != placement_.order.rend(); ++i) {
+    if (*i >= kProfiledAxes) continue;
+    const Axis& axis = workload_.kernel.axes[*i];
+    const Split& split = placement_.splits[*i];
+    AxisUse& use = axes_[*i];
+    use.counts = counts_of(axis, split);
+    use.threads_in_warp = std::min<double>(threads_left, split.threads);
+    threads_left /= use.threads_in_warp;
+    use.teams_in_warp = std::min(teams_in_warp, use.counts.spread);
+    teams_in_warp /= use.teams_in_warp;
+    const double in_block = std::min(teams_in_block, use.counts.spread);
+    teams_in_block /= in_block;
+    use.span_in_block = std::min(axis.extent, in_block * use.counts.serial * split.tile());
+    use.span_at_once = use.counts.serial > 1 ? split.tile() : use.span_in_block;
+    use.has_tail = use.counts.spread * use.counts.serial * split.tile() != axis.extent;
+    teams *= use.counts.spread;
+    // Finding its digit takes a shift and a mask, or a division.
+    const auto spread = static_cast<std::uint64_t>(use.counts.spread);
+    if (spread > 1) instructions_ += std::has_single_bit(spread) ? 2 : 6;
+  }
+  blocks_ = std::ceil(teams * team / placement_.block());
+}
+
+void Tiling::lay_out_loops() {
+  const std::vector<Place>& places = workload_.profile.places;
+  loops_.assign(places.size(), {.trips = 1});
+  std::map<std::tuple<std::size_t, std::size_t, int>, std::size_t> firsts;
+  for (std::size_t i = 1; i < places.size(); ++i) {
+    const double serial = axes_[places[i].axis].counts.serial;
+    loops_[i] = loops_[places[i].outer];
+    if (serial == 1) continue;
+    loops_[i].trips *= serial;
+    loops_[i].first =
+        firsts.try_emplace({loops_[i].first, places[i].axis, places[i].sweep}, i).first->second;
+    instructions_ += kLoopOverhead * loops_[i].trips;
+  }
+}
+
+std::size_t Tiling::loop_of(std::size_t place, const AxisSet& axes) const {
+  const std::vector<Place>& places = workload_.profile.places;
+  while (place != 0 && !(axes[places[place].axis] && axes_[places[place].axis].counts.serial > 1)) {
+    place = places[place].outer;
+  }
+  return loops_[place].first;
+}
+
+Copies Tiling::copies_of(const AxisSet& axes) const {
+  Copies copies;
+  for_each_axis(axes, [&](std::size_t axis) {
+    copies.unrolled *= placement_.splits[axis].unroll;
+    copies.lanes *= placement_.splits[axis].vector;
+    copies.has_tail |= axes_[axis].has_tail;
+  });
+  copies.in_registers = copies.unrolled * (workload_.target.is_cuda() ? copies.lanes : 1);
+  return copies;
+}
+
+}  // namespace og

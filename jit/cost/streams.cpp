@@ -1,0 +1,231 @@
+#include "jit/cost/streams.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <set>
+#include <unordered_set>
+
+#include "jit/value/estimate.h"
+#include "jit/value/linear.h"
+#include "jit/value/logic.h"
+#include "jit/value/simplify.h"
+
+namespace og {
+namespace {
+
+/// A computed index, such as a sample's pixel, tends to move by a few for each step of a loop. One
+/// that is loaded may land anywhere.
+constexpr double kComputedStep = 2;
+constexpr double kLoadedStep = 1000;
+/// The pixels over which a grid's points are taken to stray from their places.
+constexpr double kDeformation = 8;
+
+/// An address as strides, and terms that are not linear in the axes.
+struct Motion {
+  std::vector<double> strides;
+  std::vector<std::pair<Value, double>> irregular;  // With their weights.
+  double offset;
+};
+
+Motion motion_of(const Kernel& kernel, const Value& address) {
+  const Linear linear(address);
+  Motion motion{std::vector<double>(kernel.axes.size()), {}, static_cast<double>(linear.offset)};
+  for (const auto& [term, coefficient] : linear.terms) {
+    auto weight = static_cast<double>(coefficient);
+    Values moving;
+    for (const Value& factor : term.is(Prim::kMul) ? term->operands : Values{term}) {
+      if (factor.is_static()) {
+        weight *= typical(factor);
+      } else {
+        moving.push_back(factor);
+      }
+    }
+    if (moving.empty()) {
+      motion.offset += weight;
+    } else if (moving.size() == 1 && moving[0].is(Kind::kIndex)) {
+      motion.strides[kernel.axis_of(moving[0])] += weight;
+    } else {
+      motion.irregular.emplace_back(term, std::abs(weight));
+    }
+  }
+  return motion;
+}
+
+/// The variables that reach `term` other than through a load or the extent of a loop.
+Values computed_from(const Value& term) {
+  Values variables;
+  std::unordered_set<Value> seen;
+  const auto walk = [&](const auto& self, const Value& value) -> void {
+    if (value->buffer || !seen.insert(value).second) return;
+    if (value.is(Kind::kIndex)) return variables.push_back(value);
+    for (const Value& operand : value->operands) self(self, operand);
+  };
+  walk(walk, term);
+  return variables;
+}
+
+/// Whether an int is a real position that was rounded, and perhaps clamped or scaled.
+bool is_coordinate(const Value& term, int depth = 0) {
+  constexpr int kDeepest = 6;
+  if (term.is(Prim::kToInt) || term.is(Kind::kNarrowInt)) return term[0]->type == Type::kReal;
+  const bool keeps_neighbours = term.is(Kind::kLinear) || term.is(Prim::kMin) ||
+                                term.is(Prim::kMax) || term.is(Prim::kMul) ||
+                                term.is(Prim::kSelect) || term.is(Kind::kAfter);
+  return keeps_neighbours && depth < kDeepest &&
+         std::ranges::any_of(term->operands,
+                             [&](const Value& part) { return is_coordinate(part, depth + 1); });
+}
+
+/// Loaded coordinates mostly deform a grid: the last long axis moves the column by about one, and
+/// the axis before it the row. A short axis counts the samples around one point.
+void follow_grid(const Kernel& kernel, const Motion& motion, Stream& stream) {
+  std::set<double> weights;
+  AxisSet steering;
+  AxisSet others;
+  for (const auto& [term, weight] : motion.irregular) {
+    const AxisSet axes = axes_of(kernel, term.variables());
+    const bool loaded = is_coordinate(term) && term.depends_on_data();
+    if (loaded) weights.insert(weight);
+    (loaded ? steering : others) |= axes;
+    others |= axes_of(kernel, computed_from(term));
+  }
+  auto weight = weights.begin();
+  for (std::size_t axis = std::min(kernel.axes.size(), kProfiledAxes); axis-- > 0;) {
+    const bool is_long = kernel.axes[axis].extent > kDeformation;
+    if (!steering[axis] || others[axis] || motion.strides[axis] != 0 ||
+        (is_long && weight == weights.end())) {
+      continue;
+    }
+    stream.strides[axis] = is_long ? *weight++ : *weights.begin();
+    stream.halo[axis] = is_long ? kDeformation : 0;
+    stream.strays.set(axis);
+    stream.jumps.reset();
+  }
+}
+
+/// An offset that one axis looks up, before others jump about, picks that axis's slab of the
+/// tensor.
+void find_slabs(const Kernel& kernel, const Motion& motion, Stream& stream) {
+  for (const auto& [term, weight] : motion.irregular) {
+    const Values variables = term.variables();
+    if (!term.is(Kind::kLoad) || variables.size() != 1) continue;
+    const std::size_t axis = kernel.axis_of(variables[0]);
+    if (axis >= kProfiledAxes || !stream.jumps[axis] || stream.jumps.count() == 1) continue;
+    stream.strides[axis] = typical(product_of(stream.buffer->shape)) / kernel.axes[axis].extent;
+    stream.jumps.reset(axis);
+  }
+}
+
+void add_strides(const Kernel& kernel, const Motion& motion, Stream& stream) {
+  for (std::size_t axis = 0; axis < std::min(motion.strides.size(), kProfiledAxes); ++axis) {
+    stream.strides[axis] = std::abs(motion.strides[axis]);
+    stream.consecutive[axis] = motion.strides[axis] == 1;
+  }
+  bool stays_near = false;
+  for (const auto& [term, weight] : motion.irregular) {
+    const Values computed = computed_from(term);
+    stays_near |= !computed.empty() && (is_coordinate(term) || !term.depends_on_data());
+    for (const Value& variable : term.variables()) {
+      const std::size_t axis = kernel.axis_of(variable);
+      if (axis >= kProfiledAxes) continue;
+      const double step = weight * (contains(computed, variable) ? kComputedStep : kLoadedStep);
+      stream.strides[axis] = std::max(stream.strides[axis], step);
+      stream.consecutive[axis] = false;
+      stream.guessed.set(axis);
+    }
+  }
+  if (!stays_near) stream.jumps = stream.guessed;
+  follow_grid(kernel, motion, stream);
+  find_slabs(kernel, motion, stream);
+}
+
+/// Explains the differences between a stream's accesses as steps along its axes, where it can.
+void add_halo(const Kernel& kernel, const std::vector<Motion>& motions, Stream& stream) {
+  std::vector<std::size_t> longest_first(kernel.axes.size());
+  std::iota(longest_first.begin(), longest_first.end(), 0);
+  std::erase_if(longest_first, [&](std::size_t axis) { return stream.strides[axis] == 0; });
+  std::stable_sort(longest_first.begin(), longest_first.end(), [&](std::size_t a, std::size_t b) {
+    return stream.strides[a] > stream.strides[b];
+  });
+  std::vector<double> lowest(kernel.axes.size());
+  std::vector<double> highest(kernel.axes.size());
+  std::set<double> regions;
+  for (const Motion& motion : motions) {
+    double apart = motion.offset - motions[0].offset;
+    for (const std::size_t axis : longest_first) {
+      const double steps = std::round(apart / stream.strides[axis]);
+      if (std::abs(steps) >= kernel.axes[axis].extent) continue;
+      apart -= steps * stream.strides[axis];
+      lowest[axis] = std::min(lowest[axis], steps);
+      highest[axis] = std::max(highest[axis], steps);
+    }
+    regions.insert(std::round(apart / 16));
+    for (const auto& [term, weight] : motion.irregular) {
+      const bool common =
+          std::all_of(motions.begin(), motions.end(), [&, &own = term](const Motion& other) {
+            return std::any_of(other.irregular.begin(), other.irregular.end(),
+                               [&](const auto& entry) { return entry.first == own; });
+          });
+      for (const std::size_t axis : longest_first) {
+        if (common || stream.strides[axis] != weight) continue;
+        stream.halo[axis] = std::max(stream.halo[axis], kComputedStep);
+      }
+    }
+  }
+  for (const std::size_t axis : longest_first) stream.halo[axis] += highest[axis] - lowest[axis];
+  stream.regions = static_cast<double>(regions.size());
+}
+
+}  // namespace
+
+AxisSet axes_of(const Kernel& kernel, const Values& variables) {
+  AxisSet axes;
+  for (const Value& variable : variables) {
+    if (const std::size_t axis = kernel.axis_of(variable); axis < kProfiledAxes) axes.set(axis);
+  }
+  return axes;
+}
+
+std::vector<Stream> group_into_streams(const Kernel& kernel,
+                                       const std::vector<MemoryAccess>& accesses) {
+  std::vector<Stream> streams;
+  std::vector<std::vector<Motion>> motions;
+  const std::vector<double> zeros(kernel.axes.size());
+  for (const MemoryAccess& access : accesses) {
+    Motion motion = motion_of(kernel, access.address);
+    std::size_t i = 0;
+    while (i < streams.size() &&
+           !(streams[i].buffer == access.buffer && streams[i].direction == access.direction &&
+             streams[i].usage == access.usage && motions[i][0].strides == motion.strides)) {
+      ++i;
+    }
+    if (i == streams.size()) {
+      streams.push_back({.buffer = access.buffer,
+                         .direction = access.direction,
+                         .usage = access.usage,
+                         .strides = zeros,
+                         .halo = zeros});
+      motions.emplace_back();
+      add_strides(kernel, motion, streams[i]);
+      streams[i].elements = typical_count(access.address.variables());
+      streams[i].visits = streams[i].elements;
+    }
+    for (const Value& condition : conjuncts(access.mask)) {
+      if (access.direction != Stream::Direction::kLoad || condition.depends_on_data()) {
+        streams[i].masked |= axes_of(kernel, condition.variables());
+      }
+    }
+    streams[i].accesses += 1;
+    motions[i].push_back(std::move(motion));
+  }
+  for (std::size_t i = 0; i < streams.size(); ++i) {
+    Stream& stream = streams[i];
+    add_halo(kernel, motions[i], stream);
+    stream.elements =
+        std::min(stream.elements * stream.regions, typical(product_of(stream.buffer->shape)));
+  }
+  return streams;
+}
+
+}  // namespace og

@@ -1,0 +1,297 @@
+#include "jit/cost/traffic.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "jit/cost/box.h"
+#include "jit/cost/cpu_stride_cost.h"
+#include "jit/cost/machine.h"
+
+namespace og {
+namespace {
+
+/// A CPU has to take a vector apart to reach each lane's element, at this many accesses each.
+constexpr double kPiecemeal = 4;
+/// In bytes: a run whose ends no longer matter, and a step that leaves a page of memory.
+constexpr double kLongRun = 512;
+/// A warp's samples along a grid fall in this many rows, and there each in a sector of its own.
+constexpr double kRowsSampled = 4;
+/// Stores that fill a sector between them take this much longer if a thread has several such sets.
+constexpr double kInterleaving = 1.15;
+
+class Traffic {
+ public:
+  Traffic(const Workload& workload, const Placement& placement, Tiling& tiling, Demand& demand)
+      : kernel_(workload.kernel),
+        profile_(workload.profile),
+        target_(workload.target),
+        machine_(workload.machine),
+        aligned_(workload.aligned),
+        placement_(placement),
+        block_(placement.block()),
+        tiling_(tiling),
+        demand_(demand),
+        walk_(workload, placement),
+        loads_(profile_.places.size()) {}
+
+  void run() && {
+    for (const Stream& stream : profile_.streams) add(stream);
+    if (slab_bytes_ > machine_.last_cache) {
+      demand_.wasted_bytes += revisited_bytes_ * (1 - machine_.last_cache / slab_bytes_);
+    }
+    add_waiting_for_loads();
+    demand_.sector_cycles += walk_.cycles();
+  }
+
+ private:
+  /// What one loop loads.
+  struct Loads {
+    double words = 0;
+    double misses = 0;  // Of a block, in lines.
+  };
+
+  [[nodiscard]] bool is_wide(const Stream& stream) const {
+    const bool aligned = aligned_ || stream.buffer->role == Buffer::Role::kScratch;
+    bool wide = false;
+    for_each_axis(stream.consecutive, [&](std::size_t axis) {
+      const int lanes = placement_.splits[axis].vector;
+      // The only wide atomic adds four floats.
+      const bool exists = stream.direction != Stream::Direction::kAdd ||
+                          (stream.buffer->dtype == DType::kF32 && lanes >= 4);
+      wide |= lanes > 1 && (!target_.is_cuda() || (exists && aligned && !stream.masked[axis] &&
+                                                   keeps_alignment(stream, axis)));
+    });
+    return wide;
+  }
+
+  /// Whether the other axes move a vector along `along` by whole vectors, or by constants.
+  [[nodiscard]] bool keeps_alignment(const Stream& stream, std::size_t along) const {
+    bool keeps = true;
+    for_each_axis(stream.usage.axes, [&](std::size_t axis) {
+      keeps &= axis == along || placement_.splits[axis].unroll >= kernel_.axes[axis].extent ||
+               std::fmod(stream.strides[axis], placement_.splits[along].vector) == 0;
+    });
+    return keeps;
+  }
+
+  /// Rows of an odd length start anywhere in a burst, so each short run of theirs breaks one, which
+  /// is moved again for the rest, and twice if it is stored. A stored line fares no better if
+  /// blocks share it, and its neighbours in the tile are on other pages.
+  void add_broken_bursts(const Stream& stream, const Box& block) {
+    const double element = size_in_bytes(stream.buffer->dtype);
+    bool skewed = !aligned_ && stream.buffer->role != Buffer::Role::kScratch;
+    double shortest_leap = kPage;
+    Box at_once;
+    for_each_axis(stream.usage.axes, [&](std::size_t axis) {
+      const double step = stream.strides[axis] * element;
+      at_once.add_side(step, tiling_.axis(axis).span_at_once, stream.guessed[axis]);
+      skewed |= step > kLongRun / 2 && std::fmod(step, machine_.sector) != 0;
+      if (step > element) shortest_leap = std::min(shortest_leap, step);
+    });
+    const auto breaks = [&](const Box& box, double long_enough) {
+      const Box::Footprint sectors = box.footprint(element, machine_.sector);
+      const double run = sectors.granules / sectors.runs * machine_.sector;
+      return stream.elements * element * std::max(0.0, 1 / run - 1 / long_enough);
+    };
+    const bool stores = stream.direction == Stream::Direction::kStore;
+    if (skewed) {
+      demand_.wasted_bytes += breaks(at_once, kLongRun) * machine_.burst * (stores ? 2 : 1);
+    } else if (stores && shortest_leap == kPage) {
+      demand_.wasted_bytes += breaks(block, machine_.line) * machine_.burst;
+    }
+  }
+
+  /// Whether several tasks own parts of one cache line, which then passes to and fro between them.
+  [[nodiscard]] bool shares_lines(const Stream& stream) const {
+    bool shares = false;
+    for_each_axis(stream.usage.axes, [&](std::size_t axis) {
+      const double owned = stream.strides[axis] * tiling_.axis(axis).span_in_block;
+      shares |= tiling_.axis(axis).counts.spread > 1 &&
+                owned * size_in_bytes(stream.buffer->dtype) < machine_.line;
+    });
+    return shares;
+  }
+
+  /// A stream that jumps finds an element again only if all that it jumps about in fits the last
+  /// cache. Axes that are slower than the jumps cut that into slabs, which are done in turn.
+  void add_revisits(const Stream& stream) {
+    const double element = size_in_bytes(stream.buffer->dtype);
+    double slab = stream.elements * element;
+    double run = element;
+    for_each_axis(stream.consecutive, [&](std::size_t axis) { run *= kernel_.axes[axis].extent; });
+    const double fetched = element * std::max(1.0, std::max(machine_.burst, machine_.sector) / run);
+    for (const std::size_t axis : placement_.order) {
+      if (axis >= kProfiledAxes || !stream.usage.axes[axis]) continue;
+      if (stream.jumps[axis]) break;
+      slab /= tiling_.axis(axis).counts.spread;
+    }
+    slab_bytes_ += slab;
+    revisited_bytes_ += std::max(0.0, stream.visits - stream.elements) * fetched *
+                        (stream.direction == Stream::Direction::kAdd ? 2 : 1);
+  }
+
+  [[nodiscard]] double interleaving(const Stream& stream, double trips) const {
+    double in_a_set = 1;
+    for_each_axis(stream.consecutive, [&](std::size_t axis) {
+      const Split& split = placement_.splits[axis];
+      if (split.tile() == split.unroll) in_a_set *= split.unroll;
+    });
+    const double sets = trips * tiling_.copies_of(stream.usage.axes).unrolled / in_a_set;
+    return in_a_set > 1 && sets > 1 ? kInterleaving : 1;
+  }
+
+  /// The share of a thread's unrolled loads that differ. In a window, `x[p + i]`, most do not.
+  [[nodiscard]] double share_loaded(const Stream& stream) const {
+    if (stream.direction != Stream::Direction::kLoad) return 1;
+    Box copies;
+    double count = 1;
+    for_each_axis(stream.usage.axes & ~stream.guessed, [&](std::size_t axis) {
+      const Split& split = placement_.splits[axis];
+      const double stride = stream.strides[axis];
+      if (stride == 0) return;
+      // The CPU loads a vector again wherever it starts.
+      const int lanes = target_.is_cuda() ? split.vector : 1;
+      copies.add_side(stride, lanes);
+      copies.add_side(stride * split.vector * split.threads, split.unroll);
+      count *= lanes * split.unroll;
+    });
+    return copies.distinct() / count;
+  }
+
+  void add(const Stream& stream) {
+    const double element = size_in_bytes(stream.buffer->dtype);
+    Copies copies = tiling_.copies_of(stream.usage.axes);
+    const double share = share_loaded(stream);
+    copies.unrolled *= share;
+    copies.in_registers *= share;
+    if (stream.jumps.any()) add_revisits(stream);
+    double straddling = 0;  // Taps along a vector, which each reach into the next.
+    Box warp;
+    Box by_strides;  // The same, without the guesses.
+    Box block;
+    for_each_axis(stream.usage.axes, [&](std::size_t axis) {
+      const Split& split = placement_.splits[axis];
+      const AxisUse& use = tiling_.axis(axis);
+      const double step = stream.strides[axis] * element;
+      if (split.vector > 1 && target_.is_cuda() && is_wide(stream)) straddling = stream.halo[axis];
+      const bool guess = stream.guessed[axis];
+      const auto add_lanes = [&](Box& box) {
+        box.add_side(step * split.vector, use.threads_in_warp, guess);
+        box.add_side(step * split.tile() * use.counts.serial, use.teams_in_warp, guess);
+      };
+      if (stream.strays[axis]) {
+        const double samples = use.threads_in_warp * use.teams_in_warp;
+        warp.add_side(std::max(step, kPage), std::min(samples, kRowsSampled), true);
+        warp.add_side(std::max(step, machine_.sector), samples / kRowsSampled, true);
+      } else {
+        add_lanes(warp);
+      }
+      if (!guess) add_lanes(by_strides);
+      block.add_side(step,
+                     std::min(use.span_in_block + stream.halo[axis], kernel_.axes[axis].extent),
+                     guess && !stream.strays[axis]);
+    });
+    if (machine_.burst > 0) add_broken_bursts(stream, block);
+    const double width =
+        is_wide(stream) ? std::min(copies.lanes, target_.vector_bytes / element) : 1;
+    const double requests = (stream.accesses + std::min(straddling, stream.accesses)) *
+                            copies.unrolled * copies.lanes / width;
+    const bool piecemeal = !target_.is_cuda() && width < copies.lanes;
+    const double sectors = warp.footprint(element * width, machine_.sector).granules;
+    const double lines = warp.footprint(element * width, machine_.line).granules;
+    const Box::Footprint tile = block.footprint(element, machine_.sector);
+    const bool loads = stream.direction == Stream::Direction::kLoad;
+    // A GPU's first cache serves two lines in a turn, unless a stride puts them in the same banks.
+    const double filled = std::min(lines, element * width * machine_.warp / machine_.line);
+    const double strided = by_strides.footprint(element * width, machine_.line).granules;
+    const bool is_half_wide = width > 1 && width * element < target_.vector_bytes;
+    const double turns = (loads ? std::max({lines / 2, filled, strided}) : lines) +
+                         (is_half_wide ? machine_.turns_per_half_vector : 0);
+
+    tiling_.for_each_loop(stream.usage, [&](std::size_t loop, auto places) {
+      const double trips = tiling_.trips(loop);
+      tiling_.issue(loop,
+                    requests * machine_.instructions_per_access * (piecemeal ? kPiecemeal : 1),
+                    demand_);
+      demand_.lines += trips * requests * turns;
+      demand_.sector_cycles += tile.runs * stream.regions * machine_.cycles_per_run;
+      const double uncached = trips * requests * sectors * block_ / machine_.warp;
+      if (!loads && target_.is_cuda()) {
+        // A GPU's first cache does not gather stores.
+        const bool adds = stream.direction == Stream::Direction::kAdd;
+        demand_.sector_cycles +=
+            uncached * (adds ? machine_.cycles_per_atomic_sector +
+                                   machine_.cycles_per_atomic_line * lines / sectors
+                             : machine_.cycles_per_stored_sector * interleaving(stream, trips));
+        return;
+      }
+      if (stream.direction == Stream::Direction::kAdd && shares_lines(stream)) {
+        demand_.sector_cycles += uncached * machine_.cycles_per_atomic_sector;
+      }
+      const double needed = std::min(uncached, tile.granules * stream.regions);
+      demand_.sector_cycles += needed * machine_.cycles_per_sector;
+      demand_.tile_bytes += needed * machine_.sector;
+      // Even a cache that is too small keeps a sector from one trip of the loop to the next.
+      const std::size_t axis = profile_.places[loop].axis;
+      const double advance =
+          loop == 0 ? machine_.sector
+                    : std::max(stream.strides[axis] * element * placement_.splits[axis].tile(),
+                               machine_.sector / tiling_.axis(axis).counts.serial);
+      if (loop != 0) walk_.add(stream, loop, trips, advance);
+      demand_.refetched_sectors +=
+          std::max(0.0, uncached * std::min(1.0, advance / machine_.sector) - needed);
+      if (!loads) return;
+      loads_[loop].misses += needed * machine_.sector / machine_.line;
+      const double words = stream.accesses * copies.in_registers * (element > 4 ? 2 : 1);
+      // What several copies share, or sweeps without a loop of their own, stays in registers.
+      const bool held = places > 1 || share < 1;
+      demand_.registers += held ? words : 0;
+      // So do all of a sampler's taps, since the external compiler does not reorder masked loads.
+      if (!held && stream.strays.any())
+        demand_.registers += std::max(0.0, words - machine_.words_in_flight);
+      loads_[loop].words += places > 1 ? words / 4 : words;
+    });
+  }
+
+  void add_waiting_for_loads() {
+    double deepest = 1;
+    for (std::size_t loop = 0; loop < loads_.size(); ++loop) {
+      if (loads_[loop].words > 0) deepest = std::max(deepest, tiling_.trips(loop));
+    }
+    double in_flight = 0;
+    for (std::size_t loop = 0; loop < loads_.size(); ++loop) {
+      const double words = loads_[loop].words;
+      if (words == 0) continue;
+      const double trips = tiling_.trips(loop);
+      in_flight = std::max(in_flight, std::min(words, machine_.words_in_flight));
+      if (trips < deepest) demand_.registers += words;
+      const double rounds = trips * std::max(1.0, words / machine_.words_in_flight);
+      const double misses = std::min(rounds, loads_[loop].misses * machine_.warp / block_);
+      demand_.waiting += rounds * machine_.hit_latency + misses * machine_.miss_latency;
+    }
+    demand_.registers += in_flight;
+  }
+
+  const Kernel& kernel_;
+  const Profile& profile_;
+  const Target& target_;
+  const Machine& machine_;
+  bool aligned_;
+  const Placement& placement_;
+  double block_;
+  Tiling& tiling_;
+  Demand& demand_;
+  Walk walk_;
+  std::vector<Loads> loads_;
+  double slab_bytes_ = 0;  // Of all the streams that jump, which share the last cache.
+  double revisited_bytes_ = 0;
+};
+
+}  // namespace
+
+void add_traffic(const Workload& workload, const Placement& placement, Tiling& tiling,
+                 Demand& demand) {
+  Traffic(workload, placement, tiling, demand).run();
+}
+
+}  // namespace og

@@ -1,0 +1,54 @@
+// A kernel as statements: the last form, in which every decision has been made. Its Values are
+// trees over kVariable, kParameter, kArgument and the thread's numbers, with no folds.
+#pragma once
+
+#include <variant>
+#include <vector>
+
+#include "jit/lower/thread_program.h"
+
+namespace og {
+
+struct Instruction;
+using Code = std::vector<Instruction>;
+
+/// Declares a variable. A value of the kind kShared is an array that the block fills together.
+struct Declare {
+  Value variable;
+  Value value;
+  bool changes = false;  // It is assigned to, or being shared, filled again by a loop.
+};
+
+struct Assign {
+  Value variable;
+  Value value;
+};
+
+struct Loop {
+  Value variable;
+  Value extent;
+  Value original;      // The variable that it stands for, whose extent shows what bounds it.
+  bool ends_on_fault;  // Data bounds it, and may be garbage.
+  Code body;
+};
+
+struct Instruction {
+  std::variant<Declare, Assign, Loop, ThreadStore> action;
+};
+
+struct KernelCode {
+  ThreadIds ids;
+  Code body;
+  bool checks = false;  // Whether it may report a range error.
+  /// A uniform condition that makes the body cheaper, which is compiled once for each outcome.
+  std::optional<Value> premise;
+};
+
+/// Those of every instruction, however deep.
+struct CodeContents {
+  Values values;
+  std::vector<ThreadStore> stores;
+};
+CodeContents contents_of(const Code& code);
+
+}  // namespace og

@@ -1,0 +1,13 @@
+// Putting a thread's values in order.
+//
+// Each value is computed once, in the outermost loop that binds its variables. Folds and stores
+// that run over the same loop share it, unless one needs the other's result.
+#pragma once
+
+#include "jit/lower/code.h"
+
+namespace og {
+
+KernelCode sequence(const ThreadProgram& program);
+
+}  // namespace og

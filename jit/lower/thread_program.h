@@ -1,0 +1,50 @@
+// What one thread of a kernel does, as Values of its thread and block numbers.
+#pragma once
+
+#include "jit/value/value.h"
+
+namespace og {
+
+/// How the lanes of a vector lie in memory.
+enum class Lanes : std::uint8_t {
+  kApart,        // Each has an address of its own.
+  kConsecutive,  // The address is that of lane 0.
+  kAligned,      // And they can be moved by one instruction, under one mask.
+  kHalves,       // Or, on the CPU, they are 16-bit reals that are converted at once.
+};
+
+struct ThreadStore {
+  enum class Mode : std::uint8_t { kSet, kAdd, kAtomicAdd };
+
+  BufferRef buffer;
+  Value address;
+  Value value;
+  Value guard;
+  Mode mode;
+  Lanes lanes;
+  /// The guard fails only for the first few lanes of a vector that stepped back. Some CPUs take
+  /// seven times as long over a masked store, so the others should not use one.
+  bool masked_at_the_end = false;
+};
+
+/// The variables that are bound before a thread starts.
+struct ThreadIds {
+  Value block;   // On the CPU, the task.
+  Value thread;  // In its block.
+  Value lane;    // In a vector. A Value that depends on it is a vector.
+};
+
+struct ThreadProgram {
+  struct Task {
+    Values loops;  // Outermost first.
+    ThreadStore store;
+  };
+
+  ThreadIds ids;
+  /// Every fold in these is a loop in the thread.
+  std::vector<Task> tasks;
+  /// Any instruction can be made conditional at no cost.
+  bool predicates;
+};
+
+}  // namespace og

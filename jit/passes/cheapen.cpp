@@ -1,0 +1,121 @@
+#include "jit/passes/cheapen.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <unordered_map>
+
+#include "jit/program/exact.h"
+#include "jit/value/estimate.h"
+#include "jit/value/fold.h"
+#include "jit/value/logic.h"
+#include "jit/value/real_range.h"
+#include "jit/value/simplify.h"
+
+namespace og {
+namespace {
+
+/// One thing is done often, beside another, if this many times more.
+constexpr double kOften = 16;
+/// Anything above this is a normal number, whose reciprocal is finite...
+constexpr double kTiny = 0x1p-100;
+/// ...and this lifts anything below it to one.
+constexpr double kLift = 0x1p64;
+/// Values are shared graphs, so following one without a limit could take exponential time.
+constexpr int kDeepestProof = 6;
+
+/// A uniform value that a real is never below, such as `eps` for a sum of squares plus `eps`.
+std::optional<Value> floor_of(const Value& value, int depth = 0) {
+  if (is_uniform(value)) return value;
+  if (depth == kDeepestProof || !(value.is(Prim::kAdd) || value.is(Prim::kMax))) return {};
+  for (std::size_t side = 0; side < 2; ++side) {
+    if (value.is(Prim::kAdd) && !is_never_below_zero(value[1 - side])) continue;
+    if (auto floor = floor_of(value[side], depth + 1)) return floor;
+  }
+  return {};
+}
+
+Value quick_rsqrt(const Value& root) {
+  const auto floor = floor_of(root[0]);
+  if (!floor) return root;
+  const Value premise = less(constant(kTiny), *floor);
+  if (is_false(premise)) return root;
+  return Value({.kind = Kind::kQuickRsqrt, .type = Type::kReal, .operands = {root[0], premise}});
+}
+
+/// With a second factor, since the reciprocal of a subnormal number is infinite.
+Value by_reciprocal(const Value& dividend, const Value& divisor) {
+  const Value is_tiny = less(simplified(Prim::kAbs, {divisor}), constant(kTiny));
+  const Value lift = select(is_tiny, constant(kLift), constant(1.0));
+  return dividend * simplified(Prim::kDiv, {constant(1.0), divisor * lift}) * lift;
+}
+
+/// Whether it can grow a little and stay finite.
+bool has_headroom(const Value& factor) {
+  if (factor.is(Prim::kSelect)) return has_headroom(factor[1]) && has_headroom(factor[2]);
+  if (factor.is(Prim::kDiv) && is_constant(factor[0], 1.0) && factor[1].is(Kind::kConstant)) {
+    return std::abs(std::get<double>(factor[1]->constant)) >= kTiny;
+  }
+  return factor.is(Kind::kConstant) && std::abs(std::get<double>(factor->constant)) <= 1 / kTiny;
+}
+
+/// The exponent in base 2. It was rounded already, and one more rounding does no more harm.
+Value in_base_2(const Value& exponent) {
+  const Value log2e = constant(std::numbers::log2e);
+  if (exponent.is(Prim::kNeg)) return -in_base_2(exponent[0]);
+  for (std::size_t side = 0; exponent.is(Prim::kMul) && side < 2; ++side) {
+    if (has_headroom(exponent[side])) return exponent[1 - side] * (exponent[side] * log2e);
+  }
+  return exponent * log2e;
+}
+
+class Cheapener {
+ public:
+  Cheapener(const Nest& nest, const ValueSet& exact, DType arithmetic, bool has_quick_rsqrt)
+      : exact_(exact),
+        elements_(nest.elements_moved()),
+        single_(arithmetic == DType::kF32),
+        has_quick_rsqrt_(has_quick_rsqrt) {}
+
+  Value operator()(const Value& value) {
+    if (const auto found = done_.find(value); found != done_.end()) return found->second;
+    Values operands;
+    for (const Value& operand : value->operands) operands.push_back((*this)(operand));
+    Value result = rebuild(value, std::move(operands));
+    if (result->type == Type::kReal && !exact_.contains(value)) {
+      result = cheapened(result).labelled(value->label);
+    }
+    return done_.emplace(value, result).first->second;
+  }
+
+ private:
+  [[nodiscard]] Value cheapened(const Value& value) const {
+    const double times = typical_count(value.variables());
+    if (times < kOften * elements_) return value;
+    if (value.is(Prim::kDiv) && times >= kOften * typical_count(value[1].variables())) {
+      return by_reciprocal(value[0], value[1]);
+    }
+    if (!single_) return value;  // Only f32 has instructions for the rest.
+    if (value.is(Prim::kExp)) return simplified(Prim::kExp2, {in_base_2(value[0])});
+    return has_quick_rsqrt_ && value.is(Prim::kRsqrt) ? quick_rsqrt(value) : value;
+  }
+
+  const ValueSet& exact_;
+  double elements_;
+  bool single_;
+  bool has_quick_rsqrt_;
+  std::unordered_map<Value, Value> done_;
+};
+
+}  // namespace
+
+Program cheapen(Program program, bool has_quick_rsqrt) {
+  const ValueSet exact = find_exactness(program).values;
+  for (Nest& nest : program.nests) {
+    Cheapener cheapener(nest, exact, program.scratch.format_of(Type::kReal), has_quick_rsqrt);
+    nest = map_values(std::move(nest), std::ref(cheapener));
+  }
+  return program;
+}
+
+}  // namespace og

@@ -1,0 +1,17 @@
+// Moving a fold to scratch, and so to an earlier kernel, where leaving it inline would repeat it
+// for many elements, leave a long loop to a few blocks, or read memory in narrow strips.
+#pragma once
+
+#include "jit/program/program.h"
+
+namespace og {
+
+/// The groups of threads that fold together.
+struct Teams {
+  double count;  // That it takes to fill the device.
+  double span;   // Roughly, the points of one loop that each holds at once.
+};
+
+Program materialise(Program program, const Teams& teams);
+
+}  // namespace og

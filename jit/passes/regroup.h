@@ -1,0 +1,14 @@
+// Reordering the products of a derivative, so that what a long sum does not change is multiplied in
+// once, after it.
+//
+// A user's product stays as written, since its order may be what keeps it from overflowing. But the
+// chain rule multiplies a seed by one slope after another, in an order that nobody chose.
+#pragma once
+
+#include "jit/program/program.h"
+
+namespace og {
+
+Program regroup(Program program);
+
+}  // namespace og

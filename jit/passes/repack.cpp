@@ -1,0 +1,152 @@
+#include "jit/passes/repack.h"
+
+#include <algorithm>
+
+#include "jit/support/text.h"
+#include "jit/value/estimate.h"
+#include "jit/value/fold.h"
+#include "jit/value/linear.h"
+#include "jit/value/simplify.h"
+
+namespace og {
+namespace {
+
+/// The copy pays if the samples are this many times the elements that their nest moves.
+constexpr double kManySamples = 3;
+
+/// A GPU fetches this many floats for each sample, whether they are its channels or not.
+constexpr std::int64_t kChannelsInSector = 8;
+
+/// The indices of each of a nest's accesses to one tensor.
+using Accesses = std::vector<Values>;
+
+Accesses accesses_to(const BufferRef& buffer, const Nest& nest) {
+  Accesses accesses;
+  visit(nest.roots(), [&](const Value& node) {
+    if (node->buffer == buffer) accesses.push_back(node->operands);
+  });
+  for (const Store& store : nest.stores) {
+    if (store.buffer == buffer) accesses.push_back(store.indices);
+  }
+  return accesses;
+}
+
+/// Whether a loop runs over the whole of `axis`, and moves no other index.
+bool is_channel(const Values& indices, std::size_t axis, const Buffer& buffer) {
+  const Value& loop = indices[axis];
+  const auto moves = [&](const Value& index) { return index.depends_on(loop); };
+  return loop.is(Kind::kIndex) && extent_of(loop) == buffer.shape[axis] &&
+         std::ranges::count_if(indices, moves) == 1;
+}
+
+std::optional<std::size_t> sampled_channels(const BufferRef& buffer, const Nest& nest,
+                                            std::optional<std::int64_t> lanes) {
+  Accesses samples = accesses_to(buffer, nest);
+  std::erase_if(samples, [](const Values& indices) {
+    return std::ranges::none_of(indices, &Value::depends_on_data);
+  });
+  double count = 0;
+  for (const Values& indices : samples) {
+    count += typical_count(address_of(*buffer, indices).variables());
+  }
+  if (count < kManySamples * nest.elements_moved()) return {};
+
+  for (std::size_t axis = buffer->shape.size(); axis-- > 0;) {
+    const bool contiguous = int_constant(buffer->strides[axis]) == 1;
+    const auto is_its_channel = [&](const Values& indices) {
+      return is_channel(indices, axis, *buffer);
+    };
+    if (!is_multiple_of(buffer->shape[axis], lanes.value_or(kChannelsInSector)) ||
+        !std::ranges::all_of(samples, is_its_channel)) {
+      continue;
+    }
+    if (contiguous && buffer->role == Buffer::Role::kInput) break;
+    return axis;
+  }
+  return {};
+}
+
+/// One that the program has already keeps its name, since equal values come to share one.
+Values variables_over(const Values& shape, const Program& program) {
+  Values at;
+  Values taken;
+  for (const Value& size : shape) {
+    const bool single = int_constant(size) == 1;
+    if (!single) taken.push_back(first_free_variable(size, taken, concat("i", at.size())));
+    at.push_back(single ? int_value(0) : taken.back());
+  }
+  visit(program.roots(), [&](const Value& node) { std::ranges::replace(at, node, node); });
+  return at;
+}
+
+void repack(Program& program, const BufferRef& buffer, std::size_t axis,
+            std::optional<std::int64_t> lanes) {
+  const auto grouped = [&](Values indices, const Value& within) {
+    const Value channel = indices[axis];
+    indices.erase(indices.begin() + static_cast<std::ptrdiff_t>(axis));
+    if (lanes) indices.insert(indices.begin(), floor_divide(channel, int_value(*lanes)));
+    indices.push_back(within);
+    return indices;
+  };
+  const auto moved = [&](const Values& indices) {
+    return grouped(indices, lanes ? modulo(indices[axis], int_value(*lanes)) : indices[axis]);
+  };
+  const auto use = Scratch::use_for(*buffer, "_packed",
+                                    "a copy in which the channels of a sample are neighbours");
+  const bool is_scratch = buffer->role == Buffer::Role::kScratch;
+  const BufferRef packed = program.scratch.allocate(
+      use, is_scratch ? buffer->dtype : program.scratch.format_of(Type::kReal),
+      grouped(buffer->shape, lanes ? int_value(*lanes) : buffer->shape[axis]));
+  const auto read_packed = rewriter([&](const Value& node) {
+    return node->buffer == buffer ? element(packed, moved(node->operands)) : node;
+  });
+  const auto store_packed = [&](Store& store) {
+    store.buffer = packed;
+    store.indices = moved(store.indices);
+  };
+
+  for (Nest& nest : program.nests) {
+    nest = map_values(std::move(nest), read_packed);
+    for (Store& store : nest.stores) {
+      if (store.buffer == buffer) store_packed(store);
+    }
+  }
+  std::ranges::replace(program.cleared, buffer, packed);
+
+  const Values at = variables_over(buffer->shape, program);
+  if (buffer->role == Buffer::Role::kInput) {
+    Store copy = covering_store(buffer, at, element(buffer, at));
+    store_packed(copy);
+    program.nests.insert(program.nests.begin(), Nest{{std::move(copy)}});
+    std::ranges::replace(program.seeds, buffer, packed);
+  } else if (buffer->role == Buffer::Role::kOutput) {
+    program.nests.push_back({{covering_store(buffer, at, element(packed, moved(at)))}});
+  }
+}
+
+}  // namespace
+
+Program repack(Program program, std::optional<std::int64_t> lanes) {
+  std::vector<std::pair<BufferRef, std::size_t>> chosen;
+  for (const Nest& nest : program.nests) {
+    std::vector<BufferRef> buffers = nest.buffers_read();
+    std::erase_if(buffers,
+                  [](const BufferRef& read) { return read->role != Buffer::Role::kInput; });
+    if (lanes) buffers.push_back(nest.stores[0].buffer);
+    for (const BufferRef& buffer : buffers) {
+      const bool known =
+          std::ranges::count(chosen, buffer, &decltype(chosen)::value_type::first) != 0;
+      if (known || type_of(buffer->dtype) != Type::kReal) continue;
+      if (const auto axis = sampled_channels(buffer, nest, lanes))
+        chosen.emplace_back(buffer, *axis);
+    }
+  }
+  for (const auto& [buffer, axis] : chosen) {
+    if (program.scratch.has_room(Type::kReal, typical(product_of(buffer->shape)))) {
+      repack(program, buffer, axis, lanes);
+    }
+  }
+  return program;
+}
+
+}  // namespace og

@@ -1,0 +1,16 @@
+// Another layout for a tensor that is sampled: read or added to many times over, at places that
+// data decides, and alike for every channel.
+//
+// The channels become the innermost axis of a copy, so that a sample is one access for many of
+// them. On the CPU they are cut into groups of `lanes` first, so that tasks that add to different
+// groups share no cache line. A GPU has no `lanes`, and write_out has laid out what its threads add
+// to.
+#pragma once
+
+#include "jit/program/program.h"
+
+namespace og {
+
+Program repack(Program program, std::optional<std::int64_t> lanes);
+
+}  // namespace og

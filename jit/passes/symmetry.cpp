@@ -1,0 +1,73 @@
+#include "jit/passes/symmetry.h"
+
+#include "jit/value/algebra.h"
+#include "jit/value/estimate.h"
+#include "jit/value/fold.h"
+#include "jit/value/linear.h"
+#include "jit/value/simplify.h"
+
+namespace og {
+namespace {
+
+/// Tiles on the diagonal are done in full, so with few tiles there is little to gain.
+constexpr double kFewestTiles = 8;
+constexpr std::int64_t kSmallestTile = 32;
+constexpr std::int64_t kLargestTile = 512;
+
+bool is_symmetric(const Value& term, const Value& i, const Value& j) {
+  return extent_of(i) == extent_of(j) && typical(extent_of(i)) >= kFewestTiles * kSmallestTile &&
+         orient_squares(term) == orient_squares(Substitution({{i, j}, {j, i}})(term));
+}
+
+Nest halve(Nest nest, const Value& i, const Value& j) {
+  const Value& extent = extent_of(i);
+  std::int64_t width = kSmallestTile;
+  while (width < kLargestTile && 8 * kFewestTiles * static_cast<double>(width) <= typical(extent)) {
+    width *= 2;
+  }
+  const Value tiles = ceil_divide(extent, width);
+  const Value two = int_value(2);
+
+  Values taken = nest.loops();
+  const auto new_loop = [&](const Value& count, const std::string& label) {
+    return taken.emplace_back(first_free_variable(count, taken, label));
+  };
+  const Value tile = new_loop(tiles, i->label + "_tile");
+  const Value ahead = new_loop(floor_divide(tiles, two) + int_value(1), "ahead");
+  const Value a = new_loop(int_value(width), i->label);
+  const Value b = new_loop(int_value(width), j->label);
+  const Value first = tile * int_value(width) + a;
+  const Value second = modulo(tile + ahead, tiles) * int_value(width) + b;
+  const Value last = extent - int_value(1);
+  const Value exists = less(first, extent) & less(second, extent);
+
+  nest = replace_loops(std::move(nest), {i, j}, {tile, ahead, a, b},
+                       Substitution({{i, minimum(first, last)}, {j, minimum(second, last)}}));
+  // A tile meets itself once, and the one opposite it from both sides.
+  const Value once = equal(ahead, int_value(0)) | equal(ahead * two, tiles);
+  Value& term = nest.stores[0].value;
+  term = select(once, constant(1.0), constant(2.0)) * only_if(exists, term);
+  return nest;
+}
+
+Nest use_symmetry(Nest nest) {
+  const Store& store = nest.stores[0];
+  if (store.accumulates || store.combine != Combine::kAdd || store.value->type != Type::kReal) {
+    return nest;
+  }
+  for (auto i = store.folded.begin(); i != store.folded.end(); ++i) {
+    for (auto j = i + 1; j != store.folded.end(); ++j) {
+      if (is_symmetric(store.value, *i, *j)) return halve(nest, *i, *j);
+    }
+  }
+  return nest;
+}
+
+}  // namespace
+
+Program use_symmetry(Program program) {
+  for (Nest& nest : program.nests) nest = use_symmetry(std::move(nest));
+  return program;
+}
+
+}  // namespace og

@@ -1,0 +1,22 @@
+// Generated C to a shared library for this processor. The twin of nvrtc.h.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "jit/runtime/variants/disk_cache.h"
+
+namespace og {
+
+/// Why there is no C compiler, if there is none. It is CC, which may hold options too, or else the
+/// first of cc, gcc and clang.
+std::optional<std::string> missing_host_compiler();
+
+/// The words that start it, the first a path. Throws BackendError if there is none.
+std::vector<std::string> host_compiler();
+
+/// Through the disk cache. Throws BackendError, with what the compiler said.
+Binary compile_c(const std::string& source);
+
+}  // namespace og

@@ -1,0 +1,198 @@
+#include "jit/runtime/variants/variant_cache.h"
+
+#include <unistd.h>
+
+#include <list>
+#include <mutex>
+#include <unordered_map>
+
+#include "jit/os/process_wide.h"
+#include "jit/pipeline.h"
+#include "jit/program/guards.h"
+#include "jit/runtime/diagnostics.h"
+#include "jit/runtime/targets.h"
+#include "jit/runtime/variants/compile_log.h"
+#include "jit/runtime/variants/size_policy.h"
+#include "jit/support/growing_list.h"
+#include "jit/support/text.h"
+
+namespace og {
+namespace {
+
+struct Twin {
+  LoadedVariant loaded;
+  std::int64_t workspace_limit;  // At the typical sizes.
+};
+
+struct Entry {
+  LoadedVariant loaded;
+  Call call;  // That it was compiled for.
+  /// For misaligned buffers. Each has half the workspace of the one before, which is for calls
+  /// at whose sizes that one would take more than the entry does.
+  mutable GrowingList<Twin> twins;
+};
+
+/// The variants of one op, for one device and one mode.
+struct Family {
+  const Context* context;
+  bool deterministic;
+  GrowingList<Entry> entries;
+
+  std::shared_ptr<std::mutex> compiling;
+  pid_t compiling_process = 0;
+};
+
+struct Families {
+  std::unordered_map<Digest, std::list<Family>> by_op;
+};
+
+Family& family_of(const Context& context, const Digest& op, bool deterministic) {
+  const ProcessWide<Families> families;
+  std::list<Family>& candidates = families->by_op[op];
+  for (Family& family : candidates) {
+    if (family.context == &context && family.deterministic == deterministic) return family;
+  }
+  Family& family = candidates.emplace_back();
+  family.context = &context;
+  family.deterministic = deterministic;
+  return family;
+}
+
+/// A forked child gets its own, as the parent's may be held by a thread that the child lacks.
+std::shared_ptr<std::mutex> compile_lock_of(Family& family) {
+  const ProcessWide<Families> families;
+  if (family.compiling_process != getpid()) {
+    family.compiling = std::make_shared<std::mutex>();
+    family.compiling_process = getpid();
+  }
+  return family.compiling;
+}
+
+/// One call's search of its family.
+class Request {
+ public:
+  Request(const Context& context, const Definition& definition, const Call& call,
+          bool deterministic)
+      : context_(context),
+        definition_(definition),
+        call_(call),
+        family_(family_of(context, definition.digest, deterministic)) {}
+
+  const Entry& entry() { return family_.deterministic ? entry_of_the_call() : first_that_serves(); }
+
+  const Twin& twin() {
+    const Entry& aligned = entry();
+    const Variant& model = aligned.loaded.variant;
+    const std::int64_t reserved = steps_for(model, call_).workspace_bytes;
+    const auto fits = [&](const Twin& twin) {
+      return twin.workspace_limit == 0 ||
+             steps_for(twin.loaded.variant, call_).workspace_bytes <= reserved;
+    };
+    return find_or_add(aligned.twins, fits, [&]() -> const Twin& {
+      std::int64_t limit = steps_for(model, model.guards.typical).workspace_bytes;
+      aligned.twins.for_each([&](const Twin& /*larger*/) { limit /= 2; });
+      for (;; limit /= 2) {
+        log("a buffer is misaligned");
+        Variant variant =
+            generate(aligned.call,
+                     {.aligned = false, .workspace_limit = limit, .open_sizes = model.guards.open});
+        const Twin& twin = aligned.twins.add(load(std::move(variant)), limit);
+        if (fits(twin)) return twin;
+      }
+    });
+  }
+
+ private:
+  const Entry& first_that_serves() {
+    const auto is_wanted = [&](const Entry& entry) { return serves(entry.loaded.variant, call_); };
+    return find_or_add(family_.entries, is_wanted, [&]() -> const Entry& {
+      CompileOptions options{
+          .open_sizes = sizes_to_open(definition_, call_, context_.target(), earlier_calls())};
+      if (has_outgrown_an_entry()) {
+        // This one leaves its scratch room to grow.
+        const Sizes exact = assume_sizes(definition_.op, call_, {});
+        options.workspace_limit = static_cast<std::int64_t>(scratch_budget(exact, {}) / 2);
+      }
+      Variant variant = generate(call_, options);
+      // Scheduled for a larger size, it may take more scratch than this one allows.
+      return add(serves(variant, call_) ? std::move(variant) : generate(call_, {}));
+    });
+  }
+
+  [[nodiscard]] bool has_outgrown_an_entry() const {
+    const auto admits = [&](const Entry& entry) {
+      return admit(entry.loaded.variant.guards, call_).has_value();
+    };
+    return family_.entries.find(admits) != nullptr;
+  }
+
+  const Entry& entry_of_the_call() {
+    const Entry& ranged =
+        entry_with(sizes_to_open_regardless_of_history(definition_, call_, context_.target()));
+    return serves(ranged.loaded.variant, call_) ? ranged : entry_with({});
+  }
+
+  const Entry& entry_with(const std::vector<OpenSize>& open) {
+    const Sizes sizes = assume_sizes(definition_.op, call_, open);
+    const auto is_wanted = [&](const Entry& entry) { return entry.loaded.variant.guards == sizes; };
+    return find_or_add(family_.entries, is_wanted, [&]() -> const Entry& {
+      return add(generate(call_, {.open_sizes = open}));
+    });
+  }
+
+  template <class Item, class Test, class Add>
+  const Item& find_or_add(const GrowingList<Item>& items, const Test& is_wanted, const Add& add) {
+    if (const Item* found = items.find(is_wanted)) return *found;
+    const std::shared_ptr<std::mutex> compiling = compile_lock_of(family_);
+    const std::scoped_lock lock(*compiling);
+    const Item* found = items.find(is_wanted);
+    return found != nullptr ? *found : add();
+  }
+
+  [[nodiscard]] std::vector<EarlierCall> earlier_calls() const {
+    std::vector<EarlierCall> calls;
+    family_.entries.for_each([&](const Entry& entry) {
+      calls.push_back({entry.call, entry.loaded.variant.guards.open});
+    });
+    return calls;
+  }
+
+  const Entry& add(Variant variant) {
+    log(why_compiling(definition_.op, call_, variant.guards.open, earlier_calls()));
+    return family_.entries.add(load(std::move(variant)), call_);
+  }
+
+  [[nodiscard]] Variant generate(const Call& call, CompileOptions options) const {
+    options.deterministic = family_.deterministic;
+    return compile(definition_.recipe, definition_.op, call, context_.target(), options);
+  }
+
+  [[nodiscard]] LoadedVariant load(Variant variant) const {
+    std::shared_ptr<const Module> module = context_.load(variant);
+    return {std::move(variant), std::move(module)};
+  }
+
+  void log(const std::string& reason) const {
+    log_line(concat("generating ", show_call(definition_.op, call_), " for ",
+                    name_of(context_.target()), ": ", reason));
+  }
+
+  const Context& context_;
+  const Definition& definition_;
+  const Call& call_;
+  Family& family_;
+};
+
+}  // namespace
+
+const LoadedVariant& variant_for(const Context& context, const Definition& definition,
+                                 const Call& call, bool deterministic) {
+  return Request(context, definition, call, deterministic).entry().loaded;
+}
+
+const LoadedVariant& misaligned_variant_for(const Context& context, const Definition& definition,
+                                            const Call& call, bool deterministic) {
+  return Request(context, definition, call, deterministic).twin().loaded;
+}
+
+}  // namespace og

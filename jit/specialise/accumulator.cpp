@@ -1,0 +1,134 @@
+#include "jit/specialise/accumulator.h"
+
+#include <algorithm>
+
+#include "jit/specialise/write_out.h"
+#include "jit/value/estimate.h"
+#include "jit/value/simplify.h"
+
+namespace og {
+namespace {
+
+/// An accumulator this small is cheaper to keep in registers, whatever its indices.
+constexpr double kRegisterArray = 8;
+/// Up to this size its loops tend to be unrolled, and its reads then share their work.
+constexpr double kUnrolledArray = 16;
+/// Each read repeats the formula, so the work would multiply along a chain of arrays. Beside this
+/// many operations for an element, storing it costs little.
+constexpr double kCostlyElement = 200;
+/// Even a small array is stored if its costly elements are each looked up more often than this.
+constexpr double kManyReads = 8;
+
+constexpr const char* kCostlyArray =
+    "an array whose elements cost too much to compute at each read";
+
+/// How many operations differ from one element to the next.
+double operations_in(const Formula& formula) {
+  const Values free = formula.gathered.variables();
+  double operations = 0;
+  visit({formula.gathered}, [&](const Value& node) {
+    if (!node.depends_on_any(formula.at)) return;
+    Values folded = node.variables();
+    std::erase_if(folded, [&](const Value& variable) { return contains(free, variable); });
+    operations += typical_count(folded);
+  });
+  return operations;
+}
+
+/// The loops around the accumulator for which it differs.
+Values instance_loops(const Accumulator& accumulator) {
+  Values loops;
+  for (const Value& loop : accumulator.loops_outside) {
+    const auto uses = [&](const Value& value) { return value.depends_on(loop); };
+    const auto differs = [&](const Contribution& part) {
+      return uses(part.value) || uses(part.guard) || uses(part.check) ||
+             std::any_of(part.indices.begin(), part.indices.end(), uses) ||
+             std::any_of(part.loops.begin(), part.loops.end(), uses);
+    };
+    if (std::any_of(accumulator.contributions.begin(), accumulator.contributions.end(), differs)) {
+      loops.push_back(loop);
+    }
+  }
+  return loops;
+}
+
+Values joined(Values first, const Values& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+/// Writes it to scratch and gives the formula that reads it there, unless scratch cannot hold it.
+std::optional<Formula> stored(const Accumulator& accumulator, const Values& at, Gathering gathering,
+                              std::string purpose, Program& program) {
+  const Value size = product_of(accumulator.shape);
+  const Values instances = instance_loops(accumulator);
+  if (!size.is_static() || size->bounds.low < 1 || std::ranges::any_of(instances, is_dynamic) ||
+      !program.scratch.has_room(accumulator.type, typical_count(instances) * typical(size))) {
+    return {};
+  }
+  const Values shape = joined(extents_of(instances), accumulator.shape);
+  std::vector<Contribution> contributions = accumulator.contributions;
+  for (Contribution& contribution : contributions) {
+    contribution.loops = joined(instances, contribution.loops);
+    contribution.indices = joined(instances, contribution.indices);
+  }
+  const BufferRef buffer = program.scratch.allocate(
+      {.name = accumulator.name, .purpose = std::move(purpose)}, accumulator.type, shape);
+  write_out(program, buffer, define(accumulator.type, shape, contributions, gathering));
+  return Formula{at, element(buffer, joined(instances, at)), {}};
+}
+
+Formula define_accumulator(const Accumulator& accumulator, Program& program) {
+  const auto in_place = [&](Gathering gathering) {
+    return define(accumulator.type, accumulator.shape, accumulator.contributions, gathering);
+  };
+  const Value size = product_of(accumulator.shape);
+  if (!size.is_static() || size->bounds.low < 1 || typical(size) <= kRegisterArray) {
+    return in_place(Gathering::kEverything);
+  }
+  Formula formula = in_place(Gathering::kWhereCheap);
+  const bool costly = typical(size) > kUnrolledArray && operations_in(formula) > kCostlyElement;
+  if (formula.scattered.empty() && !costly) return formula;
+
+  const char* purpose = formula.scattered.empty()
+                            ? kCostlyArray
+                            : "an accumulator that is added to at computed indices";
+  auto kept = stored(accumulator, formula.at, Gathering::kWhereCheap, purpose, program);
+  return kept ? *std::move(kept) : in_place(Gathering::kEverything);
+}
+
+/// Whether a read would compute costly elements many times each. At an index such as `label[i]` the
+/// formula is another value for each `i`, so no later pass can share it.
+bool is_costly_lookup(const Accumulator& accumulator, const Values& indices) {
+  Values readers;
+  for (const Value& index : indices) {
+    for (const Value& loop : index.variables()) {
+      if (!contains(readers, loop) && !contains(accumulator.loops_outside, loop))
+        readers.push_back(loop);
+    }
+  }
+  return typical_count(readers) > kManyReads * typical(product_of(accumulator.shape)) &&
+         operations_in(*accumulator.formula) > kCostlyElement;
+}
+
+}  // namespace
+
+Value read_accumulator(Accumulator& accumulator, const Values& indices, Program& program) {
+  if (!accumulator.formula) accumulator.formula = define_accumulator(accumulator, program);
+  if (is_costly_lookup(accumulator, indices)) {
+    const Values& at = accumulator.formula->at;
+    if (auto kept = stored(accumulator, at, Gathering::kEverything, kCostlyArray, program)) {
+      accumulator.formula = std::move(kept);
+    }
+  }
+  const Formula& formula = *accumulator.formula;
+  Substitution::Bindings at;
+  Value inside = constant(true);
+  for (std::size_t axis = 0; axis < indices.size(); ++axis) {
+    if (formula.at[axis].is(Kind::kIndex)) at.emplace_back(formula.at[axis], indices[axis]);
+    inside = inside & within(indices[axis], accumulator.shape[axis]);
+  }
+  return only_if(inside, Substitution(at, inside)(formula.gathered)).labelled(accumulator.name);
+}
+
+}  // namespace og

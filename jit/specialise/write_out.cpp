@@ -1,0 +1,122 @@
+#include "jit/specialise/write_out.h"
+
+#include <algorithm>
+
+#include "jit/specialise/fixed_point.h"
+#include "jit/specialise/scatter.h"
+#include "jit/support/text.h"
+#include "jit/value/estimate.h"
+#include "jit/value/simplify.h"
+
+namespace og {
+namespace {
+
+/// Whether the elements fill one range of addresses, which a clear can then zero.
+bool is_dense(const Buffer& buffer) {
+  Value filled = int_value(1);
+  std::vector<bool> placed(buffer.shape.size());
+  for (std::size_t round = 0; round < placed.size(); ++round) {
+    for (std::size_t axis = 0; axis < placed.size(); ++axis) {
+      if (placed[axis]) continue;
+      placed[axis] = buffer.strides[axis] == filled || int_constant(buffer.shape[axis]) == 1;
+      if (placed[axis]) filled = filled * buffer.shape[axis];
+    }
+  }
+  return std::count(placed.begin(), placed.end(), false) == 0;
+}
+
+/// A scatter adds its terms one by one, so the error of an f32 sum grows with their number.
+constexpr double kLongScatteredSum = 4096;
+/// The data may send most terms to one bin. Up to this many bins stay in a cache, where f64 is
+/// cheap.
+constexpr double kFewBins = 1 << 16;
+/// With fewer terms for each bin, converting the sums would take a good part of the time.
+constexpr double kTermsPerBin = 8;
+
+/// With channels, neighbouring points add to neighbouring elements, and f64 would halve the
+/// vectors.
+bool is_histogram(const Contribution& contribution) {
+  return std::ranges::any_of(contribution.indices, &Value::depends_on_data) &&
+         std::ranges::none_of(contribution.indices, [](const Value& index) {
+           return index.is(Kind::kIndex) && typical(extent_of(index)) >= kManyChannels;
+         });
+}
+
+DType format_of_sums(const Program& program, const Buffer& buffer, const Formula& formula) {
+  double additions = 0;
+  for (const Contribution& contribution : formula.scattered) {
+    additions += typical_count(placing_loops({contribution}));
+  }
+  const Type type = type_of(buffer.dtype);
+  const double elements = typical(product_of(buffer.shape));
+  const bool are_long = additions >= kLongScatteredSum * elements;
+  const bool may_be_long = elements <= kFewBins &&
+                           additions >= std::max(kLongScatteredSum, kTermsPerBin * elements) &&
+                           std::ranges::all_of(formula.scattered, is_histogram);
+  return type == Type::kReal && (are_long || may_be_long) &&
+                 program.scratch.has_room(type, 2 * elements)
+             ? DType::kF64
+             : program.scratch.format_of(type);
+}
+
+/// What an i32 output is given for `value`, which the store then wraps.
+Value keeping_infinities(const Value& value) {
+  Value kept = value;
+  for (const std::int64_t infinite : kInfiniteInts) {
+    if (infinite < value->bounds.low || infinite > value->bounds.high) continue;
+    kept = select(equal(value, int_value(infinite)), int_value(clamped_to_i32(infinite)), kept);
+  }
+  return kept;
+}
+
+/// Why the scattered sums cannot be made in `buffer` itself, if they cannot.
+std::optional<std::string> why_apart(const Buffer& buffer, DType format, bool widens) {
+  if (buffer.dtype != format) {
+    return concat("sums in ", name_of(format), ", since ", buffer.name, " holds ",
+                  name_of(buffer.dtype));
+  }
+  if (widens) return "sums in a layout where neighbouring threads add to neighbouring elements";
+  if (!is_dense(buffer))
+    return concat("sums without the gaps that keep ", buffer.name, " from being cleared");
+  return std::nullopt;
+}
+
+}  // namespace
+
+void write_out(Program& program, const BufferRef& buffer, const Formula& formula) {
+  if (int_constant(product_of(buffer->shape)) == 0) return;
+  const auto cover = [&](const BufferRef& covered, const Value& value) {
+    program.nests.push_back({{covering_store(
+        covered, formula.at, covered->dtype == DType::kI32 ? keeping_infinities(value) : value)}});
+  };
+  if (formula.scattered.empty() && is_zero(formula.gathered) && is_dense(*buffer)) {
+    return program.cleared.push_back(buffer);
+  }
+  if (formula.scattered.empty()) return cover(buffer, formula.gathered);
+
+  const Type type = type_of(buffer->dtype);
+  const std::vector<Group> groups = group_by_loops(formula.scattered);
+  const bool may_widen = program.atomics != Atomics::kNone &&
+                         program.scratch.has_room(type, typical(product_of(buffer->shape)));
+  const auto innermost = may_widen ? axis_that_widens(*buffer, groups[0]) : std::nullopt;
+  if (program.atomics == Atomics::kFixedPoint && type == Type::kReal) {
+    return cover(buffer, formula.gathered + scatter_in_fixed_point(program, *buffer, groups,
+                                                                   innermost, formula.at));
+  }
+
+  const DType format = format_of_sums(program, *buffer, formula);
+  const auto apart = why_apart(*buffer, format, innermost.has_value());
+  const BufferRef sums = apart
+                             ? program.scratch.allocate(Scratch::use_for(*buffer, "_sums", *apart),
+                                                        format, buffer->shape, innermost)
+                             : buffer;
+  if (is_zero(formula.gathered)) {
+    program.cleared.push_back(sums);
+  } else {
+    cover(sums, formula.gathered);
+  }
+  for (const Group& group : groups) program.nests.push_back(scatter(sums, group));
+  if (apart) cover(buffer, element(sums, formula.at));
+}
+
+}  // namespace og

@@ -1,0 +1,108 @@
+#include "jit/value/estimate.h"
+
+#include <algorithm>
+#include <array>
+#include <unordered_map>
+#include <utility>
+
+#include "jit/ir/primitives.h"
+#include "jit/support/error.h"
+
+namespace og {
+namespace {
+
+using Int = std::int64_t;
+
+/// Every plan evaluates some sizes, so this builds no Value.
+template <class Lookup>
+class SizeEvaluator {
+ public:
+  explicit SizeEvaluator(const Lookup& of_parameter) : of_parameter_(of_parameter) {}
+
+  std::optional<Scalar> operator()(const Value& value) {
+    if (value.is(Kind::kConstant)) return value->constant;
+    if (!value.is_static() && !arithmetic_) return std::nullopt;
+    if (value.is(Kind::kParameter)) return of_parameter_(value);
+    if (value.is(Kind::kArgument)) return (*this)(value[0]);
+    if (++steps_ <= kStepsWithoutMemory) return compute(value);
+    if (const auto found = known_.find(value); found != known_.end()) return found->second;
+    const std::optional<Scalar> result = compute(value);
+    return known_.emplace(value, result).first->second;
+  }
+
+ private:
+  /// A usual size is done sooner than a table is made. A long one shares its parts.
+  static constexpr int kStepsWithoutMemory = 32;
+
+  std::optional<Scalar> compute(const Value& value) {
+    if (value.is(Kind::kLinear)) return sum(value);
+    if (value.is(Kind::kRoundedSize)) return rounded(value);
+    if (!value.is(Kind::kApply)) return std::nullopt;
+    const DType arithmetic = arithmetic_.value_or(DType::kF64);
+    std::optional<Scalar> result = (*this)(value[0]);
+    if (!result) return result;
+    if (value.is(Prim::kSelect)) return (*this)(value[std::get<bool>(*result) ? 1 : 2]);
+    if (value->operands.size() == 1) return evaluate(value->prim, {&*result, 1}, arithmetic);
+    for (std::size_t i = 1; i < value->operands.size(); ++i) {
+      const std::optional<Scalar> next = (*this)(value[i]);
+      if (!next) return next;
+      result = evaluate(value->prim, std::array{*result, *next}, arithmetic);
+    }
+    return result;
+  }
+
+  std::optional<Scalar> rounded(const Value& size) {
+    const auto outside = std::exchange(arithmetic_, static_cast<DType>(size->number));
+    const std::optional<Scalar> real = (*this)(size[0]);
+    arithmetic_ = outside;
+    return real ? std::optional(evaluate(Prim::kToInt, {&*real, 1}, DType::kF64)) : real;
+  }
+
+  std::optional<Scalar> sum(const Value& linear) {
+    auto total = static_cast<std::uint64_t>(linear->number);
+    for (std::size_t i = 0; i < linear->operands.size(); ++i) {
+      const std::optional<Scalar> term = (*this)(linear[i]);
+      if (!term) return term;
+      total += static_cast<std::uint64_t>(std::get<Int>(*term)) *
+               static_cast<std::uint64_t>(linear->coefficients[i]);
+    }
+    return static_cast<Int>(total);
+  }
+
+  const Lookup& of_parameter_;
+  std::optional<DType> arithmetic_;  // Inside a kRoundedSize.
+  int steps_ = 0;
+  std::unordered_map<Value, std::optional<Scalar>> known_;
+};
+
+template <class Lookup>
+std::optional<Scalar> scalar_for(const Value& value, const Lookup& of_parameter) {
+  return SizeEvaluator(of_parameter)(value);
+}
+
+}  // namespace
+
+std::int64_t evaluate_size(const Value& size, std::span<const std::int64_t> open_sizes) {
+  const std::optional<Scalar> number =
+      scalar_for(size, [&](const Value& parameter) { return open_sizes[parameter->number]; });
+  if (!number) throw InternalError("a size depends on more than the sizes");
+  return std::get<Int>(*number);
+}
+
+double typical(const Value& value) {
+  const std::optional<Scalar> number =
+      scalar_for(value, [](const Value& parameter) { return parameter->constant; });
+  if (number && value->type == Type::kInt) return static_cast<double>(std::get<Int>(*number));
+  const auto high = static_cast<double>(value->bounds.high);
+  // A loop that data bounds is usually far shorter than it could be. A triangle is half a square.
+  constexpr double kDataBounded = 3;
+  return std::max(1.0, value.depends_on_data() ? std::min(high, kDataBounded) : high / 2);
+}
+
+double typical_count(const Values& variables) {
+  double count = 1;
+  for (const Value& variable : variables) count *= typical(extent_of(variable));
+  return count;
+}
+
+}  // namespace og
