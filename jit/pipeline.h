@@ -1,6 +1,7 @@
 // The compiler from end to end: an op and a call in, source code and steps out.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -8,19 +9,20 @@
 #include "jit/call/call.h"
 #include "jit/derive/recipe.h"
 #include "jit/emit/variant.h"
+#include "jit/inspect/stage.h"
 #include "jit/ir/op.h"
 #include "jit/kernel/target.h"
-#include "jit/program/program.h"
 
 namespace og {
 
 struct CompileOptions {
   /// Every input and output starts at a multiple of kBufferAlignment.
   bool aligned = true;
+  /// Even if they do not, the kernels are fused and placed as if they did.
+  bool keeps_aligned_placements = false;
   /// Every run gives the same bits. Only a GPU's atomics need to change for that.
   bool deterministic = false;
-  /// Take no partial results past this much workspace, at the typical sizes. It lets a plan compile
-  /// for misaligned buffers after it has told its caller what to reserve.
+  /// Take no partial results past this much scratch, at the typical sizes.
   std::optional<std::int64_t> workspace_limit;
   /// Sizes that become arguments of the kernels. The others are compiled in.
   std::vector<OpenSize> open_sizes;
@@ -30,15 +32,17 @@ struct CompileOptions {
   friend bool operator==(const CompileOptions&, const CompileOptions&) = default;
 };
 
-/// Is shown the program after each pass of the optimiser, which jit/program/print.h can print.
-using PassObserver = std::function<void(std::string_view pass, const Program& program)>;
-
 /// Runs no external compiler. Throws RangeError where the sizes show an access out of range.
 Variant compile(const Op& op, const Call& call, const Target& target, const CompileOptions& options,
                 const PassObserver& observe = {});
 
 /// The same, unless there are hand-tuned kernels for this call of the recipe, which builds `op`.
 Variant compile(const Recipe& recipe, const Op& op, const Call& call, const Target& target,
-                const CompileOptions& options);
+                const CompileOptions& options, const PassObserver& observe = {});
+
+/// Two ways to compile `model`, which was made with `options`, for misaligned buffers. A plan has
+/// told its caller the workspace before it sees an address. The first way is scheduled anew, and
+/// usually takes no more workspace; the second is slower, but never does.
+std::array<CompileOptions, 2> options_for_misaligned(const Variant& model, CompileOptions options);
 
 }  // namespace og

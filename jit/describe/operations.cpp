@@ -25,7 +25,7 @@ Trips inside(const Value& loop, Trips outside) {
   const Values variables = extent.variables();
   const bool is_one_run =
       !extent.is_static() && std::ranges::any_of(variables, [&](const Value& outer) {
-        return counts_runs(outer) && outer->number == loop->number - 1;
+        return counts_runs(outer) && outer->loop == loop->loop - 1;
       });
   if (is_one_run) return {outside.factor * kDynamicRun, outside.power};
   if (!extent.depends_on_data() || extent->bounds.high <= (counts_runs(loop) ? 0 : kFewTrips)) {
@@ -61,7 +61,7 @@ class Counter {
 
   /// A kernel's values are trees.
   [[nodiscard]] double operations_in(const Value& value) const {
-    if (value->operands.empty() || value.is_static() || value.is(Kind::kVariable) ||
+    if (value->operands.empty() || value.is_static() || is<Intrinsic::Variable>(value) ||
         value.is(Kind::kIndex)) {
       return 0;
     }

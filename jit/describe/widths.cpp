@@ -31,8 +31,7 @@ std::map<BufferRef, std::set<std::int64_t>> widths_of(const KernelCode& code,
   std::map<BufferRef, std::set<std::int64_t>> widths;
   visit(contents.values, [&](const Value& node) {
     if (!node->buffer) return;
-    const bool wide =
-        node.is(Kind::kWideLoad) && static_cast<Lanes>(node->number) == Lanes::kAligned;
+    const bool wide = lanes_loaded(node) == Lanes::kAligned;
     widths[node->buffer].insert(bytes_of(*node->buffer, wide));
   });
   for (const ThreadStore& store : contents.stores) {

@@ -49,20 +49,20 @@ class BodyPrinter {
 
   void print(const Declare& declare) {
     const auto& [variable, value, changes] = declare;
-    if (value.is(Kind::kShared)) {
+    if (is<Intrinsic::Shared>(value)) {
       line("__shared__ ", declarator(variable), '[', ids_.thread->bounds.high + 1, "];");
       if (changes) line("__syncthreads();");
       line(each_lane(is_vector(variable)), print_(variable), "[thread] = ", print_(value[0]), ';');
       line("__syncthreads();");
     } else if (!is_vector(variable)) {
       line(changes ? "" : "const ", declarator(variable), " = ", print_(value), ';');
-    } else if (value.is(Kind::kWideLoad) && static_cast<Lanes>(value->number) == Lanes::kAligned) {
+    } else if (lanes_loaded(value) == Lanes::kAligned) {
       const std::string raw = name_of_variable(variable) + "_raw";
       line("const auto ", raw, " = ", pack(*value->buffer), "::load(",
            print_.pointer(*value->buffer, value[1]), ", ", print_(value[0]), ");");
       line(declarator(variable), "; ", each_lane(true), print_(variable), " = ",
            from_storage(value->buffer->dtype, raw + ".get(lane)"), ';');
-    } else if (value.is(Kind::kWideLoad) && static_cast<Lanes>(value->number) == Lanes::kHalves) {
+    } else if (lanes_loaded(value) == Lanes::kHalves) {
       load_halves(variable, value);
     } else if (value->buffer && !is_true(value[0]) && !is_vector(value[0])) {
       // A host compiler does not vectorise a loop that holds the test.

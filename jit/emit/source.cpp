@@ -68,7 +68,8 @@ KernelParameters parameters_of(const KernelCode& code) {
       parameters.written.push_back(store.buffer);
   }
   visit(contents.values, [&](const Value& node) {
-    if (node.is(Kind::kParameter) || node.is(Kind::kArgument)) parameters.scalars.push_back(node);
+    if (node.is(Kind::kParameter) || is<Intrinsic::HostProduct>(node))
+      parameters.scalars.push_back(node);
     if (node->buffer &&
         std::count(parameters.read.begin(), parameters.read.end(), node->buffer) == 0) {
       parameters.read.push_back(node->buffer);

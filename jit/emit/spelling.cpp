@@ -7,6 +7,7 @@
 
 #include "jit/ir/primitives.h"
 #include "jit/support/error.h"
+#include "jit/support/overloaded.h"
 #include "jit/support/text.h"
 #include "jit/value/interval.h"
 #include "jit/value/simplify.h"
@@ -39,7 +40,7 @@ bool is_function(std::string_view spelling) { return spelling.starts_with("og_")
 std::string_view working_type(const Value& value) {
   Interval reach{0, 0};
   if (value.is(Kind::kLinear)) {
-    reach = hull(reach, {value->number, value->number});
+    reach = hull(reach, {value->offset, value->offset});
     for (std::size_t i = 0; i < value->operands.size(); ++i) {
       const std::int64_t coefficient = value->coefficients[i];
       const Interval term = hull(value[i]->bounds, {0, 1}) * Interval{coefficient, coefficient};
@@ -55,6 +56,10 @@ std::string_view working_type(const Value& value) {
 
 std::string converted(std::string text, std::string_view from, std::string_view to) {
   return from == to ? std::move(text) : concat('(', to, ")(", text, ')');
+}
+
+std::string argument(const Value& parameter) {
+  return concat('(', type_name(parameter), ')', name_of_parameter(parameter));
 }
 
 /// Whether the text is a name, a number, a call, an element or a cast of one of those.
@@ -92,13 +97,14 @@ std::string name_of(const Buffer& buffer) {
 }
 
 std::string name_of_parameter(const Value& parameter) {
-  if (parameter.is(Kind::kArgument)) return concat("product", parameter->number);
+  if (const auto* product = as<Intrinsic::HostProduct>(parameter))
+    return concat("product", product->number);
   return identifier(parameter->label,
-                    concat(parameter->type == Type::kReal ? "attr" : "size", parameter->number));
+                    concat(parameter->type == Type::kReal ? "attr" : "size", parameter->parameter));
 }
 
 std::string name_of_variable(const Value& variable) {
-  return identifier(variable->label, std::to_string(variable->number));
+  return identifier(variable->label, std::to_string(as<Intrinsic::Variable>(variable)->number));
 }
 
 std::string_view stored_type(DType dtype) {
@@ -110,7 +116,8 @@ std::string_view stored_type(DType dtype) {
 
 std::string_view type_name(const Value& value) {
   if (value->type == Type::kInt) return is_wide(value) ? kWide : kNarrow;
-  if (value.is(Kind::kVariable) && value->combine == Combine::kAddInF64) return "double";
+  const auto* variable = as<Intrinsic::Variable>(value);
+  if (variable != nullptr && variable->is_f64) return "double";
   return value->type == Type::kReal ? "og_real" : "og_bool";
 }
 
@@ -130,11 +137,8 @@ std::string ExpressionPrinter::operator()(const Value& value) const {
   const ExpressionPrinter& print = *this;
   switch (value->kind) {
     case Kind::kConstant: return literal(value);
-    case Kind::kParameter:
-    case Kind::kArgument: return concat('(', type_name(value), ')', name_of_parameter(value));
+    case Kind::kParameter: return argument(value);
     case Kind::kIndex: return value->label;
-    case Kind::kVariable:
-      return concat(name_of_variable(value), value.depends_on(ids_.lane) ? "[lane]" : "");
     case Kind::kLinear: return sum(value);
     case Kind::kApply: return value->type == Type::kInt ? int_operation(value) : operation(value);
     case Kind::kFma: return concat("og_fma(", join(value->operands, ", ", print), ')');
@@ -142,22 +146,43 @@ std::string ExpressionPrinter::operator()(const Value& value) const {
     case Kind::kWhole:
     case Kind::kRoundedSize: return widened(value[0], type_name(value));
     case Kind::kNarrowInt: return concat("og_to_narrow_int(", print(value[0]), ')');
-    case Kind::kLoad:
-    case Kind::kWideLoad:
-      return is_true(value[0]) ? unmasked(value)
-                               : concat(operand(value[0]), " ? ", unmasked(value), " : 0");
+    case Kind::kLoad: return masked(value);
     case Kind::kCheck:
-      return concat("og_check(&noted, ", value->number, ", ", join(value->operands, ", ", print),
+      return concat("og_check(&noted, ", value->site, ", ", join(value->operands, ", ", print),
                     ')');
-    case Kind::kLane:
-      if (!value[0].depends_on(ids_.lane)) return print(value[0]);
-      return value[0] == ids_.lane ? std::to_string(value->number)
-                                   : concat(name_of_variable(value[0]), '[', value->number, ']');
-    case Kind::kShuffle:
-      return concat("og_shuffle(", widened(value[0], type_name(value)), ", ", value->number, ')');
-    case Kind::kPeer: return concat(print(value[0]), '[', print(value[1]), ']');
+    case Kind::kIntrinsic: return intrinsic(value);
     default: throw InternalError("a value that has no spelling reached the emitter");
   }
+}
+
+std::string ExpressionPrinter::intrinsic(const Value& value) const {
+  const ExpressionPrinter& print = *this;
+  return match(
+      value->lowered.value().intrinsic->operation,
+      [&](const Intrinsic::WideLoad& /*load*/) { return masked(value); },
+      [&](const Intrinsic::Extract& extract) {
+        if (!value[0].depends_on(ids_.lane)) return print(value[0]);
+        return value[0] == ids_.lane ? std::to_string(extract.lane)
+                                     : concat(name_of_variable(value[0]), '[', extract.lane, ']');
+      },
+      [&](const Intrinsic::Shuffle& shuffle) {
+        return concat("og_shuffle(", widened(value[0], type_name(value)), ", ", shuffle.bits, ')');
+      },
+      [&](const Intrinsic::Shared& /*array*/) -> std::string {
+        throw InternalError("shared memory is spelt only where it is declared");
+      },
+      [&](const Intrinsic::Peer& /*peer*/) {
+        return concat(print(value[0]), '[', print(value[1]), ']');
+      },
+      [&](const Intrinsic::HostProduct& /*product*/) { return argument(value); },
+      [&](const Intrinsic::Variable& /*variable*/) {
+        return concat(name_of_variable(value), value.depends_on(ids_.lane) ? "[lane]" : "");
+      });
+}
+
+std::string ExpressionPrinter::masked(const Value& load) const {
+  return is_true(load[0]) ? unmasked(load)
+                          : concat(operand(load[0]), " ? ", unmasked(load), " : 0");
 }
 
 std::string ExpressionPrinter::operand(const Value& value) const {
@@ -169,7 +194,7 @@ ExpressionPrinter::Address ExpressionPrinter::split(const Buffer& buffer,
                                                     const Value& address) const {
   // Neighbours share one pointer if their offsets stand apart. From a sum of ints, NVRTC may keep
   // one for each.
-  const std::int64_t offset = address.is(Kind::kLinear) ? address->number : 0;
+  const std::int64_t offset = address.is(Kind::kLinear) ? address->offset : 0;
   const Value rest = address - int_value(offset);
   // An address is used only where it is in range. There its low half says all, so the arithmetic
   // of the high half is dead code.
@@ -196,8 +221,7 @@ std::string ExpressionPrinter::element(const Buffer& buffer, const Value& addres
 }
 
 std::string ExpressionPrinter::unmasked(const Value& load) const {
-  return from_storage(load->buffer->dtype,
-                      element(*load->buffer, load[1], static_cast<Lanes>(load->number)));
+  return from_storage(load->buffer->dtype, element(*load->buffer, load[1], lanes_loaded(load)));
 }
 
 std::string ExpressionPrinter::literal(const Value& value) const {
@@ -234,7 +258,7 @@ std::string ExpressionPrinter::sum(const Value& linear) const {
   };
   for (std::size_t i = 0; i < linear->operands.size(); ++i)
     add(linear->coefficients[i], widened(linear[i], type));
-  if (linear->number != 0) add(linear->number, "");
+  if (linear->offset != 0) add(linear->offset, "");
   return converted(std::move(text), type, type_name(linear));
 }
 

@@ -46,6 +46,8 @@ class ExpressionPrinter {
   };
 
   [[nodiscard]] Address split(const Buffer& buffer, const Value& address) const;
+  [[nodiscard]] std::string intrinsic(const Value& value) const;
+  [[nodiscard]] std::string masked(const Value& load) const;
   [[nodiscard]] std::string literal(const Value& value) const;
   [[nodiscard]] std::string widened(const Value& value, std::string_view type) const;
   [[nodiscard]] std::string sum(const Value& linear) const;

@@ -12,6 +12,17 @@
 namespace og {
 namespace {
 
+std::int64_t length_of(const Buffer& buffer, const Parameters& parameters) {
+  std::int64_t bytes = size_in_bytes(buffer.dtype);
+  for (const Value& size : buffer.shape) bytes *= evaluate_size(size, parameters);
+  return bytes;
+}
+
+std::int64_t padded(std::int64_t bytes) {
+  constexpr std::int64_t kUnit = Scratch::kAlignment;
+  return (bytes + kUnit - 1) / kUnit * kUnit;
+}
+
 bool grids_fit(const Variant& variant, const Parameters& parameters) {
   return std::ranges::all_of(variant.launches, [&](const Variant::Launch& launch) {
     return evaluate_size(launch.blocks, parameters) <= INT_MAX;
@@ -21,20 +32,14 @@ bool grids_fit(const Variant& variant, const Parameters& parameters) {
 /// The sums of an output that is scattered are no choice of the schedule's. If they alone pass the
 /// budget, another variant would do no better.
 bool scratch_fits(const Variant& variant, const Parameters& parameters) {
-  std::map<int, const Buffer*> scratch;
-  for (const Variant::Launch& launch : variant.launches) {
-    for (const BufferRef& buffer : launch.buffers) {
-      if (buffer->role == Buffer::Role::kScratch) scratch.emplace(buffer->number, buffer.get());
-    }
-  }
   double sums = 0;
   double rest = 0;
-  for (const auto& [number, buffer] : scratch) {
-    const auto mirrors = [&own = *buffer](const BufferRef& output) {
-      return output->shape == own.shape;
-    };
-    (std::ranges::any_of(variant.guards.outputs, mirrors) ? sums : rest) +=
-        bytes_of(*buffer, parameters) + Scratch::kAlignment;
+  for (const std::vector<BufferRef>& slot : variant.slots) {
+    for (const BufferRef& buffer : slot) {
+      const auto mirrors = [&](const BufferRef& output) { return output->shape == buffer->shape; };
+      (std::ranges::any_of(variant.guards.outputs, mirrors) ? sums : rest) +=
+          bytes_of(*buffer, parameters) + Scratch::kAlignment;
+    }
   }
   const double budget = scratch_budget(variant.guards, parameters);
   return (sums > budget ? rest : sums + rest) <= budget;
@@ -66,6 +71,15 @@ bool serves(const Variant& variant, const Call& call) {
   return parameters && (parameters->empty() || is_within_limits(variant, *parameters));
 }
 
+std::int64_t unshared_scratch_bytes(const Variant& variant) {
+  std::int64_t bytes = 0;
+  for (const std::vector<BufferRef>& slot : variant.slots) {
+    for (const BufferRef& buffer : slot)
+      bytes += padded(length_of(*buffer, variant.guards.typical));
+  }
+  return bytes;
+}
+
 Steps steps_for(const Variant& variant, const Call& call) {
   const std::optional<Parameters> parameters = admit(variant.guards, call);
   if (!parameters)
@@ -74,27 +88,30 @@ Steps steps_for(const Variant& variant, const Call& call) {
 }
 
 Steps steps_for(const Variant& variant, const Parameters& parameters) {
-  const auto length_of = [&](const Buffer& buffer) {
-    std::int64_t bytes = size_in_bytes(buffer.dtype);
-    for (const Value& size : buffer.shape) bytes *= evaluate_size(size, parameters);
-    return bytes;
-  };
-
   Steps steps;
   std::map<int, std::int64_t> offsets;
+  for (const std::vector<BufferRef>& slot : variant.slots) {
+    std::int64_t longest = 0;
+    for (const BufferRef& buffer : slot) {
+      offsets.emplace(buffer->number, steps.workspace_bytes);
+      longest = std::max(longest, length_of(*buffer, parameters));
+    }
+    steps.workspace_bytes += padded(longest);
+  }
   const auto address_of = [&](const Buffer& buffer) -> Argument {
     if (buffer.role == Buffer::Role::kInput) return {Argument::Kind::kInput, buffer.number};
     if (buffer.role == Buffer::Role::kOutput) return {Argument::Kind::kOutput, buffer.number};
-    const auto [offset, is_new] = offsets.try_emplace(buffer.number, steps.workspace_bytes);
-    constexpr std::int64_t kUnit = Scratch::kAlignment;
-    if (is_new) steps.workspace_bytes += (length_of(buffer) + kUnit - 1) / kUnit * kUnit;
-    return {Argument::Kind::kWorkspace, offset->second};
+    return {Argument::Kind::kWorkspace, offsets.at(buffer.number)};
   };
 
-  for (const BufferRef& buffer : variant.cleared) {
-    steps.list.emplace_back(ClearStep{address_of(*buffer), length_of(*buffer)});
-  }
+  std::vector<BufferRef> to_clear = variant.cleared;
+  const auto clear_if_due = [&](const BufferRef& buffer) {
+    if (std::erase(to_clear, buffer) == 0) return;
+    steps.list.emplace_back(ClearStep{address_of(*buffer), length_of(*buffer, parameters)});
+  };
+  std::ranges::for_each(variant.guards.outputs, clear_if_due);
   for (const Variant::Launch& launch : variant.launches) {
+    std::ranges::for_each(launch.buffers, clear_if_due);
     LaunchStep step{launch.kernel,
                     evaluate_size(launch.blocks, parameters),
                     launch.threads,
@@ -104,7 +121,7 @@ Steps steps_for(const Variant& variant, const Parameters& parameters) {
     for (const Value& scalar : launch.scalars) {
       step.arguments.push_back(
           scalar->type == Type::kReal
-              ? Argument{Argument::Kind::kRealAttribute, scalar->number}
+              ? Argument{Argument::Kind::kRealAttribute, scalar->parameter}
               : Argument{Argument::Kind::kInteger, evaluate_size(scalar, parameters)});
     }
     if (launch.reports)

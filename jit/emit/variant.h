@@ -35,8 +35,10 @@ struct Variant {
   std::vector<double> operations;
 
   Sizes guards;
-  std::vector<BufferRef> cleared;
+  std::vector<BufferRef> cleared;  // Outputs at the start, and scratch just before its first use.
   std::vector<Launch> launches;
+  /// The parts of the workspace, each with the scratch tensors that take turns in it.
+  std::vector<std::vector<BufferRef>> slots;
 };
 
 /// Whether its grids and its workspace are small enough at these sizes.
@@ -44,6 +46,10 @@ bool is_within_limits(const Variant& variant, const Parameters& parameters);
 
 /// Whether the variant's guards hold for another call of the same op, within those limits.
 bool serves(const Variant& variant, const Call& call);
+
+/// The workspace that it would take at its typical sizes if no two tensors shared a slot. That is
+/// how the compiler counts against a limit.
+std::int64_t unshared_scratch_bytes(const Variant& variant);
 
 /// The steps for a call that the variant's guards admit.
 Steps steps_for(const Variant& variant, const Call& call);

@@ -1,5 +1,5 @@
 // A kernel as statements: the last form, in which every decision has been made. Its Values are
-// trees over kVariable, kParameter, kArgument and the thread's numbers, with no folds.
+// trees over variables, the kernel's arguments and the thread's numbers, with no folds.
 #pragma once
 
 #include <variant>
@@ -12,7 +12,7 @@ namespace og {
 struct Instruction;
 using Code = std::vector<Instruction>;
 
-/// Declares a variable. A value of the kind kShared is an array that the block fills together.
+/// Declares a variable. An Intrinsic::Shared is an array that the block fills together.
 struct Declare {
   Value variable;
   Value value;

@@ -46,7 +46,7 @@ inline std::int64_t serial_number(std::size_t axis, bool outer = false) {
 }
 /// Whether a thread's loop is such an outer half.
 inline bool counts_runs(const Value& loop) {
-  return loop->number <= serial_number(0) && loop->number % 2 != 0;
+  return loop->loop <= serial_number(0) && loop->loop % 2 != 0;
 }
 
 }  // namespace og

@@ -3,6 +3,10 @@
 // Each variable becomes its digits. A fold is done digit by digit, each at its own level: copies in
 // registers, a loop in the thread, then lanes, shuffles and shared memory. What is left over the
 // spread digits goes to scratch as partial results, which a later nest adds up in a fixed order.
+//
+//   y[r] = sum(x[2 * r + k] for k < 2)         t = x[2 * (thread // 2) + thread % 2]
+//   place r: spread, k: 2 threads        =>    y[thread // 2] = t + shuffle(t, 1) if thread % 2 ==
+//   0
 #pragma once
 
 #include "jit/kernel/placement.h"

@@ -6,15 +6,9 @@
 namespace og {
 namespace {
 
-Value moved(Kind kind, Values operands, std::int64_t number = 0) {
-  Value value = operands[0];
-  if (value.is(Kind::kConstant)) return value;
-  return Value({.kind = kind,
-                .type = value->type,
-                .operands = std::move(operands),
-                .number = number,
-                .bounds = value->bounds,
-                .label = value->label});
+Value moved(const Intrinsic::Operation& how, const Values& operands) {
+  const Value& value = operands[0];
+  return value.is(Kind::kConstant) ? value : intrinsic(how, operands, value);
 }
 
 /// `parts` holds a power of two.
@@ -28,7 +22,7 @@ Partial fold_tree(Combine how, std::vector<Partial> parts) {
 }  // namespace
 
 Value lane_of(const Value& value, const Value& lane, std::int64_t number) {
-  return value.depends_on(lane) ? moved(Kind::kLane, {value, lane}, number) : value;
+  return value.depends_on(lane) ? moved(Intrinsic::Extract{number}, {value, lane}) : value;
 }
 
 Partial fold_lanes(Combine how, const Partial& own, const ThreadIds& ids) {
@@ -42,20 +36,22 @@ Partial fold_lanes(Combine how, const Partial& own, const ThreadIds& ids) {
 Partial fold_threads(Combine how, Partial own, unsigned bits, const ThreadIds& ids) {
   for (unsigned bit = kWarp / 2; bit > 0; bit /= 2) {
     if ((bits & bit) == 0) continue;
-    own = combine(how, own,
-                  own.map([&](const Value& value) { return moved(Kind::kShuffle, {value}, bit); }));
+    own = combine(how, own, own.map([&](const Value& value) {
+      return moved(Intrinsic::Shuffle{bit}, {value});
+    }));
   }
   const unsigned warp_bits = bits & ~(kWarp - 1U);
   if (warp_bits == 0) return own;
 
   const Value first =
       simplified(Prim::kBitAnd, {ids.thread, int_value(~warp_bits & (kLargestBlock - 1U))});
-  const Partial shared = own.map([](const Value& value) { return moved(Kind::kShared, {value}); });
+  const Partial shared =
+      own.map([](const Value& value) { return moved(Intrinsic::Shared{}, {value}); });
   std::vector<Partial> parts;
   for (unsigned offset = 0; offset <= warp_bits; offset += kWarp) {
     if ((offset & ~warp_bits) != 0) continue;
     parts.push_back(shared.map([&](const Value& value) {
-      return moved(Kind::kPeer, {value, first + int_value(offset)});
+      return moved(Intrinsic::Peer{}, {value, first + int_value(offset)});
     }));
   }
   return fold_tree(how, std::move(parts));

@@ -53,11 +53,7 @@ bool LaneAccess::may_be_wide(const Buffer& buffer) const {
 
 Value LaneAccess::wide_load(const Value& like, const Value& mask, const Value& start,
                             Lanes lanes) const {
-  Value::Node wide = like.node();
-  wide.kind = Kind::kWideLoad;
-  wide.operands = {mask, start, lane_};
-  wide.number = static_cast<std::int64_t>(lanes);
-  return Value(std::move(wide));
+  return intrinsic(Intrinsic::WideLoad{lanes}, {mask, start, lane_}, like);
 }
 
 /// A vector that is off by a constant, as a stencil's taps are, straddles two aligned ones. Those

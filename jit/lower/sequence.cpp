@@ -149,17 +149,13 @@ class Sequencer {
   }
 
   Value new_variable(const Value& like, bool in_f64 = false) {
-    return Value({.kind = Kind::kVariable,
-                  .type = like->type,
-                  .operands = like.depends_on(ids_.lane) ? Values{ids_.lane} : Values{},
-                  .combine = in_f64 ? Combine::kAddInF64 : Combine::kAdd,
-                  .number = ++variables_,
-                  .bounds = like->bounds,
-                  .label = like->label});
+    return intrinsic(Intrinsic::Variable{++variables_, in_f64},
+                     like.depends_on(ids_.lane) ? Values{ids_.lane} : Values{}, like);
   }
 
   static std::optional<Value> known(const Value& value, const CodeScope& scope) {
-    if (value->operands.empty() || value.is(Kind::kVariable) || value.is(Kind::kArgument)) {
+    if (value->operands.empty() || is<Intrinsic::Variable>(value) ||
+        is<Intrinsic::HostProduct>(value)) {
       return value;
     }
     return scope.find(value);
@@ -169,10 +165,10 @@ class Sequencer {
   Value name(const Value& value, CodeScope& scope, Code& code) {
     if (const auto found = known(value, scope)) return *found;
     Value expression = expand(value, scope, code);
-    if (!expression.is(Kind::kVariable)) {
+    if (!is<Intrinsic::Variable>(expression)) {
       const Value variable = new_variable(value);
       code.push_back(
-          {Declare{variable, expression, value.is(Kind::kShared) && scope.outer != nullptr}});
+          {Declare{variable, expression, is<Intrinsic::Shared>(value) && scope.outer != nullptr}});
       expression = variable;
     }
     return scope.named.emplace(value, expression).first->second;
@@ -181,9 +177,10 @@ class Sequencer {
   /// An expression for the value: a variable, unless it is cheap, pure and used only here.
   Value resolve(const Value& value, CodeScope& scope, Code& code) {
     if (const auto found = known(value, scope)) return *found;
-    const bool cheap = value.is(Kind::kApply) ? primitive(value->prim).cost < kCostlyPrimitive
-                                              : value.is(Kind::kLinear) || value.is(Kind::kFma) ||
-                                                    value.is(Kind::kLane) || value.is(Kind::kPeer);
+    const bool cheap = value.is(Kind::kApply)
+                           ? primitive(value->prim).cost < kCostlyPrimitive
+                           : value.is(Kind::kLinear) || value.is(Kind::kFma) ||
+                                 is<Intrinsic::Extract>(value) || is<Intrinsic::Peer>(value);
     if (!cheap || uses_[value] > 1 || depth_ >= kDeepestExpression) return name(value, scope, code);
     ++depth_;
     Value expression = expand(value, scope, code);
@@ -224,7 +221,7 @@ class Sequencer {
         return Value(std::move(node));
       }
     }
-    const bool needs_names = value.is(Kind::kLane) || value.is(Kind::kCheck);
+    const bool needs_names = is<Intrinsic::Extract>(value) || value.is(Kind::kCheck);
     if (value->buffer) {
       node.operands[0] = resolve(value[0], scope, code);
       node.operands[1] = resolve_address(value[1], scope, code);

@@ -2,6 +2,11 @@
 //
 // Each value is computed once, in the outermost loop that binds its variables. Folds and stores
 // that run over the same loop share it, unless one needs the other's result.
+//
+//                                          s = 0
+//   y[t] = sum(x[k] * exp(a[t])      =>    e = exp(a[t])
+//              for k < 64)                 for k < 64 { s = fma(x[k], e, s) }
+//                                          y[t] = s
 #pragma once
 
 #include "jit/lower/code.h"

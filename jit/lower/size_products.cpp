@@ -33,7 +33,7 @@ class Rewrite {
   }
 
   Value sum(const Value& linear) {
-    Linear changed(int_value(linear->number));
+    Linear changed(int_value(linear->offset));
     for (const auto& [term, coefficient] : Linear(linear).terms) {
       // A term of sizes alone keeps its coefficient, of which each unrolled copy has another.
       if (multiplies_by_sizes(term) && !term.is_static()) {
@@ -67,11 +67,7 @@ class Rewrite {
   Value argument(const Value& size) {
     if (size->operands.empty()) return size;
     const auto number = numbers_.emplace(size, std::ssize(numbers_)).first->second;
-    return Value({.kind = Kind::kArgument,
-                  .type = Type::kInt,
-                  .operands = {size},
-                  .number = number,
-                  .bounds = size->bounds});
+    return intrinsic(Intrinsic::HostProduct{number}, {size}, size);
   }
 
   std::unordered_map<Value, Value> done_;

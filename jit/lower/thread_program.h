@@ -1,17 +1,9 @@
 // What one thread of a kernel does, as Values of its thread and block numbers.
 #pragma once
 
-#include "jit/value/value.h"
+#include "jit/lower/intrinsic.h"
 
 namespace og {
-
-/// How the lanes of a vector lie in memory.
-enum class Lanes : std::uint8_t {
-  kApart,        // Each has an address of its own.
-  kConsecutive,  // The address is that of lane 0.
-  kAligned,      // And they can be moved by one instruction, under one mask.
-  kHalves,       // Or, on the CPU, they are 16-bit reals that are converted at once.
-};
 
 struct ThreadStore {
   enum class Mode : std::uint8_t { kSet, kAdd, kAtomicAdd };

@@ -28,6 +28,7 @@ Program flatten(Program program) {
     nest = map_values(std::move(nest), flatten_elements);
     for (Store& store : nest.stores) store.indices = {address_of(*store.buffer, store.indices)};
   }
+  program.is_flat = true;
   return program;
 }
 

@@ -1,5 +1,7 @@
 // From indices to addresses. Each read gets a mask, made of the bounds that range analysis cannot
 // clear. Variables may not leave their ranges after this.
+//
+//   x[i, j + 1]   =>   x[64 * i + j + 1 if j < 63]        # For x[32, 64].
 #pragma once
 
 #include "jit/program/program.h"

@@ -1,5 +1,8 @@
 // Moving a fold to scratch, and so to an earlier kernel, where leaving it inline would repeat it
 // for many elements, leave a long loop to a few blocks, or read memory in narrow strips.
+//
+//                                                        total[j] = sum(w[j, k] for k < K)
+//   y[i, j] = x[i, j] * sum(w[j, k] for k < K)     =>    y[i, j] = x[i, j] * total[j]
 #pragma once
 
 #include "jit/program/program.h"

@@ -30,10 +30,9 @@ class Supposition {
  public:
   Supposition(const Value& conversion, Interval range)
       : conversion_(conversion),
-        unknown_({.kind = Kind::kWhole,
+        unknown_({.kind = Kind::kUnknown,
                   .type = Type::kInt,
                   .operands = conversion->operands,
-                  .number = range.low,
                   .bounds = range}) {}
 
   /// Whether the int, though no result depends on it, may be in the message of a range error.
@@ -74,14 +73,14 @@ class Supposition {
 
   /// Those that a result may depend on, which the index in a check's message is not. There may be
   /// several, since a fold that is rebuilt renames its variable.
-  [[nodiscard]] Values unknowns_in(Values waiting) const {
+  static Values unknowns_in(Values waiting) {
     Values found;
     std::unordered_set<Value> seen;
     while (!waiting.empty()) {
       const Value node = waiting.back();
       waiting.pop_back();
       if (!seen.insert(node).second) continue;
-      if (node.is(Kind::kWhole) && node->number == unknown_->number) found.push_back(node);
+      if (node.is(Kind::kUnknown)) found.push_back(node);
       if (node.is(Kind::kCheck)) {
         waiting.push_back(node[0]);
       } else {

@@ -3,6 +3,8 @@
 //
 // A user's product stays as written, since its order may be what keeps it from overflowing. But the
 // chain rule multiplies a seed by one slope after another, in an order that nobody chose.
+//
+//   sum(2 * d_y[i] * slope[i, j] for j < N)   =>   2 * d_y[i] * sum(slope[i, j] for j < N)
 #pragma once
 
 #include "jit/program/program.h"

@@ -50,9 +50,10 @@ Nest halve(Nest nest, const Value& i, const Value& j) {
   return nest;
 }
 
-Nest use_symmetry(Nest nest) {
+Nest halve_if_symmetric(Nest nest) {
   const Store& store = nest.stores[0];
-  if (store.accumulates || store.combine != Combine::kAdd || store.value->type != Type::kReal) {
+  if (nest.stores.size() > 1 || store.accumulates || store.combine != Combine::kAdd ||
+      store.value->type != Type::kReal) {
     return nest;
   }
   for (auto i = store.folded.begin(); i != store.folded.end(); ++i) {
@@ -66,7 +67,7 @@ Nest use_symmetry(Nest nest) {
 }  // namespace
 
 Program use_symmetry(Program program) {
-  for (Nest& nest : program.nests) nest = use_symmetry(std::move(nest));
+  for (Nest& nest : program.nests) nest = halve_if_symmetric(std::move(nest));
   return program;
 }
 

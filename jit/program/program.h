@@ -71,8 +71,11 @@ class Scratch {
 
   /// The format in which values of this type are computed and added up.
   [[nodiscard]] DType format_of(Type type) const;
-  [[nodiscard]] double bytes_left() const { return budget_ - used_; }
+  [[nodiscard]] double bytes_left() const { return budget_ - used_ - reserved_; }
   [[nodiscard]] bool has_room(Type type, double elements) const;
+  /// Keeps room for tensors that a later pass has no choice but to allocate.
+  void reserve(double bytes) { reserved_ += bytes; }
+  void release_reserve() { reserved_ = 0; }
   void limit_to(double budget) { budget_ = budget; }
 
   /// A dense tensor: row-major, but for the axis `innermost` if there is one.
@@ -89,14 +92,8 @@ class Scratch {
   DType arithmetic_;
   double budget_;
   double used_ = 0;
+  double reserved_ = 0;
   int count_ = 0;
-};
-
-/// How threads add to an element that several of them may reach.
-enum class Atomics : std::uint8_t {
-  kNone,        // They may not: one task owns each element.
-  kFloating,    // In an order that varies, so the rounding does too.
-  kFixedPoint,  // As ints, whose sum is the same in any order.
 };
 
 struct Program {
@@ -104,10 +101,10 @@ struct Program {
   std::vector<BufferRef> cleared;  // Dense buffers that are zeroed before the first nest.
   std::vector<AccessSite> sites;
   Scratch scratch;
-  Atomics atomics;
   std::vector<BufferRef> seeds;  // The inputs that are tangents or cotangents.
   /// The CPU may not use libm's vector functions, which round otherwise than its scalar ones.
   bool scalar_libm = false;
+  bool is_flat = false;  // Tensors are read and written by address. See passes/flatten.h.
 
   /// Those of every nest.
   [[nodiscard]] Values roots() const;

@@ -76,8 +76,8 @@ class Assumptions {
       const Int typical = size.typical.value_or(actual->value) / size.divisor;
       const Value multiples({.kind = Kind::kParameter,
                              .type = Type::kInt,
-                             .constant = typical,
-                             .number = std::ssize(sizes_.places),
+                             .parameter = static_cast<int>(sizes_.places.size()),
+                             .typical = typical,
                              .bounds = {size.smallest / size.divisor, size.largest / size.divisor},
                              .label = size.name});
       parameters_.emplace(size.name, multiples * int_value(size.divisor));

@@ -2,6 +2,8 @@
 
 #include <string_view>
 
+#include "jit/inspect/print_stage.h"
+#include "jit/ir/print/print.h"
 #include "jit/pipeline.h"
 #include "jit/runtime/cuda/nvrtc.h"
 #include "jit/runtime/targets.h"
@@ -47,10 +49,10 @@ std::string resources_of(const Variant& variant, const Target& target) {
 }  // namespace
 
 Variant first_variant(const Definition& definition, const Call& call, const Target& target,
-                      bool deterministic) {
+                      bool deterministic, const PassObserver& observe) {
   const auto with_open = [&](std::vector<OpenSize> sizes) {
     return compile(definition.recipe, definition.op, call, target,
-                   {.deterministic = deterministic, .open_sizes = std::move(sizes)});
+                   {.deterministic = deterministic, .open_sizes = std::move(sizes)}, observe);
   };
   if (deterministic) {
     Variant ranged = with_open(sizes_to_open_regardless_of_history(definition, call, target));
@@ -62,6 +64,13 @@ Variant first_variant(const Definition& definition, const Call& call, const Targ
 std::string explain(const Variant& variant, const Target& target) {
   if (!target.is_cuda() || variant.source.empty()) return variant.explanation;
   return concat(variant.explanation, '\n', resources_of(variant, target));
+}
+
+std::string explain_passes(const Definition& definition, const Call& call, const Target& target,
+                           bool deterministic) {
+  std::string stages;
+  first_variant(definition, call, target, deterministic, printing_to(stages, call.arithmetic));
+  return concat("== core form\n", print(definition.op), stages);
 }
 
 }  // namespace og

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "jit/emit/variant.h"
+#include "jit/inspect/stage.h"
 #include "jit/kernel/target.h"
 #include "jit/runtime/definition.h"
 
@@ -11,10 +11,14 @@ namespace og {
 
 /// What the call would run if it were its op's first.
 Variant first_variant(const Definition& definition, const Call& call, const Target& target,
-                      bool deterministic);
+                      bool deterministic, const PassObserver& observe = {});
 
 /// The variant's explanation and, for a GPU, each kernel's registers and spills, or why they are
 /// not known. It needs no GPU.
 std::string explain(const Variant& variant, const Target& target);
+
+/// The op, and then what each pass makes of it on the way to that first variant.
+std::string explain_passes(const Definition& definition, const Call& call, const Target& target,
+                           bool deterministic);
 
 }  // namespace og

@@ -1,4 +1,7 @@
 // Running two nests as one kernel, so that they share their loads and their arithmetic.
+//
+//   a[i] = x[i] + 1 for i < N
+//   b[j] = x[j] * 2 for j < N   =>   a[i] = x[i] + 1; b[i] = x[i] * 2 for i < N
 #pragma once
 
 #include <optional>

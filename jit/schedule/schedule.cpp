@@ -1,9 +1,5 @@
 #include "jit/schedule/schedule.h"
 
-#include "jit/lower/distribute.h"
-#include "jit/lower/sequence.h"
-#include "jit/lower/size_products.h"
-#include "jit/passes/merge_loops.h"
 #include "jit/schedule/fuse.h"
 
 namespace og {
@@ -18,9 +14,9 @@ constexpr int kRoundsOfPartials = 2;
 
 class Scheduler {
  public:
-  Scheduler(Scratch scratch, const Target& target, Alignment aligned,
-            std::optional<std::uint64_t> seed)
-      : scratch_(scratch), target_(target), aligned_(aligned) {
+  Scheduler(Scratch scratch, const Target& target, bool aligned, std::optional<std::uint64_t> seed,
+            const KernelPasses& passes)
+      : scratch_(scratch), target_(target), aligned_(aligned), passes_(passes) {
     if (seed) random_.emplace(*seed);
   }
 
@@ -30,12 +26,10 @@ class Scheduler {
       if (candidate.choice.cost.partial_bytes > scratch_.bytes_left()) {
         candidate = place(candidate.nest, round);
       }
-      const Distributed distributed = distribute(candidate.kernel, candidate.choice.placement,
-                                                 target_, aligned_.actual, scratch_);
-      const ThreadProgram program =
-          target_.is_cuda() ? pass_size_products(distributed.program) : distributed.program;
-      kernels.push_back({candidate.kernel, candidate.choice, sequence(program)});
-      add(distributed.finishing, round + 1, kernels);
+      auto [code, finishing] =
+          passes_.lower({candidate.kernel, candidate.choice.placement}, scratch_);
+      kernels.push_back({candidate.kernel, candidate.choice, std::move(code)});
+      add(finishing, round + 1, kernels);
     }
   }
 
@@ -48,8 +42,9 @@ class Scheduler {
   };
 
   Candidate place(const Nest& nest, int round) {
-    Kernel kernel = describe_kernel(merge_loops(nest), target_, round < kRoundsOfPartials);
-    const Setting setting{target_, scratch_.format_of(Type::kReal), aligned_.assumed,
+    Kernel kernel =
+        describe_kernel(passes_.before_placing(nest), target_, round < kRoundsOfPartials);
+    const Setting setting{target_, scratch_.format_of(Type::kReal), aligned_,
                           scratch_.bytes_left()};
     Choice choice =
         random_ ? random_placement(kernel, setting, *random_) : cheapest_placement(kernel, setting);
@@ -80,16 +75,17 @@ class Scheduler {
 
   Scratch scratch_;
   const Target& target_;
-  Alignment aligned_;
+  bool aligned_;
+  const KernelPasses& passes_;
   std::optional<std::mt19937_64> random_;
 };
 
 }  // namespace
 
-Schedule schedule(Program program, const Target& target, Alignment aligned,
-                  std::optional<std::uint64_t> seed) {
+Schedule schedule(Program program, const Target& target, bool aligned,
+                  std::optional<std::uint64_t> seed, const KernelPasses& passes) {
   Schedule result{std::move(program.cleared), std::move(program.sites), {}, program.scalar_libm};
-  Scheduler(program.scratch, target, aligned, seed).add(program.nests, 0, result.kernels);
+  Scheduler(program.scratch, target, aligned, seed, passes).add(program.nests, 0, result.kernels);
   return result;
 }
 

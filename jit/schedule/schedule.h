@@ -1,4 +1,8 @@
-// From a Program to kernels: which nests run together, and how each kernel is placed.
+// From a Program to kernels: which nests run together, and how each kernel is placed. Two nests are
+// fused where the cost model prices one kernel below two.
+//
+//   nest: a[i] = x[i] + 1          kernel: a[i] = x[i] + 1; b[i] = x[i] * 2
+//   nest: b[i] = x[i] * 2    =>    place i: spread 4096, vector 4
 #pragma once
 
 #include "jit/lower/code.h"
@@ -19,14 +23,26 @@ struct Schedule {
   bool scalar_libm = false;              // As in the Program.
 };
 
-/// Whether the inputs and the outputs start on 16 bytes.
-struct Alignment {
-  bool assumed;  // By the choice of placements, which decides the order of sums.
-  bool actual;   // By the code.
+struct PlacedKernel {
+  const Kernel& kernel;
+  const Placement& placement;
 };
 
-/// Takes a flattened program. With a seed, fuses and places at random instead of by cost.
-Schedule schedule(Program program, const Target& target, Alignment aligned,
-                  std::optional<std::uint64_t> seed);
+/// The passes over one kernel. They run inside the scheduler, since it prices what the first gives,
+/// and has to schedule what the second leaves.
+struct KernelPasses {
+  struct Lowered {
+    KernelCode code;
+    std::vector<Nest> finishing;  // These add up its partial results.
+  };
+
+  std::function<Nest(Nest)> before_placing;
+  std::function<Lowered(const PlacedKernel&, Scratch&)> lower;
+};
+
+/// Takes a flattened program. `aligned` says to choose for inputs and outputs that start on 16
+/// bytes. With a seed, it fuses and places at random instead of by cost.
+Schedule schedule(Program program, const Target& target, bool aligned,
+                  std::optional<std::uint64_t> seed, const KernelPasses& passes);
 
 }  // namespace og

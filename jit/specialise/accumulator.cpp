@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "jit/specialise/write_out.h"
 #include "jit/value/estimate.h"
 #include "jit/value/simplify.h"
 
@@ -59,11 +58,12 @@ Values joined(Values first, const Values& second) {
 
 /// Writes it to scratch and gives the formula that reads it there, unless scratch cannot hold it.
 std::optional<Formula> stored(const Accumulator& accumulator, const Values& at, Gathering gathering,
-                              std::string purpose, Program& program) {
+                              std::string purpose, Spills& spills) {
   const Value size = product_of(accumulator.shape);
   const Values instances = instance_loops(accumulator);
   if (!size.is_static() || size->bounds.low < 1 || std::ranges::any_of(instances, is_dynamic) ||
-      !program.scratch.has_room(accumulator.type, typical_count(instances) * typical(size))) {
+      !spills.formulas.scratch.has_room(accumulator.type,
+                                        typical_count(instances) * typical(size))) {
     return {};
   }
   const Values shape = joined(extents_of(instances), accumulator.shape);
@@ -72,13 +72,17 @@ std::optional<Formula> stored(const Accumulator& accumulator, const Values& at, 
     contribution.loops = joined(instances, contribution.loops);
     contribution.indices = joined(instances, contribution.indices);
   }
-  const BufferRef buffer = program.scratch.allocate(
+  const BufferRef buffer = spills.formulas.scratch.allocate(
       {.name = accumulator.name, .purpose = std::move(purpose)}, accumulator.type, shape);
-  write_out(program, buffer, define(accumulator.type, shape, contributions, gathering));
+  Formula formula = define(accumulator.type, shape, contributions, gathering);
+  if (accumulator.type == Type::kReal && !formula.scattered.empty()) {
+    spills.formulas.scratch.reserve(spills.bytes_for_scattering * typical(product_of(shape)));
+  }
+  spills.formulas.tensors.push_back({buffer, std::move(formula)});
   return Formula{at, element(buffer, joined(instances, at)), {}};
 }
 
-Formula define_accumulator(const Accumulator& accumulator, Program& program) {
+Formula define_accumulator(const Accumulator& accumulator, Spills& spills) {
   const auto in_place = [&](Gathering gathering) {
     return define(accumulator.type, accumulator.shape, accumulator.contributions, gathering);
   };
@@ -93,7 +97,7 @@ Formula define_accumulator(const Accumulator& accumulator, Program& program) {
   const char* purpose = formula.scattered.empty()
                             ? kCostlyArray
                             : "an accumulator that is added to at computed indices";
-  auto kept = stored(accumulator, formula.at, Gathering::kWhereCheap, purpose, program);
+  auto kept = stored(accumulator, formula.at, Gathering::kWhereCheap, purpose, spills);
   return kept ? *std::move(kept) : in_place(Gathering::kEverything);
 }
 
@@ -113,11 +117,11 @@ bool is_costly_lookup(const Accumulator& accumulator, const Values& indices) {
 
 }  // namespace
 
-Value read_accumulator(Accumulator& accumulator, const Values& indices, Program& program) {
-  if (!accumulator.formula) accumulator.formula = define_accumulator(accumulator, program);
+Value read_accumulator(Accumulator& accumulator, const Values& indices, Spills& spills) {
+  if (!accumulator.formula) accumulator.formula = define_accumulator(accumulator, spills);
   if (is_costly_lookup(accumulator, indices)) {
     const Values& at = accumulator.formula->at;
-    if (auto kept = stored(accumulator, at, Gathering::kEverything, kCostlyArray, program)) {
+    if (auto kept = stored(accumulator, at, Gathering::kEverything, kCostlyArray, spills)) {
       accumulator.formula = std::move(kept);
     }
   }

@@ -15,9 +15,14 @@ struct Accumulator {
   std::optional<Formula> formula;  // From its first read on. Nothing in it is scattered.
 };
 
+/// Where accumulators go that are kept in scratch.
+struct Spills {
+  Formulas& formulas;
+  double bytes_for_scattering;  // See specialise.h.
+};
+
 /// The sum of what was added at `indices`, or zero outside the accumulator. One that is cheaper to
-/// scatter than to gather, or costly to repeat, is first written to scratch, by nests that this
-/// appends to `program`.
-Value read_accumulator(Accumulator& accumulator, const Values& indices, Program& program);
+/// scatter than to gather, or costly to repeat, becomes a tensor in scratch.
+Value read_accumulator(Accumulator& accumulator, const Values& indices, Spills& spills);
 
 }  // namespace og

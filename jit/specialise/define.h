@@ -2,16 +2,9 @@
 // fair price is, and the rest is left to be scattered.
 #pragma once
 
-#include "jit/program/program.h"
 #include "jit/specialise/gather.h"
 
 namespace og {
-
-struct Formula {
-  Values at;  // A variable for each axis, or zero for one of size 1.
-  Value gathered;
-  std::vector<Contribution> scattered;
-};
 
 enum class Gathering : std::uint8_t { kWhereCheap, kEverything };
 

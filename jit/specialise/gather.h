@@ -2,20 +2,13 @@
 //
 // Solving the indices for the loop variables turns a shift, a stride, a stencil or the second half
 // of an all-pairs gradient into a gather, whose elements have one owner and need no clearing.
+//
+//   for i < N, k < 3 { y[i + k] += w[k] * x[i] }   =>   y[j] = sum(w[k] * x[j - k] ?? 0 for k < 3)
 #pragma once
 
-#include "jit/value/value.h"
+#include "jit/program/formulas.h"
 
 namespace og {
-
-/// One `+=` of the source, with the loops and guards between it and its target's declaration.
-struct Contribution {
-  Values loops;  // Outermost first.
-  Values indices;
-  Value value;
-  Value guard;
-  Value check;  // That the indices are in range, unless that is known.
-};
 
 struct Gathered {
   Value sum;

@@ -7,7 +7,6 @@
 #include "jit/ir/names.h"
 #include "jit/program/guards.h"
 #include "jit/specialise/accumulator.h"
-#include "jit/specialise/write_out.h"
 #include "jit/support/error.h"
 #include "jit/support/overloaded.h"
 #include "jit/value/estimate.h"
@@ -32,17 +31,17 @@ bool reaches_its_bounds(const Value& index) {
 
 class Specialiser {
  public:
-  Specialiser(const Op& op, const Sizes& sizes, Atomics atomics)
+  Specialiser(const Op& op, const Sizes& sizes, double bytes_for_scattering)
       : op_(op),
         sizes_(sizes),
-        program_{.scratch = Scratch(sizes.arithmetic, scratch_budget(sizes, sizes.typical)),
-                 .atomics = atomics} {}
+        formulas_{.scratch = Scratch(sizes.arithmetic, scratch_budget(sizes, sizes.typical))},
+        spills_{formulas_, bytes_for_scattering} {}
 
-  Program run() && {
+  Formulas run() && {
     declare_signature();
     if (!contains(sizes_.leading, int_value(0))) run_block(op_.body);
     for (const BufferRef& buffer : sizes_.outputs) finish_output(buffer);
-    return std::move(program_);
+    return std::move(formulas_);
   }
 
  private:
@@ -58,17 +57,17 @@ class Specialiser {
   };
 
   void declare_signature() {
-    std::int64_t reals = 0;
+    int reals = 0;
     for (const Attribute& attribute : op_.attributes) {
       if (attribute.type != Type::kReal) continue;
       names_.emplace(attribute.name, Value({.kind = Kind::kParameter,
                                             .type = Type::kReal,
-                                            .number = reals++,
+                                            .parameter = reals++,
                                             .label = attribute.name}));
     }
     for (const Value& size : sizes_.leading) position_.push_back(open_loop("p", size));
     for (std::size_t i = 0; i < op_.inputs.size(); ++i) {
-      if (op_.inputs[i].seed) program_.seeds.push_back(sizes_.inputs[i]);
+      if (op_.inputs[i].seed) formulas_.seeds.push_back(sizes_.inputs[i]);
     }
     for (const Output& output : op_.outputs) declare(output.name, output.type, output.shape);
   }
@@ -92,8 +91,8 @@ class Specialiser {
       contribution.indices.insert(contribution.indices.begin(), position.begin(), position.end());
       contribution.loops.insert(contribution.loops.begin(), loops_.begin(), loops_.end());
     }
-    write_out(program_, buffer,
-              define(output.type, buffer->shape, contributions, Gathering::kWhereCheap));
+    formulas_.tensors.push_back(
+        {buffer, define(output.type, buffer->shape, contributions, Gathering::kWhereCheap)});
   }
 
   void declare(const std::string& name, Type type, const std::vector<Expr>& shape) {
@@ -218,10 +217,10 @@ class Specialiser {
         check(number_of({.op = op_.name, .line = line}), !less(most, length), length, most));
   }
 
-  std::int64_t number_of(const AccessSite& site) {
-    auto known = std::find(program_.sites.begin(), program_.sites.end(), site);
-    if (known == program_.sites.end()) known = program_.sites.insert(known, site);
-    return known - program_.sites.begin();
+  int number_of(const AccessSite& site) {
+    auto known = std::find(formulas_.sites.begin(), formulas_.sites.end(), site);
+    if (known == formulas_.sites.end()) known = formulas_.sites.insert(known, site);
+    return static_cast<int>(known - formulas_.sites.begin());
   }
 
   Value read(const Expr& expr) {
@@ -239,7 +238,7 @@ class Specialiser {
     } else {
       Accumulator& accumulator = accumulators_.at(expr.name());
       shape = accumulator.shape;
-      value = read_accumulator(accumulator, indices, program_);
+      value = read_accumulator(accumulator, indices, spills_);
     }
     return after(value, check_access(stem_of(expr.name()), indices, shape).check);
   }
@@ -288,7 +287,8 @@ class Specialiser {
 
   const Op& op_;
   const Sizes& sizes_;
-  Program program_;
+  Formulas formulas_;
+  Spills spills_;
 
   Values position_;  // Along each leading dimension.
   Values loops_;
@@ -338,8 +338,8 @@ Value Specialiser::reduction(const Reduce& reduce) {
 
 }  // namespace
 
-Program specialise(const Op& op, const Sizes& sizes, Atomics atomics) {
-  return Specialiser(op, sizes, atomics).run();
+Formulas specialise(const Op& op, const Sizes& sizes, double bytes_for_scattering) {
+  return Specialiser(op, sizes, bytes_for_scattering).run();
 }
 
 }  // namespace og

@@ -23,7 +23,8 @@ class SizeEvaluator {
     if (value.is(Kind::kConstant)) return value->constant;
     if (!value.is_static() && !arithmetic_) return std::nullopt;
     if (value.is(Kind::kParameter)) return of_parameter_(value);
-    if (value.is(Kind::kArgument)) return (*this)(value[0]);
+    // These move a value between threads or from the host, and a size is the same everywhere.
+    if (value.is(Kind::kIntrinsic)) return (*this)(value[0]);
     if (++steps_ <= kStepsWithoutMemory) return compute(value);
     if (const auto found = known_.find(value); found != known_.end()) return found->second;
     const std::optional<Scalar> result = compute(value);
@@ -52,14 +53,14 @@ class SizeEvaluator {
   }
 
   std::optional<Scalar> rounded(const Value& size) {
-    const auto outside = std::exchange(arithmetic_, static_cast<DType>(size->number));
+    const auto outside = std::exchange(arithmetic_, size->arithmetic);
     const std::optional<Scalar> real = (*this)(size[0]);
     arithmetic_ = outside;
     return real ? std::optional(evaluate(Prim::kToInt, {&*real, 1}, DType::kF64)) : real;
   }
 
   std::optional<Scalar> sum(const Value& linear) {
-    auto total = static_cast<std::uint64_t>(linear->number);
+    auto total = static_cast<std::uint64_t>(linear->offset);
     for (std::size_t i = 0; i < linear->operands.size(); ++i) {
       const std::optional<Scalar> term = (*this)(linear[i]);
       if (!term) return term;
@@ -84,14 +85,14 @@ std::optional<Scalar> scalar_for(const Value& value, const Lookup& of_parameter)
 
 std::int64_t evaluate_size(const Value& size, std::span<const std::int64_t> open_sizes) {
   const std::optional<Scalar> number =
-      scalar_for(size, [&](const Value& parameter) { return open_sizes[parameter->number]; });
+      scalar_for(size, [&](const Value& parameter) { return open_sizes[parameter->parameter]; });
   if (!number) throw InternalError("a size depends on more than the sizes");
   return std::get<Int>(*number);
 }
 
 double typical(const Value& value) {
   const std::optional<Scalar> number =
-      scalar_for(value, [](const Value& parameter) { return parameter->constant; });
+      scalar_for(value, [](const Value& parameter) { return parameter->typical; });
   if (number && value->type == Type::kInt) return static_cast<double>(std::get<Int>(*number));
   const auto high = static_cast<double>(value->bounds.high);
   // A loop that data bounds is usually far shorter than it could be. A triangle is half a square.

@@ -49,7 +49,7 @@ std::optional<Value> repeat(Combine combine, const Value& extent, const Value& t
 
 Value fold_node(Combine combine, Values operands) {
   const Value& variable = operands[0];
-  if (variable->number >= 0) {
+  if (variable->loop >= 0) {
     Values others;
     for (const Value& operand : operands) {
       for (const Value& other : operand.variables()) {
@@ -163,7 +163,7 @@ Value fold_over(Combine combine, const Values& variables, Value term) {
 Value first_free_variable(const Value& extent, const Values& taken, std::string_view label) {
   for (std::int64_t number = 0;; ++number) {
     const bool clashes = std::any_of(taken.begin(), taken.end(), [&](const Value& other) {
-      return other->number == number &&
+      return other->loop == number &&
              (extent_of(other) == extent || is_dynamic(other) || !extent.is_static());
     });
     if (!clashes) return loop_variable(number, extent, label);

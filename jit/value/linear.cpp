@@ -137,7 +137,7 @@ Linear& Linear::add(const Value& value, std::int64_t coefficient) {
   if (const auto number = int_constant(value)) {
     offset = wrapped(offset, *number, coefficient);
   } else if (value.is(Kind::kLinear)) {
-    offset = wrapped(offset, value->number, coefficient);
+    offset = wrapped(offset, value->offset, coefficient);
     for (std::size_t i = 0; i < value->operands.size(); ++i) {
       add(value[i], wrapped(0, value->coefficients[i], coefficient));
     }
@@ -162,7 +162,7 @@ Value Linear::value() const {
   if (terms.empty()) return int_value(offset);
   if (terms.size() == 1 && offset == 0 && terms[0].coefficient == 1) return terms[0].value;
   Value::Node node{
-      .kind = Kind::kLinear, .type = Type::kInt, .number = offset, .bounds = {offset, offset}};
+      .kind = Kind::kLinear, .type = Type::kInt, .offset = offset, .bounds = {offset, offset}};
   for (const auto& [term, coefficient] : terms) {
     node.operands.push_back(term);
     node.coefficients.push_back(coefficient);

@@ -112,9 +112,9 @@ Value read(Kind kind, const BufferRef& buffer, Values operands) {
 
 Value rebuild_unlabelled(const Value& value, Values operands) {
   switch (value->kind) {
-    case Kind::kIndex: return loop_variable(value->number, operands[0], value->label);
+    case Kind::kIndex: return loop_variable(value->loop, operands[0], value->label);
     case Kind::kLinear: {
-      Linear sum(int_value(value->number));
+      Linear sum(int_value(value->offset));
       for (std::size_t i = 0; i < operands.size(); ++i)
         sum.add(operands[i], value->coefficients[i]);
       return sum.value();
@@ -126,7 +126,7 @@ Value rebuild_unlabelled(const Value& value, Values operands) {
     case Kind::kLoad: return load(value->buffer, operands[0], operands[1]);
     case Kind::kFold:
       return fold(value->combine, operands[0], partial_of(value->combine, operands)).result();
-    case Kind::kCheck: return check(value->number, operands[0], operands[1], operands[2]);
+    case Kind::kCheck: return check(value->site, operands[0], operands[1], operands[2]);
     case Kind::kAfter: return after(operands[0], operands[1]);
     case Kind::kFma: return multiply_add(operands[0], operands[1], operands[2]);
     default: {
@@ -156,7 +156,7 @@ std::optional<Value> rounded_size(const Value& real, DType arithmetic) {
   return Value({.kind = Kind::kRoundedSize,
                 .type = Type::kInt,
                 .operands = {real},
-                .number = static_cast<std::int64_t>(arithmetic),
+                .arithmetic = arithmetic,
                 .bounds = bounds});
 }
 
@@ -230,12 +230,10 @@ Value load(const BufferRef& buffer, const Value& mask, const Value& address) {
   return read(Kind::kLoad, buffer, {mask, address});
 }
 
-Value check(std::int64_t site, const Value& holds, const Value& index, const Value& size) {
+Value check(int site, const Value& holds, const Value& index, const Value& size) {
   if (is_true(holds)) return holds;
-  return Value({.kind = Kind::kCheck,
-                .type = Type::kBool,
-                .operands = {holds, index, size},
-                .number = site});
+  return Value(
+      {.kind = Kind::kCheck, .type = Type::kBool, .operands = {holds, index, size}, .site = site});
 }
 
 Value after(const Value& value, const Value& check) {

@@ -26,7 +26,7 @@ Value multiply_add(const Value& a, const Value& b, const Value& c);
 
 Value element(const BufferRef& buffer, Values indices);
 Value load(const BufferRef& buffer, const Value& mask, const Value& address);
-Value check(std::int64_t site, const Value& holds, const Value& index, const Value& size);
+Value check(int site, const Value& holds, const Value& index, const Value& size);
 Value after(const Value& value, const Value& check);
 
 /// The same operation over other operands, simplified again.

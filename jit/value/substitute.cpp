@@ -61,8 +61,8 @@ Value Substitution::replace_extent(const Value& variable) {
 Value Substitution::replace_in_fold(const Value& folded) {
   const Value& variable = folded[0];
   const Value extent = replace_extent(variable);
-  Value renamed = loop_variable(variable->number, extent, variable->label);
-  if (variable->number >= 0) {
+  Value renamed = loop_variable(variable->loop, extent, variable->label);
+  if (variable->loop >= 0) {
     Values taken = valid_.variables();
     for (const Value& outer : (*this)(folded.variables())) {
       for (const Value& free : outer.variables()) taken.push_back(free);

@@ -10,12 +10,23 @@
 namespace og {
 namespace {
 
+/// The one number that a kind has beside its operands.
+std::int64_t immediate_of(const Value::Node& node) {
+  switch (node.kind) {
+    case Kind::kParameter: return node.parameter;
+    case Kind::kIndex: return node.loop;
+    case Kind::kLinear: return node.offset;
+    case Kind::kCheck: return node.site;
+    case Kind::kRoundedSize: return static_cast<std::int64_t>(node.arithmetic);
+    case Kind::kUnknown: return node.bounds.low;
+    default: return 0;
+  }
+}
+
 Digest digest_of(const Value::Node& node) {
-  Digest digest;
-  digest.add(static_cast<std::uint64_t>(node.kind) | static_cast<std::uint64_t>(node.type) << 8U |
-             static_cast<std::uint64_t>(node.prim) << 16U |
-             static_cast<std::uint64_t>(node.combine) << 24U);
-  digest.add(static_cast<std::uint64_t>(node.number));
+  Digest digest = node.lowered ? node.lowered->digest
+                               : digest_of_operation(static_cast<std::size_t>(node.kind), node.type,
+                                                     node.prim, node.combine, immediate_of(node));
   if (node.kind == Kind::kConstant) {
     digest.add(match(
         node.constant, [](double value) { return std::bit_cast<std::uint64_t>(value); },
@@ -36,15 +47,23 @@ void insert_sorted(Values& sorted, const Value& value) {
 
 }  // namespace
 
+Digest digest_of_operation(std::size_t kind, Type type, Prim prim, Combine combine,
+                           std::int64_t immediate) {
+  return Digest()
+      .add(kind | static_cast<std::uint64_t>(type) << 8U | static_cast<std::uint64_t>(prim) << 16U |
+           static_cast<std::uint64_t>(combine) << 24U)
+      .add(static_cast<std::uint64_t>(immediate));
+}
+
 Value::Value(Node node) {
-  Shared shared{.digest = digest_of(node),
-                .height = 1,
-                .is_static = node.kind != Kind::kIndex && node.kind != Kind::kVariable &&
-                             node.kind != Kind::kCheck && node.buffer == nullptr &&
-                             node.type != Type::kReal,
-                .depends_on_data = node.buffer != nullptr ||
-                                   (node.kind == Kind::kParameter && node.type == Type::kReal),
-                .has_checks = node.kind == Kind::kCheck};
+  Shared shared{
+      .digest = digest_of(node),
+      .height = 1,
+      .is_static = node.kind != Kind::kIndex && !(node.lowered && node.lowered->is_variable) &&
+                   node.kind != Kind::kCheck && node.buffer == nullptr && node.type != Type::kReal,
+      .depends_on_data =
+          node.buffer != nullptr || (node.kind == Kind::kParameter && node.type == Type::kReal),
+      .has_checks = node.kind == Kind::kCheck};
   for (const Value& operand : node.operands) {
     for (const Value& variable : operand.shared_->below) insert_sorted(shared.below, variable);
     if (operand.is(Kind::kIndex)) insert_sorted(shared.below, operand);
@@ -55,7 +74,7 @@ Value::Value(Node node) {
   }
   if (node.kind == Kind::kRoundedSize) shared.is_static = true;
   if (node.kind == Kind::kFold) std::erase(shared.below, node.operands[0]);
-  if (node.kind == Kind::kLane) std::erase(shared.below, node.operands[1]);
+  if (node.lowered && node.lowered->binds_lane) std::erase(shared.below, node.operands.back());
   count_value(shared.height);
   shared.node = std::move(node);
   shared_ = std::make_shared<const Shared>(std::move(shared));
@@ -114,7 +133,7 @@ Value loop_variable(std::int64_t number, const Value& extent, std::string_view l
   return Value({.kind = Kind::kIndex,
                 .type = Type::kInt,
                 .operands = {extent},
-                .number = number,
+                .loop = number,
                 .bounds = {0, std::max<std::int64_t>(extent->bounds.high, 1) - 1},
                 .label = std::string(label)});
 }

@@ -52,52 +52,62 @@ enum class Combine : std::uint8_t {
 constexpr std::int64_t kNarrowIntLimit = std::int64_t{1} << 30;
 
 struct Buffer;
+struct Intrinsic;
 using BufferRef = std::shared_ptr<const Buffer>;
 class Value;
 using Values = std::vector<Value>;
 
 class Value {
  public:
+  /// A kind's number goes into the digest, by which operands are ordered. So renumbering one
+  /// changes the last bits of results, and a new one goes at the end.
   enum class Kind : std::uint8_t {
     kConstant,
-    kParameter,   // Open size or real attribute `number`. `constant` is a typical value.
-    kIndex,       // (extent): a loop variable in [0, extent), known by its extent and `number`.
-    kLinear,      // `number` plus the sum of `coefficients` times operands, wrapping.
+    kParameter,   // An open size or a real attribute: an argument of the kernels.
+    kIndex,       // (extent): a loop variable in [0, extent).
+    kLinear,      // `offset` plus the sum of `coefficients` times operands, wrapping.
     kApply,       // `prim` of the operands, all evaluated. kAnd and an int kMul take any number.
     kFma,         // (a, b, c): a * b + c, rounded once.
     kWhole,       // (real): truncated to an int, which it is known to fit.
     kElement,     // (indices...) of `buffer`, or zero outside it.
     kLoad,        // (mask, address): an element of `buffer` if the mask holds, else zero.
     kFold,        // (index, term[, position]): see fold.h.
-    kCheck,       // (holds, index, size): reports a range error at site `number` unless it holds.
+    kCheck,       // (holds, index, size): reports a range error unless it holds.
     kAfter,       // (value, check): the value, once the check has been made.
     kQuickRsqrt,  // (x, premise): its rsqrt. If the uniform premise holds, x is not below normal.
-    // These appear once a kernel has been distributed over threads.
-    kWideLoad,  // (mask, address, lane): a kLoad of consecutive elements. `number` is a Lanes.
-    kLane,      // (value, lane): what lane `number` holds.
-    kShuffle,   // (value): what the thread holds whose id differs by the bits of `number`.
-    kShared,    // (value): the values of all the block's threads, in shared memory.
-    kPeer,      // (shared, thread): one of those.
-    kArgument,  // (size): worked out by the host, as the kernel's product `number`.
-    kVariable,  // ([lane]): local variable `number` of the generated code. It is
-    // an f64 if its `combine` is kAddInF64.
-    // Like kWhole, these stand for a kToInt of which more is known.
-    kNarrowInt,    // (real): stops at kNarrowIntLimit instead.
-    kRoundedSize,  // (real of sizes alone): static, and rounded in the DType `number`.
+    kIntrinsic,   // See Lowered. Its alternatives count on from this number.
+    kNarrowInt = 20,  // (real): truncated to an int, which stops at kNarrowIntLimit.
+    kRoundedSize,     // (real of sizes alone): truncated to an int, which the host can work out.
+    kUnknown,         // (real): some int within `bounds`. It stands only in proofs.
+  };
+
+  /// An operation of one thread, such as a shuffle. Only jit/lower and the folders above it see
+  /// what an Intrinsic is, so no earlier pass can build one.
+  struct Lowered {
+    std::shared_ptr<const Intrinsic> intrinsic;
+    Digest digest;             // Without the operands and the buffer.
+    bool is_variable = false;  // It may change, though its operands do not.
+    bool binds_lane = false;   // It does not depend on the variable that is its last operand.
   };
 
   struct Node {
     Kind kind;
     Type type;
     Values operands;
-    Prim prim = Prim::kAdd;
-    Combine combine = Combine::kAdd;
-    Scalar constant;
-    std::int64_t number = 0;
-    std::vector<std::int64_t> coefficients;
-    BufferRef buffer;
-    Interval bounds;    // Of an int.
-    std::string label;  // The user's name for it, if any. Not part of its identity.
+    Prim prim = Prim::kAdd;           // kApply.
+    Combine combine = Combine::kAdd;  // kFold.
+    DType arithmetic = DType::kF32;   // kRoundedSize: the format in which its operand is rounded.
+    int site = 0;                     // kCheck: an index into the program's sites.
+    int parameter = 0;                // kParameter: its place among the sizes, or among the reals.
+    Scalar constant;                  // kConstant.
+    std::int64_t typical = 0;         // kParameter, if a size: the value to schedule for.
+    std::int64_t loop = 0;            // kIndex: tells it from the other loops of its extent.
+    std::int64_t offset = 0;          // kLinear.
+    std::vector<std::int64_t> coefficients;  // kLinear.
+    BufferRef buffer;                        // Whatever reads memory.
+    std::optional<Lowered> lowered;          // kIntrinsic.
+    Interval bounds;                         // Of an int.
+    std::string label;                       // The user's name for it. Not part of its identity.
   };
 
   /// Does not simplify.
@@ -160,6 +170,10 @@ struct Buffer {
 
   [[nodiscard]] const std::string& users_name() const { return origin.empty() ? name : origin; }
 };
+
+/// How the digest of every value begins.
+Digest digest_of_operation(std::size_t kind, Type type, Prim prim, Combine combine,
+                           std::int64_t immediate);
 
 Value constant(Scalar value);
 inline Value int_value(std::int64_t value) { return constant(value); }

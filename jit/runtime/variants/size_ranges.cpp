@@ -22,7 +22,7 @@ constexpr Int kWidestOnGpu = 8;
 bool mentions(const Value& value, std::size_t parameter) {
   bool found = false;
   visit({value}, [&](const Value& node) {
-    found |= node.is(Kind::kParameter) && node->number == static_cast<Int>(parameter);
+    found |= node.is(Kind::kParameter) && node->parameter == static_cast<int>(parameter);
   });
   return found;
 }

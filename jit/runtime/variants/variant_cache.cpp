@@ -19,17 +19,13 @@
 namespace og {
 namespace {
 
-struct Twin {
-  LoadedVariant loaded;
-  std::int64_t workspace_limit;  // At the typical sizes.
-};
-
 struct Entry {
   LoadedVariant loaded;
   Call call;  // That it was compiled for.
-  /// For misaligned buffers. Each has half the workspace of the one before, which is for calls
-  /// at whose sizes that one would take more than the entry does.
-  mutable GrowingList<Twin> twins;
+  CompileOptions options;
+  /// For misaligned buffers. The first is scheduled for those. At sizes where it would take more
+  /// workspace than the entry does, there is a second with the entry's own placements.
+  mutable GrowingList<LoadedVariant> twins;
 };
 
 /// The variants of one op, for one device and one mode.
@@ -80,25 +76,22 @@ class Request {
 
   const Entry& entry() { return family_.deterministic ? entry_of_the_call() : first_that_serves(); }
 
-  const Twin& twin() {
+  const LoadedVariant& twin() {
     const Entry& aligned = entry();
     const Variant& model = aligned.loaded.variant;
     const std::int64_t reserved = steps_for(model, call_).workspace_bytes;
-    const auto fits = [&](const Twin& twin) {
-      return twin.workspace_limit == 0 ||
-             steps_for(twin.loaded.variant, call_).workspace_bytes <= reserved;
+    const auto fits = [&](const LoadedVariant& twin) {
+      return steps_for(twin.variant, call_).workspace_bytes <= reserved;
     };
-    return find_or_add(aligned.twins, fits, [&]() -> const Twin& {
-      std::int64_t limit = steps_for(model, model.guards.typical).workspace_bytes;
-      aligned.twins.for_each([&](const Twin& /*larger*/) { limit /= 2; });
-      for (;; limit /= 2) {
-        log("a buffer is misaligned");
-        Variant variant =
-            generate(aligned.call,
-                     {.aligned = false, .workspace_limit = limit, .open_sizes = model.guards.open});
-        const Twin& twin = aligned.twins.add(load(std::move(variant)), limit);
-        if (fits(twin)) return twin;
-      }
+    const auto add = [&](const CompileOptions& options) -> const LoadedVariant& {
+      log("a buffer is misaligned");
+      return aligned.twins.add(load(generate(aligned.call, options)));
+    };
+    return find_or_add(aligned.twins, fits, [&]() -> const LoadedVariant& {
+      const auto [quick, sure] = options_for_misaligned(model, aligned.options);
+      const bool is_first = aligned.twins.find([](const auto& /*any*/) { return true; }) == nullptr;
+      const LoadedVariant& twin = add(is_first ? quick : sure);
+      return is_first && !fits(twin) ? add(sure) : twin;
     });
   }
 
@@ -115,7 +108,8 @@ class Request {
       }
       Variant variant = generate(call_, options);
       // Scheduled for a larger size, it may take more scratch than this one allows.
-      return add(serves(variant, call_) ? std::move(variant) : generate(call_, {}));
+      if (serves(variant, call_)) return add(std::move(variant), options);
+      return add(generate(call_, {}), {});
     });
   }
 
@@ -136,7 +130,8 @@ class Request {
     const Sizes sizes = assume_sizes(definition_.op, call_, open);
     const auto is_wanted = [&](const Entry& entry) { return entry.loaded.variant.guards == sizes; };
     return find_or_add(family_.entries, is_wanted, [&]() -> const Entry& {
-      return add(generate(call_, {.open_sizes = open}));
+      const CompileOptions options{.open_sizes = open};
+      return add(generate(call_, options), options);
     });
   }
 
@@ -157,9 +152,10 @@ class Request {
     return calls;
   }
 
-  const Entry& add(Variant variant) {
+  const Entry& add(Variant variant, CompileOptions options) {
+    options.deterministic = family_.deterministic;
     log(why_compiling(definition_.op, call_, variant.guards.open, earlier_calls()));
-    return family_.entries.add(load(std::move(variant)), call_);
+    return family_.entries.add(load(std::move(variant)), call_, std::move(options));
   }
 
   [[nodiscard]] Variant generate(const Call& call, CompileOptions options) const {
@@ -192,7 +188,7 @@ const LoadedVariant& variant_for(const Context& context, const Definition& defin
 
 const LoadedVariant& misaligned_variant_for(const Context& context, const Definition& definition,
                                             const Call& call, bool deterministic) {
-  return Request(context, definition, call, deterministic).twin().loaded;
+  return Request(context, definition, call, deterministic).twin();
 }
 
 }  // namespace og

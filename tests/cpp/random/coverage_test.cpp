@@ -4,9 +4,9 @@
 #include <map>
 #include <set>
 
+#include "jit/inspect/print_stage.h"
 #include "jit/ir/primitives.h"
 #include "jit/ir/statements.h"
-#include "jit/program/print.h"
 #include "jit/runtime/targets.h"
 #include "jit/support/split.h"
 #include "jit/support/text.h"
@@ -158,8 +158,8 @@ void count_schedule(const Trial& trial, const Target& host, Census& census) {
   const auto [call, target, options] = compilation_of(trial, host, 0);
   std::string before;
   const Variant variant =
-      compile(trial.op, call, target, options, [&](std::string_view pass, const og::Program& now) {
-        const std::string after = print(now);
+      compile(trial.op, call, target, options, [&](std::string_view pass, const Stage& now) {
+        const std::string after = print(now, DType::kF32);
         census.count(concat("a change by ", pass), after != before);
         before = after;
       });

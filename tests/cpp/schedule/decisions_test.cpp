@@ -4,8 +4,9 @@
 
 #include "jit/call/layout.h"
 #include "jit/derive/vjp.h"
+#include "jit/inspect/print_stage.h"
+#include "jit/lower/intrinsic.h"
 #include "jit/pipeline.h"
-#include "jit/program/print.h"
 #include "jit/runtime/targets.h"
 #include "jit/value/estimate.h"
 #include "tests/cpp/support/checks.h"
@@ -22,7 +23,10 @@ struct Compiled {
            const CompileOptions& options = {}, std::string_view target = "sm_90")
       : call(bind_call(op, std::move(inputs), attributes)),
         variant(compile(op, call, named_target(target), options,
-                        [&](std::string_view, const Program& last) { program = print(last); })) {}
+                        [&](std::string_view, const Stage& stage) {
+                          if (std::holds_alternative<const Program*>(stage))
+                            program = print(stage, DType::kF32);
+                        })) {}
 
   /// Without the support code.
   [[nodiscard]] std::string kernels() const {
@@ -374,7 +378,8 @@ TEST_CASE(
   const Compiled compiled(op, {f32({600, 100})}, {}, options);
   const Values& scalars = compiled.variant.launches.at(0).scalars;
   CHECK(std::ranges::any_of(scalars, [](const Value& scalar) {
-    return scalar.is(Kind::kArgument) && evaluate_size(scalar, std::array{std::int64_t{7}}) == 14;
+    return is<Intrinsic::HostProduct>(scalar) &&
+           evaluate_size(scalar, std::array{std::int64_t{7}}) == 14;
   }));
   CHECK(compiled.has("(int)product0"));
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "jit/inspect/verify.h"
 #include "tests/cpp/emulator/emulator.h"
 #include "tests/cpp/support/dice.h"
 
@@ -52,23 +53,23 @@ std::vector<OpenSize> ranges_around(const Op& op, const std::vector<Call>& calls
 Variant checked_variant(const Op& op, const Call& call, const Target& target, CompileOptions how,
                         const std::optional<Recipe>& recipe) {
   const auto compiled = [&](const CompileOptions& options) {
-    return recipe ? compile(*recipe, op, call, target, options)
-                  : compile(op, call, target, options);
+    return recipe ? compile(*recipe, op, call, target, options, verify)
+                  : compile(op, call, target, options, verify);
   };
   const auto workspace_of = [](const Variant& variant) {
     return steps_for(variant, variant.guards.typical).workspace_bytes;
   };
   const bool is_twin = !how.aligned && !how.placement_seed && !how.workspace_limit;
-  if (is_twin) {
-    // A plan has told its caller the workspace before it sees an address.
-    CompileOptions model = how;
-    model.aligned = true;
-    how.workspace_limit = workspace_of(compiled(model));
-  }
+  how.aligned |= is_twin;
   Variant variant = compiled(how);
+  if (is_twin) {
+    const std::int64_t reserved = workspace_of(variant);
+    const auto [quick, sure] = options_for_misaligned(variant, how);
+    variant = compiled(quick);
+    if (workspace_of(variant) > reserved) variant = compiled(sure);
+    ensure(workspace_of(variant) <= reserved, "a variant keeps to its workspace limit");
+  }
   ensure(serves(variant, call), "a variant serves the call that it was compiled for");
-  ensure(!is_twin || workspace_of(variant) <= *how.workspace_limit,
-         "a variant keeps to its workspace limit");
   return variant;
 }
 

@@ -19,7 +19,8 @@ bool all_aligned(const Tensors& tensors);
 std::vector<OpenSize> ranges_around(const Op& op, const std::vector<Call>& calls,
                                     std::uint64_t seed, bool opens_attributes = true);
 
-/// Compiles, and throws InternalError unless the variant keeps the promises that a plan relies on.
+/// Compiles, and throws InternalError unless each stage passes the verifier, and the variant keeps
+/// the promises that a plan relies on.
 Variant checked_variant(const Op& op, const Call& call, const Target& target, CompileOptions how,
                         const std::optional<Recipe>& recipe = {});
 

@@ -1,4 +1,4 @@
-#include "jit/specialise/scatter.h"
+#include "jit/scatter/groups.h"
 
 #include <algorithm>
 

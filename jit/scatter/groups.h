@@ -1,8 +1,7 @@
 // Contributions that cannot be gathered, as nests that add to memory.
 #pragma once
 
-#include "jit/program/program.h"
-#include "jit/specialise/gather.h"
+#include "jit/program/formulas.h"
 
 namespace og {
 

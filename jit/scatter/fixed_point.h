@@ -6,7 +6,7 @@
 // relative to the largest term of the whole tensor.
 #pragma once
 
-#include "jit/specialise/scatter.h"
+#include "jit/scatter/groups.h"
 
 namespace og {
 
@@ -15,5 +15,8 @@ namespace og {
 Value scatter_in_fixed_point(Program& program, const Buffer& buffer,
                              const std::vector<Group>& groups, std::optional<std::size_t> innermost,
                              const Values& at);
+
+/// For each element: one or two words, and the two flags.
+inline double fixed_point_bytes(DType arithmetic) { return 2 * size_in_bytes(arithmetic) + 2; }
 
 }  // namespace og

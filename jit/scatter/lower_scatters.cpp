@@ -1,9 +1,9 @@
-#include "jit/specialise/write_out.h"
+#include "jit/scatter/lower_scatters.h"
 
 #include <algorithm>
 
-#include "jit/specialise/fixed_point.h"
-#include "jit/specialise/scatter.h"
+#include "jit/scatter/fixed_point.h"
+#include "jit/scatter/groups.h"
 #include "jit/support/text.h"
 #include "jit/value/estimate.h"
 #include "jit/value/simplify.h"
@@ -81,9 +81,7 @@ std::optional<std::string> why_apart(const Buffer& buffer, DType format, bool wi
   return std::nullopt;
 }
 
-}  // namespace
-
-void write_out(Program& program, const BufferRef& buffer, const Formula& formula) {
+void write_out(Program& program, const BufferRef& buffer, const Formula& formula, Atomics atomics) {
   if (int_constant(product_of(buffer->shape)) == 0) return;
   const auto cover = [&](const BufferRef& covered, const Value& value) {
     program.nests.push_back({{covering_store(
@@ -96,10 +94,10 @@ void write_out(Program& program, const BufferRef& buffer, const Formula& formula
 
   const Type type = type_of(buffer->dtype);
   const std::vector<Group> groups = group_by_loops(formula.scattered);
-  const bool may_widen = program.atomics != Atomics::kNone &&
+  const bool may_widen = atomics != Atomics::kNone &&
                          program.scratch.has_room(type, typical(product_of(buffer->shape)));
   const auto innermost = may_widen ? axis_that_widens(*buffer, groups[0]) : std::nullopt;
-  if (program.atomics == Atomics::kFixedPoint && type == Type::kReal) {
+  if (atomics == Atomics::kFixedPoint && type == Type::kReal) {
     return cover(buffer, formula.gathered + scatter_in_fixed_point(program, *buffer, groups,
                                                                    innermost, formula.at));
   }
@@ -117,6 +115,22 @@ void write_out(Program& program, const BufferRef& buffer, const Formula& formula
   }
   for (const Group& group : groups) program.nests.push_back(scatter(sums, group));
   if (apart) cover(buffer, element(sums, formula.at));
+}
+
+}  // namespace
+
+Program lower_scatters(Formulas formulas, Atomics atomics) {
+  Program program{.sites = std::move(formulas.sites),
+                  .scratch = formulas.scratch,
+                  .seeds = std::move(formulas.seeds)};
+  program.scratch.release_reserve();
+  for (const auto& [buffer, formula] : formulas.tensors)
+    write_out(program, buffer, formula, atomics);
+  return program;
+}
+
+double bytes_for_scattering(Atomics atomics, DType arithmetic) {
+  return atomics == Atomics::kFixedPoint ? fixed_point_bytes(arithmetic) : 0;
 }
 
 }  // namespace og

@@ -1,8 +1,7 @@
-#include "jit/specialise/fixed_point.h"
+#include "jit/scatter/fixed_point.h"
 
 #include <algorithm>
 
-#include "jit/specialise/define.h"
 #include "jit/value/fold.h"
 #include "jit/value/simplify.h"
 
