@@ -57,7 +57,7 @@ already_built = $(addprefix --assume-old=,configure-tests library instrumented-p
 .PHONY: demo test test-all test-cpp test-python test-julia test-embedding test-install wheel \
         fuzz plant-faults compat sanitize bench lint format library configure-tests test-programs \
         test-tools test-every-gpu test-every-mode random-tests test-address test-threads \
-        instrumented-programs fuzz-inputs fuzzers
+        instrumented-programs fuzz-inputs fuzzers compare-code
 
 demo: library $(VENV)/has-core $(if $(driver_major),$(if $(toolkit),,$(VENV)/has-nvrtc))
 	$(with_opgraft) examples/demo.py
@@ -146,6 +146,12 @@ plant-faults: random-tests
 random-tests: configure-tests
 	@tools/need python3
 	cmake --build $(BUILD) --target test_random
+
+# A refactoring leaves the generated source as it was. ARGS=--help lists the options.
+compare-code: configure-tests $(VENV)/has-test
+	$(if $(BASE),,$(error Name the commit to compare with, as in `make compare-code BASE=HEAD`))
+	cmake --build $(BUILD) --target opgraft print_cases
+	$(python) tools/compare_code.py $(BASE) --build $(BUILD) $(ARGS)
 
 # auditwheel tags the wheel with the oldest glibc that it runs on.
 wheel: $(VENV)/has-wheel
