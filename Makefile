@@ -1,15 +1,18 @@
 # Each target sets up what it lacks, then calls CMake and the tools.
 #
-#   make demo         runs the catalogue's ops with their gradients
-#   make test         lint, and test-address, -threads, -python, -julia, -embedding and -install
-#   make test-all     the same, test-cpp, more random ops, every mode and GPU, more installations
-#   make fuzz         random ops on all cores; SEEDS=first:end and BACKENDS=cpu,emulated,cuda choose
-#   make fuzz-inputs  libFuzzer on the parser, the cache's loader and C calls, SECONDS each
-#   make wheel        builds the wheel and the source archive into dist/
-#   make compat       tests that wheel under old and new PyTorch, JAX and NVRTC; ARGS picks some
-#   make sanitize     on a GPU: the tests that use it, under compute-sanitizer
-#   make bench        prints the benchmark's tables and draws its chart; ARGS=--help lists options
-#   make format       formats the code, and writes docs/catalogue.md
+#   make demo          runs the catalogue's ops with their gradients
+#   make test          the product's tests: test-cpp, -python, -embedding and -julia
+#   make check         lint, test-address, test-threads and test-install; needs Clang 22
+#   make test-all      both, and more random ops, every mode and GPU, and more installations
+#   make julia         fetches Julia with micromamba; without one, `make test` leaves its tests out
+#   make compare-code  fails if the generated source differs from that of the commit BASE
+#   make fuzz          random ops on all cores; SEEDS=first:end and BACKENDS=cpu,emulated,cuda choose
+#   make fuzz-inputs   libFuzzer on the parser, the cache's loader and C calls, SECONDS each
+#   make wheel         builds the wheel and the source archive into dist/
+#   make compat        tests that wheel under old and new PyTorch, JAX and NVRTC; ARGS picks some
+#   make sanitize      on a GPU: the tests that use it, under compute-sanitizer
+#   make bench         prints the benchmark's tables and draws its chart; ARGS=--help lists options
+#   make format        formats the code, and writes docs/catalogue.md
 
 VENV ?= .venv
 BUILD ?= build/release
@@ -22,7 +25,8 @@ CLANG_FORMAT ?= clang-format-14
 CLANG_TIDY ?= clang-tidy-22
 # For the sanitizers and libFuzzer.
 CLANG_VERSION ?= 22
-JULIA ?= $(or $(shell command -v julia),build/julia/bin/julia)
+# Empty without Julia.
+JULIA ?= $(shell command -v julia || command -v $(CURDIR)/build/julia/bin/julia)
 
 python := $(abspath $(VENV))/bin/python
 with_opgraft := PYTHONPATH=$(abspath $(BUILD))/python $(python)
@@ -52,24 +56,32 @@ ifndef SIDE_BY_SIDE
 .NOTPARALLEL:
 endif
 side_by_side = --no-print-directory --output-sync=target SIDE_BY_SIDE=1
-already_built = $(addprefix --assume-old=,configure-tests library instrumented-programs)
+already_built = $(addprefix --assume-old=,configure-tests library test-programs \
+                                          instrumented-programs)
 
-.PHONY: demo test test-all test-cpp test-python test-julia test-embedding test-install wheel \
-        fuzz plant-faults compat sanitize bench lint format library configure-tests test-programs \
-        test-tools test-every-gpu test-every-mode random-tests test-address test-threads \
-        instrumented-programs fuzz-inputs fuzzers compare-code
+.PHONY: demo test check test-all julia test-cpp test-python test-julia test-embedding test-install \
+        wheel fuzz plant-faults compare-code compat sanitize bench lint format library \
+        configure-tests test-programs check-environment test-every-gpu \
+        test-every-mode random-tests test-address test-threads instrumented-programs fuzz-inputs \
+        fuzzers
 
 demo: library $(VENV)/has-core $(if $(driver_major),$(if $(toolkit),,$(VENV)/has-nvrtc))
 	$(with_opgraft) examples/demo.py
 
-# Two steps at a time, since parts of each use only one core.
+# Two steps at a time, since parts of each use only one core; but those that use a GPU take turns.
+# Julia comes last, so that a note about its absence is seen.
 test:
-	@$(MAKE) -j 2 $(side_by_side) instrumented-programs test-tools
-	@$(MAKE) -j 2 $(side_by_side) $(already_built) \
-	  lint test-install test-embedding test-julia test-threads test-address test-python
-	$(if $(driver_major),@$(MAKE) test-cpp)
+	@$(MAKE) -j 2 $(side_by_side) test-programs $(VENV)/has-test
+	@$(MAKE) -j $(if $(driver_major),1,2) $(side_by_side) $(already_built) \
+	  test-cpp test-embedding test-python
+	@$(MAKE) $(side_by_side) $(already_built) test-julia
 
-test-all: test $(if $(driver_major),,test-cpp) plant-faults
+# The longest step starts first, and the others follow one another beside it.
+check:
+	@$(MAKE) -j 2 $(side_by_side) instrumented-programs check-environment
+	@$(MAKE) -j 2 $(side_by_side) $(already_built) test-address lint test-threads test-install
+
+test-all: julia test check plant-faults
 	OPGRAFT_TEST_PLACEMENTS=2 $(MAKE) fuzz SEEDS=1000:1200 BACKENDS=$(every_backend)
 	@$(MAKE) -j $(JOBS) $(side_by_side) test-every-gpu test-every-mode
 	$(with_opgraft) -m pytest -q -n $(JOBS) -m slow
@@ -81,8 +93,9 @@ test-every-gpu:
 test-every-mode:
 	OPGRAFT_TEST_EVERY_MODE=1 $(ctest) -R backends
 
-test-tools:
-	@$(MAKE) SIDE_BY_SIDE= $(VENV)/has-test $(VENV)/has-lint $(VENV)/has-wheel $(JULIA)
+# One pip at a time.
+check-environment:
+	@$(MAKE) SIDE_BY_SIDE= $(VENV)/has-test $(VENV)/has-lint $(VENV)/has-wheel
 
 # Without a toolkit, the tests take NVRTC from the wheel that came with PyTorch.
 with_nvrtc = CUDA_HOME=$(or $(toolkit),$(wildcard $(abspath $(VENV))/lib/*/site-packages/nvidia/cu13))
@@ -111,17 +124,21 @@ test-python: library $(VENV)/has-test
 	@tools/need python3-dev
 	$(with_opgraft) -m pytest -q -n $(JOBS) $(ARGS)
 
-test-julia: library $(JULIA)
+test-julia: library
+ifeq ($(JULIA),)
+	@echo 'The Julia tests were left out: there is no julia on the PATH. `make julia` fetches one.'
+else
 	OPGRAFT_LIBRARY=$(abspath $(BUILD))/libopgraft.so OPGRAFT_CACHE_DIR=$(abspath $(BUILD))/kernels \
 	  $(JULIA) -O0 --compile=min -t 2 --startup-file=no --project=bindings/julia \
 	  bindings/julia/test/runtests.jl
+endif
 
-test-embedding: library $(JULIA) $(VENV)/has-test
+test-embedding: library $(VENV)/has-test
 	@tools/need abigail-tools pkg-config
-	OPGRAFT_BUILD=$(abspath $(BUILD)) JULIA=$(abspath $(JULIA)) $(python) -m pytest -q tests/embedding
+	OPGRAFT_BUILD=$(abspath $(BUILD)) JULIA=$(JULIA) $(python) -m pytest -q tests/embedding
 
 test-install: wheel $(VENV)/has-lint $(VENV)/has-test
-	$(python) -m pytest -q -n $(JOBS) tests/install
+	$(python) -m pytest -q -n $(JOBS) tests/install tests/tools
 
 fuzz: random-tests $(if $(findstring cuda,$(BACKENDS)),$(if $(toolkit),,$(VENV)/has-test))
 	$(with_nvrtc) python3 tests/cpp/random/fuzz.py $(BUILD)/tests/cpp/test_random \
@@ -182,10 +199,11 @@ bench: library $(VENV)/has-bench
 lint: configure-tests $(VENV)/has-lint $(VENV)/has-test
 	@tools/need $(CLANG_FORMAT) $(CLANG_TIDY)
 	@$(CLANG_FORMAT) --dry-run --Werror $(c_files)
+	$(python) -m tools.layers
 	$(python) -m ruff format --check
 	$(python) -m ruff check
 	$(python) -m mypy
-	@$(python) tools/tidy.py --clang-tidy $(CLANG_TIDY) --build $(BUILD) --jobs $(JOBS) \
+	@$(python) -m tools.tidy --clang-tidy $(CLANG_TIDY) --build $(BUILD) --jobs $(JOBS) \
 	  $(filter %.cpp,$(c_files))
 	@$(CLANG_TIDY) --quiet $(c_programs) -- -std=gnu99 -Icapi $(toolkit:%=-isystem %/include)
 
@@ -228,9 +246,11 @@ $(BUILD)/build.ninja:
 	cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING
 
 # Debian has no Julia.
-build/julia/bin/julia:
+julia:
+ifeq ($(JULIA),)
 	@command -v micromamba >/dev/null || { echo 'Please install Julia, or micromamba.' >&2; exit 1; }
 	micromamba create -y -q -p $(abspath build/julia) -c conda-forge julia=1.12
+endif
 
 packages-core :=  cffi numpy
 packages-nvrtc := nvidia-cuda-nvrtc$(if $(filter 12,$(driver_major)),-cu12)

@@ -1,5 +1,5 @@
 """The library as other programs meet it: installed, and then moved. `make test-embedding` sets
-OPGRAFT_BUILD to the build folder, and JULIA to the program."""
+OPGRAFT_BUILD to the build folder, and JULIA to the program, if there is one."""
 
 import os
 import subprocess

@@ -52,20 +52,25 @@ for (name, values) in zip(("length", "energy", "d_x"), (outputs..., pull([0, 0],
     println(name, " = ", join(values, " "))
 end
 """
+SPRINGS = ROOT / "examples/springs.og"
 
 
-def test_one_file_gives_the_same_in_c_python_and_julia(run, c_examples, library):
-    source = ROOT / "examples/springs.og"
-    julia = [os.environ["JULIA"], "-O0", "--startup-file=no", f"--project={ROOT}/bindings/julia"]
-    python = {"PYTHONPATH": Path(os.environ["OPGRAFT_BUILD"], "python")}
+def check_springs(printed):
     # Springs of 5 and 4, stretched by 3 and 2, along (3, 4) / 5 and (0, 1).
     expected = {"length": [5, 4], "energy": [6.5], "d_x": [-1.8, -2.4, 1.8, 4.4, 0, -2]}
-    for printed in (
-        run(c_examples / "springs", source),
-        run(sys.executable, "-c", PYTHON, source, **python),
-        run(*julia, "-e", JULIA, source, OPGRAFT_LIBRARY=library),
-    ):
-        results = dict(line.split(" = ") for line in printed.splitlines())
-        assert results.keys() == expected.keys()
-        for name, values in expected.items():
-            np.testing.assert_allclose(np.float64(results[name].split()), values, rtol=1e-6)
+    results = dict(line.split(" = ") for line in printed.splitlines())
+    assert results.keys() == expected.keys()
+    for name, values in expected.items():
+        np.testing.assert_allclose(np.float64(results[name].split()), values, rtol=1e-6)
+
+
+def test_one_file_gives_the_same_in_c_and_python(run, c_examples):
+    check_springs(run(c_examples / "springs", SPRINGS))
+    package = Path(os.environ["OPGRAFT_BUILD"], "python")
+    check_springs(run(sys.executable, "-c", PYTHON, SPRINGS, PYTHONPATH=package))
+
+
+@pytest.mark.skipif(not os.environ.get("JULIA"), reason="needs Julia")
+def test_that_file_gives_the_same_in_julia(run, library):
+    julia = [os.environ["JULIA"], "-O0", "--startup-file=no", f"--project={ROOT}/bindings/julia"]
+    check_springs(run(*julia, "-e", JULIA, SPRINGS, OPGRAFT_LIBRARY=library))
