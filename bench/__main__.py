@@ -1,7 +1,7 @@
 """Measures opgraft against its peers and the memory roof, and prints Markdown tables.
 
 Each result is logged as it comes. Exits with 1 if a measurement or a peer failed or gave other
-results. A missed bar is only reported.
+results. `python -m bench.show --goals` holds a saved run against the project's goals.
 """
 
 import argparse

@@ -3,6 +3,8 @@
 from bench.results import Row
 
 _ABSENT = "-"
+# The project's own targets, which a reader of the results does not need.
+_GOAL_COLUMNS = ("bar", "at most", "met")
 _SECONDS_IN = {"µs": 1e-6, "ms": 1e-3, "s": 1}
 
 
@@ -56,9 +58,11 @@ def _figure_cells(figure):
     }
 
 
-def cells(name, result):
+def cells(name, result, goals=False):
     """The lines of a result, each as its columns' texts. An empty cell is false."""
-    return [_row_cells(name, result)] if isinstance(result, Row) else [*map(_figure_cells, result)]
+    lines = [_row_cells(name, result)] if isinstance(result, Row) else map(_figure_cells, result)
+    hidden = () if goals else _GOAL_COLUMNS
+    return [{column: each[column] for column in each if column not in hidden} for each in lines]
 
 
 def line(texts):
@@ -80,11 +84,11 @@ def _heading(run):
     )
 
 
-def markdown(run):
+def markdown(run, goals=False):
     parts = [_heading(run)]
     for title, section in run.sections.items():
         done = {name: result for name, result in section.items() if result is not None}
-        if lines := [each for name, result in done.items() for each in cells(name, result)]:
+        if lines := [each for name, result in done.items() for each in cells(name, result, goals)]:
             parts += [f"### {title.capitalize()}", _table(lines)]
         if missing := [name for name in section if name not in done]:
             parts.append(f"No result: {', '.join(missing)}.")

@@ -129,7 +129,7 @@ def test_bars(bar, measured, met):
 
 def test_a_row_takes_the_best_peer_of_each_direction():
     measured = row((100e-6, 200e-6), eager=(900e-6, 700e-6), jax=(200e-6, 900e-6))
-    (cells,) = tables.cells("name", replace(measured, met=False))
+    (cells,) = tables.cells("name", replace(measured, met=False), goals=True)
     assert [cells["best peer"], cells["which"]] == ["200 / 700", "jax / eager"]
     assert [cells["x peer"], cells["met"]] == ["3.00", "**no**"]
     assert cells["scratch MB"] == "0.0 / 9.0 **over**"
@@ -141,11 +141,20 @@ def test_a_figure_is_held_to_a_limit_or_to_a_multiple_of_its_peer():
         Figure("plan", 25e-6, "µs", at_most=30e-6),
         Figure("compiles", 1, at_most=0),
     ]
-    assert [tables.line(cells.values()) for cells in tables.cells("name", figures)] == [
+    assert [tables.line(cells.values()) for cells in tables.cells("name", figures, True)] == [
         "| call | 16 µs | mul: 10 µs | 1.60 | 1.5x | **no** |",
         "| plan | 25 µs | - | - | 30 µs | yes |",
         "| compiles | 1 | - | - | 0 | **no** |",
     ]
+
+
+def test_goals_are_printed_only_on_request():
+    speed = {"name": replace(row((100, 200), eager=(500, 1000)), bar="3x peer", met=True)}
+    overheads = {"plan": [Figure("plan", 25e-6, "µs", at_most=30e-6)]}
+    run = Run("cuda", "A card", {}, 1, 1, sections={"speed": speed, "overheads": overheads})
+    for column in ("| bar |", "| at most |", "| met |"):
+        assert column not in tables.markdown(run)
+        assert column in tables.markdown(run, goals=True)
 
 
 def test_the_same_run_draws_the_same_chart(tmp_path):
