@@ -12,3 +12,8 @@ def test_the_page_is_up_to_date(pytestconfig):
     signatures = re.findall(r"```text\n(.*?)\n```", page, re.DOTALL)
     for name, signature in zip(dir(og.ops), signatures, strict=True):
         assert signature + " {" in getattr(og.ops, name).source
+
+
+def test_its_example_runs():
+    (code,) = re.findall(r"```python\n(.*?)```", catalogue.page(), re.DOTALL)
+    exec(code, {})
