@@ -47,3 +47,5 @@ file(GLOB random_sources CONFIGURE_DEPENDS random/*.cpp)
 target_sources(test_random PRIVATE ${random_sources})
 target_sources(test_backends PRIVATE backends/formulas.cpp)
 target_compile_definitions(test_lang PRIVATE OG_MANUAL="${PROJECT_SOURCE_DIR}/docs/language.md")
+target_compile_definitions(test_passes PRIVATE
+  OG_ARCHITECTURE="${PROJECT_SOURCE_DIR}/docs/architecture.md")
