@@ -7,8 +7,8 @@
 #include "capi/barrier.h"
 #include "capi/handles.h"
 #include "jit/call/bind.h"
-#include "jit/runtime/explain.h"
-#include "jit/runtime/targets.h"
+#include "jit/runtime/device/targets.h"
+#include "jit/runtime/report/explain.h"
 #include "jit/support/text.h"
 
 namespace og::capi {

@@ -7,8 +7,8 @@
 #include "capi/opgraft.h"
 #include "capi/signature.h"
 #include "jit/call/call.h"
-#include "jit/runtime/context.h"
-#include "jit/runtime/definition.h"
+#include "jit/runtime/device/context.h"
+#include "jit/runtime/variants/definition.h"
 
 struct og_op {
   og_op(og::Recipe from, og::Op built);

@@ -3,10 +3,10 @@
 
 #include "capi/barrier.h"
 #include "capi/thread_text.h"
+#include "jit/runtime/cache/disk_cache.h"
 #include "jit/runtime/cuda/nvrtc_search.h"
-#include "jit/runtime/diagnostics.h"
-#include "jit/runtime/doctor.h"
-#include "jit/runtime/variants/disk_cache.h"
+#include "jit/runtime/diagnostics/diagnostics.h"
+#include "jit/runtime/report/doctor.h"
 #include "jit/support/error.h"
 #include "jit/support/text.h"
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "capi/opgraft.h"
-#include "jit/runtime/definition.h"
+#include "jit/runtime/variants/definition.h"
 
 namespace og::capi {
 

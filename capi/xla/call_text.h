@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "capi/call.h"
-#include "jit/runtime/definition.h"
+#include "jit/runtime/variants/definition.h"
 
 namespace og::xla {
 

@@ -8,8 +8,8 @@
 #include "capi/xla/call_text.h"
 #include "capi/xla/ffi.h"
 #include "jit/os/process_wide.h"
-#include "jit/runtime/explain.h"
-#include "jit/runtime/targets.h"
+#include "jit/runtime/device/targets.h"
+#include "jit/runtime/report/explain.h"
 #include "jit/support/default_arithmetic.h"
 #include "jit/support/text.h"
 

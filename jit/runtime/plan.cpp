@@ -5,7 +5,7 @@
 #include "jit/call/layout.h"
 #include "jit/os/environment.h"
 #include "jit/runtime/cpu/host_compiler.h"
-#include "jit/runtime/diagnostics.h"
+#include "jit/runtime/diagnostics/diagnostics.h"
 #include "jit/support/text.h"
 
 namespace og {

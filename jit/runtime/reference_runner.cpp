@@ -3,7 +3,7 @@
 
 #include "jit/call/layout.h"
 #include "jit/reference/interpret.h"
-#include "jit/runtime/diagnostics.h"
+#include "jit/runtime/diagnostics/diagnostics.h"
 #include "jit/runtime/runner.h"
 #include "jit/support/default_arithmetic.h"
 

@@ -5,8 +5,8 @@
 #include <memory>
 
 #include "jit/call/call.h"
-#include "jit/runtime/context.h"
-#include "jit/runtime/definition.h"
+#include "jit/runtime/device/context.h"
+#include "jit/runtime/variants/definition.h"
 
 namespace og {
 

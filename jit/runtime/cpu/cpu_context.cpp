@@ -4,10 +4,10 @@
 #include <cstring>
 
 #include "jit/os/shared_library.h"
-#include "jit/runtime/context.h"
 #include "jit/runtime/cpu/host_compiler.h"
 #include "jit/runtime/cpu/thread_pool.h"
-#include "jit/runtime/targets.h"
+#include "jit/runtime/device/context.h"
+#include "jit/runtime/device/targets.h"
 #include "jit/support/default_arithmetic.h"
 #include "jit/support/error.h"
 #include "jit/support/made_once.h"

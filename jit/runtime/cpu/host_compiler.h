@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "jit/runtime/variants/disk_cache.h"
+#include "jit/runtime/cache/disk_cache.h"
 
 namespace og {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "jit/call/call.h"
-#include "jit/runtime/executable.h"
+#include "jit/runtime/device/executable.h"
 
 namespace og {
 

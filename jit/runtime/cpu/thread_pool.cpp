@@ -16,7 +16,7 @@
 #include "jit/os/affinity.h"
 #include "jit/os/cpu_quota.h"
 #include "jit/runtime/cpu/thread_count.h"
-#include "jit/runtime/diagnostics.h"
+#include "jit/runtime/diagnostics/diagnostics.h"
 
 namespace og {
 namespace {

@@ -8,8 +8,8 @@
 
 #include <memory>
 
-#include "jit/runtime/context.h"
 #include "jit/runtime/cuda/cuda_driver.h"
+#include "jit/runtime/device/context.h"
 
 namespace og {
 

@@ -10,7 +10,7 @@
 #include "jit/runtime/cuda/nvrtc_api.h"
 #include "jit/runtime/cuda/nvrtc_search.h"
 #include "jit/runtime/cuda/ptx_hazard.h"
-#include "jit/runtime/diagnostics.h"
+#include "jit/runtime/diagnostics/diagnostics.h"
 #include "jit/support/error.h"
 #include "jit/support/text.h"
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "jit/runtime/variants/disk_cache.h"
+#include "jit/runtime/cache/disk_cache.h"
 
 namespace og {
 

@@ -6,7 +6,7 @@
 
 #include "jit/os/environment.h"
 #include "jit/os/shared_library.h"
-#include "jit/runtime/diagnostics.h"
+#include "jit/runtime/diagnostics/diagnostics.h"
 #include "jit/support/error.h"
 #include "jit/support/made_once.h"
 #include "jit/support/text.h"

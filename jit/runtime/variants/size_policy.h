@@ -10,7 +10,7 @@
 
 #include "jit/kernel/target.h"
 #include "jit/program/sizes.h"
-#include "jit/runtime/definition.h"
+#include "jit/runtime/variants/definition.h"
 
 namespace og {
 

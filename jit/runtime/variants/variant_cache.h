@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "jit/emit/variant.h"
-#include "jit/runtime/context.h"
-#include "jit/runtime/definition.h"
+#include "jit/runtime/device/context.h"
+#include "jit/runtime/variants/definition.h"
 
 namespace og {
 

@@ -6,7 +6,7 @@
 #include "jit/derive/vjp.h"
 #include "jit/os/environment.h"
 #include "jit/pipeline.h"
-#include "jit/runtime/targets.h"
+#include "jit/runtime/device/targets.h"
 #include "tests/cpp/support/checks.h"
 #include "tests/cpp/support/formats.h"
 #include "tests/cpp/support/gradient.h"

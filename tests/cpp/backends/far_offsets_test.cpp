@@ -4,7 +4,7 @@
 #include "jit/lang/read.h"
 #include "jit/pipeline.h"
 #include "jit/reference/interpret.h"
-#include "jit/runtime/context.h"
+#include "jit/runtime/device/context.h"
 #include "tests/cpp/support/checks.h"
 
 namespace og::test {

@@ -4,7 +4,7 @@
 #include "jit/lang/read.h"
 #include "jit/pipeline.h"
 #include "jit/runtime/cuda/nvrtc.h"
-#include "jit/runtime/targets.h"
+#include "jit/runtime/device/targets.h"
 #include "tests/cpp/support/checks.h"
 
 namespace og::test {

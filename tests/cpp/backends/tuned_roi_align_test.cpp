@@ -6,7 +6,7 @@
 #include "jit/call/layout.h"
 #include "jit/pipeline.h"
 #include "jit/runtime/cuda/nvrtc.h"
-#include "jit/runtime/targets.h"
+#include "jit/runtime/device/targets.h"
 #include "tests/cpp/support/checks.h"
 #include "tests/cpp/support/dice.h"
 #include "tests/cpp/support/ops.h"

@@ -6,7 +6,7 @@
 
 #include "jit/os/files.h"
 #include "jit/os/subprocess.h"
-#include "jit/runtime/targets.h"
+#include "jit/runtime/device/targets.h"
 #include "jit/support/text.h"
 #include "tests/cpp/emulator/job.h"
 

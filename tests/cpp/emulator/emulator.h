@@ -6,7 +6,7 @@
 // would refuse. Unwritten shared memory reads as NaN.
 #pragma once
 
-#include "jit/runtime/context.h"
+#include "jit/runtime/device/context.h"
 #include "jit/support/error.h"
 
 namespace og::test {

@@ -1,7 +1,7 @@
 // Whatever an entry of the disk cache holds, it is a miss or the very binary that was stored.
 #include <algorithm>
 
-#include "jit/runtime/variants/disk_cache.h"
+#include "jit/runtime/cache/disk_cache.h"
 #include "tests/cpp/fuzzers/fuzzer.h"
 
 namespace og::test {

@@ -7,7 +7,7 @@
 #include "jit/ir/primitives.h"
 #include "jit/ir/statements.h"
 #include "jit/program/print.h"
-#include "jit/runtime/targets.h"
+#include "jit/runtime/device/targets.h"
 #include "jit/support/split.h"
 #include "jit/support/text.h"
 #include "tests/cpp/random/checks.h"

@@ -3,7 +3,7 @@
 #include "jit/ir/print/print.h"
 #include "jit/lang/read.h"
 #include "jit/program/guards.h"
-#include "jit/runtime/targets.h"
+#include "jit/runtime/device/targets.h"
 #include "jit/runtime/variants/size_policy.h"
 #include "jit/support/text.h"
 #include "tests/cpp/random/arguments.h"

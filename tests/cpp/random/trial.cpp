@@ -4,7 +4,7 @@
 #include <array>
 #include <limits>
 
-#include "jit/runtime/targets.h"
+#include "jit/runtime/device/targets.h"
 #include "jit/runtime/variants/size_policy.h"
 #include "jit/support/text.h"
 #include "tests/cpp/random/arguments.h"

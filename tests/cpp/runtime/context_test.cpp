@@ -1,9 +1,9 @@
-#include "jit/runtime/context.h"
+#include "jit/runtime/device/context.h"
 
 #include <array>
 #include <vector>
 
-#include "jit/runtime/diagnostics.h"
+#include "jit/runtime/diagnostics/diagnostics.h"
 #include "jit/support/error.h"
 #include "tests/cpp/runtime/gather.h"
 #include "tests/cpp/runtime/sandbox.h"

@@ -1,4 +1,4 @@
-#include "jit/runtime/variants/disk_cache.h"
+#include "jit/runtime/cache/disk_cache.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -5,7 +5,7 @@
 #include <map>
 #include <string_view>
 
-#include "jit/runtime/executable.h"
+#include "jit/runtime/device/executable.h"
 
 namespace og::test {
 namespace {

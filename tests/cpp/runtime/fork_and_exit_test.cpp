@@ -9,7 +9,7 @@
 #include <thread>
 
 #include "jit/os/process_wide.h"
-#include "jit/runtime/diagnostics.h"
+#include "jit/runtime/diagnostics/diagnostics.h"
 #include "jit/support/error.h"
 #include "jit/support/made_once.h"
 #include "tests/cpp/runtime/answer.h"

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "jit/emit/variant.h"
-#include "jit/runtime/context.h"
+#include "jit/runtime/device/context.h"
 
 namespace og::test {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "jit/os/subprocess.h"
-#include "jit/runtime/diagnostics.h"
+#include "jit/runtime/diagnostics/diagnostics.h"
 #include "jit/support/error.h"
 #include "jit/support/text.h"
 #include "tests/cpp/runtime/answer.h"

@@ -1,7 +1,7 @@
 #include "jit/runtime/cuda/nvrtc_search.h"
 
 #include "jit/runtime/cuda/nvrtc.h"
-#include "jit/runtime/diagnostics.h"
+#include "jit/runtime/diagnostics/diagnostics.h"
 #include "tests/cpp/runtime/child.h"
 
 namespace og::test {

@@ -1,9 +1,9 @@
 #include "jit/runtime/cuda/nvrtc.h"
 
 #include "jit/emit/source.h"
-#include "jit/runtime/diagnostics.h"
-#include "jit/runtime/explain.h"
-#include "jit/runtime/targets.h"
+#include "jit/runtime/device/targets.h"
+#include "jit/runtime/diagnostics/diagnostics.h"
+#include "jit/runtime/report/explain.h"
 #include "jit/support/error.h"
 #include "jit/support/text.h"
 #include "tests/cpp/runtime/sandbox.h"

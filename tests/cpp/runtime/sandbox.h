@@ -11,7 +11,7 @@
 #include "jit/os/environment.h"
 #include "jit/os/files.h"
 #include "jit/runtime/cuda/nvrtc.h"
-#include "jit/runtime/diagnostics.h"
+#include "jit/runtime/diagnostics/diagnostics.h"
 #include "tests/cpp/support/skip.h"
 
 namespace og::test {

@@ -5,7 +5,7 @@
 #include "jit/call/layout.h"
 #include "jit/pipeline.h"
 #include "jit/program/guards.h"
-#include "jit/runtime/targets.h"
+#include "jit/runtime/device/targets.h"
 #include "jit/runtime/variants/compile_log.h"
 #include "jit/value/linear.h"
 #include "tests/cpp/support/checks.h"

@@ -6,7 +6,7 @@
 #include <set>
 #include <vector>
 
-#include "jit/runtime/executable.h"
+#include "jit/runtime/device/executable.h"
 #include "jit/support/error.h"
 #include "tests/cpp/runtime/child.h"
 

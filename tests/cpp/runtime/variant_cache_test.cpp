@@ -5,7 +5,7 @@
 
 #include "jit/call/bind.h"
 #include "jit/call/layout.h"
-#include "jit/runtime/targets.h"
+#include "jit/runtime/device/targets.h"
 #include "tests/cpp/support/checks.h"
 #include "tests/cpp/support/dice.h"
 #include "tests/cpp/support/ops.h"

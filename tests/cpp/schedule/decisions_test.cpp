@@ -6,7 +6,7 @@
 #include "jit/derive/vjp.h"
 #include "jit/pipeline.h"
 #include "jit/program/print.h"
-#include "jit/runtime/targets.h"
+#include "jit/runtime/device/targets.h"
 #include "jit/value/estimate.h"
 #include "tests/cpp/support/checks.h"
 #include "tests/cpp/support/ops.h"

@@ -3,7 +3,7 @@
 #include "jit/derive/vjp.h"
 #include "jit/describe/wording.h"
 #include "jit/pipeline.h"
-#include "jit/runtime/targets.h"
+#include "jit/runtime/device/targets.h"
 #include "tests/cpp/support/checks.h"
 #include "tests/cpp/support/ops.h"
 

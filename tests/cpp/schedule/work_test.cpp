@@ -5,7 +5,7 @@
 #include "jit/derive/vjp.h"
 #include "jit/lang/read.h"
 #include "jit/pipeline.h"
-#include "jit/runtime/targets.h"
+#include "jit/runtime/device/targets.h"
 #include "jit/support/text.h"
 #include "tests/cpp/support/checks.h"
 

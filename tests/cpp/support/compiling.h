@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "jit/pipeline.h"
-#include "jit/runtime/context.h"
+#include "jit/runtime/device/context.h"
 #include "tests/cpp/support/run.h"
 
 namespace og::test {

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "jit/runtime/context.h"
+#include "jit/runtime/device/context.h"
 #include "tests/cpp/support/tensor.h"
 
 namespace og::test {

@@ -5,7 +5,7 @@
 #include "jit/call/layout.h"
 #include "jit/derive/vjp.h"
 #include "jit/pipeline.h"
-#include "jit/runtime/targets.h"
+#include "jit/runtime/device/targets.h"
 #include "tests/cpp/support/gradient.h"
 
 namespace og::test {

@@ -1,10 +1,10 @@
-#include "jit/runtime/explain.h"
+#include "jit/runtime/report/explain.h"
 
 #include <string_view>
 
 #include "jit/pipeline.h"
 #include "jit/runtime/cuda/nvrtc.h"
-#include "jit/runtime/targets.h"
+#include "jit/runtime/device/targets.h"
 #include "jit/runtime/variants/size_policy.h"
 #include "jit/support/text.h"
 

@@ -1,4 +1,4 @@
-#include "jit/runtime/diagnostics.h"
+#include "jit/runtime/diagnostics/diagnostics.h"
 
 #include <algorithm>
 #include <array>

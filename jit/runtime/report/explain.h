@@ -5,7 +5,7 @@
 
 #include "jit/emit/variant.h"
 #include "jit/kernel/target.h"
-#include "jit/runtime/definition.h"
+#include "jit/runtime/variants/definition.h"
 
 namespace og {
 

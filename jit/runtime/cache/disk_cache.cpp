@@ -1,4 +1,4 @@
-#include "jit/runtime/variants/disk_cache.h"
+#include "jit/runtime/cache/disk_cache.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "jit/os/environment.h"
-#include "jit/runtime/diagnostics.h"
+#include "jit/runtime/diagnostics/diagnostics.h"
 #include "jit/support/error.h"
 #include "jit/support/text.h"
 

@@ -11,7 +11,7 @@
 
 #include "jit/emit/variant.h"
 #include "jit/kernel/target.h"
-#include "jit/runtime/executable.h"
+#include "jit/runtime/device/executable.h"
 
 namespace og {
 

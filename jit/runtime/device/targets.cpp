@@ -1,4 +1,4 @@
-#include "jit/runtime/targets.h"
+#include "jit/runtime/device/targets.h"
 
 #include <array>
 

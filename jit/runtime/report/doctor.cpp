@@ -1,15 +1,15 @@
-#include "jit/runtime/doctor.h"
+#include "jit/runtime/report/doctor.h"
 
 #include <array>
 
 #include "jit/os/subprocess.h"
-#include "jit/runtime/context.h"
+#include "jit/runtime/cache/disk_cache.h"
 #include "jit/runtime/cpu/host_compiler.h"
 #include "jit/runtime/cuda/cuda_driver.h"
 #include "jit/runtime/cuda/nvrtc.h"
 #include "jit/runtime/cuda/nvrtc_api.h"
-#include "jit/runtime/targets.h"
-#include "jit/runtime/variants/disk_cache.h"
+#include "jit/runtime/device/context.h"
+#include "jit/runtime/device/targets.h"
 #include "jit/support/error.h"
 #include "jit/support/text.h"
 

@@ -1,10 +1,10 @@
-#include "jit/runtime/executable.h"
+#include "jit/runtime/device/executable.h"
 
 #include <array>
 #include <bit>
 
 #include "jit/ir/limits.h"
-#include "jit/runtime/diagnostics.h"
+#include "jit/runtime/diagnostics/diagnostics.h"
 #include "jit/support/error.h"
 #include "jit/support/overloaded.h"
 
