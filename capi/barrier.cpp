@@ -3,7 +3,7 @@
 #include <new>
 #include <string>
 
-#include "capi/thread_text.h"
+#include "jit/os/thread_text.h"
 #include "jit/runtime/plan.h"
 #include "jit/support/error.h"
 #include "jit/support/text.h"

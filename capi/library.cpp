@@ -2,7 +2,7 @@
 #include <string>
 
 #include "capi/barrier.h"
-#include "capi/thread_text.h"
+#include "jit/os/thread_text.h"
 #include "jit/runtime/cache/disk_cache.h"
 #include "jit/runtime/cuda/nvrtc_search.h"
 #include "jit/runtime/diagnostics/diagnostics.h"

@@ -1,5 +1,7 @@
 #include "jit/os/affinity.h"
 
+#include <pthread.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -74,16 +76,27 @@ cpu_set_t before_openmp_bound(const cpu_set_t& main_thread) {
 
 }  // namespace
 
-std::optional<cpu_set_t> process_affinity() {
+Processors process_affinity() {
   cpu_set_t main_thread;
   cpu_set_t this_thread;
   if (sched_getaffinity(getpid(), sizeof main_thread, &main_thread) != 0 ||
       sched_getaffinity(0, sizeof this_thread, &this_thread) != 0) {
-    return std::nullopt;
+    return {};
   }
   cpu_set_t all = before_openmp_bound(main_thread);
   CPU_OR(&all, &all, &this_thread);
-  return all;
+  Processors processors;
+  for (int number = 0; number < CPU_SETSIZE; ++number) {
+    if (CPU_ISSET(number, &all)) processors.push_back(number);
+  }
+  return processors;
+}
+
+void bind_thread(std::thread& thread, const Processors& processors) {
+  if (processors.empty()) return;
+  cpu_set_t set{};
+  for (const int number : processors) CPU_SET(number, &set);
+  pthread_setaffinity_np(thread.native_handle(), sizeof set, &set);
 }
 
 }  // namespace og

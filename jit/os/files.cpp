@@ -78,6 +78,13 @@ void write_file(const std::string& path, std::string_view bytes) {
   if (!file.is_open() || !file.write(bytes)) throw_system_error("write " + path);
 }
 
+bool is_readable(const std::string& path) { return access(path.c_str(), R_OK) == 0; }
+
+bool is_regular_file(const std::string& path) {
+  struct stat status = {};
+  return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+}
+
 std::vector<std::string> names_in(const std::string& folder) {
   std::vector<std::string> names;
   const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), closedir);
@@ -99,8 +106,10 @@ std::string identity_of(const std::string& path) {
                 status.st_mtim.tv_nsec);
 }
 
+std::string last_system_error() { return std::generic_category().message(errno); }
+
 void throw_system_error(const std::string& action) {
-  const std::string reason = std::generic_category().message(errno);
+  const std::string reason = last_system_error();
   throw BackendError(concat("cannot ", action, ": ", reason));
 }
 

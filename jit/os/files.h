@@ -40,13 +40,22 @@ std::optional<std::string> read_file(const std::string& path, std::size_t limit 
 /// Throws BackendError.
 void write_file(const std::string& path, std::string_view bytes);
 
+/// If it is not, `throw_system_error` tells why.
+bool is_readable(const std::string& path);
+
+/// False of a folder, a pipe or a device.
+bool is_regular_file(const std::string& path);
+
 /// The names in a folder, sorted; none if it cannot be read.
 std::vector<std::string> names_in(const std::string& folder);
 
 /// The real path, size and date of a file: it changes whenever a program is upgraded.
 std::string identity_of(const std::string& path);
 
-/// Throws BackendError: "cannot `action`", and the reason that `errno` gives.
+/// Why this thread's last call of the system failed: `errno` in words.
+std::string last_system_error();
+
+/// Throws BackendError: "cannot `action`", and that reason.
 [[noreturn]] void throw_system_error(const std::string& action);
 
 /// A new private folder, which is removed with all that it holds.

@@ -1,6 +1,8 @@
 #include "jit/os/shared_library.h"
 
 #include <dlfcn.h>
+#include <elf.h>
+#include <link.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -37,6 +39,16 @@ std::string unique_path_of(const File& file, std::uint64_t serial) {
   return concat(path, '/', file.descriptor());
 }
 
+std::optional<std::string> ask_loader(const std::string& name, int flags) {
+  void* handle = dlopen(name.c_str(), RTLD_LAZY | RTLD_NODELETE | flags);
+  if (handle == nullptr) return std::nullopt;
+  link_map* library = nullptr;
+  dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&library));
+  std::string path = library->l_name;
+  dlclose(handle);
+  return path;
+}
+
 }  // namespace
 
 SharedLibrary::SharedLibrary(const std::string& file, int flags) {
@@ -58,6 +70,16 @@ SharedLibrary SharedLibrary::from_bytes(std::string_view bytes) {
 bool SharedLibrary::offer_to_others(const char* file) {
   const ProcessWide<Loader> loader;
   return dlopen(file, RTLD_NOW | RTLD_GLOBAL) != nullptr;
+}
+
+bool SharedLibrary::has_format(std::string_view bytes) { return bytes.starts_with(ELFMAG); }
+
+std::optional<std::string> SharedLibrary::path_if_loaded(const std::string& name) {
+  return ask_loader(name, RTLD_NOLOAD);
+}
+
+std::optional<std::string> SharedLibrary::path_by_loading(const std::string& name) {
+  return ask_loader(name, 0);
 }
 
 void* SharedLibrary::symbol(const char* name) const {

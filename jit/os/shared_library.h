@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -17,6 +18,13 @@ class SharedLibrary {
   static SharedLibrary from_bytes(std::string_view bytes);
   /// Lets the libraries that are loaded later use its functions. False if it cannot be loaded.
   static bool offer_to_others(const char* file);
+  /// Whether the bytes start as the file of a library does.
+  static bool has_format(std::string_view bytes);
+
+  /// The path of the library of this name, if the process has loaded it already.
+  static std::optional<std::string> path_if_loaded(const std::string& name);
+  /// The path at which the loader finds it. The only way to ask is to load it, which is for ever.
+  static std::optional<std::string> path_by_loading(const std::string& name);
 
   [[nodiscard]] void* symbol(const char* name) const;
 

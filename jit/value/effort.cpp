@@ -1,13 +1,11 @@
 #include "jit/value/effort.h"
 
-#include <pthread.h>
-
 #include <exception>
-#include <future>
 #include <optional>
 
 #include "jit/ir/limits.h"
 #include "jit/ir/statements.h"
+#include "jit/os/threads.h"
 #include "jit/support/error.h"
 #include "jit/support/text.h"
 
@@ -46,27 +44,13 @@ void run_within(Allowance given, const std::function<void()>& compile) {
   compile();
 }
 
-/// A `std::thread` cannot choose the size of its stack.
 void run_on_large_stack(const Op& op, const std::function<void()>& work) {
-  std::packaged_task<void()> task(work);
-  const auto start = [](void* pending) -> void* {
-    (*static_cast<decltype(task)*>(pending))();
-    return nullptr;
-  };
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, kLargeStack);
-  pthread_t thread{};
-  const int failure = pthread_create(&thread, &attributes, start, &task);
-  pthread_attr_destroy(&attributes);
-  if (failure != 0) {
+  if (!run_on_stack_of(kLargeStack, work)) {
     throw OutOfMemoryError(concat(op.name,
                                   ": cannot start the thread that compiles so long an op, "
                                   "with a stack of ",
                                   kLargeStack >> 20, " MiB"));
   }
-  pthread_join(thread, nullptr);
-  task.get_future().get();
 }
 
 }  // namespace

@@ -1,19 +1,14 @@
 #include "jit/runtime/cache/disk_cache.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <charconv>
 #include <chrono>
 #include <limits>
-#include <system_error>
 #include <tuple>
 #include <vector>
 
 #include "jit/os/environment.h"
+#include "jit/os/process.h"
 #include "jit/runtime/diagnostics/diagnostics.h"
 #include "jit/support/error.h"
 #include "jit/support/text.h"
@@ -54,109 +49,68 @@ std::optional<Binary> decode(const Digest& key, std::string_view entry) {
   return Binary{std::string(body.substr(log_size)), std::string(body.substr(0, log_size))};
 }
 
-std::string last_failure() { return std::generic_category().message(errno); }
-
-/// Nothing if only we can write to it. If it is not open, `errno` must tell why.
-std::optional<std::string> why_untrusted(const File& file) {
-  struct stat status = {};
-  if (!file.is_open() || fstat(file.descriptor(), &status) != 0) return last_failure();
-  if (status.st_uid != geteuid()) return "It belongs to another user";
-  if ((status.st_mode & (S_IWGRP | S_IWOTH)) != 0) return "Other users can write to it";
-  return std::nullopt;
-}
-
-/// Leaves the reason for a failure in `errno`.
-File make_and_open(const std::string& folder) {
-  for (std::size_t end = 0; end != std::string::npos;) {
-    end = folder.find('/', end + 1);
-    const std::string ancestor = folder.substr(0, end);
-    if (access(ancestor.c_str(), F_OK) == 0) continue;
-    if (mkdir(ancestor.c_str(), 0700) != 0 && errno != EEXIST) return File();
-  }
-  return File(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-}
-
 std::string user_cache_folder() {
   if (const auto folder = environment("OPGRAFT_CACHE_DIR")) return *folder;
   if (const auto caches = environment("XDG_CACHE_HOME")) return *caches + "/opgraft";
   if (const auto home = environment("HOME")) return *home + "/.cache/opgraft";
-  return concat(environment("TMPDIR").value_or("/tmp"), "/opgraft-cache-", geteuid());
+  return concat(environment("TMPDIR").value_or("/tmp"), "/opgraft-cache-", user_id());
 }
 
 }  // namespace
 
 DiskCache::DiskCache(std::string folder, std::int64_t byte_limit)
-    : path_(std::move(folder)), byte_limit_(byte_limit), folder_(make_and_open(path_)) {
-  const std::optional<std::string> problem = why_untrusted(folder_);
-  if (!problem) return;
-  why_closed_ = complaint(*problem);
-  folder_ = File();
-  warn_once(why_closed_);
+    : folder_(std::move(folder)), byte_limit_(byte_limit) {
+  if (const auto& problem = folder_.problem()) warn_once(complaint(*problem));
 }
 
 std::optional<Binary> DiskCache::find(const Digest& key) const {
-  if (!folder_.is_open()) return std::nullopt;
-  constexpr int kFlags = O_RDONLY | O_CLOEXEC | O_NONBLOCK;  // Opening a pipe would wait.
-  const File file(openat(folder_.descriptor(), entry_name(key).c_str(), kFlags));
-  if (why_untrusted(file)) return std::nullopt;
-  futimens(file.descriptor(), nullptr);  // The date of an entry is that of its last use.
-  return decode(key, file.read(byte_limit_).value_or(""));
+  if (folder_.problem()) return std::nullopt;
+  // The date of an entry is that of its last use.
+  return decode(key, folder_.read_and_touch(entry_name(key), byte_limit_).value_or(""));
 }
 
 void DiskCache::store(const Digest& key, const Binary& binary) const {
-  if (!folder_.is_open()) return;
-  const int folder = folder_.descriptor();
-  const std::string name = entry_name(key);
-  // Not std::random_device, which would tie a wheel to glibc 2.36.
-  std::uint32_t salt = 0;
-  if (getentropy(&salt, sizeof salt) != 0) {
-    warn_once(complaint(last_failure()));
-    return;
-  }
-  const std::string draft = concat(name, '.', getpid(), '.', salt);
-  const std::string entry = encode(key, binary);
-  const File file(openat(folder, draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-  if (!file.is_open() || !file.write(entry) ||
-      renameat(folder, draft.c_str(), folder, name.c_str()) != 0) {
-    // A draft that is gone was cleared by another process.
-    if (errno != ENOENT) warn_once(complaint(last_failure()));
-    unlinkat(folder, draft.c_str(), 0);
+  if (folder_.problem()) return;
+  if (const auto failure = folder_.replace(entry_name(key), encode(key, binary))) {
+    warn_once(complaint(*failure));
   }
   trim_to(byte_limit_);
 }
 
 DiskCache::Usage DiskCache::usage() const {
-  if (!folder_.is_open()) throw BackendError(why_closed_);
+  require_folder();
   return trim_to(std::numeric_limits<std::int64_t>::max());
 }
 
 void DiskCache::clear() const {
-  if (!folder_.is_open()) throw BackendError(why_closed_);
-  if (trim_to(-1).entries > 0) throw BackendError(concat("cannot remove the kernels in ", path_));
+  require_folder();
+  if (trim_to(-1).entries > 0) throw BackendError(concat("cannot remove the kernels in ", path()));
 }
 
 DiskCache::Usage DiskCache::trim_to(std::int64_t most_bytes) const {
-  std::vector<std::tuple<std::int64_t, std::int64_t, std::string, std::int64_t>> by_date;
+  std::vector<std::tuple<decltype(PrivateFolder::Status::date), std::string, std::int64_t>> by_date;
   std::int64_t total = 0;
-  for (const std::string& name : names_in(path_)) {
-    struct stat status = {};
-    if (!is_entry(name) || fstatat(folder_.descriptor(), name.c_str(), &status, 0) != 0) continue;
-    by_date.emplace_back(status.st_mtim.tv_sec, status.st_mtim.tv_nsec, name, status.st_size);
-    total += status.st_size;
+  for (const std::string& name : names_in(path())) {
+    const auto status = is_entry(name) ? folder_.status_of(name) : std::nullopt;
+    if (!status) continue;
+    by_date.emplace_back(status->date, name, status->bytes);
+    total += status->bytes;
   }
   std::ranges::sort(by_date);
   Usage left{std::ssize(by_date), total};
-  for (const auto& [seconds, nanoseconds, name, bytes] : by_date) {
+  for (const auto& [date, name, bytes] : by_date) {
     if (left.bytes <= most_bytes) break;
-    // Another process may have been first.
-    if (unlinkat(folder_.descriptor(), name.c_str(), 0) != 0 && errno != ENOENT) continue;
-    left = {left.entries - 1, left.bytes - bytes};
+    if (folder_.remove(name)) left = {left.entries - 1, left.bytes - bytes};
   }
   return left;
 }
 
+void DiskCache::require_folder() const {
+  if (const auto& problem = folder_.problem()) throw BackendError(complaint(*problem));
+}
+
 std::string DiskCache::complaint(const std::string& problem) const {
-  return concat("compiled kernels are not being kept in ", path_, ": ", problem,
+  return concat("compiled kernels are not being kept in ", path(), ": ", problem,
                 ". Set OPGRAFT_CACHE_DIR to a folder that only you can write to.");
 }
 

@@ -10,7 +10,7 @@
 #include <optional>
 #include <string>
 
-#include "jit/os/files.h"
+#include "jit/os/private_folder.h"
 #include "jit/support/digest.h"
 
 namespace og {
@@ -36,7 +36,7 @@ class DiskCache {
     std::int64_t bytes = 0;
   };
 
-  [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] const std::string& path() const { return folder_.path(); }
   [[nodiscard]] std::int64_t byte_limit() const { return byte_limit_; }
   /// These two are asked for by people, and throw BackendError if the folder cannot be used.
   [[nodiscard]] Usage usage() const;
@@ -45,12 +45,11 @@ class DiskCache {
  private:
   /// Removes entries until `most_bytes` hold them, and gives what is left.
   Usage trim_to(std::int64_t most_bytes) const;
+  void require_folder() const;
   [[nodiscard]] std::string complaint(const std::string& problem) const;
 
-  std::string path_;
+  PrivateFolder folder_;
   std::int64_t byte_limit_;
-  std::string why_closed_;
-  File folder_;  // Held open, so that the folder that was checked is the one that is used.
 };
 
 DiskCache user_cache();

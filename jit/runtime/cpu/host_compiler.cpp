@@ -1,15 +1,13 @@
 #include "jit/runtime/cpu/host_compiler.h"
 
-#include <elf.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <array>
 #include <vector>
 
 #include "jit/os/environment.h"
 #include "jit/os/files.h"
+#include "jit/os/host.h"
 #include "jit/os/process_wide.h"
+#include "jit/os/shared_library.h"
 #include "jit/os/subprocess.h"
 #include "jit/support/error.h"
 #include "jit/support/split.h"
@@ -67,33 +65,10 @@ std::string why_missing() {
   return "there is no C compiler: none of cc, gcc and clang is on the PATH, and CC is not set";
 }
 
-/// What -march=native will see. Unlike processors may share a home folder, and with it the cache.
-std::string processor_features() {
-  constexpr std::size_t kEnoughForOneProcessor = 8192;
-  const std::string all = read_file("/proc/cpuinfo", kEnoughForOneProcessor).value_or("");
-  std::string features;
-  for (const std::string& line : split(all.substr(0, all.find("\n\n")), "\n")) {
-    for (const char* field : {"vendor_id", "cpu family", "model", "flags", "Features", "CPU "}) {
-      if (line.starts_with(field)) features += line;
-    }
-  }
-  return features;
-}
-
-/// Machines that share a cache may differ in this too, and kernels ask for its symbols by version.
-std::string libc_version() {
-  std::array<char, 64> version = {};
-#ifdef _CS_GNU_LIBC_VERSION
-  confstr(_CS_GNU_LIBC_VERSION, version.data(), version.size());
-#endif
-  return version.data();
-}
-
 /// The file that a word of CC names, as in `@options`, `-specs=file` or `-include file`.
 std::optional<std::string> file_named_by(const std::string& word) {
   for (const std::string& path : {word, word.substr(word.find_first_of("@=") + 1)}) {
-    struct stat status = {};
-    if (stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode)) return path;
+    if (is_regular_file(path)) return path;
   }
   return std::nullopt;
 }
@@ -101,6 +76,8 @@ std::optional<std::string> file_named_by(const std::string& word) {
 /// All that decides the binary. OG_SOURCE_DIGEST stands for this file, with its flags.
 Digest cache_key(const std::vector<std::string>& compiler, const std::string& source) {
   Digest key = Digest().add(OG_SOURCE_DIGEST).add(source);
+  // Unlike machines may share a home folder, and with it the cache. A kernel is compiled for one
+  // processor, and asks for libc's symbols by version.
   key.add(processor_features()).add(libc_version());
   for (const char* name : kCompilerVariables) key.add(environment(name).value_or(""));
 
@@ -133,7 +110,7 @@ Binary run_compiler(std::vector<std::string> command, const std::string& source)
     result = run_program(command, folder.path());
   }
   std::string library = read_file(output).value_or("");
-  if (!result.succeeded || !library.starts_with(ELFMAG)) {
+  if (!result.succeeded || !SharedLibrary::has_format(library)) {
     throw BackendError(concat("the C compiler ", command[0], " failed (CC chooses another, and ",
                               "OPGRAFT_BACKEND=reference needs none):\n", result.output,
                               result.succeeded ? "it made no library" : ""));

@@ -1,21 +1,13 @@
 #include "jit/runtime/cpu/huge_pages.h"
 
-#include <sys/mman.h>
-
 #include "jit/call/layout.h"
+#include "jit/os/memory.h"
 
 namespace og {
 namespace {
 
-constexpr std::uint64_t kHugePage = 2 << 20;
 /// The least that holds a whole huge page wherever it starts.
-constexpr std::int64_t kWorthAsking = 2 * kHugePage;
-
-void request_within(void* start, std::int64_t bytes) {
-  const std::uint64_t before = -address_of(start) % kHugePage;
-  madvise(static_cast<char*>(start) + before, (bytes - before) / kHugePage * kHugePage,
-          MADV_HUGEPAGE);
-}
+constexpr std::int64_t kWorthAsking = 2 * kHugePageBytes;
 
 }  // namespace
 
@@ -32,8 +24,8 @@ HugePages::HugePages(const std::vector<Layout>& outputs, std::int64_t workspace_
 
 void HugePages::request(const Buffers& buffers) const {
   for (const Output& output : outputs_)
-    request_within(buffers.outputs[output.number], output.bytes);
-  if (workspace_bytes_ >= kWorthAsking) request_within(buffers.workspace, workspace_bytes_);
+    advise_huge_pages(buffers.outputs[output.number], output.bytes);
+  if (workspace_bytes_ >= kWorthAsking) advise_huge_pages(buffers.workspace, workspace_bytes_);
 }
 
 }  // namespace og

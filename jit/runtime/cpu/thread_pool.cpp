@@ -1,20 +1,14 @@
 #include "jit/runtime/cpu/thread_pool.h"
 
-#include <linux/futex.h>
-#include <pthread.h>
-#include <sched.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <chrono>
 #include <climits>
-#include <csignal>
+#include <exception>
 #include <memory>
-#include <system_error>
 
-#include "jit/os/affinity.h"
 #include "jit/os/cpu_quota.h"
+#include "jit/os/process.h"
+#include "jit/os/threads.h"
 #include "jit/runtime/cpu/thread_count.h"
 #include "jit/runtime/diagnostics/diagnostics.h"
 
@@ -38,10 +32,10 @@ void relax_processor() {
 }
 
 struct ProcessPool {
-  explicit ProcessPool(const std::optional<cpu_set_t>& processors)
+  explicit ProcessPool(const Processors& processors)
       : pool(processors),
-        count(processors ? CPU_COUNT(&*processors)
-                         : static_cast<int>(std::thread::hardware_concurrency()),
+        count(static_cast<int>(processors.empty() ? std::thread::hardware_concurrency()
+                                                  : processors.size()),
               cpu_quota()) {}
 
   ThreadPool pool;
@@ -50,8 +44,7 @@ struct ProcessPool {
 
 constinit std::atomic<ProcessPool*> current = nullptr;
 // A forked child has none of the threads, so it abandons the pool and starts its own.
-[[maybe_unused]] const bool handles_fork =
-    pthread_atfork(nullptr, nullptr, [] { current = nullptr; }) == 0;
+[[maybe_unused]] const bool handles_fork = call_in_forked_children([] { current = nullptr; });
 
 ProcessPool& process_pool() {
   if (ProcessPool* existing = current.load()) return *existing;
@@ -79,9 +72,7 @@ struct ThreadPool::Job {
 
 void ThreadPool::Signal::add(int amount, int threads_to_wake) {
   value_.fetch_add(amount);
-  if (threads_to_wake > 0 && sleepers_.load() > 0) {
-    syscall(SYS_futex, &value_, FUTEX_WAKE_PRIVATE, threads_to_wake, nullptr, nullptr, 0);
-  }
+  if (threads_to_wake > 0 && sleepers_.load() > 0) wake(value_, threads_to_wake);
 }
 
 void ThreadPool::Signal::wait_while(std::uint32_t value, bool spin) {
@@ -92,30 +83,22 @@ void ThreadPool::Signal::wait_while(std::uint32_t value, bool spin) {
       continue;
     }
     ++sleepers_;
-    syscall(SYS_futex, &value_, FUTEX_WAIT_PRIVATE, value, nullptr, nullptr, 0);
+    sleep_while(value_, value);
     --sleepers_;
   }
 }
 
 void ThreadPool::grow_to(std::int64_t threads) noexcept {
   most_allowed_ = threads;
-  // The workers inherit a mask that leaves the application's signals to its own threads.
-  sigset_t blocked;
-  sigset_t before;
-  sigfillset(&blocked);
-  for (const int crash : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigdelset(&blocked, crash);
-  pthread_sigmask(SIG_SETMASK, &blocked, &before);
   try {
     workers_.reserve(threads);
     while (std::ssize(workers_) + 1 < threads) {
-      const pthread_t worker = workers_.emplace_back([this] { serve(); }).native_handle();
-      pthread_setname_np(worker, "opgraft");
-      if (processors_) pthread_setaffinity_np(worker, sizeof *processors_, &*processors_);
+      workers_.push_back(start_background_thread("opgraft", [this] { serve(); }));
+      bind_thread(workers_.back(), processors_);
     }
   } catch (const std::exception&) {
     log_line("the system allows fewer threads than were asked for");
   }
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
 ThreadPool::~ThreadPool() {

@@ -2,13 +2,13 @@
 // a second copy of OpenMP clashes with a framework's.
 #pragma once
 
-#include <sched.h>
-
 #include <atomic>
 #include <cstdint>
-#include <optional>
 #include <thread>
+#include <utility>
 #include <vector>
+
+#include "jit/os/affinity.h"
 
 namespace og {
 
@@ -24,7 +24,7 @@ struct Threads {
 class ThreadPool {
  public:
   /// Its threads will run on `processors`, or else on those of the thread that starts them.
-  explicit ThreadPool(const std::optional<cpu_set_t>& processors = {}) : processors_(processors) {}
+  explicit ThreadPool(Processors processors = {}) : processors_(std::move(processors)) {}
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool();
@@ -54,7 +54,7 @@ class ThreadPool {
   void grow_to(std::int64_t threads) noexcept;
   void serve();
 
-  std::optional<cpu_set_t> processors_;
+  Processors processors_;
   std::atomic<Job*> job_ = nullptr;
   std::atomic<bool> busy_ = false;
   std::atomic<bool> stopping_ = false;

@@ -1,7 +1,6 @@
 #include "jit/runtime/cuda/nvrtc_api.h"
 
-#include <unistd.h>
-
+#include "jit/os/files.h"
 #include "jit/os/shared_library.h"
 #include "jit/support/text.h"
 
@@ -28,7 +27,7 @@ NvrtcApi::NvrtcApi(const std::string& path) {
   // library of that name is loaded already.
   const std::string folder = path.substr(0, path.rfind('/') + 1);
   const std::string builtins = concat(folder, "libnvrtc-builtins.so.", major, '.', minor);
-  if (access(builtins.c_str(), R_OK) == 0) SharedLibrary::open(builtins);
+  if (is_readable(builtins)) SharedLibrary::open(builtins);
 }
 
 }  // namespace og

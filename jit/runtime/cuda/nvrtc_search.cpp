@@ -1,15 +1,12 @@
 #include "jit/runtime/cuda/nvrtc_search.h"
 
-#include <dlfcn.h>
-#include <link.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <vector>
 
 #include "jit/os/environment.h"
 #include "jit/os/files.h"
 #include "jit/os/process_wide.h"
+#include "jit/os/shared_library.h"
 #include "jit/support/split.h"
 #include "jit/support/text.h"
 
@@ -42,19 +39,6 @@ std::vector<std::string> folders_to_search() {
   return folders;
 }
 
-std::optional<std::string> ask_loader(const std::vector<std::string>& names, int flags) {
-  for (const std::string& name : names) {
-    void* handle = dlopen(name.c_str(), RTLD_LAZY | RTLD_NODELETE | flags);
-    if (handle == nullptr) continue;
-    link_map* library = nullptr;
-    dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&library));
-    std::string path = library->l_name;
-    dlclose(handle);
-    return path;
-  }
-  return std::nullopt;
-}
-
 }  // namespace
 
 void add_nvrtc_folder(const std::string& folder) {
@@ -64,7 +48,7 @@ void add_nvrtc_folder(const std::string& folder) {
 
 std::optional<std::string> find_nvrtc(int newest_major) {
   if (auto chosen = environment("OPGRAFT_NVRTC")) {
-    if (access(chosen->c_str(), R_OK) != 0) {
+    if (!is_readable(*chosen)) {
       throw_system_error(concat("read ", *chosen, ", which OPGRAFT_NVRTC names"));
     }
     // The loader would search for a bare name.
@@ -74,15 +58,19 @@ std::optional<std::string> find_nvrtc(int newest_major) {
   for (int major = newest_major; major >= kOldestCudaMajor; --major) {
     names.push_back(concat("libnvrtc.so.", major));
   }
-  if (auto loaded = ask_loader(names, RTLD_NOLOAD)) return loaded;
+  for (const std::string& name : names) {
+    if (auto path = SharedLibrary::path_if_loaded(name)) return path;
+  }
   for (const std::string& folder : folders_to_search()) {
     for (const std::string& name : names) {
-      if (std::string path = concat(folder, '/', name); access(path.c_str(), R_OK) == 0)
-        return path;
+      if (std::string path = concat(folder, '/', name); is_readable(path)) return path;
     }
   }
   // Last, since the only way to ask the loader's own index is to load the library.
-  return ask_loader(names, 0);
+  for (const std::string& name : names) {
+    if (auto path = SharedLibrary::path_by_loading(name)) return path;
+  }
+  return std::nullopt;
 }
 
 }  // namespace og

@@ -1,11 +1,10 @@
 #include "jit/runtime/variants/variant_cache.h"
 
-#include <unistd.h>
-
 #include <list>
 #include <mutex>
 #include <unordered_map>
 
+#include "jit/os/process.h"
 #include "jit/os/process_wide.h"
 #include "jit/pipeline.h"
 #include "jit/program/guards.h"
@@ -39,7 +38,7 @@ struct Family {
   GrowingList<Entry> entries;
 
   std::shared_ptr<std::mutex> compiling;
-  pid_t compiling_process = 0;
+  std::int64_t compiling_process = 0;
 };
 
 struct Families {
@@ -61,9 +60,9 @@ Family& family_of(const Context& context, const Digest& op, bool deterministic) 
 /// A forked child gets its own, as the parent's may be held by a thread that the child lacks.
 std::shared_ptr<std::mutex> compile_lock_of(Family& family) {
   const ProcessWide<Families> families;
-  if (family.compiling_process != getpid()) {
+  if (family.compiling_process != process_id()) {
     family.compiling = std::make_shared<std::mutex>();
-    family.compiling_process = getpid();
+    family.compiling_process = process_id();
   }
   return family.compiling;
 }

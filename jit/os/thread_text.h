@@ -5,7 +5,7 @@
 
 #include <climits>
 
-namespace og::capi {
+namespace og {
 
 /// A `thread_local` string is destroyed before the handlers of `exit` run, and they may call us.
 /// This one lasts until its thread is gone. It is for variables that last as long as the library.
@@ -24,4 +24,4 @@ class ThreadText {
 
 inline constexpr const char* kOutOfMemory = "out of memory";
 
-}  // namespace og::capi
+}  // namespace og

@@ -1,9 +1,9 @@
-#include "capi/thread_text.h"
+#include "jit/os/thread_text.h"
 
 #include <cstdlib>
 #include <cstring>
 
-namespace og::capi {
+namespace og {
 namespace {
 
 void release(void* text) {
@@ -26,4 +26,4 @@ const char* ThreadText::get() const noexcept {
   return text != nullptr ? static_cast<const char*>(text) : "";
 }
 
-}  // namespace og::capi
+}  // namespace og
