@@ -35,10 +35,10 @@ Variant run_passes(const Op& op, const Call& call, const Target& target,
     return materialise(std::move(program), {2 * machine.processors, machine.team_span});
   };
   const auto cheapen_for_target = [&](Program program) {
-    return cheapen(std::move(program), target.is_cuda());
+    return cheapen(std::move(program), target.has_quick_rsqrt());
   };
   const auto repack_for_target = [&](Program program) {
-    if (target.is_cuda()) return repack(std::move(program), std::nullopt);
+    if (!target.has_simd()) return repack(std::move(program), std::nullopt);
     return repack(std::move(program), target.vector_bytes / size_in_bytes(call.arithmetic));
   };
   const Pass passes[] = {
@@ -59,7 +59,7 @@ Variant run_passes(const Op& op, const Call& call, const Target& target,
 
   Sizes sizes = assume_sizes(op, call, options.open_sizes);
   const Atomics on_gpu = options.deterministic ? Atomics::kFixedPoint : Atomics::kFloating;
-  Program program = specialise(op, sizes, target.is_cuda() ? on_gpu : Atomics::kNone);
+  Program program = specialise(op, sizes, target.has_atomics() ? on_gpu : Atomics::kNone);
   if (observe) observe("specialise", program);
   for (const Pass& pass : passes) {
     program = pass.run(std::move(program));

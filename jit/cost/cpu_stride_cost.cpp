@@ -19,7 +19,7 @@ bool passes_once(const Stream& stream) {
 Walk::Walk(const Workload& workload, const Placement& placement)
     : machine_(workload.machine),
       placement_(placement),
-      applies_(!workload.target.is_cuda() &&
+      applies_(workload.target.relies_on_prefetching() &&
                std::ranges::all_of(workload.profile.streams, passes_once)) {}
 
 void Walk::add(const Stream& stream, std::size_t loop, double trips, double advance) {

@@ -55,11 +55,11 @@ class Tally {
     for (const std::size_t axis : folding.over) {
       // Each loop has totals of its own, for each copy of the axes outside it.
       lanes *= placement_.splits[axis].vector;
-      if (tiling_.axis(axis).counts.serial > 1)
-        demand_.registers += totals * (workload_.target.is_cuda() ? lanes : 1);
       if (tiling_.axis(axis).counts.serial > 1) {
+        const double registers_per_vector = workload_.target.has_simd() ? 1 : lanes;
+        demand_.registers += totals * registers_per_vector;
         const bool joined = folding.adds_products && placement_.splits[axis].unroll > 1;
-        joins = joined ? totals * (workload_.target.is_cuda() ? lanes : 1) : 0;
+        joins = joined ? totals * registers_per_vector : 0;
       }
       totals *= placement_.splits[axis].unroll;
       in_warp *= tiling_.axis(axis).threads_in_warp;
@@ -81,7 +81,7 @@ class Tally {
       demand_.shared_bytes += words * 4 * placement_.block();
     }
 
-    if (serial > 1 && !workload_.target.is_cuda())
+    if (serial > 1 && !workload_.target.hides_latency())
       demand_.waiting += trips * serial * kAdditionLatency;
     if (parts > 1 && folding.leaves_partials) add_partials(folding, parts);
   }

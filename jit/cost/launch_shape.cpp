@@ -77,7 +77,7 @@ Copies Tiling::copies_of(const AxisSet& axes) const {
     copies.lanes *= placement_.splits[axis].vector;
     copies.has_tail |= axes_[axis].has_tail;
   });
-  copies.in_registers = copies.unrolled * (workload_.target.is_cuda() ? copies.lanes : 1);
+  copies.in_registers = copies.unrolled * (workload_.target.has_simd() ? 1 : copies.lanes);
   return copies;
 }
 

@@ -3,49 +3,51 @@
 #include "jit/kernel/placement.h"
 
 namespace og {
+namespace {
 
-Machine machine_for(const Target& target) {
-  if (target.is_cuda()) {
-    // No driver tells the size of the first cache. Shared memory is cut from it, and leaves this.
-    constexpr double kCacheBeyondShared = 28 * 1024;
-    return {.processors = static_cast<double>(target.processors),
-            .resident_threads = static_cast<double>(target.threads_per_processor),
-            .resident_blocks = static_cast<double>(target.blocks_per_processor),
-            .warp = kWarp,
-            .line = 128,
-            .sector = 32,
-            .burst = 64,
-            .register_file = static_cast<double>(target.registers_per_processor),
-            .instructions_per_cycle = 4,
-            .instructions_per_access = 1.1,
-            .cycles_per_line = 1.5,
-            .turns_per_half_vector = 0.3,
-            .cycles_per_sector = 1.1,
-            .cycles_per_stored_sector = 1.1,
-            .cycles_per_atomic_sector = 2.2,
-            .cycles_per_atomic_line = 1.5,
-            .cycles_per_run = 0.32,
-            .cache = target.shared_bytes_per_processor + kCacheBeyondShared,
-            .last_cache = target.last_cache_bytes / 2.0,
-            .memory_bytes_per_cycle = 17,
-            .finishing_bytes_per_cycle = 11.3,
-            .start_latency = 340,
-            .instruction_latency = 1.3,
-            .hit_latency = 36,
-            .miss_latency = 640,
-            .shuffle_latency = 22,
-            .barrier_latency = 110,
-            .most_registers = 200,
-            .base_registers = 6.4,
-            .words_in_flight = 45,
-            .registers_per_root_of_code = 0.62,
-            .comfortable_code = 3600,
-            .cycles_per_block = 60,
-            .cycles_per_launch = 4000,
-            .lockstep = 0.077,
-            .ragged_end = 0.19,
-            .team_span = 16384};
-  }
+Machine nvidia_gpu(const Target& target) {
+  // No driver tells the size of the first cache. Shared memory is cut from it, and leaves this.
+  constexpr double kCacheBeyondShared = 28 * 1024;
+  return {.processors = static_cast<double>(target.processors),
+          .resident_threads = static_cast<double>(target.threads_per_processor),
+          .resident_blocks = static_cast<double>(target.blocks_per_processor),
+          .warp = kWarp,
+          .line = 128,
+          .sector = 32,
+          .burst = 64,
+          .register_file = static_cast<double>(target.registers_per_processor),
+          .instructions_per_cycle = 4,
+          .instructions_per_access = 1.1,
+          .cycles_per_line = 1.5,
+          .turns_per_half_vector = 0.3,
+          .cycles_per_sector = 1.1,
+          .cycles_per_stored_sector = 1.1,
+          .cycles_per_atomic_sector = 2.2,
+          .cycles_per_atomic_line = 1.5,
+          .cycles_per_run = 0.32,
+          .cache = target.shared_bytes_per_processor + kCacheBeyondShared,
+          .last_cache = target.l2_bytes / 2.0,
+          .memory_bytes_per_cycle = 17,
+          .finishing_bytes_per_cycle = 11.3,
+          .start_latency = 340,
+          .instruction_latency = 1.3,
+          .hit_latency = 36,
+          .miss_latency = 640,
+          .shuffle_latency = 22,
+          .barrier_latency = 110,
+          .most_registers = 200,
+          .base_registers = 6.4,
+          .words_in_flight = 45,
+          .registers_per_root_of_code = 0.62,
+          .comfortable_code = 3600,
+          .cycles_per_block = 60,
+          .cycles_per_launch = 4000,
+          .lockstep = 0.077,
+          .ragged_end = 0.19,
+          .team_span = 16384};
+}
+
+Machine cpu() {
   // The number of processors is nominal: the order of a sum must not depend on the real one.
   return {.processors = 8,
           .resident_threads = 1,
@@ -74,6 +76,12 @@ Machine machine_for(const Target& target) {
           .cycles_per_launch = 1000,
           .ragged_end = 0.15,
           .team_span = 128};
+}
+
+}  // namespace
+
+Machine machine_for(const Target& target) {
+  return target.kind == Target::Kind::kCuda ? nvidia_gpu(target) : cpu();
 }
 
 }  // namespace og

@@ -58,8 +58,9 @@ class Traffic {
       // The only wide atomic adds four floats.
       const bool exists = stream.direction != Stream::Direction::kAdd ||
                           (stream.buffer->dtype == DType::kF32 && lanes >= 4);
-      wide |= lanes > 1 && (!target_.is_cuda() || (exists && aligned && !stream.masked[axis] &&
-                                                   keeps_alignment(stream, axis)));
+      wide |= lanes > 1 &&
+              (!target_.needs_aligned_vectors() ||
+               (exists && aligned && !stream.masked[axis] && keeps_alignment(stream, axis)));
     });
     return wide;
   }
@@ -149,8 +150,8 @@ class Traffic {
       const Split& split = placement_.splits[axis];
       const double stride = stream.strides[axis];
       if (stride == 0) return;
-      // The CPU loads a vector again wherever it starts.
-      const int lanes = target_.is_cuda() ? split.vector : 1;
+      // Overlapping taps share aligned vectors. One that may start anywhere is just loaded again.
+      const int lanes = target_.needs_aligned_vectors() ? split.vector : 1;
       copies.add_side(stride, lanes);
       copies.add_side(stride * split.vector * split.threads, split.unroll);
       count *= lanes * split.unroll;
@@ -173,7 +174,8 @@ class Traffic {
       const Split& split = placement_.splits[axis];
       const AxisUse& use = tiling_.axis(axis);
       const double step = stream.strides[axis] * element;
-      if (split.vector > 1 && target_.is_cuda() && is_wide(stream)) straddling = stream.halo[axis];
+      if (split.vector > 1 && target_.needs_aligned_vectors() && is_wide(stream))
+        straddling = stream.halo[axis];
       const bool guess = stream.guessed[axis];
       const auto add_lanes = [&](Box& box) {
         box.add_side(step * split.vector, use.threads_in_warp, guess);
@@ -196,7 +198,7 @@ class Traffic {
         is_wide(stream) ? std::min(copies.lanes, target_.vector_bytes / element) : 1;
     const double requests = (stream.accesses + std::min(straddling, stream.accesses)) *
                             copies.unrolled * copies.lanes / width;
-    const bool piecemeal = !target_.is_cuda() && width < copies.lanes;
+    const bool piecemeal = target_.has_simd() && width < copies.lanes;
     const double sectors = warp.footprint(element * width, machine_.sector).granules;
     const double lines = warp.footprint(element * width, machine_.line).granules;
     const Box::Footprint tile = block.footprint(element, machine_.sector);
@@ -216,8 +218,7 @@ class Traffic {
       demand_.lines += trips * requests * turns;
       demand_.sector_cycles += tile.runs * stream.regions * machine_.cycles_per_run;
       const double uncached = trips * requests * sectors * block_ / machine_.warp;
-      if (!loads && target_.is_cuda()) {
-        // A GPU's first cache does not gather stores.
+      if (!loads && target_.has_write_through_l1()) {
         const bool adds = stream.direction == Stream::Direction::kAdd;
         demand_.sector_cycles +=
             uncached * (adds ? machine_.cycles_per_atomic_sector +

@@ -31,7 +31,7 @@ void add_serial_loops(const Op& op, const Kernel& kernel, Lines& lines) {
 
 void add_idle_processors(const ScheduledKernel& scheduled, const Target& target, Lines& lines) {
   const double blocks = typical(extent_of(scheduled.code.ids.block));
-  if (target.is_cuda()) {
+  if (target.has_cooperating_threads()) {
     if (blocks >= target.processors) return;
     lines.push_back(
         concat("only ", counted(blocks, "block"), " for ", target.processors, " multiprocessors"));

@@ -22,7 +22,7 @@ std::string describe_axis(const Kernel& kernel, const Axis& axis, const Split& s
   const auto digit = [&](double count, std::string_view level) {
     if (count > 1) digits.push_back(concat(whole(count), ' ', level));
   };
-  digit(counts.spread, target.is_cuda() ? "teams" : "tasks");
+  digit(counts.spread, target.has_cooperating_threads() ? "teams" : "tasks");
   digit(counts.serial, "serial");
   digit(split.unroll, "unrolled");
   digit(split.threads, "threads");
@@ -32,7 +32,7 @@ std::string describe_axis(const Kernel& kernel, const Axis& axis, const Split& s
 
 std::string describe_grid(const ScheduledKernel& scheduled, const Target& target) {
   const double blocks = typical(extent_of(scheduled.code.ids.block));
-  if (!target.is_cuda()) return counted(blocks, "task");
+  if (!target.has_cooperating_threads()) return counted(blocks, "task");
   const Placement& placement = scheduled.choice.placement;
   return concat(counted(blocks, "block"), " of ", placement.block(), " threads, in teams of ",
                 placement.team());
@@ -52,7 +52,7 @@ std::string describe_kernel(const Op& op, const std::string& name, const Schedul
     for (const std::string& line : lines) text += concat("  ", opening, ' ', line, '\n');
   };
   add("write", describe_writes(op, scheduled));
-  if (target.is_cuda()) add("access", describe_widths(scheduled, uses, target));
+  if (target.needs_aligned_vectors()) add("access", describe_widths(scheduled, uses, target));
   add("slow:", describe_bottlenecks(op, scheduled, uses, target));
   return text;
 }

@@ -17,7 +17,7 @@ namespace {
 constexpr double kShareWorthALine = 0.1;
 
 bool has_wide_atomics(const Buffer& buffer, const Target& target) {
-  return buffer.dtype == DType::kF32 && target.architecture >= 90;
+  return buffer.dtype == DType::kF32 && target.has_vector_atomics();
 }
 
 /// For each buffer, the bytes in each kind of instruction that touches it.

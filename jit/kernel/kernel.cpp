@@ -62,7 +62,7 @@ Kernel describe_kernel(Nest nest, const Target& target, bool may_leave_partials)
     }
     const auto must_meet = [&](const Store& store) {
       if (contains(store.owned, variable) || !contains(store.loops(), variable)) return false;
-      return store.accumulates ? !target.is_cuda() : !may_leave_partials;
+      return store.accumulates ? !target.has_atomics() : !may_leave_partials;
     };
     axis.may_spread = std::none_of(nest.stores.begin(), nest.stores.end(), must_meet) &&
                       std::none_of(folds.begin(), folds.end(),
@@ -70,7 +70,8 @@ Kernel describe_kernel(Nest nest, const Target& target, bool may_leave_partials)
     axis.is_in_order = std::ranges::any_of(folds, [&](const Value& folded) {
       return folded[0] == variable && is_in_order(folded->combine);
     });
-    axis.may_cooperate = target.is_cuda() && !axis.is_in_order && !contains(divergent, variable);
+    axis.may_cooperate =
+        target.has_cooperating_threads() && !axis.is_in_order && !contains(divergent, variable);
     axis.may_vectorise = std::none_of(variables.begin(), variables.end(), [&](const Value& other) {
       return extent_of(other).depends_on(variable);
     });

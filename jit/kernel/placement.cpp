@@ -27,10 +27,10 @@ bool is_legal(const Kernel& kernel, const Placement& placement, const Target& ta
       return false;
     }
     if (split.vector == 1) continue;
-    // The CPU's last vector may overlap the one before. On a GPU that would lose the alignment.
+    // The last vector of an axis may overlap the one before, unless it has to stay aligned.
     const Value& extent = extent_of(axis.variable);
     if (++vectors > 1 || !axis.may_vectorise || extent->bounds.low < split.vector ||
-        (target.is_cuda() && !is_multiple_of(extent, split.vector))) {
+        (target.needs_aligned_vectors() && !is_multiple_of(extent, split.vector))) {
       return false;
     }
   }

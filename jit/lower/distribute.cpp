@@ -43,20 +43,21 @@ class Distributor {
               Scratch& scratch)
       : kernel_(kernel),
         placement_(placement),
-        on_cpu_(!target.is_cuda()),
+        target_(target),
         scratch_(scratch),
         digits_(lay_out_digits(kernel, placement)),
         access_(digits_.ids.lane, target, aligned),
-        strips_(on_cpu_ ? axis_of_strips(kernel, placement) : std::nullopt),
+        strips_(target.loops_over_tasks() ? axis_of_strips(kernel, placement) : std::nullopt),
         positions_(kernel.axes.size(), int_value(0)) {}
 
   Distributed run() && {
     for (const Store& store : kernel_.nest.stores) {
       const LoopOrder loops = loop_order(kernel_, placement_.order, store);
-      const Values outside = on_cpu_ && !strips_ ? Values{digits_.ids.block} : Values{};
+      const Values outside =
+          target_.loops_over_tasks() && !strips_ ? Values{digits_.ids.block} : Values{};
       place_store(leave_partials(store), loops.placing, loops.folded, outside, leader_of(store));
     }
-    return {{digits_.ids, std::move(tasks_), !on_cpu_}, std::move(finishing_)};
+    return {{digits_.ids, std::move(tasks_), target_.has_predication()}, std::move(finishing_)};
   }
 
  private:
@@ -168,7 +169,7 @@ class Distributor {
     }
     placed.lanes = access_.lanes_of(*store.buffer, placed.address, placed.guard);
     if (placed.lanes != Lanes::kApart) placed.address = placed.address - digits_.ids.lane;
-    placed.masked_at_the_end = on_cpu_ && valid.depends_on(digits_.ids.lane) &&
+    placed.masked_at_the_end = target_.has_simd() && valid.depends_on(digits_.ids.lane) &&
                                !place(store.guard).depends_on(digits_.ids.lane) &&
                                store.value->type != Type::kBool;
     tasks_.push_back({std::move(loops), std::move(placed)});
@@ -224,7 +225,7 @@ class Distributor {
       Partial part = fold_in_thread(how, inner, term);
       part.value = scaled(invariant, part.value);
       part = filtered(how, valid, part);
-      total = total ? accumulate(how, *total, part, !on_cpu_) : part;
+      total = total ? accumulate(how, *total, part, target_.has_predication()) : part;
     });
     Partial result = total.value_or(identity(how, term.value->type));
     for (auto loop = digits.serial.rbegin(); loop != digits.serial.rend(); ++loop) {
@@ -263,7 +264,7 @@ class Distributor {
 
   const Kernel& kernel_;
   const Placement& placement_;
-  bool on_cpu_;
+  const Target& target_;
   Scratch& scratch_;
   Digits digits_;
   LaneAccess access_;

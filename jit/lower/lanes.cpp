@@ -30,7 +30,7 @@ Lanes LaneAccess::lanes_of(const Buffer& buffer, const Value& address, const Val
   const Value start = address - lane_;
   if (start.depends_on(lane_)) return Lanes::kApart;
   const bool is_half = buffer.dtype == DType::kF16 || buffer.dtype == DType::kBF16;
-  if (is_half && !target_.is_cuda()) return Lanes::kHalves;
+  if (is_half && target_.has_simd()) return Lanes::kHalves;
   const std::int64_t per_access =
       std::min<std::int64_t>(width(), target_.vector_bytes / size_in_bytes(buffer.dtype));
   const bool wide =
@@ -48,7 +48,7 @@ Value LaneAccess::widened(const Value& load) const {
 }
 
 bool LaneAccess::may_be_wide(const Buffer& buffer) const {
-  return target_.is_cuda() && (aligned_ || buffer.role == Buffer::Role::kScratch);
+  return target_.needs_aligned_vectors() && (aligned_ || buffer.role == Buffer::Role::kScratch);
 }
 
 Value LaneAccess::wide_load(const Value& like, const Value& mask, const Value& start,

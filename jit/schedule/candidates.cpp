@@ -17,9 +17,9 @@ constexpr std::size_t kLeadingAxes = 3;
 
 std::vector<int> vector_widths(const Setting& setting) {
   const int natural = setting.target.vector_bytes / size_in_bytes(setting.arithmetic);
+  if (setting.target.has_simd()) return {1, natural, natural / 2};
   // Twice the width makes a whole access of halves.
-  if (setting.target.is_cuda()) return {1, 2 * natural, natural, natural / 2};
-  return {1, natural, natural / 2};
+  return {1, 2 * natural, natural, natural / 2};
 }
 
 /// The placement that is always legal. With `leaves_partials` it also spreads folds, which may
@@ -159,7 +159,7 @@ std::vector<Split> neighbours(const Axis& axis, const Split& split, const Settin
 }
 
 std::vector<int> block_sizes(const Target& target) {
-  return target.is_cuda() ? std::vector<int>{128, 256, 64} : std::vector<int>{1};
+  return target.has_cooperating_threads() ? std::vector<int>{128, 256, 64} : std::vector<int>{1};
 }
 
 }  // namespace og

@@ -71,12 +71,12 @@ class Search {
   }
 
  private:
-  /// On a GPU, lanes that make no access wide are only unrolled copies that keep another axis from
-  /// having the vector.
+  /// Without SIMD, lanes that make no access wide are only unrolled copies that keep another axis
+  /// from having the vector.
   [[nodiscard]] bool wastes_the_vector(const Placement& placement) const {
     for (std::size_t axis = 0; axis < std::min(placement.splits.size(), kProfiledAxes); ++axis) {
       if (placement.splits[axis].vector > 1 && !consecutive_[axis])
-        return setting_.target.is_cuda();
+        return !setting_.target.has_simd();
     }
     return false;
   }

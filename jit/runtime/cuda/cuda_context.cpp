@@ -152,7 +152,7 @@ Target target_of(const CudaDriver& driver, int device) {
           .blocks_per_processor = attribute(CudaDriver::kBlocksPerProcessor),
           .registers_per_processor = attribute(CudaDriver::kRegistersPerProcessor),
           .shared_bytes_per_processor = attribute(CudaDriver::kSharedBytesPerProcessor),
-          .last_cache_bytes = attribute(CudaDriver::kLastCacheBytes)};
+          .l2_bytes = attribute(CudaDriver::kL2Bytes)};
 }
 
 class CudaContext final : public Context {

@@ -18,7 +18,7 @@ struct CudaDriver {
   static constexpr Result kOutOfMemory = 2;
   static constexpr Result kNotInitialized = 3;
   static constexpr int kProcessorCount = 16;
-  static constexpr int kLastCacheBytes = 38;
+  static constexpr int kL2Bytes = 38;
   static constexpr int kThreadsPerProcessor = 39;
   static constexpr int kCapabilityMajor = 75;
   static constexpr int kCapabilityMinor = 76;

@@ -17,7 +17,7 @@ constexpr Target card(int architecture, int processors, int threads, int blocks,
           .blocks_per_processor = blocks,
           .registers_per_processor = 65536,
           .shared_bytes_per_processor = shared_kib * 1024,
-          .last_cache_bytes = cache_mib * 1024 * 1024};
+          .l2_bytes = cache_mib * 1024 * 1024};
 }
 
 constexpr std::array kTypicalCards = {

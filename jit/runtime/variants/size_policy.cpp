@@ -44,7 +44,7 @@ class Candidate {
     } else if (size_.place.kind == SizePlace::Kind::kLeading) {
       use_ = {.loops = 1, .is_inner = size_.place.axis > 0};
     }
-    is_row_ = target.is_cuda() && use_.is_a_row() && magnitude() <= kLongestRow;
+    is_row_ = target.has_cooperating_threads() && use_.is_a_row() && magnitude() <= kLongestRow;
   }
 
   [[nodiscard]] const std::string& name() const { return size_.name; }

@@ -78,13 +78,13 @@ class Narrowing {
 
   void keep_vectors(const Target& target) {
     const double bytes = bytes_of(sizes_, actual_);
-    if (target.is_cuda() && bytes < kQuickerThanALaunch) return;
+    if (target.has_launch_latency() && bytes < kQuickerThanALaunch) return;
     for (const BufferRef& tensor : tensors_) {
       if (bytes_of(*tensor, actual_) * kNegligible < bytes) continue;
       const Int lanes =
-          target.is_cuda()
-              ? std::min<Int>(target.vector_bytes / size_in_bytes(tensor->dtype), kWidestOnGpu)
-              : target.vector_bytes / size_in_bytes(call_.arithmetic);
+          target.has_simd()
+              ? target.vector_bytes / size_in_bytes(call_.arithmetic)
+              : std::min<Int>(target.vector_bytes / size_in_bytes(tensor->dtype), kWidestOnGpu);
       for (std::size_t axis = 0; axis < tensor->shape.size(); ++axis) {
         const Int stride = std::abs(evaluate_size(tensor->strides[axis], actual_));
         for (std::size_t size = 0; size < open_.size() && stride != 0; ++size) {
@@ -93,8 +93,8 @@ class Narrowing {
           const bool is_swept = bounds_a_loop(size) && mentions(tensor->shape[axis], size);
           const bool holds_vectors = is_swept && stride < lanes;
           if (holds_vectors) keep_side_of(lanes, size);
-          // On a GPU, a vector must also start at a multiple of its length.
-          const bool aligns = target.is_cuda() && (is_stride || (is_swept && stride % lanes != 0));
+          const bool aligns =
+              target.needs_aligned_vectors() && (is_stride || (is_swept && stride % lanes != 0));
           if (!holds_vectors && !aligns) continue;
           OpenSize& range = open_[size];
           if (actual_[size] % lanes == 0) {

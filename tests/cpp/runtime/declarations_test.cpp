@@ -78,7 +78,7 @@ TEST_CASE("the driver's constants") {
   CHECK(CudaDriver::kNotInitialized == CUDA_ERROR_NOT_INITIALIZED);
   CHECK(CudaDriver::kProcessorCount == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
   CHECK(CudaDriver::kThreadsPerProcessor == CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
-  CHECK(CudaDriver::kLastCacheBytes == CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
+  CHECK(CudaDriver::kL2Bytes == CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
   CHECK(CudaDriver::kBlocksPerProcessor == CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR);
   CHECK(CudaDriver::kRegistersPerProcessor == CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR);
   CHECK(CudaDriver::kSharedBytesPerProcessor ==

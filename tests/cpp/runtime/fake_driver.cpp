@@ -90,7 +90,7 @@ int get_attribute(int* value, int attribute, int /*device*/) {
                                      {CudaDriver::kBlocksPerProcessor, 16},
                                      {CudaDriver::kRegistersPerProcessor, 32768},
                                      {CudaDriver::kSharedBytesPerProcessor, 102400},
-                                     {CudaDriver::kLastCacheBytes, 3 << 20}};
+                                     {CudaDriver::kL2Bytes, 3 << 20}};
   return give(value, values.at(attribute));
 }
 
