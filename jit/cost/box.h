@@ -1,4 +1,11 @@
-// How many lines or sectors of memory a regular pattern of addresses touches.
+// How many cache lines or sectors a strided pattern of addresses touches: the measure of
+// coalescing.
+//
+// For a warp of 32 threads that each load one f32, in sectors of 32 bytes:
+//
+//   access             the box               footprint(4, 32)
+//   x[thread]          add_side(4, 32)       1 run, 4 sectors
+//   x[1024 * thread]   add_side(4096, 32)    32 runs, 32 sectors
 #pragma once
 
 #include <algorithm>
@@ -7,7 +14,8 @@
 
 namespace og {
 
-/// Addresses that form a box: each side is a step and a count.
+/// The addresses `i * step_0 + j * step_1 + ...`, where each side has a stride, `step`, and a
+/// count.
 class Box {
  public:
   /// A step that is a guess says how far apart the addresses are, but not where they land.
@@ -19,9 +27,10 @@ class Box {
   }
 
   struct Footprint {
-    double runs;
-    double granules;
+    double runs;      // Contiguous stretches of memory.
+    double granules;  // Lines or sectors, in all the runs.
   };
+  /// `element` bytes are accessed at each address, and memory moves in units of `granule` bytes.
   [[nodiscard]] Footprint footprint(double element, double granule) const {
     double run = element;
     double runs = 1;

@@ -35,6 +35,7 @@ Cost cost_of(const Workload& workload, const Placement& placement, double scratc
       std::min({demand.registers, machine.most_registers, machine.register_file / threads});
   const double spilling =
       1 + kSpillPenalty * (demand.registers - registers) / std::max(registers, 1.0);
+  // The occupancy, in blocks.
   const double resident =
       std::floor(std::min({machine.resident_blocks, machine.resident_threads / threads,
                            machine.register_file / (std::max(registers, 1.0) * threads)}));
@@ -43,7 +44,8 @@ Cost cost_of(const Workload& workload, const Placement& placement, double scratc
   const double blocks = std::ceil(demand.blocks / machine.processors);
   const double together = std::clamp(resident, 1.0, blocks);
   const double waves = blocks / together;
-  const double evicted = 1 - std::min(1.0, machine.cache / (demand.tile_bytes * together + 1));
+  const double evicted =
+      1 - std::min(1.0, machine.private_cache / (demand.tile_bytes * together + 1));
   const double bytes = workload.profile.bytes_moved + demand.partial_bytes + demand.wasted_bytes;
   const double issuing =
       blocks * (warps * demand.instructions * spilling / machine.instructions_per_cycle +
@@ -57,10 +59,11 @@ Cost cost_of(const Workload& workload, const Placement& placement, double scratc
                demand.instructions * machine.instruction_latency),
   });
   const double busy = overlapped({issuing, fetching});
-  // Where instructions are the limit, the blocks that are left take up the turns of those that end.
+  // Where instructions are the limit, the blocks that are left take up the issue slots of those
+  // that end.
   const double exposed = together > 1 ? std::min(1.0, fetching / issuing) : 1;
   const double idling =
-      1 + exposed * machine.ragged_end / waves + machine.lockstep / (together * together);
+      1 + exposed * machine.tail_effect / waves + machine.lockstep / (together * together);
   const double launches = demand.partial_bytes > 0 ? 2 : 1;
   const double code = demand.code / machine.comfortable_code;
   const double cycles =

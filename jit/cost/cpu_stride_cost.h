@@ -1,5 +1,13 @@
-// What the order of a task's accesses costs on the CPU, beyond the lines that they touch. Both
-// costs arise where a loop runs across the grain of a tensor.
+// What large strides cost on a CPU, beyond the cache lines that they touch. Take the column sums
+// `y[n] = sum(x[k, n] for k < K)` of a large row-major matrix:
+//
+// - With `k` as the inner loop, each trip moves to another page. The hardware prefetcher stops at
+// the
+//   end of a page, so each trip is a prefetch miss.
+// - With `k` unrolled, the inner loop walks K rows side by side. Rows that are whole pages apart
+// map
+//   to one set of L1. If they outnumber its ways, each line is evicted before the next trip reads
+//   the rest of it: a conflict miss. Reading a whole line of each row in one trip avoids that.
 #pragma once
 
 #include <vector>
@@ -8,27 +16,28 @@
 
 namespace og {
 
-class Walk {
+class CpuStrideCost {
  public:
-  Walk(const Workload& workload, const Placement& placement);
+  CpuStrideCost(const Workload& workload, const Placement& placement);
 
   /// A stream in the loop numbered `loop`, which moves it by `advance` bytes in each trip.
   void add(const Stream& stream, std::size_t loop, double trips, double advance);
 
+  /// Of one task. Zero on a target that does not rely on prefetching.
   [[nodiscard]] double cycles() const;
 
  private:
-  /// The runs of one trip that compete for one set of the first cache.
-  struct Rivals {
-    double runs = 0;
-    double returns = 0;  // To a line that an earlier trip began, in all the trips.
+  /// The accesses of one loop that map to the same set of L1.
+  struct SetConflicts {
+    double lines = 0;   // In use at once.
+    double reuses = 0;  // Accesses to a line that an earlier trip began, in all the trips.
   };
 
   const Machine& machine_;
   const Placement& placement_;
   bool applies_;
-  double leaps_ = 0;
-  std::vector<Rivals> rivals_;  // By loop.
+  double prefetch_misses_ = 0;
+  std::vector<SetConflicts> conflicts_;  // By loop.
 };
 
 }  // namespace og

@@ -19,13 +19,13 @@ class Tally {
       : workload_(workload),
         machine_(workload.machine),
         placement_(placement),
-        tiling_(workload, placement),
-        demand_{.blocks = tiling_.blocks(), .instructions = kPrologue + tiling_.instructions()} {}
+        shape_(workload, placement),
+        demand_{.blocks = shape_.blocks(), .instructions = kPrologue + shape_.instructions()} {}
 
   Demand run() && {
     for (const Arithmetic& arithmetic : workload_.profile.arithmetic) add(arithmetic);
     for (const Folding& folding : workload_.profile.foldings) add(folding);
-    add_traffic(workload_, placement_, tiling_, demand_);
+    add_traffic(workload_, placement_, shape_, demand_);
     demand_.registers +=
         machine_.base_registers + machine_.registers_per_root_of_code * std::sqrt(demand_.code);
     return demand_;
@@ -33,17 +33,17 @@ class Tally {
 
  private:
   void add(const Arithmetic& arithmetic) {
-    const Copies copies = tiling_.copies_of(arithmetic.usage.axes);
+    const Copies copies = shape_.copies_of(arithmetic.usage.axes);
     // With a tail, each copy clamps its own position.
     const double affine = arithmetic.affine_instructions *
                           (copies.has_tail ? 2 * copies.unrolled : 1 + copies.unrolled / 4);
-    tiling_.for_each_loop(arithmetic.usage, [&](std::size_t loop, auto /*places*/) {
-      tiling_.issue(loop, arithmetic.instructions * copies.in_registers + affine, demand_);
+    shape_.for_each_loop(arithmetic.usage, [&](std::size_t loop, auto /*places*/) {
+      shape_.issue(loop, arithmetic.instructions * copies.in_registers + affine, demand_);
     });
   }
 
   void add(const Folding& folding) {
-    const Copies copies = tiling_.copies_of(folding.usage.axes);
+    const Copies copies = shape_.copies_of(folding.usage.axes);
     const double words = copies.in_registers * folding.words;
     double in_warp = 1;
     double threads = 1;
@@ -55,24 +55,24 @@ class Tally {
     for (const std::size_t axis : folding.over) {
       // Each loop has totals of its own, for each copy of the axes outside it.
       lanes *= placement_.splits[axis].vector;
-      if (tiling_.axis(axis).counts.serial > 1) {
+      if (shape_.axis(axis).counts.serial > 1) {
         const double registers_per_vector = workload_.target.has_simd() ? 1 : lanes;
         demand_.registers += totals * registers_per_vector;
-        const bool joined = folding.adds_products && placement_.splits[axis].unroll > 1;
+        const bool joined = folding.is_fma && placement_.splits[axis].unroll > 1;
         joins = joined ? totals * registers_per_vector : 0;
       }
       totals *= placement_.splits[axis].unroll;
-      in_warp *= tiling_.axis(axis).threads_in_warp;
+      in_warp *= shape_.axis(axis).threads_in_warp;
       threads *= placement_.splits[axis].threads;
-      serial *= tiling_.axis(axis).counts.serial;
-      parts *= tiling_.axis(axis).counts.spread;
+      serial *= shape_.axis(axis).counts.serial;
+      parts *= shape_.axis(axis).counts.spread;
     }
     const double warps = threads / in_warp;
     const double shuffles = std::log2(in_warp);
     const double exchanges = shuffles + (warps > 1 ? 2 + warps : 0);
-    const std::size_t loop = tiling_.loop_of(folding.usage.places[0], folding.usage.axes);
-    const double trips = tiling_.trips(loop);
-    tiling_.issue(loop, 2 * words * (lanes - 1 + exchanges), demand_);
+    const std::size_t loop = shape_.loop_of(folding.usage.places[0], folding.usage.axes);
+    const double trips = shape_.trips(loop);
+    shape_.issue(loop, 2 * words * (lanes - 1 + exchanges), demand_);
     demand_.instructions += trips * serial * joins;
     demand_.lines += trips * words * exchanges;
     demand_.waiting += trips * shuffles * machine_.shuffle_latency;
@@ -100,7 +100,7 @@ class Tally {
   const Workload& workload_;
   const Machine& machine_;
   const Placement& placement_;
-  Tiling tiling_;
+  LaunchShape shape_;
   Demand demand_;
 };
 

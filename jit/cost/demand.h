@@ -1,4 +1,8 @@
-// What a placement asks of the machine: a profile's parts, each times how often it is repeated.
+// What a kernel asks of the machine under one placement, in counts that cost.h turns into time.
+//
+// Each part of the profile is multiplied by how often the placement repeats it. In
+// `y[r, d] = x[r, d] * exp(s[r])`, a thread that holds 2 copies of `r` and 4 of `d` does 8
+// products, but only 2 `exp`, since that does not depend on `d`.
 #pragma once
 
 #include "jit/cost/machine.h"
@@ -13,18 +17,18 @@ struct Demand {
 
   // Of one thread, or its warp.
   double instructions = 0;
-  double lines = 0;
+  double lines = 0;    // Wavefronts: passes through L1, for its accesses and shuffles.
   double waiting = 0;  // Cycles of latency.
   double registers = 0;
 
   // Of one block.
-  double sector_cycles = 0;
+  double sector_cycles = 0;      // Spent on moving sectors between L1 and the next level.
   double tile_bytes = 0;         // What it reads, once each.
-  double refetched_sectors = 0;  // What it reads again, if that does not stay in the cache.
+  double refetched_sectors = 0;  // What it reads again, if its tile does not stay in the cache.
   double shared_bytes = 0;
 
   // Of the whole kernel.
-  double wasted_bytes = 0;  // What it moves to or from memory more than once.
+  double wasted_bytes = 0;  // What it moves to or from DRAM more than once.
 
   // Of the results that a later kernel finishes.
   double partial_bytes = 0;
@@ -37,7 +41,7 @@ struct Workload {
   Profile profile;
   Target target;
   Machine machine;
-  bool aligned;
+  bool aligned;  // The inputs and outputs start on 16 bytes.
 };
 
 Demand demand_of(const Workload& workload, const Placement& placement);

@@ -12,13 +12,13 @@ constexpr double kLoopOverhead = 1.5;
 
 }  // namespace
 
-Tiling::Tiling(const Workload& workload, const Placement& placement)
+LaunchShape::LaunchShape(const Workload& workload, const Placement& placement)
     : workload_(workload), placement_(placement) {
   lay_out_axes();
   lay_out_loops();
 }
 
-void Tiling::lay_out_axes() {
+void LaunchShape::lay_out_axes() {
   const double team = placement_.team();
   double threads_left = workload_.machine.warp;
   double teams_in_warp = std::max(1.0, workload_.machine.warp / team);
@@ -47,7 +47,7 @@ void Tiling::lay_out_axes() {
   blocks_ = std::ceil(teams * team / placement_.block());
 }
 
-void Tiling::lay_out_loops() {
+void LaunchShape::lay_out_loops() {
   const std::vector<Place>& places = workload_.profile.places;
   loops_.assign(places.size(), {.trips = 1});
   std::map<std::tuple<std::size_t, std::size_t, int>, std::size_t> firsts;
@@ -62,7 +62,7 @@ void Tiling::lay_out_loops() {
   }
 }
 
-std::size_t Tiling::loop_of(std::size_t place, const AxisSet& axes) const {
+std::size_t LaunchShape::loop_of(std::size_t place, const AxisSet& axes) const {
   const std::vector<Place>& places = workload_.profile.places;
   while (place != 0 && !(axes[places[place].axis] && axes_[places[place].axis].counts.serial > 1)) {
     place = places[place].outer;
@@ -70,7 +70,7 @@ std::size_t Tiling::loop_of(std::size_t place, const AxisSet& axes) const {
   return loops_[place].first;
 }
 
-Copies Tiling::copies_of(const AxisSet& axes) const {
+Copies LaunchShape::copies_of(const AxisSet& axes) const {
   Copies copies;
   for_each_axis(axes, [&](std::size_t axis) {
     copies.unrolled *= placement_.splits[axis].unroll;

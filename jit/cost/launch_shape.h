@@ -1,5 +1,9 @@
-// The shape that a placement gives a kernel: how far each axis reaches in a warp and in a block,
-// and which loops are left for a thread to run.
+// The geometry that follows from a placement: the number of blocks, how much of each axis one warp
+// and one block cover, and the loops that are left for a thread.
+//
+// For `y[r, d]` with 8 threads on `d`, and `r` spread in blocks of 128 threads, a team is 8
+// threads. So a warp covers 4 values of `r`, and a block 16. Coalescing is judged on the first of
+// those tiles, and reuse in L1 on the second.
 #pragma once
 
 #include <array>
@@ -19,32 +23,32 @@ void for_each_axis(const AxisSet& axes, Body body) {
 
 struct AxisUse {
   Counts counts;
-  double threads_in_warp;
-  double teams_in_warp;
-  double span_in_block;
-  double span_at_once;  // The part of that which lies together in one trip of its loop.
-  bool has_tail;
+  double threads_in_warp;  // How many values of its `threads` digit one warp holds...
+  double teams_in_warp;    // ...and of its `spread` digit.
+  double span_in_block;    // The iterations that one block does.
+  double span_at_once;     // Those of them that lie together in one trip of its serial loop.
+  bool has_tail;           // The digits do not divide the extent, so the last tile is partial.
 };
 
-/// How often a thread holds something that depends on certain axes.
+/// How many instances of a value one thread holds, given the axes that the value depends on.
 struct Copies {
   double unrolled = 1;
   double lanes = 1;
-  double in_registers = 1;  // A GPU thread does the lanes of a vector one by one.
+  double in_registers = 1;  // Without SIMD, each lane of each unrolled copy takes a register.
   bool has_tail = false;
 };
 
-/// A loop is known by the first of the profile's places that it is, once the loops of a single trip
-/// are gone. Loop 0 is the kernel's body.
-class Tiling {
+/// Loops are numbered as the profile's places are. A place whose axis has no serial trips under
+/// this placement is no loop, and counts as the one around it. Loop 0 is the kernel's body.
+class LaunchShape {
  public:
-  Tiling(const Workload& workload, const Placement& placement);
+  LaunchShape(const Workload& workload, const Placement& placement);
 
   [[nodiscard]] const AxisUse& axis(std::size_t index) const { return axes_[index]; }
   [[nodiscard]] double blocks() const { return blocks_; }
-  /// That a thread spends on finding its digits and on running its loops.
+  /// A thread's overhead: for splitting its id into digits, and for counting its loops.
   [[nodiscard]] double instructions() const { return instructions_; }
-  /// With those of the loops around it.
+  /// How often the loop's body runs in one thread, counting the loops around it.
   [[nodiscard]] double trips(std::size_t loop) const { return loops_[loop].trips; }
   [[nodiscard]] Copies copies_of(const AxisSet& axes) const;
   /// The innermost loop that something evaluated at `place` cannot be hoisted out of.

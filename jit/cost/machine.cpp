@@ -6,8 +6,8 @@ namespace og {
 namespace {
 
 Machine nvidia_gpu(const Target& target) {
-  // No driver tells the size of the first cache. Shared memory is cut from it, and leaves this.
-  constexpr double kCacheBeyondShared = 28 * 1024;
+  // No driver tells the size of L1. Shared memory is cut from it, and leaves this.
+  constexpr double kL1BeyondShared = 28 * 1024;
   return {.processors = static_cast<double>(target.processors),
           .resident_threads = static_cast<double>(target.threads_per_processor),
           .resident_blocks = static_cast<double>(target.blocks_per_processor),
@@ -19,14 +19,14 @@ Machine nvidia_gpu(const Target& target) {
           .instructions_per_cycle = 4,
           .instructions_per_access = 1.1,
           .cycles_per_line = 1.5,
-          .turns_per_half_vector = 0.3,
+          .wavefronts_per_half_vector = 0.3,
           .cycles_per_sector = 1.1,
           .cycles_per_stored_sector = 1.1,
           .cycles_per_atomic_sector = 2.2,
           .cycles_per_atomic_line = 1.5,
           .cycles_per_run = 0.32,
-          .cache = target.shared_bytes_per_processor + kCacheBeyondShared,
-          .last_cache = target.l2_bytes / 2.0,
+          .private_cache = target.shared_bytes_per_processor + kL1BeyondShared,
+          .last_level_cache = target.l2_bytes / 2.0,
           .memory_bytes_per_cycle = 17,
           .finishing_bytes_per_cycle = 11.3,
           .start_latency = 340,
@@ -43,7 +43,7 @@ Machine nvidia_gpu(const Target& target) {
           .cycles_per_block = 60,
           .cycles_per_launch = 4000,
           .lockstep = 0.077,
-          .ragged_end = 0.19,
+          .tail_effect = 0.19,
           .team_span = 16384};
 }
 
@@ -62,11 +62,11 @@ Machine cpu() {
           .cycles_per_sector = 4,
           .cycles_per_atomic_sector = 20,
           .cycles_per_run = 12,
-          .cycles_per_leap = 30,
-          .cycles_per_eviction = 12,
-          .ways = 8,
-          .cache = 256e3,
-          .last_cache = 16e6,
+          .cycles_per_prefetch_miss = 30,
+          .cycles_per_conflict_miss = 12,
+          .l1_ways = 8,
+          .private_cache = 256e3,
+          .last_level_cache = 16e6,
           .memory_bytes_per_cycle = 6,
           .finishing_bytes_per_cycle = 6,
           .most_registers = 48,
@@ -74,7 +74,7 @@ Machine cpu() {
           .comfortable_code = 500,
           .cycles_per_block = 20,
           .cycles_per_launch = 1000,
-          .ragged_end = 0.15,
+          .tail_effect = 0.15,
           .team_span = 128};
 }
 

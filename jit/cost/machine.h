@@ -1,48 +1,53 @@
-// The rates by which placements are compared. Only their ratios matter much; how large the device
-// is comes from the Target. The GPU's are fitted to the times of a few thousand placements on an
-// H100, so some differ from the data sheet's by what the model leaves out.
+// The hardware's rates, latencies and capacities, as the cost model sees them. They only rank
+// placements, so their ratios matter more than their values; the size of the device comes from the
+// Target. The GPU's are fitted to the times of a few thousand placements on an H100, so some differ
+// from the data sheet's by what the model leaves out.
+//
+// The CPU is described in a GPU's terms: a core is a processor, a task is a block of one thread,
+// and a sector is a whole cache line.
 #pragma once
 
 #include "jit/kernel/target.h"
 
 namespace og {
 
-/// Fetching ahead stops at the end of a page, and addresses that are whole pages apart share a set.
-/// So, usually, do the starts of large tensors.
+/// Prefetching stops at the end of a page, and addresses that are whole pages apart share a set of
+/// L1. So, usually, do the starts of large tensors.
 constexpr double kPage = 4096;
 
-/// Everything is for one processor, in cycles, bytes and words of 32 bits.
+/// Everything is for one processor, in cycles, bytes and registers of 32 bits.
 struct Machine {
   double processors;
-  double resident_threads;
+  double resident_threads;  // With the next and the register file, the limits of occupancy.
   double resident_blocks;
   double warp;
-  double line;    // The first cache serves one line at a time...
-  double sector;  // ...and the next level one sector.
-  double burst;   // Memory moves this much at once. Zero if the caches hide that.
+  double line;    // The unit that L1 serves.
+  double sector;  // The unit that L2 serves.
+  double burst;   // The unit that DRAM serves. Zero if the caches hide it.
   double register_file;
 
   double instructions_per_cycle;  // Each for a whole warp.
   double instructions_per_access;
-  double cycles_per_line;
-  double turns_per_half_vector;  // GPU: what an access costs the first cache for being too narrow.
+  double cycles_per_line;             // For one wavefront: a pass through L1.
+  double wavefronts_per_half_vector;  // GPU: extra, for a vector access of less than 16 bytes.
   double cycles_per_sector;
   double cycles_per_stored_sector;  // GPU.
   double cycles_per_atomic_sector;
   double cycles_per_atomic_line;
-  double cycles_per_run;       // To start on a new run of consecutive sectors.
-  double cycles_per_leap;      // CPU: to reach a run that was not fetched ahead.
-  double cycles_per_eviction;  // CPU: to get a line back that rivals pushed out of its set.
-  double ways;                 // CPU: the lines that one set of the first cache holds.
-  double cache;
-  double last_cache;  // Of all processors together, less what data that streams by takes.
+  double cycles_per_run;            // To start on a new run of consecutive sectors.
+  double cycles_per_prefetch_miss;  // CPU: see cpu_stride_cost.h for these three.
+  double cycles_per_conflict_miss;
+  double l1_ways;
+  double private_cache;  // Where a block's tile can stay: a GPU's L1, a CPU's L2.
+  /// A GPU's L2 or a CPU's L3, for all processors together, less what streaming data takes of it.
+  double last_level_cache;
   double memory_bytes_per_cycle;
-  double finishing_bytes_per_cycle;  // Of partial results, in a kernel too short to reach its pace.
+  double finishing_bytes_per_cycle;  // The same in the short kernel that combines partial results.
 
   // What one warp waits for, while others may run.
   double start_latency;
   double instruction_latency;
-  double hit_latency;
+  double hit_latency;  // Of a load that L1 serves.
   double miss_latency;
   double shuffle_latency;
   double barrier_latency;
@@ -50,14 +55,14 @@ struct Machine {
   double most_registers;  // That a thread holds without spilling.
   double base_registers;
   double words_in_flight;  // The external compiler overlaps this much loading, and no more.
-  double registers_per_root_of_code;
+  double registers_per_root_of_code;  // For temporaries: times the square root of the code's size.
 
   double comfortable_code;  // Instructions in a kernel, past which it compiles and runs slowly.
   double cycles_per_block;
   double cycles_per_launch;
-  double lockstep;  // The share lost when a single block is resident, whose warps all wait at once.
-  double ragged_end;  // The share of a wave of blocks that is lost at the end.
-  double team_span;   // The points of one loop that a team holds in lanes, copies and threads.
+  double lockstep;     // The share lost at an occupancy of one block, whose warps all wait at once.
+  double tail_effect;  // The share of one wave of blocks that is lost as the last ones finish.
+  double team_span;    // The iterations of one loop that a team holds in lanes, copies and threads.
 };
 
 Machine machine_for(const Target& target);

@@ -73,14 +73,14 @@ class Profiler {
     const AxisSet over = axes_of(kernel_, variables);
     const int words = (terms[0]->type == Type::kInt || arithmetic_ == DType::kF64 ? 2 : 1) +
                       (terms.size() > 1 ? 1 : 0);
-    const bool adds_products = terms.size() == 1 && terms[0].is(Prim::kMul);
+    const bool is_fma = terms.size() == 1 && terms[0].is(Prim::kMul);
     Folding& folding =
-        profile_.foldings.emplace_back(Folding{result, {}, words, adds_products, leaves_partials});
+        profile_.foldings.emplace_back(Folding{result, {}, words, is_fma, leaves_partials});
     for (const Value& variable : variables) {
       if (const std::size_t axis = kernel_.axis_of(variable); axis < kProfiledAxes)
         folding.over.push_back(axis);
     }
-    const double step = terms.size() > 1 ? 8 : adds_products ? 0 : 1;
+    const double step = terms.size() > 1 ? 8 : is_fma ? 0 : 1;
     add_arithmetic({result.axes | over, {inside}}, step, 0);
   }
 

@@ -1,5 +1,11 @@
-// What a kernel does, summed up by which axes each part depends on. That is all that decides how
-// often a placement repeats the part, so one profile prices thousands of placements quickly.
+// A summary of a kernel that holds for every placement: its arithmetic, its memory accesses and its
+// folds, each with the set of axes that it depends on. That set alone decides how often a placement
+// repeats the work, so thousands of placements can be priced without looking at a Value again.
+//
+// The profile of `y[r, d] = x[r, d] * exp(s[r])` has
+//
+//   arithmetic   exp on {r}; a product on {r, d}
+//   streams      loads of s on {r}; loads of x and stores to y on {r, d}, with strides D and 1
 #pragma once
 
 #include <bitset>
@@ -13,8 +19,9 @@ namespace og {
 constexpr std::size_t kProfiledAxes = 64;
 using AxisSet = std::bitset<kProfiledAxes>;
 
-/// A place in the loops of a thread: inside a loop over `axis`, at the place `outer`. Loops over
-/// one axis that have to run one after the other have different sweeps. Place 0 is outside all.
+/// A node in the tree of a thread's loops: the body of a loop over `axis`, inside the place
+/// `outer`. Place 0 is the root. Loops over one axis that must run in turn, as softmax's maximum
+/// and its sum do, differ in `sweep`.
 struct Place {
   std::size_t outer;
   std::size_t axis;
@@ -23,7 +30,7 @@ struct Place {
   friend bool operator==(const Place&, const Place&) = default;
 };
 
-/// Something that is evaluated at some places, once for each value of some axes.
+/// Where something is evaluated, and the axes that it depends on.
 struct Usage {
   AxisSet axes;
   std::vector<std::size_t> places;
@@ -34,36 +41,41 @@ struct Usage {
 struct Arithmetic {
   Usage usage;
   double instructions;
-  /// Index arithmetic, whose unrolled copies differ by constants that cost nothing.
+  /// Address arithmetic, whose unrolled copies differ by constants that cost nothing.
   double affine_instructions;
 };
 
-/// Accesses to one tensor that move alike with every axis, such as the taps of a stencil.
+/// Accesses to one tensor that have the same strides, such as the taps of a stencil.
 struct Stream {
   enum class Direction : std::uint8_t { kLoad, kStore, kAdd };
 
   BufferRef buffer;
   Direction direction;
   Usage usage;
-  std::vector<double> strides;  // For each axis, in elements: a guess where data decides.
-  AxisSet consecutive;          // Axes along which the address counts up by exactly one.
-  AxisSet guessed;              // Axes whose stride is a guess.
-  AxisSet strays;               // Axes whose stride holds only on average, as along a grid.
-  AxisSet masked;               // Axes along which a guard, or a mask from data, may change.
-  AxisSet jumps;                // Axes along which data alone says where the address goes.
-  std::vector<double> halo;     // For each axis, how much further than one the accesses reach.
-  double accesses = 0;
+  std::vector<double> strides;  // For each axis, in elements.
+  AxisSet consecutive;          // The stride is exactly 1.
+  AxisSet guessed;              // The address is not affine in these, so the stride is a guess.
+  /// The stride holds on average: the axes of a sampling grid, whose neighbouring points read
+  /// pixels that are near each other.
+  AxisSet grid_axes;
+  /// The address may land anywhere: `k` in `table[at[k], f]`.
+  AxisSet random_axes;
+  AxisSet masked;  // A guard, or a mask from data, may change along these.
+  /// For each axis, the steps from the first access to the last: 2 for `x[i - 1]` and `x[i + 1]`.
+  std::vector<double> halo;
+  double accesses = 0;  // In one iteration.
   double regions = 1;   // Groups of accesses that no axis brings near each other.
   double elements = 0;  // How many distinct ones the whole kernel touches.
-  double visits = 0;    // How many times it comes to one, if it jumps.
+  double visits = 0;    // How many addresses it computes: more than that, if some repeat.
 };
 
+/// A fold. Its usage is that of the result.
 struct Folding {
   Usage usage;
-  std::vector<std::size_t> over;  // Outermost first.
+  std::vector<std::size_t> over;  // The axes that it reduces, outermost first.
   int words;                      // Of 32 bits, in each total.
-  bool adds_products;             // Each step is then one fused instruction.
-  bool leaves_partials;           // If one of its axes is spread.
+  bool is_fma;                    // It adds products, so each step is one FMA.
+  bool leaves_partials;           // It is stored, so blocks may each reduce a part of it.
 };
 
 struct Profile {
@@ -77,7 +89,7 @@ struct Profile {
 /// `order` is that of the placements to be priced.
 Profile profile_of(const Kernel& kernel, const std::vector<std::size_t>& order, DType arithmetic);
 
-/// The axes from the one that moves furthest in memory to the one that moves least.
+/// The axes from the largest stride to the smallest, on average over the streams by their sizes.
 std::vector<std::size_t> memory_order(const Profile& profile, std::size_t axes);
 
 }  // namespace og

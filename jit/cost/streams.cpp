@@ -18,19 +18,20 @@ namespace {
 /// that is loaded may land anywhere.
 constexpr double kComputedStep = 2;
 constexpr double kLoadedStep = 1000;
-/// The pixels over which a grid's points are taken to stray from their places.
+/// How many pixels a grid's points are taken to lie from those of a regular grid.
 constexpr double kDeformation = 8;
 
 /// An address as strides, and terms that are not linear in the axes.
-struct Motion {
+struct AddressPattern {
   std::vector<double> strides;
   std::vector<std::pair<Value, double>> irregular;  // With their weights.
   double offset;
 };
 
-Motion motion_of(const Kernel& kernel, const Value& address) {
+AddressPattern pattern_of(const Kernel& kernel, const Value& address) {
   const Linear linear(address);
-  Motion motion{std::vector<double>(kernel.axes.size()), {}, static_cast<double>(linear.offset)};
+  AddressPattern pattern{
+      std::vector<double>(kernel.axes.size()), {}, static_cast<double>(linear.offset)};
   for (const auto& [term, coefficient] : linear.terms) {
     auto weight = static_cast<double>(coefficient);
     Values moving;
@@ -42,14 +43,14 @@ Motion motion_of(const Kernel& kernel, const Value& address) {
       }
     }
     if (moving.empty()) {
-      motion.offset += weight;
+      pattern.offset += weight;
     } else if (moving.size() == 1 && moving[0].is(Kind::kIndex)) {
-      motion.strides[kernel.axis_of(moving[0])] += weight;
+      pattern.strides[kernel.axis_of(moving[0])] += weight;
     } else {
-      motion.irregular.emplace_back(term, std::abs(weight));
+      pattern.irregular.emplace_back(term, std::abs(weight));
     }
   }
-  return motion;
+  return pattern;
 }
 
 /// The variables that reach `term` other than through a load or the extent of a loop.
@@ -79,11 +80,11 @@ bool is_coordinate(const Value& term, int depth = 0) {
 
 /// Loaded coordinates mostly deform a grid: the last long axis moves the column by about one, and
 /// the axis before it the row. A short axis counts the samples around one point.
-void follow_grid(const Kernel& kernel, const Motion& motion, Stream& stream) {
+void follow_grid(const Kernel& kernel, const AddressPattern& pattern, Stream& stream) {
   std::set<double> weights;
   AxisSet steering;
   AxisSet others;
-  for (const auto& [term, weight] : motion.irregular) {
+  for (const auto& [term, weight] : pattern.irregular) {
     const AxisSet axes = axes_of(kernel, term.variables());
     const bool loaded = is_coordinate(term) && term.depends_on_data();
     if (loaded) weights.insert(weight);
@@ -93,37 +94,38 @@ void follow_grid(const Kernel& kernel, const Motion& motion, Stream& stream) {
   auto weight = weights.begin();
   for (std::size_t axis = std::min(kernel.axes.size(), kProfiledAxes); axis-- > 0;) {
     const bool is_long = kernel.axes[axis].extent > kDeformation;
-    if (!steering[axis] || others[axis] || motion.strides[axis] != 0 ||
+    if (!steering[axis] || others[axis] || pattern.strides[axis] != 0 ||
         (is_long && weight == weights.end())) {
       continue;
     }
     stream.strides[axis] = is_long ? *weight++ : *weights.begin();
     stream.halo[axis] = is_long ? kDeformation : 0;
-    stream.strays.set(axis);
-    stream.jumps.reset();
+    stream.grid_axes.set(axis);
+    stream.random_axes.reset();
   }
 }
 
-/// An offset that one axis looks up, before others jump about, picks that axis's slab of the
-/// tensor.
-void find_slabs(const Kernel& kernel, const Motion& motion, Stream& stream) {
-  for (const auto& [term, weight] : motion.irregular) {
+/// In `table[start[level] + hash(p)]`, the offset that `level` looks up picks a slab of the tensor,
+/// and only `p` is random within it.
+void find_slabs(const Kernel& kernel, const AddressPattern& pattern, Stream& stream) {
+  for (const auto& [term, weight] : pattern.irregular) {
     const Values variables = term.variables();
     if (!term.is(Kind::kLoad) || variables.size() != 1) continue;
     const std::size_t axis = kernel.axis_of(variables[0]);
-    if (axis >= kProfiledAxes || !stream.jumps[axis] || stream.jumps.count() == 1) continue;
+    if (axis >= kProfiledAxes || !stream.random_axes[axis] || stream.random_axes.count() == 1)
+      continue;
     stream.strides[axis] = typical(product_of(stream.buffer->shape)) / kernel.axes[axis].extent;
-    stream.jumps.reset(axis);
+    stream.random_axes.reset(axis);
   }
 }
 
-void add_strides(const Kernel& kernel, const Motion& motion, Stream& stream) {
-  for (std::size_t axis = 0; axis < std::min(motion.strides.size(), kProfiledAxes); ++axis) {
-    stream.strides[axis] = std::abs(motion.strides[axis]);
-    stream.consecutive[axis] = motion.strides[axis] == 1;
+void add_strides(const Kernel& kernel, const AddressPattern& pattern, Stream& stream) {
+  for (std::size_t axis = 0; axis < std::min(pattern.strides.size(), kProfiledAxes); ++axis) {
+    stream.strides[axis] = std::abs(pattern.strides[axis]);
+    stream.consecutive[axis] = pattern.strides[axis] == 1;
   }
   bool stays_near = false;
-  for (const auto& [term, weight] : motion.irregular) {
+  for (const auto& [term, weight] : pattern.irregular) {
     const Values computed = computed_from(term);
     stays_near |= !computed.empty() && (is_coordinate(term) || !term.depends_on_data());
     for (const Value& variable : term.variables()) {
@@ -135,13 +137,13 @@ void add_strides(const Kernel& kernel, const Motion& motion, Stream& stream) {
       stream.guessed.set(axis);
     }
   }
-  if (!stays_near) stream.jumps = stream.guessed;
-  follow_grid(kernel, motion, stream);
-  find_slabs(kernel, motion, stream);
+  if (!stays_near) stream.random_axes = stream.guessed;
+  follow_grid(kernel, pattern, stream);
+  find_slabs(kernel, pattern, stream);
 }
 
 /// Explains the differences between a stream's accesses as steps along its axes, where it can.
-void add_halo(const Kernel& kernel, const std::vector<Motion>& motions, Stream& stream) {
+void add_halo(const Kernel& kernel, const std::vector<AddressPattern>& patterns, Stream& stream) {
   std::vector<std::size_t> longest_first(kernel.axes.size());
   std::iota(longest_first.begin(), longest_first.end(), 0);
   std::erase_if(longest_first, [&](std::size_t axis) { return stream.strides[axis] == 0; });
@@ -151,8 +153,8 @@ void add_halo(const Kernel& kernel, const std::vector<Motion>& motions, Stream& 
   std::vector<double> lowest(kernel.axes.size());
   std::vector<double> highest(kernel.axes.size());
   std::set<double> regions;
-  for (const Motion& motion : motions) {
-    double apart = motion.offset - motions[0].offset;
+  for (const AddressPattern& pattern : patterns) {
+    double apart = pattern.offset - patterns[0].offset;
     for (const std::size_t axis : longest_first) {
       const double steps = std::round(apart / stream.strides[axis]);
       if (std::abs(steps) >= kernel.axes[axis].extent) continue;
@@ -161,9 +163,9 @@ void add_halo(const Kernel& kernel, const std::vector<Motion>& motions, Stream& 
       highest[axis] = std::max(highest[axis], steps);
     }
     regions.insert(std::round(apart / 16));
-    for (const auto& [term, weight] : motion.irregular) {
-      const bool common =
-          std::all_of(motions.begin(), motions.end(), [&, &own = term](const Motion& other) {
+    for (const auto& [term, weight] : pattern.irregular) {
+      const bool common = std::all_of(
+          patterns.begin(), patterns.end(), [&, &own = term](const AddressPattern& other) {
             return std::any_of(other.irregular.begin(), other.irregular.end(),
                                [&](const auto& entry) { return entry.first == own; });
           });
@@ -190,14 +192,14 @@ AxisSet axes_of(const Kernel& kernel, const Values& variables) {
 std::vector<Stream> group_into_streams(const Kernel& kernel,
                                        const std::vector<MemoryAccess>& accesses) {
   std::vector<Stream> streams;
-  std::vector<std::vector<Motion>> motions;
+  std::vector<std::vector<AddressPattern>> patterns;
   const std::vector<double> zeros(kernel.axes.size());
   for (const MemoryAccess& access : accesses) {
-    Motion motion = motion_of(kernel, access.address);
+    AddressPattern pattern = pattern_of(kernel, access.address);
     std::size_t i = 0;
     while (i < streams.size() &&
            !(streams[i].buffer == access.buffer && streams[i].direction == access.direction &&
-             streams[i].usage == access.usage && motions[i][0].strides == motion.strides)) {
+             streams[i].usage == access.usage && patterns[i][0].strides == pattern.strides)) {
       ++i;
     }
     if (i == streams.size()) {
@@ -206,8 +208,8 @@ std::vector<Stream> group_into_streams(const Kernel& kernel,
                          .usage = access.usage,
                          .strides = zeros,
                          .halo = zeros});
-      motions.emplace_back();
-      add_strides(kernel, motion, streams[i]);
+      patterns.emplace_back();
+      add_strides(kernel, pattern, streams[i]);
       streams[i].elements = typical_count(access.address.variables());
       streams[i].visits = streams[i].elements;
     }
@@ -217,11 +219,11 @@ std::vector<Stream> group_into_streams(const Kernel& kernel,
       }
     }
     streams[i].accesses += 1;
-    motions[i].push_back(std::move(motion));
+    patterns[i].push_back(std::move(pattern));
   }
   for (std::size_t i = 0; i < streams.size(); ++i) {
     Stream& stream = streams[i];
-    add_halo(kernel, motions[i], stream);
+    add_halo(kernel, patterns[i], stream);
     stream.elements =
         std::min(stream.elements * stream.regions, typical(product_of(stream.buffer->shape)));
   }

@@ -21,7 +21,7 @@ constexpr double kInterleaving = 1.15;
 
 class Traffic {
  public:
-  Traffic(const Workload& workload, const Placement& placement, Tiling& tiling, Demand& demand)
+  Traffic(const Workload& workload, const Placement& placement, LaunchShape& shape, Demand& demand)
       : kernel_(workload.kernel),
         profile_(workload.profile),
         target_(workload.target),
@@ -29,18 +29,18 @@ class Traffic {
         aligned_(workload.aligned),
         placement_(placement),
         block_(placement.block()),
-        tiling_(tiling),
+        shape_(shape),
         demand_(demand),
-        walk_(workload, placement),
+        stride_cost_(workload, placement),
         loads_(profile_.places.size()) {}
 
   void run() && {
     for (const Stream& stream : profile_.streams) add(stream);
-    if (slab_bytes_ > machine_.last_cache) {
-      demand_.wasted_bytes += revisited_bytes_ * (1 - machine_.last_cache / slab_bytes_);
+    if (slab_bytes_ > machine_.last_level_cache) {
+      demand_.wasted_bytes += revisited_bytes_ * (1 - machine_.last_level_cache / slab_bytes_);
     }
     add_waiting_for_loads();
-    demand_.sector_cycles += walk_.cycles();
+    demand_.sector_cycles += stride_cost_.cycles();
   }
 
  private:
@@ -81,13 +81,13 @@ class Traffic {
   void add_broken_bursts(const Stream& stream, const Box& block) {
     const double element = size_in_bytes(stream.buffer->dtype);
     bool skewed = !aligned_ && stream.buffer->role != Buffer::Role::kScratch;
-    double shortest_leap = kPage;
+    double shortest_stride = kPage;
     Box at_once;
     for_each_axis(stream.usage.axes, [&](std::size_t axis) {
       const double step = stream.strides[axis] * element;
-      at_once.add_side(step, tiling_.axis(axis).span_at_once, stream.guessed[axis]);
+      at_once.add_side(step, shape_.axis(axis).span_at_once, stream.guessed[axis]);
       skewed |= step > kLongRun / 2 && std::fmod(step, machine_.sector) != 0;
-      if (step > element) shortest_leap = std::min(shortest_leap, step);
+      if (step > element) shortest_stride = std::min(shortest_stride, step);
     });
     const auto breaks = [&](const Box& box, double long_enough) {
       const Box::Footprint sectors = box.footprint(element, machine_.sector);
@@ -97,7 +97,7 @@ class Traffic {
     const bool stores = stream.direction == Stream::Direction::kStore;
     if (skewed) {
       demand_.wasted_bytes += breaks(at_once, kLongRun) * machine_.burst * (stores ? 2 : 1);
-    } else if (stores && shortest_leap == kPage) {
+    } else if (stores && shortest_stride == kPage) {
       demand_.wasted_bytes += breaks(block, machine_.line) * machine_.burst;
     }
   }
@@ -106,15 +106,15 @@ class Traffic {
   [[nodiscard]] bool shares_lines(const Stream& stream) const {
     bool shares = false;
     for_each_axis(stream.usage.axes, [&](std::size_t axis) {
-      const double owned = stream.strides[axis] * tiling_.axis(axis).span_in_block;
-      shares |= tiling_.axis(axis).counts.spread > 1 &&
+      const double owned = stream.strides[axis] * shape_.axis(axis).span_in_block;
+      shares |= shape_.axis(axis).counts.spread > 1 &&
                 owned * size_in_bytes(stream.buffer->dtype) < machine_.line;
     });
     return shares;
   }
 
-  /// A stream that jumps finds an element again only if all that it jumps about in fits the last
-  /// cache. Axes that are slower than the jumps cut that into slabs, which are done in turn.
+  /// A random access hits only if its working set fits the last-level cache. Spread axes that are
+  /// slower than the random ones cut the tensor into slabs, which are the working set in turn.
   void add_revisits(const Stream& stream) {
     const double element = size_in_bytes(stream.buffer->dtype);
     double slab = stream.elements * element;
@@ -123,8 +123,8 @@ class Traffic {
     const double fetched = element * std::max(1.0, std::max(machine_.burst, machine_.sector) / run);
     for (const std::size_t axis : placement_.order) {
       if (axis >= kProfiledAxes || !stream.usage.axes[axis]) continue;
-      if (stream.jumps[axis]) break;
-      slab /= tiling_.axis(axis).counts.spread;
+      if (stream.random_axes[axis]) break;
+      slab /= shape_.axis(axis).counts.spread;
     }
     slab_bytes_ += slab;
     revisited_bytes_ += std::max(0.0, stream.visits - stream.elements) * fetched *
@@ -137,7 +137,7 @@ class Traffic {
       const Split& split = placement_.splits[axis];
       if (split.tile() == split.unroll) in_a_set *= split.unroll;
     });
-    const double sets = trips * tiling_.copies_of(stream.usage.axes).unrolled / in_a_set;
+    const double sets = trips * shape_.copies_of(stream.usage.axes).unrolled / in_a_set;
     return in_a_set > 1 && sets > 1 ? kInterleaving : 1;
   }
 
@@ -161,18 +161,18 @@ class Traffic {
 
   void add(const Stream& stream) {
     const double element = size_in_bytes(stream.buffer->dtype);
-    Copies copies = tiling_.copies_of(stream.usage.axes);
+    Copies copies = shape_.copies_of(stream.usage.axes);
     const double share = share_loaded(stream);
     copies.unrolled *= share;
     copies.in_registers *= share;
-    if (stream.jumps.any()) add_revisits(stream);
+    if (stream.random_axes.any()) add_revisits(stream);
     double straddling = 0;  // Taps along a vector, which each reach into the next.
     Box warp;
     Box by_strides;  // The same, without the guesses.
     Box block;
     for_each_axis(stream.usage.axes, [&](std::size_t axis) {
       const Split& split = placement_.splits[axis];
-      const AxisUse& use = tiling_.axis(axis);
+      const AxisUse& use = shape_.axis(axis);
       const double step = stream.strides[axis] * element;
       if (split.vector > 1 && target_.needs_aligned_vectors() && is_wide(stream))
         straddling = stream.halo[axis];
@@ -181,7 +181,7 @@ class Traffic {
         box.add_side(step * split.vector, use.threads_in_warp, guess);
         box.add_side(step * split.tile() * use.counts.serial, use.teams_in_warp, guess);
       };
-      if (stream.strays[axis]) {
+      if (stream.grid_axes[axis]) {
         const double samples = use.threads_in_warp * use.teams_in_warp;
         warp.add_side(std::max(step, kPage), std::min(samples, kRowsSampled), true);
         warp.add_side(std::max(step, machine_.sector), samples / kRowsSampled, true);
@@ -191,7 +191,7 @@ class Traffic {
       if (!guess) add_lanes(by_strides);
       block.add_side(step,
                      std::min(use.span_in_block + stream.halo[axis], kernel_.axes[axis].extent),
-                     guess && !stream.strays[axis]);
+                     guess && !stream.grid_axes[axis]);
     });
     if (machine_.burst > 0) add_broken_bursts(stream, block);
     const double width =
@@ -203,19 +203,18 @@ class Traffic {
     const double lines = warp.footprint(element * width, machine_.line).granules;
     const Box::Footprint tile = block.footprint(element, machine_.sector);
     const bool loads = stream.direction == Stream::Direction::kLoad;
-    // A GPU's first cache serves two lines in a turn, unless a stride puts them in the same banks.
+    // A GPU's L1 serves two lines in a wavefront, unless a stride makes their banks conflict.
     const double filled = std::min(lines, element * width * machine_.warp / machine_.line);
     const double strided = by_strides.footprint(element * width, machine_.line).granules;
     const bool is_half_wide = width > 1 && width * element < target_.vector_bytes;
-    const double turns = (loads ? std::max({lines / 2, filled, strided}) : lines) +
-                         (is_half_wide ? machine_.turns_per_half_vector : 0);
+    const double wavefronts = (loads ? std::max({lines / 2, filled, strided}) : lines) +
+                              (is_half_wide ? machine_.wavefronts_per_half_vector : 0);
 
-    tiling_.for_each_loop(stream.usage, [&](std::size_t loop, auto places) {
-      const double trips = tiling_.trips(loop);
-      tiling_.issue(loop,
-                    requests * machine_.instructions_per_access * (piecemeal ? kPiecemeal : 1),
-                    demand_);
-      demand_.lines += trips * requests * turns;
+    shape_.for_each_loop(stream.usage, [&](std::size_t loop, auto places) {
+      const double trips = shape_.trips(loop);
+      shape_.issue(loop, requests * machine_.instructions_per_access * (piecemeal ? kPiecemeal : 1),
+                   demand_);
+      demand_.lines += trips * requests * wavefronts;
       demand_.sector_cycles += tile.runs * stream.regions * machine_.cycles_per_run;
       const double uncached = trips * requests * sectors * block_ / machine_.warp;
       if (!loads && target_.has_write_through_l1()) {
@@ -237,8 +236,8 @@ class Traffic {
       const double advance =
           loop == 0 ? machine_.sector
                     : std::max(stream.strides[axis] * element * placement_.splits[axis].tile(),
-                               machine_.sector / tiling_.axis(axis).counts.serial);
-      if (loop != 0) walk_.add(stream, loop, trips, advance);
+                               machine_.sector / shape_.axis(axis).counts.serial);
+      if (loop != 0) stride_cost_.add(stream, loop, trips, advance);
       demand_.refetched_sectors +=
           std::max(0.0, uncached * std::min(1.0, advance / machine_.sector) - needed);
       if (!loads) return;
@@ -248,7 +247,7 @@ class Traffic {
       const bool held = places > 1 || share < 1;
       demand_.registers += held ? words : 0;
       // So do all of a sampler's taps, since the external compiler does not reorder masked loads.
-      if (!held && stream.strays.any())
+      if (!held && stream.grid_axes.any())
         demand_.registers += std::max(0.0, words - machine_.words_in_flight);
       loads_[loop].words += places > 1 ? words / 4 : words;
     });
@@ -257,13 +256,13 @@ class Traffic {
   void add_waiting_for_loads() {
     double deepest = 1;
     for (std::size_t loop = 0; loop < loads_.size(); ++loop) {
-      if (loads_[loop].words > 0) deepest = std::max(deepest, tiling_.trips(loop));
+      if (loads_[loop].words > 0) deepest = std::max(deepest, shape_.trips(loop));
     }
     double in_flight = 0;
     for (std::size_t loop = 0; loop < loads_.size(); ++loop) {
       const double words = loads_[loop].words;
       if (words == 0) continue;
-      const double trips = tiling_.trips(loop);
+      const double trips = shape_.trips(loop);
       in_flight = std::max(in_flight, std::min(words, machine_.words_in_flight));
       if (trips < deepest) demand_.registers += words;
       const double rounds = trips * std::max(1.0, words / machine_.words_in_flight);
@@ -280,19 +279,19 @@ class Traffic {
   bool aligned_;
   const Placement& placement_;
   double block_;
-  Tiling& tiling_;
+  LaunchShape& shape_;
   Demand& demand_;
-  Walk walk_;
+  CpuStrideCost stride_cost_;
   std::vector<Loads> loads_;
-  double slab_bytes_ = 0;  // Of all the streams that jump, which share the last cache.
+  double slab_bytes_ = 0;  // Of all the random streams, which share the last-level cache.
   double revisited_bytes_ = 0;
 };
 
 }  // namespace
 
-void add_traffic(const Workload& workload, const Placement& placement, Tiling& tiling,
+void add_traffic(const Workload& workload, const Placement& placement, LaunchShape& shape,
                  Demand& demand) {
-  Traffic(workload, placement, tiling, demand).run();
+  Traffic(workload, placement, shape, demand).run();
 }
 
 }  // namespace og

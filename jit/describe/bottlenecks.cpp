@@ -11,7 +11,7 @@ namespace {
 
 /// A kernel that is expected to take fewer launches' time than this is not worth a remark.
 constexpr double kShortKernel = 3;
-constexpr double kCrowdedAtomics = 1000;  // Adds to each element.
+constexpr double kContendedAtomics = 1000;  // Adds to each element.
 constexpr double kArithmeticOverMemory = 2;
 
 using Lines = std::vector<std::string>;
@@ -29,12 +29,12 @@ void add_serial_loops(const Op& op, const Kernel& kernel, Lines& lines) {
   }
 }
 
-void add_idle_processors(const ScheduledKernel& scheduled, const Target& target, Lines& lines) {
+void add_low_occupancy(const ScheduledKernel& scheduled, const Target& target, Lines& lines) {
   const double blocks = typical(extent_of(scheduled.code.ids.block));
   if (target.has_cooperating_threads()) {
     if (blocks >= target.processors) return;
-    lines.push_back(
-        concat("only ", counted(blocks, "block"), " for ", target.processors, " multiprocessors"));
+    lines.push_back(concat("low occupancy: only ", counted(blocks, "block"), " for ",
+                           target.processors, " multiprocessors"));
   } else if (blocks == 1) {
     const bool scatters = std::ranges::any_of(
         scheduled.kernel.nest.stores, [](const Store& store) { return !store.scattered.empty(); });
@@ -43,7 +43,7 @@ void add_idle_processors(const ScheduledKernel& scheduled, const Target& target,
   }
 }
 
-void add_crowded_atomics(const ScheduledKernel& scheduled, const TensorUse& use, Lines& lines) {
+void add_contended_atomics(const ScheduledKernel& scheduled, const TensorUse& use, Lines& lines) {
   double adds = 0;
   for (const Store& store : scheduled.kernel.nest.stores) {
     if (use.both_ways && store.buffer == use.buffer &&
@@ -52,16 +52,16 @@ void add_crowded_atomics(const ScheduledKernel& scheduled, const TensorUse& use,
     }
   }
   const double each = adds * size_in_bytes(use.buffer->dtype) / use.bytes;
-  if (adds == 0 || each < kCrowdedAtomics) return;
+  if (adds == 0 || each < kContendedAtomics) return;
   lines.push_back(
-      concat("about ", whole(each), " atomic adds queue for each element of ", use.buffer->name));
+      concat("about ", whole(each), " atomic adds contend for each element of ", use.buffer->name));
 }
 
 void add_arithmetic(const Cost& cost, double bytes, const Machine& machine, Lines& lines) {
   const double computing = cost.instructions / machine.warp / machine.instructions_per_cycle;
   if (computing <= kArithmeticOverMemory * bytes / machine.memory_bytes_per_cycle) return;
-  lines.push_back(concat("bound by instructions, not memory: about ",
-                         whole(64 * cost.instructions / bytes), " for each 64 bytes"));
+  lines.push_back(concat("compute-bound: about ", whole(64 * cost.instructions / bytes),
+                         " instructions for each 64 bytes moved"));
 }
 
 }  // namespace
@@ -73,10 +73,10 @@ Lines describe_bottlenecks(const Op& op, const ScheduledKernel& scheduled,
   Lines lines;
   add_serial_loops(op, scheduled.kernel, lines);
   const bool work_is_known = lines.empty();
-  for (const TensorUse& use : uses) add_crowded_atomics(scheduled, use, lines);
-  // The cost model knows neither how long such a loop is, nor that atomics queue.
+  for (const TensorUse& use : uses) add_contended_atomics(scheduled, use, lines);
+  // The cost model knows neither how long such a loop is, nor that atomics contend.
   if (lines.empty() && cost.cycles < kShortKernel * machine.cycles_per_launch) return lines;
-  add_idle_processors(scheduled, target, lines);
+  add_low_occupancy(scheduled, target, lines);
   if (work_is_known) add_arithmetic(cost, bytes_moved(uses), machine, lines);
   return lines;
 }

@@ -1,4 +1,5 @@
-// What keeps a kernel from running at the speed of memory.
+// The `slow:` lines of `explain`: what keeps a kernel from the bandwidth of memory. That is a
+// serial loop that data bounds, low occupancy, contention among atomics, or being compute-bound.
 #pragma once
 
 #include <string>

@@ -95,9 +95,11 @@ bool is_stored(const BufferRef& buffer, const Schedule& schedule) {
 }  // namespace
 
 std::string summarise(std::string_view op_name, std::size_t kernels,
-                      const std::vector<TensorUse>& uses) {
+                      const std::vector<TensorUse>& uses, const Operations& operations) {
+  const std::string work =
+      operations.empty() ? "" : concat("does ", describe_operations(operations), '\n');
   return concat(op_name, ": ", counted(static_cast<double>(kernels), "kernel"), "; ",
-                describe_totals(uses), describe_scratch(uses));
+                describe_totals(uses), work, describe_scratch(uses));
 }
 
 std::string describe(const Op& op, const Schedule& schedule, const Operations& operations,
@@ -115,8 +117,7 @@ std::string describe(const Op& op, const Schedule& schedule, const Operations& o
     all.insert(all.end(), uses.begin(), uses.end());
     steps += concat('\n', describe_kernel(op, names[i], schedule.kernels[i], uses, target));
   }
-  return concat(summarise(op.name, names.size(), all), "does ", describe_operations(operations),
-                '\n', steps);
+  return summarise(op.name, names.size(), all, operations) + steps;
 }
 
 }  // namespace og

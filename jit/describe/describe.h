@@ -1,5 +1,6 @@
-// A schedule in words, for a user who wants to know why an op is slow. It reports decisions, and
-// nothing decides by it.
+// The text of `explain`: a finished schedule in words, for a user who wants to know why an op is
+// slow. docs/python.md has a sample. The other files of this folder each give one kind of line.
+// They only report: no decision reads them.
 #pragma once
 
 #include <string>
@@ -15,8 +16,9 @@ namespace og {
 std::string describe(const Op& op, const Schedule& schedule, const Operations& operations,
                      const std::vector<std::string>& names, const Target& target);
 
-/// How a report opens: the traffic against the least possible, and the scratch.
+/// How a report opens: the bytes moved against the least possible, the operations unless there is
+/// no count of them, and the scratch.
 std::string summarise(std::string_view op_name, std::size_t kernels,
-                      const std::vector<TensorUse>& uses);
+                      const std::vector<TensorUse>& uses, const Operations& operations = {});
 
 }  // namespace og

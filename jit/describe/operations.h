@@ -1,5 +1,5 @@
-// How many operations the kernels do, counted on their final code. Beside the sizes it shows an op
-// that is quadratic, whoever made it so.
+// The `does` line of `explain`: how many operations the kernels do, counted on their final code. If
+// ten times the size gives a hundred times the count, the op is quadratic.
 #pragma once
 
 #include <string>
@@ -10,8 +10,8 @@
 namespace og {
 
 /// Loads, stores and arithmetic on reals and ints, of all threads and lanes, at the typical sizes.
-/// It is a polynomial in the length of the loops that data bounds: element k multiplies its power
-/// k.
+/// A loop that data bounds counts as n trips, so these are the coefficients of a polynomial in n:
+/// {100, 0, 7} is 100 + 7 n^2.
 using Operations = std::vector<double>;
 
 Operations count_operations(const Schedule& schedule);

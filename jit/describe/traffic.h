@@ -1,4 +1,6 @@
-// What a kernel moves to and from memory, if the caches catch every element that it touches twice.
+// The `moves` figures of `explain`: a kernel's DRAM traffic if the caches catch all reuse within
+// it, so that each element that it touches moves once. Unlike cost/traffic.h, it ignores
+// coalescing.
 #pragma once
 
 #include <vector>
@@ -25,7 +27,7 @@ std::vector<TensorUse> tensor_uses(const ScheduledKernel& scheduled);
 
 double bytes_moved(const std::vector<TensorUse>& uses);
 
-/// An axis that is broadcast counts once.
+/// The size of the whole tensor. An axis of stride 0 counts as one element.
 double bytes_in(const Buffer& buffer);
 
 }  // namespace og

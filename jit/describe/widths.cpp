@@ -1,9 +1,7 @@
 #include "jit/describe/widths.h"
 
 #include <algorithm>
-#include <map>
 #include <optional>
-#include <set>
 
 #include "jit/describe/wording.h"
 #include "jit/support/text.h"
@@ -20,9 +18,53 @@ bool has_wide_atomics(const Buffer& buffer, const Target& target) {
   return buffer.dtype == DType::kF32 && target.has_vector_atomics();
 }
 
-/// For each buffer, the bytes in each kind of instruction that touches it.
-std::map<BufferRef, std::set<std::int64_t>> widths_of(const KernelCode& code,
-                                                      const Target& target) {
+/// What keeps `count` neighbouring elements from moving together, unless it is only a choice.
+std::optional<std::string> obstacle(const ScheduledKernel& scheduled,
+                                    const TensorUse::Access& access, std::int64_t count) {
+  const Kernel& kernel = scheduled.kernel;
+  Values lanes;
+  for (std::size_t axis = 0; axis < kernel.axes.size(); ++axis) {
+    if (scheduled.choice.placement.splits[axis].vector > 1)
+      lanes.push_back(kernel.axes[axis].variable);
+  }
+  Values unit_stride = access.address.variables();
+  std::erase_if(unit_stride,
+                [&](const Value& loop) { return (access.address - loop).depends_on(loop); });
+  if (unit_stride.empty()) {
+    const std::string sources = tensors_behind(access.address);
+    return concat("no loop has stride 1 in it", sources.empty() ? "" : ": the index depends on ",
+                  sources);
+  }
+  const Value loop = !lanes.empty() && contains(unit_stride, lanes[0]) ? lanes[0] : unit_stride[0];
+  const std::string name = loop_name(kernel, loop);
+  if (is_dynamic(loop)) return concat("the bound of ", name, " is found at run time");
+  if (!is_multiple_of(extent_of(loop), count))
+    return concat("the length of ", name, " is not a multiple of ", count);
+  if (!is_multiple_of(access.address - loop, count))
+    return "an offset or a stride is not a multiple of 16 bytes";
+  if (access.mask.depends_on(loop)) return concat("a guard depends on ", name);
+  if (!lanes.empty() && lanes[0] != loop) {
+    return concat("its stride is 1 along ", name, ", but the vectorised loop is ",
+                  loop_name(kernel, lanes[0]));
+  }
+  return std::nullopt;
+}
+
+std::string why_narrow(const ScheduledKernel& scheduled, const TensorUse& use,
+                       const Target& target) {
+  const std::int64_t count = target.vector_bytes / size_in_bytes(use.buffer->dtype);
+  for (const TensorUse::Access& access : use.accesses) {
+    if (const auto found = obstacle(scheduled, access, count)) return "since " + *found;
+  }
+  if (use.both_ways && !has_wide_atomics(*use.buffer, target))
+    return "since wider atomics need f32 and sm_90 or later";
+  return "by the cost model's choice";
+}
+
+}  // namespace
+
+std::map<BufferRef, std::set<std::int64_t>> access_widths(const KernelCode& code,
+                                                          const Target& target) {
   const auto bytes_of = [&](const Buffer& buffer, bool wide) {
     const std::int64_t lanes = wide ? code.ids.lane->bounds.high + 1 : 1;
     return std::min<std::int64_t>(size_in_bytes(buffer.dtype) * lanes, target.vector_bytes);
@@ -46,51 +88,6 @@ std::map<BufferRef, std::set<std::int64_t>> widths_of(const KernelCode& code,
   return widths;
 }
 
-/// What keeps `count` neighbouring elements from moving together, unless it is only a choice.
-std::optional<std::string> obstacle(const ScheduledKernel& scheduled,
-                                    const TensorUse::Access& access, std::int64_t count) {
-  const Kernel& kernel = scheduled.kernel;
-  Values lanes;
-  for (std::size_t axis = 0; axis < kernel.axes.size(); ++axis) {
-    if (scheduled.choice.placement.splits[axis].vector > 1)
-      lanes.push_back(kernel.axes[axis].variable);
-  }
-  Values walking = access.address.variables();
-  std::erase_if(walking,
-                [&](const Value& loop) { return (access.address - loop).depends_on(loop); });
-  if (walking.empty()) {
-    const std::string sources = tensors_behind(access.address);
-    return concat("no loop walks the memory in order",
-                  sources.empty() ? "" : ": the index depends on ", sources);
-  }
-  const Value loop = !lanes.empty() && contains(walking, lanes[0]) ? lanes[0] : walking[0];
-  const std::string name = loop_name(kernel, loop);
-  if (is_dynamic(loop)) return concat("the bound of ", name, " is found at run time");
-  if (!is_multiple_of(extent_of(loop), count))
-    return concat("the length of ", name, " is not a multiple of ", count);
-  if (!is_multiple_of(access.address - loop, count))
-    return "an offset or a stride is not a multiple of 16 bytes";
-  if (access.mask.depends_on(loop)) return concat("a guard depends on ", name);
-  if (!lanes.empty() && lanes[0] != loop) {
-    return concat("the memory runs along ", name, ", but the lanes along ",
-                  loop_name(kernel, lanes[0]));
-  }
-  return std::nullopt;
-}
-
-std::string why_narrow(const ScheduledKernel& scheduled, const TensorUse& use,
-                       const Target& target) {
-  const std::int64_t count = target.vector_bytes / size_in_bytes(use.buffer->dtype);
-  for (const TensorUse::Access& access : use.accesses) {
-    if (const auto found = obstacle(scheduled, access, count)) return "since " + *found;
-  }
-  if (use.both_ways && !has_wide_atomics(*use.buffer, target))
-    return "since wider atomics need f32 and sm_90 or later";
-  return "by the cost model's choice";
-}
-
-}  // namespace
-
 std::vector<std::string> describe_widths(const ScheduledKernel& scheduled,
                                          const std::vector<TensorUse>& uses, const Target& target) {
   double largest = 0;
@@ -101,7 +98,7 @@ std::vector<std::string> describe_widths(const ScheduledKernel& scheduled,
     std::vector<std::string> tensors;
   };
   std::vector<Group> groups;
-  auto by_buffer = widths_of(scheduled.code, target);
+  auto by_buffer = access_widths(scheduled.code, target);
   for (const TensorUse& use : uses) {
     if (use.bytes < kShareWorthALine * largest) continue;
     const std::set<std::int64_t>& widths = by_buffer[use.buffer];

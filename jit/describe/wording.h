@@ -1,4 +1,4 @@
-// How a report names loops, lines of the source and amounts.
+// What the lines of `explain` share: the names of loops, the numbers of source lines, and amounts.
 #pragma once
 
 #include <string>
@@ -9,6 +9,7 @@
 
 namespace og {
 
+/// Rounded, with all its digits.
 std::string whole(double number);
 
 /// "1 block", "2 blocks".
@@ -19,7 +20,7 @@ std::string show_bytes(double bytes);
 /// The same for a number: "16.4 million".
 std::string show_count(double count);
 
-/// The user's name for a loop, with primes where loops of the kernel share one.
+/// The user's name for a loop, with primes where loops of the kernel share one: i, i', i''.
 std::string loop_name(const Kernel& kernel, const Value& variable);
 std::string loop_names(const Kernel& kernel, const Values& variables);
 

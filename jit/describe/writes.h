@@ -1,4 +1,8 @@
-// How each write of a kernel is done, and why.
+// The `write` lines of `explain`: whether a tensor is stored once, added to plainly or by atomics,
+// or reduced through partial results, and why.
+//
+//   write y: atomic adds, since the index depends on bin, so several i may reach one element (line
+//   3)
 #pragma once
 
 #include <string>

@@ -1,4 +1,13 @@
-// A nest as the scheduler sees it: its loop variables, and what each may be placed on.
+// A loop nest as the scheduler sees it: a list of axes, each with what a placement may do to it.
+//
+// Every loop variable is an axis, whether it indexes a store or a fold (a reduction inside a
+// value).
+//
+//   y[r, d] = x[r, d] / sum(x[r, k] for k < D)
+//
+// Here `r` may be spread over blocks. `d` and `k` have one extent and are not nested, so they are
+// one axis. Each store along it needs the whole sum, so the threads of a block may share that axis,
+// but two blocks may not.
 #pragma once
 
 #include <algorithm>
@@ -12,20 +21,21 @@ namespace og {
 /// A loop variable of a store or a fold. Sibling loops over the same variable share one split.
 struct Axis {
   Value variable;
-  double extent;  // Typically.
-  /// No fold inside a value runs over it, so its parts need not meet before the kernel ends.
+  double extent;  // At the sizes being scheduled for, or a guess if data decides it.
+  /// Its parts may go to different blocks or tasks: none needs another's result in this kernel.
   bool may_spread = false;
-  /// Every thread of a block reaches the end of its folds together.
+  /// It may be split among the threads of a block. They then combine its folds by shuffles and
+  /// barriers, which all must reach: so not inside a loop whose trip count differs among them.
   bool may_cooperate = false;
-  /// No loop's extent depends on it.
+  /// It may be the lanes of a vector, since no loop's extent depends on it.
   bool may_vectorise = false;
   /// A fold over it takes its terms in order, so it is one plain loop or is unrolled whole.
   bool is_in_order = false;
-  /// The longest that an open extent may be. Zero for any other.
+  /// If the extent is a size that the kernel takes as an argument, its upper bound. Otherwise 0.
   double longest = 0;
 
-  /// How many parts of this length cover it. An open extent typically ends in the middle of one,
-  /// which matters if they are few.
+  /// How many tiles of this length cover it. An extent that is an argument leaves its last tile
+  /// half empty on average, which matters if they are few: about 256 in tiles of 128 counts as 2.5.
   [[nodiscard]] double parts_of(double length) const {
     constexpr double kFew = 4;
     const double whole = std::ceil(extent / length);
@@ -41,10 +51,12 @@ struct Kernel {
   [[nodiscard]] std::size_t axis_of(const Value& variable) const;
 };
 
-/// Takes a flattened nest. With `may_leave_partials` false, every fold must finish in this kernel.
+/// Takes a flattened nest. With `may_leave_partials`, blocks may each reduce part of a stored
+/// total, and leave it to a later kernel to combine those partial results.
 Kernel describe_kernel(Nest nest, const Target& target, bool may_leave_partials);
 
-/// The variables of a fold and of the folds of its kind directly inside it, and their one term.
+/// Folds of one kind that are directly nested, as one: `sum(sum(e for j < M) for i < N)` has the
+/// variables `i` and `j`, and the term `e`.
 struct FoldChain {
   Values variables;
   Value term;

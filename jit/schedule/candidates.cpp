@@ -63,7 +63,7 @@ Placement along_fastest(const Kernel& kernel, Placement plain, int width) {
 }
 
 /// `plain` with each warp along its fastest spread axis. That alone changes nothing, but another
-/// axis can then take threads without breaking up the warp.
+/// axis can then take threads while the warp stays coalesced.
 std::optional<Placement> in_whole_warps(const Kernel& kernel, Placement plain) {
   for (auto axis = plain.order.rbegin(); axis != plain.order.rend(); ++axis) {
     if (!plain.splits[*axis].spread) continue;

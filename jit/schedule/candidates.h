@@ -1,4 +1,9 @@
-// The placements that a search looks at: where it starts, and what it may change.
+// The search space of placements: the loop orders and placements that a search starts from, and the
+// moves that it may make.
+//
+// A move changes the split of one axis. From `unroll 4, threads 32` it may go to `unroll 4, threads
+// 64`, which changes one digit, or to `unroll 2, threads 64`, which keeps the tile and moves a
+// factor between two. Candidates need not be legal: the search tests that.
 #pragma once
 
 #include "jit/kernel/placement.h"
@@ -9,16 +14,18 @@ namespace og {
 struct Setting {
   Target target;
   DType arithmetic;
-  bool aligned;
+  bool aligned;          // The inputs and outputs start on 16 bytes.
   double scratch_bytes;  // Left for partial results.
 };
 
+/// The axes as the kernel lists them.
 std::vector<std::size_t> source_order(const Kernel& kernel);
 
-/// The order of the axes in memory, and then the same with another axis as the fastest.
+/// The axes by falling stride, and then that order with one other axis moved innermost.
 std::vector<std::vector<std::size_t>> candidate_orders(const Kernel& kernel, DType arithmetic);
 
-/// The first is always legal: outer loops across threads, and the rest serial.
+/// The first is always legal: a thread for each element stored, with its folds as serial loops. The
+/// others add a vector or a team along the innermost axis, or spread the folds too.
 std::vector<Placement> starting_placements(const Kernel& kernel,
                                            const std::vector<std::size_t>& order,
                                            const Setting& setting);

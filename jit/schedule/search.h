@@ -1,5 +1,9 @@
-// Choosing a placement. The search starts from a few that are always legal (outer loops across
-// threads, the rest serial) and changes one axis at a time for as long as the cost model gains.
+// Choosing a kernel's placement, by coordinate descent on the cost model.
+//
+// For each of a few loop orders and starting points (candidates.h), the search tries every
+// neighbouring split of one axis, keeps the cheapest, and goes on to the next axis. It ends when a
+// sweep over all axes and block sizes gains nothing. Nothing is timed, so a kernel always gets the
+// same placement.
 #pragma once
 
 #include <random>

@@ -1,6 +1,7 @@
 // What explain says of a schedule. The cases do not hang on the cost model's finer choices.
 #include "jit/call/layout.h"
 #include "jit/derive/vjp.h"
+#include "jit/describe/operations.h"
 #include "jit/describe/wording.h"
 #include "jit/pipeline.h"
 #include "jit/runtime/device/targets.h"
@@ -58,8 +59,8 @@ TEST_CASE("a scatter names what its index depends on, its lines, its scratch and
   const std::string text = explained(gradient, inputs);
   // In: 101 MB. Sums: 40 MB cleared, read and written, and read again. Out: 20 MB.
   CHECK(text == containing("2 kernels; moves 281 MB; the least possible is 121 MB\n"
-                           "scratch d_table_sums, 40.0 MB: sums in f32, since d_table holds f16\n"
                            "does 289 million operations\n"
+                           "scratch d_table_sums, 40.0 MB: sums in f32, since d_table holds f16\n"
                            "clear d_table_sums, 40.0 MB: it is added to at computed indices\n"));
   CHECK(text == containing("write d_table_sums: atomic adds, since the index depends on at, so "
                            "several k may reach one element (line 2)\n"));
@@ -91,8 +92,9 @@ TEST_CASE("a narrow access has its reason") {
     return explained(read_op(source), {f32({(1 << 24) + 1}), i32(shape)});
   };
   CHECK(access_of("x[2 * i]", {1 << 22}) ==
-        containing("access x: 4 bytes at a time, since no loop walks the memory in order\n"));
-  CHECK(access_of("x[at[i]]", {1 << 22}) == containing("in order: the index depends on at\n"));
+        containing("access x: 4 bytes at a time, since no loop has stride 1 in it\n"));
+  CHECK(access_of("x[at[i]]", {1 << 22}) ==
+        containing("stride 1 in it: the index depends on at\n"));
   CHECK(access_of("x[i + 1]", {1 << 22}) ==
         containing("since an offset or a stride is not a multiple of 16 bytes\n"));
   CHECK(access_of("x[i]", {4'000'001}) ==
@@ -109,17 +111,18 @@ TEST_CASE("what is slow is said") {
   const std::string serial = explained(segments, {f32({1'000'000}), i32({11})});
   CHECK(serial == containing("slow: one thread runs each loop over i, since its bound depends on "
                              "start (line 2)\n"));
+  CHECK(serial == containing("slow: low occupancy: only "));
   CHECK(serial == containing(" for 132 multiprocessors\n"));
 
   const Op count = read_op(kCount);
   CHECK(explained(count, {f32({1'000'000'000}), i32({1'000'000'000})}) ==
-        containing("slow: about 2000 atomic adds queue for each element of y\n"));
+        containing("slow: about 2000 atomic adds contend for each element of y\n"));
   const std::string on_cpu = explained(count, {f32({1'000'000}), i32({1'000'000})}, "cpu");
   CHECK(on_cpu == containing("may reach one element (lines 3, 4)\n"));
   CHECK(on_cpu == containing("slow: only 1 task, and so 1 thread, since tasks may not add to"));
 
   CHECK(explained(builtin("potential"), {f32({32768, 3})}) ==
-        containing("slow: bound by instructions, not memory"));
+        containing("slow: compute-bound: about "));
 }
 
 TEST_CASE("hand-tuned kernels have the same summary") {
@@ -131,6 +134,12 @@ TEST_CASE("hand-tuned kernels have the same summary") {
   const std::string text = compile(recipe, op, call, named_target("sm_90"), {}).explanation;
   CHECK(text == containing("2 kernels; moves 120 MB; the least possible is 120 MB\nscratch reach"));
   CHECK(text == containing("hand-tuned"));
+}
+
+TEST_CASE("the count of operations is a polynomial where data bounds a loop") {
+  CHECK(describe_operations({1500}) == "1.50 thousand operations");
+  CHECK(describe_operations({100, 20, 7}) ==
+        "100 + 20 n + 7 n^2 operations, if each loop that data bounds runs n times");
 }
 
 TEST_CASE("bytes are shown to three digits") {
