@@ -6,8 +6,10 @@
 #include "jit/ir/statements.h"
 #include "jit/kernel/placement.h"
 #include "jit/lang/catalogue.h"
+#include "jit/support/made_once.h"
 #include "jit/support/text.h"
 #include "jit/tuned/builder.h"
+#include "jit/tuned/fingerprint.h"
 #include "jit/value/estimate.h"
 #include "jit/value/linear.h"
 #include "jit/value/simplify.h"
@@ -216,13 +218,28 @@ AccessSite first_access(const Op& op, const Buffer& image) {
   return {.op = op.name, .tensor = image.name, .line = line, .axis = 0};
 }
 
+Digest fingerprint_of_catalogue(std::vector<Derivation> steps) {
+  return fingerprint(
+      build({std::string(catalogue_source(kName)), std::string(kName), std::move(steps)}));
+}
+
+std::vector<Derivation> gradient_in_x() { return {{Derivation::Kind::kVjp, {"x"}}}; }
+
+/// Whether `op` is the catalogue's roi_align, or with `is_backward` its gradient in x.
+bool is_roi_align(const Op& op, bool is_backward) {
+  // Other ops should not pay for reading and differentiating the catalogue's.
+  if (std::ranges::count(op.attributes, "sampling_ratio", &Attribute::name) == 0) return false;
+  return fingerprint(op) ==
+         (is_backward ? made_once([] { return fingerprint_of_catalogue(gradient_in_x()); })
+                      : made_once([] { return fingerprint_of_catalogue({}); }));
+}
+
 }  // namespace
 
 std::optional<Variant> tuned_roi_align(const Recipe& recipe, const Op& op, const Sizes& sizes,
                                        DType arithmetic, const Target& target, bool aligned) {
-  const bool is_backward = recipe.steps == std::vector<Derivation>{{Derivation::Kind::kVjp, {"x"}}};
-  if (!target.is_cuda() || arithmetic != DType::kF32 || !(is_backward || recipe.steps.empty()) ||
-      recipe.source != catalogue_source(kName)) {
+  const bool is_backward = recipe.steps == gradient_in_x();
+  if (!target.is_cuda() || arithmetic != DType::kF32 || !is_roi_align(op, is_backward)) {
     return std::nullopt;
   }
   const std::optional<Problem> problem = problem_of(sizes, is_backward, aligned);

@@ -11,8 +11,9 @@
 
 namespace og {
 
-/// Nothing for another recipe, or for a call that the kernels do not cover. `op` is what the recipe
-/// builds. Whether there is a variant, and its workspace, do not depend on `aligned`.
+/// Nothing for an op with another core form, or for a call that the kernels do not cover. `op`
+/// is what the recipe builds. Whether there is a variant, and its workspace, do not depend on
+/// `aligned`.
 std::optional<Variant> tuned_roi_align(const Recipe& recipe, const Op& op, const Sizes& sizes,
                                        DType arithmetic, const Target& target, bool aligned);
 

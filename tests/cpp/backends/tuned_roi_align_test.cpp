@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <regex>
 
 #include "jit/call/layout.h"
 #include "jit/pipeline.h"
@@ -95,12 +96,25 @@ Tensors for_recipe(const Recipe& recipe, Tensors inputs) {
   return inputs;
 }
 
-bool is_tuned(const Recipe& recipe, const Tensors& inputs, const Attributes& attributes,
-              std::string_view target = "sm_90") {
+Variant variant_of(const Recipe& recipe, const Tensors& inputs, const Attributes& attributes,
+                   std::string_view target = "sm_90") {
   const Op op = build(recipe);
   const Call call = bind_tensors(op, for_recipe(recipe, inputs), {.attributes = attributes});
-  return compile(recipe, op, call, named_target(target), {}).explanation ==
-         containing("hand-tuned");
+  return compile(recipe, op, call, named_target(target), {});
+}
+
+bool is_tuned(const Recipe& recipe, const Tensors& inputs, const Attributes& attributes,
+              std::string_view target = "sm_90") {
+  // Only generated kernels have their operations counted.
+  return variant_of(recipe, inputs, attributes, target).operations.empty();
+}
+
+/// With each match of a regular expression in its source replaced.
+Recipe edited(Recipe recipe, const std::string& pattern, const std::string& replacement) {
+  std::string source = std::regex_replace(recipe.source, std::regex(pattern), replacement);
+  REQUIRE_MESSAGE(source != recipe.source, pattern);
+  recipe.source = std::move(source);
+  return recipe;
 }
 
 /// Calls `test` with the op, its inputs and the options, in each direction and on each GPU.
@@ -205,17 +219,66 @@ TEST_CASE("tuned RoiAlign: NVRTC compiles it for old and new GPUs") {
   }
 }
 
+TEST_CASE("tuned RoiAlign: a copy that is only written differently gets the same kernels") {
+  const Case c{.image = {1, 2, 4, 4}};
+  const Tensors inputs = inputs_of(c);
+  const std::pair<const char*, const char*> edits[] = {
+      {"#.*", ""},
+      {"\n +", "\n\n\t"},
+      {R"(\b(r|c|p|q|i|j|n|left|top|rows|cols|y0|total|best|value|north|dy|nw|image)\b)", "my_$1"},
+      {R"(\b(sample|edge|short|at)\()", "$1_of("},
+      {"must be positive", "is too small"},
+      {"out_h = 1", "out_h = 7"}};
+  for (const Recipe& original : {recipe_of(), gradient_in({"x"})}) {
+    const std::string kernels = variant_of(original, inputs, c.attributes()).source;
+    Recipe copy = original;
+    for (const auto& [pattern, replacement] : edits) {
+      INFO(std::string(pattern));
+      copy = edited(copy, pattern, replacement);
+      CHECK(variant_of(copy, inputs, c.attributes()).source == kernels);
+    }
+    copy = edited(copy, "op roi_align", "op pool");
+    copy.name = "pool";
+    CHECK(is_tuned(copy, inputs, c.attributes()));
+  }
+}
+
+TEST_CASE("tuned RoiAlign: a copy reports a range error at a line of its own") {
+  const Case c{.image = {1, 2, 4, 4}};
+  const auto line_of = [&](const Recipe& recipe) {
+    REQUIRE(is_tuned(recipe, inputs_of(c), c.attributes()));
+    return variant_of(recipe, inputs_of(c), c.attributes()).sites.at(0).line;
+  };
+  CHECK(line_of(edited(recipe_of(), "op roi_align", "\n\n$&")) == line_of(recipe_of()) + 2);
+}
+
+TEST_CASE("tuned RoiAlign: a copy with another meaning is compiled from its definition") {
+  const Case c{.image = {1, 2, 4, 4}};
+  const Tensors inputs = inputs_of(c);
+  const std::pair<const char*, const char*> edits[] = {
+      {R"(i \+ 0\.5)", "i + 0.4"},                  // A constant.
+      {"-1 <= row", "-1 < row"},                    // An operation.
+      {R"(top \+ p \* bin_h)", "top + p * bin_w"},  // One local for another.
+      {R"(x\[N, C, H, W\])", "x[N, C, W, H]"},      // A shape, with the body unchanged.
+      {R"("avg" \| "max")", R"("max" | "avg")"},    // The numbers of the options.
+      {"require spatial_scale > 0.*", ""},          // The calls that it accepts.
+      {R"(clamp\(int\(t\), .*)", "int(t)"}};        // Only the result for a huge box.
+  for (const Recipe& original : {recipe_of(), gradient_in({"x"})}) {
+    for (const auto& [pattern, replacement] : edits) {
+      INFO(std::string(pattern));
+      CHECK_FALSE(is_tuned(edited(original, pattern, replacement), inputs, c.attributes()));
+    }
+  }
+}
+
 TEST_CASE("tuned RoiAlign: all else comes from the definition") {
   const Case c{.image = {1, 2, 4, 4}};
   const Tensors inputs = inputs_of(c);
   Attributes largest = c.attributes();
   largest["mode"] = std::string("max");
-  Recipe edited = recipe_of();
-  edited.source.replace(edited.source.find("(i + 0.5)"), 9, "(i + 0.4)");
 
   CHECK_FALSE(is_tuned(recipe_of(), inputs, c.attributes(), "cpu"));
   CHECK_FALSE(is_tuned(recipe_of(), inputs, largest));
-  CHECK_FALSE(is_tuned(edited, inputs, c.attributes()));
   CHECK_FALSE(is_tuned(gradient_in({"x", "boxes"}), inputs, c.attributes()));
   CHECK_FALSE(is_tuned(recipe_of(), inputs_of({.image = c.image, .dtype = kF64}), c.attributes()));
   CHECK_FALSE(is_tuned(gradient_in({"x"}),
