@@ -1,13 +1,12 @@
 // What large strides cost on a CPU, beyond the cache lines that they touch. Take the column sums
 // `y[n] = sum(x[k, n] for k < K)` of a large row-major matrix:
 //
-// - With `k` as the inner loop, each trip moves to another page. The hardware prefetcher stops at
-// the
-//   end of a page, so each trip is a prefetch miss.
-// - With `k` unrolled, the inner loop walks K rows side by side. Rows that are whole pages apart
-// map
-//   to one set of L1. If they outnumber its ways, each line is evicted before the next trip reads
-//   the rest of it: a conflict miss. Reading a whole line of each row in one trip avoids that.
+// With `k` as the inner loop, each trip moves to another page. The hardware prefetcher stops at the
+// end of a page, so each trip is a prefetch miss.
+//
+// With `k` unrolled, the inner loop reads K rows side by side. Rows that are whole pages apart map
+// to one set of L1. If they outnumber its ways, each line is evicted before the next trip reads the
+// rest of it: a conflict miss. Reading a whole line of each row in one trip avoids that.
 #pragma once
 
 #include <vector>

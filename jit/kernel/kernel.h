@@ -1,7 +1,6 @@
 // A loop nest as the scheduler sees it: a list of axes, each with what a placement may do to it.
 //
-// Every loop variable is an axis, whether it indexes a store or a fold (a reduction inside a
-// value).
+// Every loop variable is an axis, whether of a store or of a fold (a reduction inside a value).
 //
 //   y[r, d] = x[r, d] / sum(x[r, k] for k < D)
 //

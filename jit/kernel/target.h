@@ -1,8 +1,7 @@
 // What the compiler knows of the machine that it compiles for: how large it is, and what it can do.
 //
 // A decision asks for the capability that it rests on, such as `has_atomics()`, and not for the
-// kind of machine. Today each capability follows from the kind; a new kind of machine answers them
-// anew.
+// kind of machine. With only two kinds, each capability follows from the kind.
 #pragma once
 
 #include <cstdint>
