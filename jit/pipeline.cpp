@@ -24,7 +24,8 @@ namespace og {
 namespace {
 
 Variant run_passes(const Op& op, const Call& call, const Target& target,
-                   const CompileOptions& options, const PassObserver& observe) {
+                   const CompileOptions& options, const PassObserver& observe,
+                   Schedule* scheduled) {
   const Memo memo;
   struct Pass {
     std::string_view name;
@@ -71,15 +72,17 @@ Variant run_passes(const Op& op, const Call& call, const Target& target,
     program.scratch.limit_to(static_cast<double>(*options.workspace_limit));
   }
   const Schedule kernels = schedule(std::move(program), target, aligned, options.placement_seed);
+  if (scheduled != nullptr) *scheduled = kernels;
   return emit(op, kernels, std::move(sizes), target, call.arithmetic);
 }
 
 }  // namespace
 
 Variant compile(const Op& op, const Call& call, const Target& target, const CompileOptions& options,
-                const PassObserver& observe) {
+                const PassObserver& observe, Schedule* scheduled) {
   Variant variant;
-  with_bounded_effort(op, [&] { variant = run_passes(op, call, target, options, observe); });
+  with_bounded_effort(op,
+                      [&] { variant = run_passes(op, call, target, options, observe, scheduled); });
   return variant;
 }
 

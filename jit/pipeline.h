@@ -33,9 +33,12 @@ struct CompileOptions {
 /// Is shown the program after each pass of the optimiser, which jit/program/print.h can print.
 using PassObserver = std::function<void(std::string_view pass, const Program& program)>;
 
+struct Schedule;
+
 /// Runs no external compiler. Throws RangeError where the sizes show an access out of range.
+/// `scheduled`, unless it is null, gets the schedule that the source was emitted from.
 Variant compile(const Op& op, const Call& call, const Target& target, const CompileOptions& options,
-                const PassObserver& observe = {});
+                const PassObserver& observe = {}, Schedule* scheduled = nullptr);
 
 /// The same, unless there are hand-tuned kernels for this call of the recipe, which builds `op`.
 Variant compile(const Recipe& recipe, const Op& op, const Call& call, const Target& target,

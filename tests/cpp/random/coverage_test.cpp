@@ -10,9 +10,11 @@
 #include "jit/runtime/device/targets.h"
 #include "jit/support/split.h"
 #include "jit/support/text.h"
+#include "jit/value/estimate.h"
 #include "tests/cpp/random/checks.h"
 #include "tests/cpp/random/motifs.h"
 #include "tests/cpp/random/trial.h"
+#include "tests/cpp/support/scheduled.h"
 
 namespace og::test {
 namespace {
@@ -47,14 +49,6 @@ pi`inf`nan`true`false`0x`2_654`1e-1` .125`fn lerp`return `  acc count
 sum(`prod(`logsumexp(`any(`all(`clamp(`lerp(`norm(`isnan(`isfinite(`real(`** 0`** -2
 )";
 
-constexpr const char* kCpuSchedules = R"(
- tasks` serial` unrolled` lanes`bound found at run time`plain adds`plain stores of true
-partial results`clear `_packed`_sums
-)";
-constexpr const char* kGpuSchedules = R"(
- teams x` serial` unrolled` threads x` lanes`bound found at run time`atomic adds`plain adds
-partial results`clear `fixed point`neighbouring threads add`16 bytes at a time
-)";
 constexpr const char* kGpuCode = "__shared__`__syncthreads`shuffle`og_atomic_add`rsqrt`og_fault";
 
 void count_expression(const Expr& root, std::set<std::string>& met) {
@@ -154,17 +148,58 @@ void count_calls(const Trial& trial, Census& census) {
                          "vjp_vjp`vjp_jvp`vjp_batch`batch_vjp");
 }
 
+void count_placements(const Scheduled& scheduled, const std::string& name, Census& census) {
+  const bool has_teams = scheduled.target.has_cooperating_threads();
+  for (const auto& [axis, split, counts, depth] : scheduled.loops()) {
+    if (is_dynamic(axis.variable)) continue;
+    census.count(name + " spreads a loop", counts.spread > 1);
+    census.count(name + " has a serial loop", counts.serial > 1);
+    census.count(name + " unrolls", split.unroll > 1);
+    census.count(name + " vectorises", split.vector > 1);
+    if (!has_teams) continue;
+    census.count(name + " spreads tiles", counts.spread > 1 && split.tile() > 1);
+    census.count(name + " has threads of vectors", split.threads > 1 && split.vector > 1);
+  }
+  census.count(name + " has a dynamic loop", scheduled.has_dynamic_loop());
+  census.count(name + " leaves partial results", scheduled.leaves_partials());
+}
+
+void count_writes(const Scheduled& scheduled, const std::string& name, Census& census) {
+  census.count(name + " clears", !scheduled.schedule.cleared.empty());
+  census.count(name + " adds plainly", scheduled.has_store(ThreadStore::Mode::kAdd));
+  const std::vector<BufferRef> sums = scheduled.scratch("_sums");
+  if (scheduled.target.has_atomics()) {
+    const auto is_reordered = [](const BufferRef& buffer) {
+      return !std::ranges::is_sorted(buffer->strides, std::greater{}, typical);
+    };
+    census.count(name + " adds atomically", scheduled.uses_atomics());
+    census.count(name + " adds in fixed point", !scheduled.scratch("_units").empty());
+    census.count(name + " adds in another layout", std::ranges::any_of(sums, is_reordered));
+    census.count(name + " moves 16 bytes", scheduled.widths().contains(16));
+    return;
+  }
+  census.count(name + " adds in scratch", !sums.empty());
+  census.count(name + " repacks", !scheduled.scratch("_packed").empty());
+  for (const ScheduledKernel& each : scheduled.schedule.kernels) {
+    for (const Store& store : each.kernel.nest.stores) {
+      census.count(name + " scatters bools", store.accumulates && store.value->type == Type::kBool);
+    }
+  }
+}
+
 void count_schedule(const Trial& trial, const Target& host, Census& census) {
   const auto [call, target, options] = compilation_of(trial, host, 0);
   std::string before;
-  const Variant variant =
-      compile(trial.op, call, target, options, [&](std::string_view pass, const og::Program& now) {
-        const std::string after = print(now);
-        census.count(concat("a change by ", pass), after != before);
-        before = after;
-      });
+  const Scheduled scheduled(trial.op, call, target, options,
+                            [&](std::string_view pass, const og::Program& now) {
+                              const std::string after = print(now);
+                              census.count(concat("a change by ", pass), after != before);
+                              before = after;
+                            });
   const std::string name = name_of(host);
-  census.count_fragments(name, variant.explanation, host.is_cuda() ? kGpuSchedules : kCpuSchedules);
+  count_placements(scheduled, name, census);
+  count_writes(scheduled, name, census);
+  const Variant& variant = scheduled.variant;
   if (host.is_cuda() && !variant.source.empty()) {
     const std::size_t kernels = variant.source.find(variant.launches[0].kernel);
     census.count_fragments(name, variant.source.substr(kernels), kGpuCode);

@@ -11,6 +11,7 @@
 #include "tests/cpp/support/checks.h"
 #include "tests/cpp/support/dice.h"
 #include "tests/cpp/support/ops.h"
+#include "tests/cpp/support/scheduled.h"
 
 namespace og::test {
 namespace {
@@ -45,13 +46,12 @@ class History {
   [[nodiscard]] std::string open() const {
     return join(earlier_.back().open, " ", &OpenSize::name);
   }
-  [[nodiscard]] Variant variant() const {
-    return compile(definition_.op, earlier_.back().call, target_,
-                   {.open_sizes = earlier_.back().open});
+  [[nodiscard]] Scheduled latest() const {
+    return {definition_.op, earlier_.back().call, target_, {.open_sizes = earlier_.back().open}};
   }
   /// The latest variant's statements.
   [[nodiscard]] std::string code() const {
-    const std::string source = variant().source;
+    const std::string source = latest().variant.source;
     return source.substr(source.rfind("threadIdx.x;"));
   }
 
@@ -144,7 +144,7 @@ TEST_CASE("open sizes keep aligned rows and narrow indices") {
   history.call({f32({64, 512, 1023}), f32({1})});
   CHECK(history.call({f32({63, 511, 1000}), f32({1})}));
   CHECK(history.open() == "leading[0] leading[1] leading[2]");
-  CHECK(is_multiple_of(history.variant().guards.inputs[0]->strides[1], 4));
+  CHECK(is_multiple_of(history.latest().variant.guards.inputs[0]->strides[1], 4));
   CHECK(history.code().find("og_i64") == std::string::npos);
   CHECK(history.code().find("og_u64") == std::string::npos);
 }
@@ -170,7 +170,7 @@ TEST_CASE("a loop over an open size is known to run") {
       op correlate(x[N], w[K]) -> y[N - K + 1] { y[i] = sum(x[i + k] * w[k] for k < K) })"));
   history.call({f32({1000}), f32({100})});
   history.call({f32({900}), f32({90})});
-  CHECK(history.variant().explanation.find("known only at run time") == std::string::npos);
+  CHECK_FALSE(history.latest().has_dynamic_loop());
   CHECK_FALSE(history.call({f32({960}), f32({95})}));
 }
 
@@ -220,7 +220,7 @@ TEST_CASE("the strides of a view are opened like sizes") {
   }
   CHECK(history.open() == "W x.stride[0]");
   CHECK(history.compiles() == 2);
-  CHECK(is_multiple_of(history.variant().guards.inputs[0]->strides[0], 4));
+  CHECK(is_multiple_of(history.latest().variant.guards.inputs[0]->strides[0], 4));
 }
 
 TEST_CASE("a variant serves no call at which it would pass its limits") {

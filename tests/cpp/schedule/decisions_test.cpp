@@ -10,6 +10,7 @@
 #include "jit/value/estimate.h"
 #include "tests/cpp/support/checks.h"
 #include "tests/cpp/support/ops.h"
+#include "tests/cpp/support/scheduled.h"
 
 namespace og::test {
 namespace {
@@ -17,21 +18,25 @@ namespace {
 Layout f32(Shape shape) { return row_major(DType::kF32, std::move(shape)); }
 Layout i32(Shape shape) { return row_major(DType::kI32, std::move(shape)); }
 
-struct Compiled {
-  Compiled(const Op& op, std::vector<Layout> inputs, const Attributes& attributes = {},
-           const CompileOptions& options = {}, std::string_view target = "sm_90")
-      : call(bind_call(op, std::move(inputs), attributes)),
-        variant(compile(op, call, named_target(target), options,
-                        [&](std::string_view, const Program& last) { program = print(last); })) {}
+using Widths = std::set<std::int64_t>;
 
-  /// Without the support code.
-  [[nodiscard]] std::string kernels() const {
-    return variant.source.substr(variant.source.find(variant.launches.at(0).kernel));
-  }
+/// The optimiser's last program, printed. As a base it exists before the compile that fills it.
+struct Printed {
+  std::string program;
+};
+
+struct Compiled : Printed, Scheduled {
+  Compiled(const Op& op, const std::vector<Layout>& inputs, const Attributes& attributes = {},
+           const CompileOptions& options = {}, std::string_view machine = "sm_90")
+      : Scheduled(op, bind_call(op, inputs, attributes), named_target(machine), options,
+                  [&](std::string_view, const Program& last) { program = print(last); }),
+        call(bind_call(op, inputs, attributes)) {}
+
+  /// Whether the kernels' source, without the support code, holds this text.
   [[nodiscard]] bool has(std::string_view code) const {
-    return kernels().find(code) != std::string::npos;
+    const std::size_t kernels = variant.source.find(variant.launches.at(0).kernel);
+    return variant.source.find(code, kernels) != std::string::npos;
   }
-  [[nodiscard]] bool uses_atomics() const { return has("atomic") || has("add_to"); }
   /// How many kernels read an input.
   [[nodiscard]] std::ptrdiff_t sweeps() const {
     return std::ranges::count_if(variant.launches, [](const Variant::Launch& launch) {
@@ -41,16 +46,22 @@ struct Compiled {
     });
   }
 
-  std::string program;
   Call call;
-  Variant variant;
 };
 
 Compiled backward(const Op& op, std::vector<Layout> inputs, const std::vector<std::string>& wrt,
                   const Attributes& attributes = {}, const CompileOptions& options = {},
                   std::string_view target = "sm_90") {
   for (const Layout& output : bind_call(op, inputs, attributes).outputs) inputs.push_back(output);
-  return {vjp(op, wrt), std::move(inputs), attributes, options, target};
+  return {vjp(op, wrt), inputs, attributes, options, target};
+}
+
+const Loop& first_loop(const Code& code) {
+  const auto found = std::ranges::find_if(code, [](const Instruction& instruction) {
+    return std::holds_alternative<Loop>(instruction.action);
+  });
+  REQUIRE((found != code.end()));
+  return std::get<Loop>(found->action);
 }
 
 TEST_CASE("RMSNorm and softmax take one kernel forward, and no atomics either way") {
@@ -93,14 +104,14 @@ TEST_CASE("gradients that read the same data share a kernel, with 16-byte access
         backward(builtin("trilinear"), {f32({65536, 8, 256}), f32({65536, 3})},
                  {"feats", "points"})}) {
     CHECK(gradient.sweeps() == 1);
-    CHECK(gradient.kernels() == containing("og_pack<float, 4>::load"));
+    CHECK(gradient.widths(gradient.variant.guards.inputs[0]->name) == Widths{16});
     CHECK_FALSE(gradient.uses_atomics());
   }
 }
 
 TEST_CASE("a misaligned buffer gets no wide access") {
-  CHECK_FALSE(Compiled(builtin("scale"), {f32({1 << 20}), f32({1})}, {}, {.aligned = false})
-                  .has("og_pack"));
+  const std::vector inputs{f32({1 << 20}), f32({1})};
+  CHECK(Compiled(builtin("scale"), inputs, {}, {.aligned = false}).widths() == Widths{4});
 }
 
 TEST_CASE("a symmetric total visits half the pairs, and its gradient is one sweep") {
@@ -151,24 +162,26 @@ TEST_CASE("the halves of a rotation share their loads, and its three gradients o
 
   // Blocks that each took part of an odd half would share its bursts of memory.
   const std::vector odd{f32({217, 2047, 126}), f32({2047, 63}), f32({2047, 63})};
-  CHECK(backward(rotary, odd, {"x", "c", "s"}).variant.explanation ==
-        containing("for d < 63: 64 threads"));
+  const PlacedLoop half = backward(rotary, odd, {"x", "c", "s"}).loop("d");
+  CHECK(half.axis.extent == 63);
+  CHECK(half.split.threads == 64);
+  CHECK(half.split.tile() == 64);
 }
 
 TEST_CASE("a stencil loads whole vectors, though its taps are off by one") {
   const Op op =
       read_op("op s(x[H, W]) -> y like x { y[i, j] = x[i, j - 1] ?? 0 + x[i, j + 1] ?? 0 }");
   const Compiled compiled(op, {row_major(DType::kF16, {8192, 8192})});
-  CHECK(compiled.kernels() == containing("og_pack<og_u16, 8>::load"));
+  CHECK(compiled.widths("x").contains(16));
 }
 
-TEST_CASE("a table too large for the last cache is added to a slab of columns at a time") {
+TEST_CASE("a table too large for L2 is added to a slab of columns at a time") {
   const Op rows =
       read_op("op rows(table[P, F], at[K]: int) -> y[K, F] { y[k, f] = table[at[k], f] }");
   const auto columns_are_slowest = [&](std::int64_t count) {
-    const std::string explanation =
-        backward(rows, {f32({count, 256}), i32({1 << 18})}, {"table"}).variant.explanation;
-    return explanation.find("for f < 256: 4 teams") < explanation.find("for k <");
+    const Compiled gradient = backward(rows, {f32({count, 256}), i32({1 << 18})}, {"table"});
+    const PlacedLoop columns = gradient.loop("f");
+    return columns.counts.spread == 4 && columns.depth < gradient.loop("k").depth;
   };
   CHECK(columns_are_slowest(1 << 16));
   CHECK_FALSE(columns_are_slowest(1 << 12));
@@ -180,9 +193,9 @@ TEST_CASE("a tensor that is sampled many times over is repacked by channel") {
   })");
   const auto packs = [&](std::int64_t samples, std::string_view target) {
     const std::vector inputs{f32({64, 1000}), i32({samples})};
-    const bool forward = Compiled(op, inputs, {}, {}, target).has("x_packed");
+    const bool forward = !Compiled(op, inputs, {}, {}, target).scratch("x_packed").empty();
     const char* const sums = target == "cpu" ? "d_x_packed" : "d_x_sums";
-    CHECK(backward(op, inputs, {"x"}, {}, {}, target).has(sums) == forward);
+    CHECK(backward(op, inputs, {"x"}, {}, {}, target).scratch(sums).empty() != forward);
     return forward;
   };
   CHECK(packs(10000, "cpu"));
@@ -193,17 +206,22 @@ TEST_CASE("a tensor that is sampled many times over is repacked by channel") {
 TEST_CASE("on the CPU, the tasks of a scatter share one pass over its rows") {
   const Op rows =
       read_op("op rows(table[P, F], at[K]: int) -> y[K, F] { y[k, f] = table[at[k], f] }");
-  const std::string code =
-      backward(rows, {f32({8192, 256}), i32({32768})}, {"table"}, {}, {}, "cpu").kernels();
-  CHECK(code == containing("for (int block = first"));
-  CHECK(code.find("for (int k_") < code.find("for (int block = first"));
+  const Compiled gradient =
+      backward(rows, {f32({8192, 256}), i32({32768})}, {"table"}, {}, {}, "cpu");
+  const KernelCode& code = gradient.schedule.kernels.at(0).code;
+  const Loop* loop = &first_loop(code.body);
+  REQUIRE(loop->variable->label.starts_with('k'));
+  while (loop->variable->label.starts_with('k')) loop = &first_loop(loop->body);
+  CHECK((loop->variable == code.ids.block));
 }
 
 TEST_CASE("a scatter takes atomics only on a GPU") {
   const Op rows =
       read_op("op rows(table[P, F], at[K]: int) -> y[K, F] { y[k, f] = table[at[k], f] }");
   const std::vector inputs{f32({65536, 256}), i32({1 << 18})};
-  CHECK(backward(rows, inputs, {"table"}).kernels() == containing("og_pack<float, 4> out"));
+  const Compiled on_gpu = backward(rows, inputs, {"table"});
+  CHECK(on_gpu.uses_atomics());
+  CHECK(on_gpu.widths("d_table") == Widths{16});
   CHECK_FALSE(backward(rows, inputs, {"table"}, {}, {}, "cpu").uses_atomics());
 }
 
@@ -212,7 +230,7 @@ TEST_CASE("a total that every element needs is computed once, by the whole devic
       read_op("op n(x[N]) -> y like x { let total = sum(x[i] for i < N); y[i] = x[i] / total }");
   const Compiled compiled(normalise, {f32({1 << 26})});
   CHECK(compiled.sweeps() == 2);
-  CHECK(compiled.variant.explanation == containing("partial results"));
+  CHECK(compiled.leaves_partials());
 }
 
 TEST_CASE("scratch stays within twice the inputs and outputs plus 64 MB") {
@@ -318,14 +336,14 @@ TEST_CASE("a search goes in runs where it is long and bound by arithmetic") {
 TEST_CASE("the axes of a sampling grid stay apart, so that a block can take a square of it") {
   const Compiled sampler(builtin("grid_sample_2d"),
                          {f32({4, 32, 200, 300}), f32({4, 200, 300, 2})});
-  CHECK(sampler.variant.explanation == containing("for p < 200"));
-  CHECK(sampler.variant.explanation == containing("for q < 300"));
+  CHECK(sampler.loop("p").axis.extent == 200);
+  CHECK(sampler.loop("q").axis.extent == 300);
 }
 
-TEST_CASE("a hash grid too large for the cache is visited a few levels at a time") {
+TEST_CASE("a hash grid too large for L2 is visited a few levels at a time") {
   const auto sums_levels_apart = [](std::int64_t rows) {
     const std::vector inputs{f32({1 << 18, 3}), f32({rows, 2}), f32({16}), i32({16}), i32({17})};
-    return backward(builtin("hash_grid"), inputs, {"x", "table"}).has("d_x_parts");
+    return !backward(builtin("hash_grid"), inputs, {"x", "table"}).scratch("d_x_parts").empty();
   };
   CHECK(sums_levels_apart(16 << 19));
   CHECK_FALSE(sums_levels_apart(16 << 12));
@@ -342,7 +360,7 @@ TEST_CASE("a softmax down long columns takes a sweep for each reduction, in whol
 
 TEST_CASE("a window's taps come from whole vectors, at the edges too") {
   const Compiled volume(builtin("correlation"), {f32({8, 64, 48, 64}), f32({8, 64, 48, 64})});
-  CHECK(volume.variant.explanation == containing("access b, a, y: 16 bytes at a time"));
+  for (const char* tensor : {"a", "b", "y"}) CHECK(volume.widths(tensor) == Widths{16});
 }
 
 TEST_CASE("a small table of long sums is added up once, however many points look it up") {
