@@ -54,6 +54,7 @@ class Pipeline {
       program = shown(name, function(std::move(program), arguments...));
     };
     const Machine machine = machine_for(target_);
+    const Teams teams{2 * machine.processors, machine.team_span};
     pass("narrow_conversions", narrow_conversions);  // Keeps `int(x)` in 32 bits.
     pass("repack", repack, simd_lanes());            // Puts a sampled tensor's channels innermost.
     pass("split_loops", split_loops);                // Removes `//` and `%`.
@@ -61,9 +62,9 @@ class Pipeline {
     pass("split_searches", split_searches);       // Finds the best run, then the position in it.
     pass("use_symmetry", use_symmetry);           // Halves a total over pairs.
     pass("regroup", regroup);                     // Takes a derivative's factors out of its sums.
-    pass("cheapen", cheapen, target_.is_cuda());  // Strength reduction.
-    pass("fuse_multiply_adds", fuse_multiply_adds);
-    pass("materialise", materialise, Teams{2 * machine.processors, machine.team_span});
+    pass("cheapen", cheapen, target_.has_quick_rsqrt());  // Strength reduction.
+    pass("fuse_multiply_adds", fuse_multiply_adds);  // Makes FMAs.
+    pass("materialise", materialise, teams);  // Stores a fold that would be repeated.
     pass("pin_rounding", pin_rounding);  // Gives a sum that is compared one value.
     pass("flatten", flatten);            // Turns indices into addresses and masks.
     return program;
@@ -97,12 +98,12 @@ class Pipeline {
   }
 
   [[nodiscard]] Atomics atomics() const {
-    if (!target_.is_cuda()) return Atomics::kNone;
+    if (!target_.has_atomics()) return Atomics::kNone;
     return options_.deterministic ? Atomics::kFixedPoint : Atomics::kFloating;
   }
 
   [[nodiscard]] std::optional<std::int64_t> simd_lanes() const {
-    if (target_.is_cuda()) return std::nullopt;
+    if (!target_.has_simd()) return std::nullopt;
     return target_.vector_bytes / size_in_bytes(sizes_.arithmetic);
   }
 

@@ -22,7 +22,7 @@ std::string describe_axis(const Kernel& kernel, const Axis& axis, const Split& s
   const auto digit = [&](double count, std::string_view level) {
     if (count > 1) digits.push_back(concat(whole(count), ' ', level));
   };
-  digit(counts.spread, target.is_cuda() ? "teams" : "tasks");
+  digit(counts.spread, target.has_cooperating_threads() ? "teams" : "tasks");
   digit(counts.serial, "serial");
   digit(split.unroll, "unrolled");
   digit(split.threads, "threads");
@@ -32,7 +32,7 @@ std::string describe_axis(const Kernel& kernel, const Axis& axis, const Split& s
 
 std::string describe_grid(const ScheduledKernel& scheduled, const Target& target) {
   const double blocks = typical(extent_of(scheduled.code.ids.block));
-  if (!target.is_cuda()) return counted(blocks, "task");
+  if (!target.has_cooperating_threads()) return counted(blocks, "task");
   const Placement& placement = scheduled.choice.placement;
   return concat(counted(blocks, "block"), " of ", placement.block(), " threads, in teams of ",
                 placement.team());
@@ -52,7 +52,7 @@ std::string describe_kernel(const Op& op, const std::string& name, const Schedul
     for (const std::string& line : lines) text += concat("  ", opening, ' ', line, '\n');
   };
   add("write", describe_writes(op, scheduled));
-  if (target.is_cuda()) add("access", describe_widths(scheduled, uses, target));
+  if (target.needs_aligned_vectors()) add("access", describe_widths(scheduled, uses, target));
   add("slow:", describe_bottlenecks(op, scheduled, uses, target));
   return text;
 }
@@ -95,9 +95,11 @@ bool is_stored(const BufferRef& buffer, const Schedule& schedule) {
 }  // namespace
 
 std::string summarise(std::string_view op_name, std::size_t kernels,
-                      const std::vector<TensorUse>& uses) {
+                      const std::vector<TensorUse>& uses, const Operations& operations) {
+  const std::string work =
+      operations.empty() ? "" : concat("does ", describe_operations(operations), '\n');
   return concat(op_name, ": ", counted(static_cast<double>(kernels), "kernel"), "; ",
-                describe_totals(uses), describe_scratch(uses));
+                describe_totals(uses), work, describe_scratch(uses));
 }
 
 std::string describe(const Op& op, const Schedule& schedule, const Operations& operations,
@@ -115,8 +117,7 @@ std::string describe(const Op& op, const Schedule& schedule, const Operations& o
     all.insert(all.end(), uses.begin(), uses.end());
     steps += concat('\n', describe_kernel(op, names[i], schedule.kernels[i], uses, target));
   }
-  return concat(summarise(op.name, names.size(), all), "does ", describe_operations(operations),
-                '\n', steps);
+  return summarise(op.name, names.size(), all, operations) + steps;
 }
 
 }  // namespace og

@@ -1,4 +1,4 @@
-#include "jit/runtime/explain.h"
+#include "jit/runtime/report/explain.h"
 
 #include <string_view>
 
@@ -6,7 +6,7 @@
 #include "jit/ir/print/print.h"
 #include "jit/pipeline.h"
 #include "jit/runtime/cuda/nvrtc.h"
-#include "jit/runtime/targets.h"
+#include "jit/runtime/device/targets.h"
 #include "jit/runtime/variants/size_policy.h"
 #include "jit/support/text.h"
 

@@ -5,7 +5,7 @@
 
 #include "jit/inspect/stage.h"
 #include "jit/kernel/target.h"
-#include "jit/runtime/definition.h"
+#include "jit/runtime/variants/definition.h"
 
 namespace og {
 
