@@ -33,6 +33,14 @@ og_call at_our_size(const og_call* given) {
   return call;
 }
 
+std::vector<Layout> inputs_of(const og_call& call) {
+  std::vector<Layout> inputs;
+  for (const og_tensor* input : required(call.inputs, call.input_count, "inputs")) {
+    inputs.push_back(required(input, "inputs[i]")->layout);
+  }
+  return inputs;
+}
+
 AttributeValue value_of(const og_value& value) {
   switch (value.type) {
     case OG_TYPE_BOOL: return value.integer != 0;
@@ -94,13 +102,15 @@ og_status give_report(const og_op* op, const og_call* call, const char* target, 
 
 }  // namespace
 
+GivenCall read_unbound_call(const Op& op, const og_call* call) {
+  const og_call given = at_our_size(call);
+  return {inputs_of(given), attributes_of(op, given)};
+}
+
 BoundCall read_call(const og_op* op, const og_call* call) {
   const Op& core = required(op, "op")->definition->op;
   const og_call given = at_our_size(call);
-  std::vector<Layout> inputs;
-  for (const og_tensor* input : required(given.inputs, given.input_count, "inputs")) {
-    inputs.push_back(required(input, "inputs[i]")->layout);
-  }
+  std::vector<Layout> inputs = inputs_of(given);
   BoundCall bound{.attributes = attributes_of(core, given),
                   .options = {backend_of(given.backend), given.deterministic != 0}};
   bound.call = bind_call(core, std::move(inputs), bound.attributes, choices_of(core, given));

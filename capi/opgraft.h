@@ -1,23 +1,33 @@
 /* opgraft: differentiable CPU and GPU kernels from a few lines of text.
  *
- * Using an op takes three steps:
+ * The comments use this op as their example:
  *
- *   1. og_op_compile or og_op_builtin gives an op; og_op_vjp and its kin derive others from it.
- *   2. og_plan_create fixes the device, the tensors' types, shapes and strides, and the attributes
- *      that are not real. It is the step that may run a compiler.
+ *   op pool(x[..., C], edges[L + 1]: int; gain = 0.5, groups: int) -> y[..., C // groups] { ... }
+ *
+ * `x` and `edges` are its inputs, and `y` its output. `C` and `L` are its sizes, which the shapes
+ * of the inputs determine. `gain` and `groups` are its attributes: scalars that are passed by
+ * value. "Real" means floating-point. A `...` stands for any number of leading (batch) dimensions,
+ * which broadcast as in NumPy.
+ *
+ * Using an op takes three steps; docs/c.md has a whole program.
+ *
+ *   1. og_op_compile or og_op_builtin gives an op. og_op_vjp gives its gradient, as another op.
+ *   2. og_plan_create fixes the device, the tensors' types, shapes and strides, and the int, bool
+ *      and choice attributes. It is the step that may run a compiler.
  *   3. og_plan_run runs the plan on buffers, as often as you like.
  *
  * These rules hold unless a function says otherwise.
  *
- * Errors     A function that can fail returns an og_status, and og_last_error says why. After a
- *            failure a handle or text that it was to give is NULL, and every handle still works.
+ * Errors     A function that can fail returns an og_status, and og_last_error says why. A call
+ *            that fails sets the handle or text that it would have returned to NULL, and harms no
+ *            existing handle.
  *            The library never aborts, and prints only if OPGRAFT_LOG asks it to.
  * Ownership  The library copies what it keeps of your arguments. A handle that it gives is yours
  *            to release, once, on any thread and in any order: a plan outlives its op and its
  *            context. Releasing NULL does nothing, and releasing never calls the GPU's driver. A
  *            const pointer that it gives is borrowed, and lasts as long as the handle it came from.
- * Null       No pointer may be NULL, but for an array whose count is 0. A function that returns no
- *            status answers a NULL handle with 0 or NULL.
+ * Null       No pointer may be NULL, except an array whose count is 0. A function that returns no
+ *            status, such as og_tensor_rank, returns 0 or NULL if its handle is NULL.
  * Threads    Any thread may call any function at any time. Handles are immutable, so any number of
  *            threads may use one at once, until it is released. A forked child may go on using
  *            the CPU, and a process may exit without releasing anything.
@@ -44,8 +54,8 @@ extern "C" {
 
 enum { OG_VERSION = 2 };
 
-/* The library's OG_VERSION, which rises with each addition. One that is at least the header's has
- * all that the header declares. */
+/* The library's OG_VERSION, which rises with each addition. If og_version() >= OG_VERSION, the
+ * library has everything that this header declares. */
 int32_t og_version(void);
 
 typedef int32_t og_status;
@@ -63,8 +73,8 @@ enum {
 /* The message of this thread's latest failure, or "". It lasts until the thread's next failure. */
 const char* og_last_error(void);
 
-/* Where in the source that failure is, from 1, if it was an OG_ERROR_SOURCE; otherwise 0. Columns
- * count code points. */
+/* The line and column of that failure in the op's source, if it was an OG_ERROR_SOURCE; otherwise
+ * 0. Both count from 1, and columns count Unicode code points. */
 int32_t og_last_error_line(void);
 int32_t og_last_error_column(void);
 
@@ -98,8 +108,9 @@ enum {
   OG_PART_CACHE = 4
 };
 
-/* What the library finds of a part of this machine, in words for people, which may change. If the
- * part is missing or of no use, it fails with OG_ERROR_BACKEND, and the message names the cure.
+/* Describes one thing that the library depends on, as `opgraft doctor` prints it: for
+ * OG_PART_GPUS, say, a line for each GPU. The wording may change. If the part is missing or
+ * unusable, it fails with OG_ERROR_BACKEND, and og_last_error says how to mend that.
  * Release the text with og_text_release. Cost: it may start the driver, or run the compiler. */
 og_status og_describe(og_part part, char** text);
 
@@ -107,7 +118,7 @@ og_status og_describe(og_part part, char** text);
  * harmed. Cost: that of deleting the files. */
 og_status og_cache_clear(void);
 
-/* Frees text that was given as a `char*`, or does nothing with NULL. */
+/* Frees text that the library returned through a `char**`. It does nothing with NULL. */
 void og_text_release(char* text);
 
 /* ---- Ops ------------------------------------------------------------------------------------ */
@@ -121,28 +132,36 @@ og_status og_op_compile(const char* source, size_t size, const char* name, og_op
 /* An op of the catalogue. Cost: as og_op_compile. */
 og_status og_op_builtin(const char* name, og_op** op);
 
-/* The names in the catalogue, from index 0; NULL past the last. They last for ever. */
+/* The names in the catalogue, from index 0; NULL past the last. They are static strings. */
 const char* og_builtin_name(size_t index);
 
-/* Each of these derives an op with the same attributes, from `count` names of inputs. The new
- * inputs and outputs have names of their own, so go by position. Cost: milliseconds.
+/* Each of these derives a new op with the same attributes. `names` holds `count` names of inputs.
+ * The derived op names its own inputs and outputs, so match them by position. Cost: milliseconds.
  *
- * og_op_vjp    takes the inputs, the op's int and bool outputs, and a cotangent for each real
- *              output. It gives a gradient for each input named.
- * og_op_jvp    takes the inputs, the op's int and bool outputs, and a tangent for each input
- *              named. It gives a tangent for each real output.
- * og_op_batch  takes the inputs, those named with one more axis, which comes first after any
- *              `...`. It gives each output with that axis. The names must include each input with
- *              a `...` that an output is `sum like`; to share one, give it a stride of 0.
+ * og_op_vjp    Reverse mode. It takes the inputs, the op's int and bool outputs, and a cotangent
+ *              (the gradient of the loss) for each real output. It gives a gradient for each input
+ *              named.
+ * og_op_jvp    Forward mode. It takes the inputs, the op's int and bool outputs, and a tangent for
+ *              each input named. It gives a tangent for each real output.
+ * og_op_batch  The op over a batch, as `vmap` needs. Each input named, and every output, gains an
+ *              axis, which comes first after any `...`: x[..., C] becomes x[..., B, C]. If an
+ *              output is `sum like x` and `x` has a `...`, then `x` must be named; if the whole
+ *              batch shares that `x`, give its new axis a stride of 0.
  *
- * For the first two, NULL names stand for every real input. */
+ * For f(x, w) -> y, at: int, and the one name "w":
+ *
+ *   vjp   (x, w, at, cotangent of y) -> gradient of w
+ *   jvp   (x, w, at, tangent of w)   -> tangent of y
+ *
+ * For these two, NULL `names` stand for every real input. */
 og_status og_op_vjp(const og_op* op, const char* const* names, size_t count, og_op** derived);
 og_status og_op_jvp(const og_op* op, const char* const* names, size_t count, og_op** derived);
 og_status og_op_batch(const og_op* op, const char* const* names, size_t count, og_op** derived);
 
 /* The op with the same inputs and only the `count` outputs named, in that order. Differentiate this
- * if an output is unused: a cotangent of zero would still meet its slopes, and zero times an
- * infinite one is NaN. Cost: milliseconds. Since version 2. */
+ * if the loss does not use some output. Passing zeros as that output's cotangent is not the same:
+ * they are multiplied by its derivative, which for sqrt(x) at 0 is infinite, and that gives NaN.
+ * Cost: milliseconds. Since version 2. */
 og_status og_op_select(const og_op* op, const char* const* names, size_t count, og_op** derived);
 
 /* Ops that were derived from it, and its plans, go on working. */
@@ -153,7 +172,8 @@ void og_op_release(og_op* op);
 og_status og_op_source(const og_op* op, char** source);
 
 /* Text from which og_op_restore makes the same op, in any process and with any later version of
- * the library: the first source, the name, and the derivations since. Borrowed. */
+ * the library. It holds the original source, the op's name, and each derivation (such as a vjp)
+ * that led from there to this op. Borrowed. */
 const char* og_op_recipe(const og_op* op);
 
 /* The op that og_op_recipe described. Cost: that of compiling it and of each derivation. */
@@ -171,33 +191,41 @@ typedef struct og_value {
   const char* choice;
 } og_value;
 
-/* The next five structs are only ever made by the library, and may grow. */
+/* Only the library makes an og_signature or a struct whose name ends in _info. Later versions may
+ * add fields at their ends, so read them through the pointers that it gives. */
 
 typedef struct og_input_info {
   const char* name;
   og_type type;
   int32_t is_mapped; /* It has a leading `...`. */
-  int32_t is_read;   /* If not, only its description matters, and its buffer may be NULL. */
-  size_t rank;       /* Without the `...`. */
+  int32_t is_read;   /* If 0, the op uses only its shape and type; its buffer may be NULL. */
+  size_t rank;       /* Without the `...`: 1 for x[..., C]. */
 } og_input_info;
 
 typedef struct og_output_info {
   const char* name;
   og_type type;
-  /* Its shape, for frameworks that trace with unknown sizes; og_op_infer gives numbers. It is that
-   * of the input numbered `like`, unless that is -1. Then it is the leading dimensions of the
-   * mapped inputs, broadcast together, if `is_mapped`; followed by `rank` extents, each an
-   * expression of the language in the op's sizes and attributes, such as "C // G". */
+  /* Its shape as it is declared. og_op_infer gives numbers, and og_shapes_create formulas.
+   *
+   *   declaration             like         is_mapped   extents
+   *   z like x                index of x   0           not used
+   *   y[..., C // groups]     -1           1           {"C // groups"}
+   *   n[L, 2]                 -1           0           {"L", "2"}
+   *
+   * `rank` counts the extents, which are text in the op language. */
   int32_t like;
   int32_t is_mapped;
   size_t rank;
   const char* const* extents;
-  /* A real has the og_dtype of the input with this number, or if it is -1, that of the arithmetic:
-   * OG_F64 if any input is, and otherwise OG_F32. It is -1 for an int or a bool. */
+  /* For a real output, the index of the input whose og_dtype it has. With -1 it has the type that
+   * the op computes in: OG_F64 if any input is, and otherwise OG_F32. Always -1 for an int or a
+   * bool. */
   int32_t dtype_of;
 } og_output_info;
 
-/* A size is the extent of an axis of an input, not counting its `...`, less `excess`. */
+/* Where a named size gets its value: take the length of one axis of one input, and subtract
+ * `excess`. In `pool`, L comes from edges[L + 1], so it has input 1, axis 0 and excess 1: 11 edges
+ * give L = 10. Axes are counted after the `...`, so C has input 0, axis 0 and excess 0. */
 typedef struct og_size_info {
   const char* name;
   size_t input;
@@ -247,7 +275,7 @@ enum {
   OG_F64 = 12
 };
 
-/* "bool", "i8", "bf16" and so on, which last for ever; NULL for an unknown type. */
+/* "bool", "i8", "bf16" and so on, as static strings; NULL for an unknown type. */
 const char* og_dtype_name(og_dtype dtype);
 
 /* The bytes in one element; 0 for an unknown type. */
@@ -261,10 +289,10 @@ typedef struct og_tensor og_tensor;
 og_status og_tensor_create(og_dtype dtype, size_t rank, const int64_t* shape,
                            const int64_t* strides, og_tensor** tensor);
 
-/* Not for the borrowed ones of og_plan_output. */
+/* Do not release a tensor from og_plan_output, which belongs to its plan. */
 void og_tensor_release(og_tensor* tensor);
 
-/* What it was made with. */
+/* The values that it was created with. */
 og_dtype og_tensor_dtype(const og_tensor* tensor);
 size_t og_tensor_rank(const og_tensor* tensor);
 
@@ -282,15 +310,15 @@ typedef struct og_attribute {
 
 typedef int32_t og_backend;
 enum {
-  /* OG_BACKEND_REFERENCE if OPGRAFT_BACKEND says "reference", or, with a warning, on a CPU that
-   * has no C compiler. Otherwise OG_BACKEND_COMPILED. */
+  /* Compiled, unless the environment has OPGRAFT_BACKEND=reference. On a CPU with no C compiler it
+   * falls back on the interpreter, with a warning. */
   OG_BACKEND_DEFAULT = 0,
   OG_BACKEND_COMPILED = 1,
   /* A slow, plain interpreter. On a GPU it copies through the host, and waits for the stream. */
   OG_BACKEND_REFERENCE = 2
 };
 
-/* All that there is to know of a call but its data. It may grow, and zero is every field's
+/* Everything about a call except its data. Later versions may add fields, and zero is every field's
  * default, so start from `og_call call = {sizeof call};`. */
 typedef struct og_call {
   size_t struct_size;
@@ -298,21 +326,24 @@ typedef struct og_call {
   size_t input_count;
   const og_tensor* const* inputs;
 
-  /* Either 0, or one entry for each output: NULL to have it inferred, or a description with the
-   * inferred shape, and the strides and type that you want. No two elements may share an address.
-   * An inferred output is dense. It has the memory order of the input that it is `like`, or else
-   * is row-major. An int is OG_I64, and may be chosen to be OG_I32, which wraps. */
+  /* Leave `output_count` 0 to have every output inferred. An inferred output is dense: `y like x`
+   * has its axes in the same memory order as x, and any other is row-major. Ints are OG_I64.
+   *
+   * To choose an output's strides or type, give one entry for each output, with NULL for those to
+   * infer. The shape must be the inferred one, and no two elements may share an address. A real may
+   * have any real type, and an int may be OG_I32, in which case larger values wrap. */
   size_t output_count;
   const og_tensor* const* outputs;
 
-  /* In any order. One that has a default may be left out, and so may any real one. */
+  /* In any order. One that has a default may be left out. So may any real one, if each
+   * og_plan_run gives it. */
   size_t attribute_count;
   const og_attribute* attributes;
 
   og_backend backend;
-  /* If not 0, runs on the same data give the same bits. On a GPU, writes at computed indices then
-   * add in fixed point, which is slower, takes more workspace, and has an error relative to the
-   * largest term. */
+  /* If not 0, runs on the same data give the same bits. On a GPU, a scatter such as
+   * `y[at[i]] += x[i]` then adds in fixed point. That is slower and takes more workspace, and its
+   * rounding error is relative to the largest term of the whole tensor. */
   int32_t deterministic;
 } og_call;
 
@@ -331,6 +362,79 @@ og_status og_op_emit(const og_op* op, const og_call* call, const char* target, c
  * Cost: a run of NVRTC, unless the disk cache has the result. */
 og_status og_op_explain(const og_op* op, const og_call* call, const char* target, char** text);
 
+/* ---- Shapes with unknown sizes -------------------------------------------------------------- */
+
+/* A framework that traces a program may know an input's rank but not its sizes, and og_op_infer
+ * needs numbers. These functions give each extent of each output as an expression tree instead,
+ * which a binding evaluates on its framework's symbols. For `pool` with an x of rank 2, y has
+ *
+ *   extents[0]   AXIS(input 0, axis 0)
+ *   extents[1]   FLOOR_DIVIDE(AXIS(input 0, axis 1), ATTRIBUTE("groups"))
+ *
+ * A binding must handle the three kinds of leaf. For any other node it may work on symbols, or make
+ * the operands concrete and call og_extent_evaluate, as it must for a kind that it does not know.
+ * All of this section is since version 2. */
+
+typedef int32_t og_extent_kind;
+enum {
+  OG_EXTENT_CONSTANT = 0,  /* A leaf: the field `constant`. */
+  OG_EXTENT_AXIS = 1,      /* A leaf: the length of `axis` of `input`. */
+  OG_EXTENT_ATTRIBUTE = 2, /* A leaf: the value of the int attribute named `attribute`. */
+  OG_EXTENT_OPAQUE = 3,    /* Only og_extent_evaluate can compute it, as for `int(N * 1.5)`. */
+
+  /* The operands of the rest are a, b and c. */
+  OG_EXTENT_BROADCAST = 4,    /* a == 1 ? b : a. In a valid call they are equal, or one is 1. */
+  OG_EXTENT_SELECT = 5,       /* a ? b : c. Evaluate only the side that is taken. */
+  OG_EXTENT_ADD = 6,          /* a + b */
+  OG_EXTENT_SUBTRACT = 7,     /* a - b */
+  OG_EXTENT_MULTIPLY = 8,     /* a * b */
+  OG_EXTENT_FLOOR_DIVIDE = 9, /* a / b, rounded down; 0 if b is 0. */
+  OG_EXTENT_MODULO = 10,      /* The remainder of that, with the sign of b; 0 if b is 0. */
+  OG_EXTENT_MIN = 11,
+  OG_EXTENT_MAX = 12,
+  OG_EXTENT_LESS = 13,        /* a < b, as 0 or 1. */
+  OG_EXTENT_EQUAL = 14,       /* a == b, as 0 or 1. */
+  OG_EXTENT_SHIFT_LEFT = 15,  /* a << b. A count outside 0..63 shifts every bit out. */
+  OG_EXTENT_SHIFT_RIGHT = 16, /* a >> b, likewise, keeping the sign. */
+  OG_EXTENT_BIT_AND = 17,
+  OG_EXTENT_BIT_OR = 18,
+  OG_EXTENT_BIT_XOR = 19
+};
+
+/* A node of a tree. Several may share an operand, so remember each node's value by its address. */
+typedef struct og_extent_info {
+  og_extent_kind kind;
+  int64_t constant;
+  size_t input;
+  size_t axis; /* In the input's whole shape, leading dimensions included. */
+  const char* attribute;
+  size_t operand_count;
+  const struct og_extent_info* const* operands;
+} og_extent_info;
+
+typedef struct og_shape_info {
+  og_dtype dtype;
+  size_t rank; /* Leading dimensions included. */
+  const og_extent_info* const* extents;
+} og_shape_info;
+
+typedef struct og_shapes og_shapes;
+
+/* Of `call` it reads only the types and ranks of the inputs, and the attributes. Each attribute
+ * that is given as an int becomes a leaf, so pass any number for an unknown size or int. Nothing
+ * that depends on sizes is checked; og_plan_create does that. Cost: as og_op_infer. */
+og_status og_shapes_create(const og_op* op, const og_call* call, og_shapes** shapes);
+
+void og_shapes_release(og_shapes* shapes);
+
+/* The type and shape of an output; NULL past the last. Borrowed, with all that it points to. */
+const og_shape_info* og_shapes_output(const og_shapes* shapes, size_t index);
+
+/* The value of a node that is not a leaf, exactly as a run would compute it. `extent` is a pointer
+ * that the library gave, not a copy, and `operands` holds a value for each of its operands. It
+ * fails if the value overflows, or if it is an output's extent and is negative. */
+og_status og_extent_evaluate(const og_extent_info* extent, const int64_t* operands, int64_t* value);
+
 /* ---- Devices -------------------------------------------------------------------------------- */
 
 typedef int32_t og_device;
@@ -341,16 +445,18 @@ enum { OG_DEVICE_CPU = 0, OG_DEVICE_CUDA = 1 };
  * the driver, which can take a second, and after which a forked child cannot use a GPU. */
 int32_t og_device_count(og_device device);
 
-/* The index of the GPU that has this memory, for a framework that numbers its devices in its own
- * way. It fails with OG_ERROR_BACKEND if none has. Cost: as og_device_count. Since version 2. */
+/* The index, for og_context_create, of the GPU that holds `memory`. Use it if a framework numbers
+ * its GPUs differently from the driver, as TensorFlow does when some are hidden. It fails with
+ * OG_ERROR_BACKEND if no GPU holds it. Cost: as og_device_count. Since version 2. */
 og_status og_gpu_holding(const void* memory, int32_t* index);
 
 /* A device to run on. All handles to one device stand for the same thing.
  *
- * On a GPU, work goes to the calling thread's current CUDA context if that is on this GPU, as a
- * green context may be. Otherwise it goes to the primary context, which the CUDA runtime and the
- * frameworks use too. So the caller's memory and streams work here. Plans and memory outlive the
- * caller's contexts, and no function changes which one is current. */
+ * On a GPU, work goes to the calling thread's current CUDA context if that is on this GPU; it may
+ * be a green context, which owns a share of the GPU. Otherwise it goes to the primary context,
+ * which the CUDA runtime and the frameworks use too. So the caller's memory and streams work here.
+ * Plans and memory from this library stay valid if the caller destroys its own CUDA context, and no
+ * function changes which one is current. */
 typedef struct og_context og_context;
 
 /* `index` counts from 0. Cost: up to a second for the first handle to a GPU. */
@@ -360,9 +466,9 @@ og_status og_context_create(og_device device, int32_t index, og_context** contex
 void og_context_release(og_context* context);
 
 /* Waits for the work of every thread and library in the GPU's primary context, in its green
- * contexts, and in the current context if that is on this GPU. Then it reports a pending
- * OG_ERROR_RANGE. A device holds one such error, the first, and gives it to whichever thread asks
- * first. On the CPU there is never anything to wait for or to report. */
+ * contexts, and in the current context if that is on this GPU. Then it fails with OG_ERROR_RANGE
+ * if a kernel has indexed out of range. A GPU remembers only the first such error, and reports it
+ * once, to whichever thread asks first. On the CPU there is nothing to wait for or to report. */
 og_status og_context_synchronize(const og_context* context);
 
 /* Memory on the context's device, for callers with no allocator of their own. It is not cleared,
@@ -387,9 +493,10 @@ typedef struct og_plan og_plan;
 
 /* Checks the call, infers its outputs, and finds kernels for it. Cost: tens of microseconds if
  * this process has kernels that fit; milliseconds if the disk cache has; else a compile, which
- * takes tenths of a second. Threads that need new kernels for one op and device take turns, so the
- * same are never compiled twice. Kernels stay loaded for the rest of the process. A compile may
- * find an OG_ERROR_RANGE from the sizes alone. */
+ * takes tenths of a second. Threads that need new kernels for one op and device take turns, so no
+ * kernel is compiled twice. Kernels stay loaded for the rest of the process. It may fail with
+ * OG_ERROR_RANGE if the sizes alone show an index to be out of range, as x[3] is if x has 2
+ * elements. */
 og_status og_plan_create(const og_context* context, const og_op* op, const og_call* call,
                          og_plan** plan);
 
@@ -408,21 +515,23 @@ size_t og_plan_workspace_size(const og_plan* plan);
  *                  element's size, and fastest if a multiple of 16. It may be NULL for a tensor
  *                  with no elements, and for an input that is not read. Outputs need no clearing.
  *                  One that shares memory with another buffer is refused.
- * reals            A value for each real attribute, in the op's order; or NULL for those of the
- *                  plan's og_call, and the defaults. Each `require` that names one is checked here.
+ * reals            A value for each real attribute, in the op's order. With NULL, each has the
+ *                  value in the plan's og_call, or else its default. A `require` that names a real
+ *                  attribute is checked here, on every run.
  * workspace        og_plan_workspace_size bytes at a multiple of 16, which no other run is using;
  *                  NULL if that size is 0. It needs no clearing.
  * stream           A CUstream or cudaStream_t, or NULL for the default stream. The CPU ignores it.
  *
  * On the CPU the outputs are complete on return, and an access out of range is this call's
- * OG_ERROR_RANGE. On a GPU the work is only queued. An access out of range is then reported by the
- * context's next og_context_synchronize, or by its first og_plan_run after the access, which waits
- * for the device and runs nothing. With OPGRAFT_SYNC=1 each run waits for its stream and reports
- * its own errors. A run that is being captured does neither.
+ * OG_ERROR_RANGE. On a GPU the work is only queued, so such an access is reported later: by
+ * og_context_synchronize, or by the first og_plan_run on that GPU after it happened. That run waits
+ * for the device, returns the error, and does none of its own work. With OPGRAFT_SYNC=1 each run
+ * waits for its stream and reports its own errors. While a CUDA graph is being captured, a run
+ * never waits and never reports one.
  *
  * The memory stays yours, and must last until the work is complete. Any number of threads may run
  * one plan at once, each with its own outputs and workspace. On the CPU a large run shares its work
- * with the library's threads, unless another run has them.
+ * with the library's thread pool, unless another run is using the pool.
  *
  * Cost: on a GPU, little more than the launches. It does not allocate, wait or compile, so a CUDA
  * graph can capture it. The exception is the first run on a GPU with a buffer that is not at a
@@ -437,22 +546,36 @@ og_status og_plan_run_with_threads(const og_plan* plan, const void* const* input
                                    void* const* outputs, const double* reals, void* workspace,
                                    void* stream, int32_t threads);
 
+/* As og_plan_run, but `inputs` and `outputs` are in host memory whatever the plan's device, and
+ * the library finds the workspace. For a GPU it copies the inputs there, runs on the default
+ * stream, waits as og_context_synchronize does, and copies the outputs back. For the CPU it copies
+ * nothing. Either way the outputs are complete on return, and an access out of range is this call's
+ * OG_ERROR_RANGE.
+ *
+ * A strided tensor is copied whole, from its first byte to its last. The gaps in an output keep
+ * their values, but nothing else may write to them during the call.
+ *
+ * Cost: that of the allocations, the copies and the run. Since version 2. */
+og_status og_plan_run_on_host(const og_plan* plan, const void* const* inputs, void* const* outputs,
+                              const double* reals);
+
 /* ---- XLA ------------------------------------------------------------------------------------ */
 
 /* For a binding that lowers to XLA, as JAX's does. Plans a call whose tensors are all dense and
  * row-major, and describes an XLA custom call that runs it:
  *
  * target     og_xla_handler, registered with XLA's typed FFI.
- * operands   The inputs that the op reads. One more may follow, a u32 array [R, 2] with the low and
- *            the high word of a double for each real attribute, in the op's order. Its values
- *            replace those of `call`, which then need give none. On a GPU such a run waits for the
- *            stream, to read them.
- * results    The outputs, and then a vector of `workspace_size` bytes.
- * attribute  One string, of any name: `text`. It serves in any process that has this version of the
- *            library, on any device of the context's kind. Release it with og_text_release.
+ * operands   The inputs that the op reads (`is_read`). To change real attributes without a new XLA
+ *            program, add one more operand: a u32 array with a row for each real attribute, in the
+ *            op's order, holding the low and the high half of a double. So 1.0 is {0, 0x3ff00000}.
+ *            `call` may then leave them out. On a GPU such a run waits for the stream, to read
+ * them. results    The outputs, and then a vector of `workspace_size` bytes. attribute  One string,
+ * of any name: `text`. It serves in any process that has this version of the library, on any device
+ * of the context's kind. Release it with og_text_release.
  *
- * A NULL `context` stands for a GPU that this machine need not have. With a NULL `workspace_size`,
- * the call is only checked and described. These two and the last operand are since version 2.
+ * Pass a NULL `context` to export a program for a GPU from a machine that has none. Pass a NULL
+ * `workspace_size` to check and describe the call without planning it. Both of these, and the
+ * operand for real attributes, are since version 2.
  *
  * Cost: as og_plan_create; without `workspace_size`, as og_op_infer. */
 og_status og_xla_prepare(const og_context* context, const og_op* op, const og_call* call,

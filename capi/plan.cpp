@@ -23,14 +23,19 @@ struct og_plan {
 
 namespace {
 
+const Plan& checked(const og_plan* plan, const void* const* inputs, void* const* outputs) {
+  const Call& call = required(plan, "plan")->plan.call();
+  required(inputs, call.inputs.size(), "inputs");
+  required(outputs, call.outputs.size(), "outputs");
+  return plan->plan;
+}
+
 og_status run(const og_plan* plan, const void* const* inputs, void* const* outputs,
               const double* reals, void* workspace, void* stream, int32_t threads) {
   return guarded([&] {
-    const Call& call = required(plan, "plan")->plan.call();
-    required(inputs, call.inputs.size(), "inputs");
-    required(outputs, call.outputs.size(), "outputs");
+    const Plan& ready = checked(plan, inputs, outputs);
     if (threads < 0) throw ArgumentError(concat("threads may not be negative, but is ", threads));
-    plan->plan.run(inputs, outputs, reals, workspace, stream, threads);
+    ready.run(inputs, outputs, reals, workspace, stream, threads);
   });
 }
 
@@ -64,4 +69,9 @@ og_status og_plan_run_with_threads(const og_plan* plan, const void* const* input
                                    void* const* outputs, const double* reals, void* workspace,
                                    void* stream, int32_t threads) {
   return run(plan, inputs, outputs, reals, workspace, stream, threads);
+}
+
+og_status og_plan_run_on_host(const og_plan* plan, const void* const* inputs, void* const* outputs,
+                              const double* reals) {
+  return guarded([&] { checked(plan, inputs, outputs).run_on_host(inputs, outputs, reals); });
 }

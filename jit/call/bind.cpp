@@ -57,6 +57,16 @@ class Binder {
     return std::move(call_);
   }
 
+  Call bind_types(const Attributes& attributes) && {
+    check_count("inputs", op_.inputs, call_.inputs.size());
+    call_.integers = integer_attributes(op_, attributes);
+    for (std::size_t input = 0; input < op_.inputs.size(); ++input) {
+      admit_type_and_rank(input, [](const Shape& shape) { return concat("has ", shape.size()); });
+    }
+    for (const Output& output : op_.outputs) call_.outputs.push_back({natural_format(output)});
+    return std::move(call_);
+  }
+
  private:
   template <class... Pieces>
   [[noreturn]] void refuse(const Pieces&... pieces) const {
@@ -95,7 +105,8 @@ class Binder {
     check_fits(name, layout.dtype, layout.shape, &layout.strides);
   }
 
-  void admit(std::size_t which) {
+  /// `describe` ends the message about a wrong rank.
+  void admit_type_and_rank(std::size_t which, std::string (*describe)(const Shape&)) {
     const Input& input = op_.inputs[which];
     const Layout& layout = call_.inputs[which];
     if (type_of(layout.dtype) != input.type) {
@@ -105,14 +116,19 @@ class Binder {
     const std::size_t rank = input.shape.size();
     if (input.mapped ? layout.shape.size() < rank : layout.shape.size() != rank) {
       refuse(declaration(input), " must have ", input.mapped ? "at least " : "", rank,
-             rank == 1 ? " dimension" : " dimensions", ", but got shape ",
-             show_shape(layout.shape));
+             rank == 1 ? " dimension" : " dimensions", ", but ", describe(layout.shape));
     }
+    if (layout.dtype == DType::kF64) call_.arithmetic = DType::kF64;
+  }
+
+  void admit(std::size_t which) {
+    admit_type_and_rank(which, [](const Shape& shape) { return "got shape " + show_shape(shape); });
+    const Input& input = op_.inputs[which];
+    const Layout& layout = call_.inputs[which];
     if (std::ranges::any_of(layout.shape, [](Int extent) { return extent < 0; })) {
       refuse(input.name, " cannot have a negative size, but got shape ", show_shape(layout.shape));
     }
     check_strides(input.name, layout);
-    if (layout.dtype == DType::kF64) call_.arithmetic = DType::kF64;
   }
 
   [[nodiscard]] std::span<const Int> leading_of(std::size_t input) const {
@@ -287,6 +303,10 @@ class Binder {
 Call bind_call(const Op& op, std::vector<Layout> inputs, const Attributes& attributes,
                const std::vector<OutputChoice>& choices) {
   return Binder(op, std::move(inputs)).bind(attributes, choices);
+}
+
+Call bind_types(const Op& op, std::vector<Layout> inputs, const Attributes& attributes) {
+  return Binder(op, std::move(inputs)).bind_types(attributes);
 }
 
 }  // namespace og

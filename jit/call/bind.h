@@ -25,4 +25,8 @@ struct OutputChoice {
 Call bind_call(const Op& op, std::vector<Layout> inputs, const Attributes& attributes = {},
                const std::vector<OutputChoice>& choices = {});
 
+/// The part of bind_call that needs no sizes: it checks the attributes, and the types and ranks of
+/// the inputs. In the result, an output has only its dtype, and `integers` only the attributes.
+Call bind_types(const Op& op, std::vector<Layout> inputs, const Attributes& attributes);
+
 }  // namespace og

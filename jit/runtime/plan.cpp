@@ -6,6 +6,7 @@
 #include "jit/os/environment.h"
 #include "jit/runtime/cpu/host_compiler.h"
 #include "jit/runtime/diagnostics.h"
+#include "jit/runtime/staging.h"
 #include "jit/support/text.h"
 
 namespace og {
@@ -36,7 +37,7 @@ bool names_a_real_attribute(const Requirement& requirement) {
 
 Plan::Plan(const Context& context, std::shared_ptr<const Definition> definition, Call call,
            Attributes attributes, const PlanOptions& options)
-    : definition_(std::move(definition)), call_(std::move(call)) {
+    : context_(context), definition_(std::move(definition)), call_(std::move(call)) {
   const Op& op = definition_->op;
   for (const Attribute& attribute : op.attributes) {
     if (attribute.type != Type::kReal || attribute.fallback) continue;
@@ -83,6 +84,23 @@ void Plan::run(const void* const* inputs, void* const* outputs, const double* re
       check_buffers(touched_inputs_, inputs) | check_buffers(touched_outputs_, outputs);
   check_overlaps(buffers);
   runner_->run(buffers, address_bits % kBufferAlignment == 0, stream);
+}
+
+void Plan::run_on_host(const void* const* inputs, void* const* outputs, const double* reals) const {
+  const OwnedMemory workspace = allocate_owned(context_, workspace_bytes());
+  if (!context_.target().is_cuda()) return run(inputs, outputs, reals, workspace.get(), nullptr);
+
+  // The copies would pass these checks, whatever was wrong with the originals.
+  const Buffers originals{.inputs = {inputs, call_.inputs.size()},
+                          .outputs = {outputs, call_.outputs.size()}};
+  check_buffers(touched_inputs_, inputs);
+  check_buffers(touched_outputs_, outputs);
+  check_overlaps(originals);
+
+  const StagedTensors staged(context_, context_, call_, definition_->reads, originals, nullptr);
+  run(staged.inputs().data(), staged.outputs().data(), reals, workspace.get(), nullptr);
+  context_.synchronize();
+  staged.write_back();
 }
 
 std::uint64_t Plan::check_buffers(const std::vector<Touched>& tensors,
@@ -132,7 +150,7 @@ void Plan::check_overlaps(const Buffers& buffers) const {
     check(output.bytes, address, *output.name, touched_inputs_, buffers.inputs.data());
     check(output.bytes, address, *output.name, outputs.first(i), buffers.outputs.data());
   }
-  if (!workspace_) return;
+  if (!workspace_ || buffers.workspace == nullptr) return;
   check(*workspace_, buffers.workspace, "the workspace", touched_inputs_, buffers.inputs.data());
   check(*workspace_, buffers.workspace, "the workspace", outputs, buffers.outputs.data());
 }

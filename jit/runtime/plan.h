@@ -44,6 +44,10 @@ class Plan {
   void run(const void* const* inputs, void* const* outputs, const double* reals, void* workspace,
            void* stream, int threads = 0) const;
 
+  /// As `run`, on host memory whatever the device, and with a workspace of its own. The outputs are
+  /// complete on return.
+  void run_on_host(const void* const* inputs, void* const* outputs, const double* reals) const;
+
  private:
   /// A tensor whose memory a run touches.
   struct Touched {
@@ -54,12 +58,13 @@ class Plan {
   };
 
   /// Returns the bitwise or of the addresses.
-  [[nodiscard]] std::uint64_t check_buffers(const std::vector<Touched>& tensors,
-                                            const void* const* buffers) const;
+  std::uint64_t check_buffers(const std::vector<Touched>& tensors,
+                              const void* const* buffers) const;
   void check_workspace(const void* workspace) const;
   /// Nothing that a run writes may share memory with anything else that it touches.
   void check_overlaps(const Buffers& buffers) const;
 
+  const Context& context_;
   std::shared_ptr<const Definition> definition_;
   Call call_;
   std::vector<double> reals_;

@@ -56,6 +56,7 @@ TEST_CASE("every function takes null pointers calmly") {
   og_op* made = op.get();
   og_tensor* tensor = nullptr;
   og_plan* plan = nullptr;
+  og_shapes* shapes = nullptr;
   char* text = nullptr;
   void* memory = nullptr;
   for (const og_status status : {
@@ -79,6 +80,10 @@ TEST_CASE("every function takes null pointers calmly") {
            og_plan_create(nullptr, op.get(), &holder.call, &plan),
            og_plan_create(cpu.get(), nullptr, &holder.call, &plan),
            og_plan_run(nullptr, nullptr, nullptr, nullptr, nullptr, nullptr),
+           og_plan_run_on_host(nullptr, nullptr, nullptr, nullptr),
+           og_shapes_create(nullptr, &holder.call, &shapes),
+           og_shapes_create(op.get(), nullptr, &shapes),
+           og_extent_evaluate(nullptr, nullptr, nullptr),
        }) {
     CHECK_STATUS(status, OG_ERROR_NULL_POINTER, "` is null");
   }
@@ -90,10 +95,12 @@ TEST_CASE("every function takes null pointers calmly") {
   CHECK(og_tensor_shape(nullptr) == nullptr);
   CHECK(og_plan_output(nullptr, 0) == nullptr);
   CHECK(og_plan_workspace_size(nullptr) == 0);
+  CHECK(og_shapes_output(nullptr, 0) == nullptr);
   og_op_release(nullptr);
   og_tensor_release(nullptr);
   og_context_release(nullptr);
   og_plan_release(nullptr);
+  og_shapes_release(nullptr);
   og_text_release(nullptr);
 }
 

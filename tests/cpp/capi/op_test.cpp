@@ -57,6 +57,34 @@ TEST_CASE("an op describes itself") {
   CHECK(std::string(mode.default_value->choice) == "max");
 }
 
+TEST_CASE("an output's shape comes as a tree over the unknown sizes") {
+  const OpHandle op = op_from(kPool);
+  const CallHolder holder({describe({1, 1}, OG_F16), describe({1}, OG_I32)}, {kTwoGroups});
+  const auto shapes = owned(og_shapes_release, og_shapes_create, op.get(), &holder.call);
+  CHECK(og_shapes_output(shapes.get(), 3) == nullptr);
+
+  const og_shape_info& y = *og_shapes_output(shapes.get(), 0);
+  REQUIRE((y.dtype == OG_F16 && y.rank == 2));
+  CHECK((y.extents[0]->kind == OG_EXTENT_AXIS && y.extents[0]->axis == 0));
+  const og_extent_info& quotient = *y.extents[1];
+  REQUIRE((quotient.kind == OG_EXTENT_FLOOR_DIVIDE && quotient.operand_count == 2));
+  CHECK((quotient.operands[0]->kind == OG_EXTENT_AXIS && quotient.operands[0]->axis == 1));
+  CHECK(std::string(quotient.operands[1]->attribute) == "groups");
+
+  std::int64_t value = 0;
+  REQUIRE_OK(og_extent_evaluate(&quotient, Numbers{7, 2}.data(), &value));
+  CHECK(value == 3);
+  CHECK_STATUS(og_extent_evaluate(&quotient, Numbers{7, -2}.data(), &value),
+               OG_ERROR_INVALID_ARGUMENT, "pool: the size C // groups of y cannot be negative");
+  CHECK_STATUS(og_extent_evaluate(y.extents[0], nullptr, &value), OG_ERROR_INVALID_ARGUMENT,
+               "has no operands");
+  CHECK_STATUS(og_extent_evaluate(&quotient, nullptr, &value), OG_ERROR_NULL_POINTER, "operands");
+
+  const og_shape_info& n = *og_shapes_output(shapes.get(), 2);
+  REQUIRE((n.dtype == OG_I64 && n.extents[0]->kind == OG_EXTENT_SUBTRACT));
+  CHECK((n.extents[0]->operands[0]->input == 1 && n.extents[0]->operands[1]->constant == 1));
+}
+
 TEST_CASE("a source error has a line and a column, and other errors have none") {
   const std::string source = "op f(x[]) -> y[] {\n  y = wrong\n}";
   og_op* op = nullptr;

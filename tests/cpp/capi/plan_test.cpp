@@ -66,6 +66,24 @@ TEST_EVERYWHERE("the caller chooses an output's strides and type") {
   CHECK(machine.download(y, 3) == std::vector<double>{5, 9, 3});
 }
 
+TEST_EVERYWHERE("a plan runs on host memory, and finds its own workspace") {
+  if (!has_device(On::kDevice)) return;
+  const Machine machine(On::kDevice, On::kBackend);
+  constexpr int kCount = 1 << 18;
+  const PlanHandle plan =
+      machine.plan(op_from("op total(x[N], at[]: int) -> y[] { y = x[at] + sum(x[n] for n < N) }"),
+                   CallHolder({describe({kCount}), describe({}, OG_I32)}));
+  const Floats x(kCount, 1);
+  std::int32_t at = 0;
+  float y = 0;
+  const std::array<const void*, 2> inputs = {x.data(), &at};
+  void* output = &y;
+  REQUIRE_OK(og_plan_run_on_host(plan.get(), inputs.data(), &output, nullptr));
+  CHECK(y == kCount + 1);
+  at = -1;
+  CHECK(og_plan_run_on_host(plan.get(), inputs.data(), &output, nullptr) == OG_ERROR_RANGE);
+}
+
 TEST_EVERYWHERE("buffers may start at any element") {
   if (!has_device(On::kDevice)) return;
   Machine machine(On::kDevice, On::kBackend);
