@@ -32,58 +32,14 @@ end
 
 first_address(array) = isempty(array) ? C_NULL : Address(pointer(array))
 
-"Calls `use` with a function that gives memory on a device, which lasts until `use` returns."
-function with_memory(use, context::Handle)
-    blocks = Address[]
-    function allocate(bytes)
-        push!(blocks, result_of() do result
-            @ccall libopgraft.og_memory_allocate(
-                context::Address, bytes::Csize_t, result::Ref{Address},
-            )::Int32
-        end)
-        blocks[end]
-    end
-    try
-        use(allocate)
-    finally
-        for block in blocks
-            @ccall libopgraft.og_memory_release(context::Address, block::Address)::Int32
-        end
-    end
-end
-
-function copy_span(context::Handle, to::Address, from::Address, bytes::UnitRange)
-    isempty(bytes) || check(@ccall libopgraft.og_memory_copy(
-        context::Address, (to + first(bytes))::Address, (from + first(bytes))::Address,
-        length(bytes)::Csize_t, C_NULL::Address,
-    )::Int32)
-end
-
-"Runs a plan on host memory by way of its device's."
-function run_through_copies!(plan::Plan, outputs, inputs)
-    with_memory(plan.context) do allocate
-        place(layout) = allocate(length(span(layout))) - first(span(layout))
-        sources, results = map(place, plan.inputs), map(place, plan.outputs)
-        transfer(to, from, layout) = copy_span(plan.context, to, from, span(layout))
-        foreach(transfer, sources, inputs, plan.inputs)
-        run!(plan, results, sources; workspace=allocate(plan.workspace_size))
-        synchronize(plan)
-        foreach(transfer, outputs, results, plan.outputs)
-    end
-end
-
-function run_in_place!(plan::Plan, outputs, inputs)
-    with_memory(plan.context) do allocate
-        run!(plan, outputs, inputs; workspace=allocate(plan.workspace_size))
-    end
-end
-
 "The outputs, each as an array."
 function run_on_arrays(op::Op, inputs, attributes::Vector{CAttribute}, options::Options)
     plan = plan_for(op, Layout[Layout(input) for input in inputs], attributes, options)
     outputs = Any[Array{layout.eltype}(undef, layout.size) for layout in plan.outputs]
-    run = on_gpu(options) ? run_through_copies! : run_in_place!
-    GC.@preserve inputs outputs run(plan, map(first_address, outputs), map(first_address, inputs))
+    from, to = Address[first_address(x) for x in inputs], Address[first_address(y) for y in outputs]
+    GC.@preserve inputs outputs check(@ccall libopgraft.og_plan_run_on_host(
+        plan.handle::Address, from::Ptr{Address}, to::Ptr{Address}, C_NULL::Address,
+    )::Int32)
     outputs
 end
 

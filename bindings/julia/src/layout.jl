@@ -28,14 +28,6 @@ end
 
 Layout(array::AbstractArray) = Layout(eltype(array), size(array), strides(array))
 
-"The bytes that an array lies within, as offsets from its first element."
-function span(layout::Layout)
-    0 in layout.size && return 0:-1
-    reaches = (layout.size .- 1) .* layout.strides
-    low, high = sum(min.(reaches, 0); init=0), sum(max.(reaches, 0); init=0)
-    low*sizeof(layout.eltype):(high+1)*sizeof(layout.eltype)-1
-end
-
 release_tensor(address) = @ccall libopgraft.og_tensor_release(address::Address)::Cvoid
 
 function Handle(layout::Layout)

@@ -1,4 +1,4 @@
-# A call made ready to run on raw addresses. Calls on Julia's arrays are built on this.
+# A call made ready to run on raw addresses. Calls on Julia's arrays use the same plans.
 
 struct CAttribute
     name::Cstring

@@ -65,15 +65,34 @@ function on_a_device()
     end
 end
 
+"Calls `use` with an allocator and a copier for a device, as a GPU package would provide them."
+function with_memory(use, context)
+    library, blocks = Opgraft.libopgraft, Ptr{Cvoid}[]
+    c_function(name) = Libc.Libdl.dlsym(Libc.Libdl.dlopen(library), name)
+    function allocate(bytes)
+        push!(blocks, Opgraft.result_of() do result
+            @ccall $(c_function(:og_memory_allocate))(
+                context::Ptr{Cvoid}, bytes::Csize_t, result::Ref{Ptr{Cvoid}},
+            )::Int32
+        end)
+        blocks[end]
+    end
+    copy_between(to, from, bytes) = Opgraft.check(@ccall $(c_function(:og_memory_copy))(
+        context::Ptr{Cvoid}, to::Ptr{Cvoid}, from::Ptr{Cvoid}, bytes::Csize_t, C_NULL::Ptr{Cvoid},
+    )::Int32)
+    use(allocate, copy_between)
+    for block in blocks
+        @ccall $(c_function(:og_memory_release))(context::Ptr{Cvoid}, block::Ptr{Cvoid})::Int32
+    end
+end
+
 "Runs `scale` as a caller with memory of its own would."
 function on_raw_addresses(stream)
     x, y = matrix(Float32, 2, 3), zeros(Float32, 2, 3)
     plan = Opgraft.plan(Opgraft.ops.scale, Opgraft.Layout(x), Opgraft.Layout(Float32, ()))
     @test plan.outputs == [Opgraft.Layout(Float32, (2, 3), (1, 2))]
     a = Float32[3]
-    GC.@preserve x a y Opgraft.with_memory(plan.context) do allocate
-        copy_between(to, from, bytes) =
-            Opgraft.copy_span(plan.context, Opgraft.raw(to), Opgraft.raw(from), 0:bytes-1)
+    GC.@preserve x a y with_memory(plan.context) do allocate, copy_between
         x_at, a_at, y_at = allocate.(sizeof.((x, a, y)))
         copy_between(x_at, pointer(x), sizeof(x))
         copy_between(a_at, pointer(a), sizeof(a))
