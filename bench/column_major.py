@@ -16,11 +16,11 @@ from bench import clocks, sides
 from bench.measure import check, random_cotangents, random_inputs
 from bench.results import Figure
 from bench.workloads import WORKLOADS
-from opgraft._arguments import bind
-from opgraft._call import Call
-from opgraft._options import current_options
-from opgraft._runner import cuda_runner, host_runner
-from opgraft._torch.adapter import ADAPTER
+from opgraft._calls.arguments import bind
+from opgraft._core.call import Call
+from opgraft._core.options import current_options
+from opgraft._core.runner import cuda_runner, host_runner
+from opgraft._frameworks.torch.adapter import ADAPTER
 
 _LEVEL = 1.25  # What passes for as fast.
 

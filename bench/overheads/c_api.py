@@ -1,7 +1,7 @@
 """Plans of the catalogue's ops through the C API, with nothing of the Python package around it."""
 
 from bench import clocks
-from opgraft._library import create, ffi, lib, raise_for
+from opgraft._core.library import create, ffi, lib, raise_for
 
 _DTYPES = {"torch.float32": lib.OG_F32, "torch.int64": lib.OG_I64}
 _VALUES = {

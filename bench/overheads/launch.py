@@ -12,7 +12,7 @@ import torch
 from bench import clocks
 from bench.overheads.c_api import Planner
 from bench.results import Figure
-from opgraft._library import _shipped, ffi
+from opgraft._core.library import _shipped, ffi
 
 
 def _cuda_headers():

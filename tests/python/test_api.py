@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import opgraft as og
 from binding_ops import ATTRIBUTES, GATHER, MULTIPLY, PEAK, TOTAL, run_python
-from opgraft import _library
+from opgraft._core import library as core_library
 
 X = np.array([1.0, -2.0, 4.0])
 ROWS = np.array([[1.0, 3.0], [-1.0, -2.0]])
@@ -52,10 +52,10 @@ def test_the_library_hears_of_nvrtc_wheels(tmp_path, monkeypatch):
         path.parent.mkdir(parents=True)
         path.touch()
     library = Mock(OG_OK=0, **{"og_nvrtc_add_folder.return_value": 0})
-    monkeypatch.setattr(_library, "lib", library)
+    monkeypatch.setattr(core_library, "lib", library)
     monkeypatch.setattr(sys, "path", [str(tmp_path)])
     monkeypatch.delitem(sys.modules, "nvidia", raising=False)
-    _library._announce_nvrtc_wheels()
+    core_library._announce_nvrtc_wheels()
     assert library.og_nvrtc_add_folder.mock_calls == [call(bytes(p.parent)) for p in paths[:2]]
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import jaxlib
 import pytest
 
-from opgraft._library import ffi, lib
+from opgraft._core.library import ffi, lib
 
 INCLUDE = Path(jaxlib.__file__).parent / "include"
 NEWEST_CHECKED = 6

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 import opgraft as og
-from opgraft._library import lib
-from opgraft._options import Options, current_options
+from opgraft._core.library import lib
+from opgraft._core.options import Options, current_options
 
 LOG = og.op("op logarithm(x[N]; k = 1.0) -> n[]: int, y[N] { n = N; y[i] = k * log(x[i]) }")
 ROOT = og.op("op root(x[N]) -> y[N] { y[i] = sqrt(x[i]) }")

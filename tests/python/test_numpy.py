@@ -6,8 +6,9 @@ from numpy.testing import assert_array_equal
 
 import opgraft as og
 from binding_ops import COPY, GATHER, MULTIPLY
-from opgraft import _numpy, _process, _runner
-from opgraft._library import lib
+from opgraft._core import process, runner
+from opgraft._core.library import lib
+from opgraft._frameworks.numpy import _prepare
 
 
 def table():
@@ -60,8 +61,8 @@ def test_any_view_works(backend, view):
 
 @pytest.mark.parametrize("view", VIEWS)
 def test_copying_to_a_device_and_back(monkeypatch, view):
-    """The CPU stands in for the GPU, so that this runs everywhere."""
-    monkeypatch.setattr(_runner, "context", lambda *_: _process.context(lib.OG_DEVICE_CPU, 0))
+    """The CPU stands in for the GPU, so this tests the binding's part. The library copies."""
+    monkeypatch.setattr(runner, "context", lambda *_: process.context(lib.OG_DEVICE_CPU, 0))
     op = og.op(MULTIPLY.source)  # Its plans are cached, and must not reach other tests.
     x = VIEWS[view]()
     with og.options(device="cuda"):
@@ -84,6 +85,6 @@ def test_every_int_type(dtype):
 
 def test_the_cache_of_plans_is_bounded():
     with og.options(backend="reference"):
-        for size in range(_runner.CACHE_SIZE + 10):
+        for size in range(runner.CACHE_SIZE + 10):
             assert COPY(np.empty((0, size))).shape == (0, size)
-    assert _numpy._prepare.cache_info().currsize == _runner.CACHE_SIZE
+    assert _prepare.cache_info().currsize == runner.CACHE_SIZE

@@ -8,9 +8,9 @@ import torch
 
 import opgraft as og
 from binding_ops import MULTIPLY
-from opgraft import _call
-from opgraft._library import lib
-from opgraft._options import Options, current_options
+from opgraft._core.call import Call
+from opgraft._core.library import lib
+from opgraft._core.options import Options, current_options
 
 REFERENCE = Options(backend=lib.OG_BACKEND_REFERENCE)
 
@@ -18,13 +18,13 @@ REFERENCE = Options(backend=lib.OG_BACKEND_REFERENCE)
 @pytest.fixture
 def calls(monkeypatch):
     """The `og_call`s that reach the library, as their backend and deterministic fields."""
-    seen, original = [], _call.Call.__init__
+    seen, original = [], Call.__init__
 
     def record(self, *arguments):
         original(self, *arguments)
         seen.append((self.pointer.backend, self.pointer.deterministic))
 
-    monkeypatch.setattr(_call.Call, "__init__", record)
+    monkeypatch.setattr(Call, "__init__", record)
     return seen
 
 

@@ -6,9 +6,9 @@ import torch
 from torch.fx.experimental.proxy_tensor import make_fx
 
 import opgraft as og
-from opgraft._batching import batching
-from opgraft._layout import SPELLINGS, Layout
-from opgraft._shapes import output_dtypes, output_shapes
+from opgraft._core.batching import batching
+from opgraft._core.layout import SPELLINGS, Layout
+from opgraft._core.shapes import Shapes
 
 AWKWARD = og.op("""
 op awkward(x[..., lambda], w[..., Δ + 1], k[]: int;
@@ -23,13 +23,18 @@ INPUTS = (np.ones((3, 1, 9), np.float16), np.ones((2, 4), np.float32), np.array(
 DTYPES = [Layout.parse(f"{name}[]", "").dtype for name in ("f16", "f32", "i64")]
 
 
+def output_shapes(op, inputs, dtypes, fixed):
+    return Shapes(op, dtypes, inputs, fixed).evaluate()
+
+
 @pytest.mark.parametrize("attributes", [{}, {"pad": 3, "twice": True}, {"mode": "a b"}])
 def test_shapes_and_types_are_those_of_a_run(attributes):
     op = AWKWARD._definition
     outputs = AWKWARD(*INPUTS, **attributes)
     fixed = tuple((name, type(value), value) for name, value in attributes.items())
-    assert output_shapes(op, [x.shape for x in INPUTS], DTYPES, fixed) == [y.shape for y in outputs]
-    assert [SPELLINGS[each] for each in output_dtypes(op, DTYPES)] == [y.dtype for y in outputs]
+    shapes = Shapes(op, DTYPES, [x.shape for x in INPUTS], fixed)
+    assert shapes.evaluate() == [y.shape for y in outputs]
+    assert [SPELLINGS[each] for each in shapes.dtypes] == [y.dtype for y in outputs]
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
@@ -43,6 +48,8 @@ def test_shapes_and_types_are_those_of_a_run(attributes):
         "N + int(-0.29 * N)",
         "(N >> k - 1) + N ** 2 % 7",
         "max(N - 200, 3) if k == 0 and not false else 1",
+        "abs(k - N) + sign(-N) + min(N, 7) + int(N <= 100) + int(N != 100 or N >= 101)",
+        "(N & 6) + (N | 3) + (N ^ 5) + (N << k - 1) + (-N >> 70) + 1",
     ],
 )
 def test_a_traced_extent_is_that_of_a_run(extent, dtype):
@@ -64,9 +71,17 @@ def test_a_size_stays_a_symbol_unless_it_passes_through_reals(extent):
         assert size.node.expr.subs(symbol, 31) == len(op(torch.ones(31)))
 
 
+def test_a_part_that_functions_repeat_is_evaluated_once():
+    doublings = "".join(f"fn f{i + 1}(n) = f{i}(n + n) // 2\n" for i in range(12))
+    op = og.op(f"fn f0(n) = n\n{doublings}op f(x[N]) -> y[f12(N)] {{ }}")._definition
+    assert output_shapes(op, [(5,)], DTYPES[1:2], ()) == [(5,)]
+
+
 def test_a_traced_size_that_is_negative_names_its_op():
     op = og.op("op f(x[N]) -> y[N % 0 - 1] { }")._definition
-    with pytest.raises(og.ArgumentError, match=r"f: the size N % 0 - 1 is negative"):
+    with pytest.raises(
+        og.ArgumentError, match=r"f: the size N % 0 - 1 of y cannot be negative, but is -1"
+    ):
         output_shapes(op, [(5,)], DTYPES[1:2], ())
 
 
@@ -76,7 +91,7 @@ def test_an_unknown_size_spreads_only_where_it_is_used():
 
 
 def test_a_wrong_rank_is_refused():
-    with pytest.raises(og.ArgumentError, match=r"input k must have rank 0, but has shape \[None\]"):
+    with pytest.raises(og.ArgumentError, match=r"k\[\] must have 0 dimensions, but has 1"):
         output_shapes(AWKWARD._definition, [(9,), (4,), (None,)], DTYPES, ())
 
 

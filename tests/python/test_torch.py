@@ -10,7 +10,7 @@ from torch.utils.checkpoint import checkpoint
 
 import opgraft as og
 from binding_ops import ATTRIBUTES, COPY, GATHER, MULTIPLY, PEAK, TOTAL
-from opgraft._definition import Definition
+from opgraft._core.definition import Definition
 
 
 @pytest.fixture

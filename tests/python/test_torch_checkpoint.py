@@ -9,8 +9,8 @@ from torch.utils.checkpoint import checkpoint
 
 import opgraft as og
 from binding_ops import MULTIPLY, run_python
-from opgraft._library import lib
-from opgraft._options import Options, current_options
+from opgraft._core.library import lib
+from opgraft._core.options import Options, current_options
 
 SCATTER = og.op("op scatter(x[N], at[N]: int) -> y[4] { for i < N { y[at[i]] += x[i] } }")
 

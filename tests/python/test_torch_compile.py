@@ -19,7 +19,7 @@ from torch.utils.checkpoint import checkpoint
 
 import opgraft as og
 from binding_ops import ATTRIBUTES, COPY, GATHER, MULTIPLY, PEAK, TOTAL, run_python
-from opgraft import _runner
+from opgraft._core.runner import Runner
 from opgraft.compat import torchvision as vision
 from torch_cases import (
     arguments,
@@ -51,13 +51,13 @@ def interpreted():
 @pytest.fixture
 def plans(monkeypatch):
     """The calls that reach the library, each the first time that it does."""
-    calls, original = [], _runner.Runner.__init__
+    calls, original = [], Runner.__init__
 
     def spy(runner, call, device):
         calls.append(call)
         original(runner, call, device)
 
-    monkeypatch.setattr(_runner.Runner, "__init__", spy)
+    monkeypatch.setattr(Runner, "__init__", spy)
     return calls
 
 

@@ -10,8 +10,8 @@ from torch.testing import assert_close
 
 import opgraft as og
 from binding_ops import ATTRIBUTES, GATHER, MULTIPLY
-from opgraft import _runner
-from opgraft._options import Options, under
+from opgraft._core.options import Options, under
+from opgraft._core.runner import Runner
 from torch_cases import arguments, ours, theirs, with_gradients
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::UserWarning")
@@ -112,9 +112,9 @@ def test_a_symbolic_trace_keeps_the_options_that_were_set(monkeypatch):
         with og.options(deterministic=True):
             return op(x)
 
-    seen, original = [], _runner.Runner.__init__
+    seen, original = [], Runner.__init__
     monkeypatch.setattr(
-        _runner.Runner,
+        Runner,
         "__init__",
         lambda self, call, *rest: seen.append(call.options) or original(self, call, *rest),
     )

@@ -339,7 +339,7 @@ def test_without_pytorchs_private_names_reverse_mode_works_and_the_rest_is_refus
             return types.SimpleNamespace(**{k: v for k, v in names.items() if k[0] != "_"})
 
         with mock.patch.object(importlib, "import_module", public_part):
-            from opgraft._torch import private
+            from opgraft._frameworks.torch import private
         assert private.single_level is private.vmap_level is None
 
         def loss(x, a):

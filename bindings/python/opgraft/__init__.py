@@ -2,12 +2,12 @@
 
 from . import compat
 from ._catalogue import ops
+from ._core.options import options
+from ._core.process import check, stats
 from ._errors import ArgumentError, BackendError, Error, RangeError, SourceError
 from ._gradcheck import gradcheck
 from ._hash_grid import hash_grid_levels
 from ._op import Op, load, op
-from ._options import options
-from ._process import check, stats
 
 __all__ = [
     "ArgumentError",

@@ -4,8 +4,8 @@ import itertools
 import sys
 from types import ModuleType
 
-from ._definition import Definition
-from ._library import from_c, lib
+from ._core.definition import Definition
+from ._core.library import from_c, lib
 from ._op import Op
 
 

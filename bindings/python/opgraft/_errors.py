@@ -1,4 +1,7 @@
-"""The kinds of failure, and warnings that point at the caller's line."""
+"""The kinds of failure, and warnings that point at the caller's line.
+
+Pickles of the classes that `opgraft` does not export name this module, so it keeps its place.
+"""
 
 import inspect
 import warnings

@@ -6,13 +6,13 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _numpy
-from ._arguments import bind
-from ._arrays import unify
-from ._definition import Definition
+from ._calls.arguments import bind
+from ._calls.arrays import unify
+from ._core.definition import Definition
+from ._core.options import current_options
 from ._errors import ArgumentError, GradientError, type_name
+from ._frameworks.numpy import ADAPTER as NUMPY
 from ._op import Op
-from ._options import current_options
 
 _Array: TypeAlias = NDArray[Any]
 _Run: TypeAlias = Callable[[Definition, Sequence[_Array]], list[_Array]]
@@ -52,7 +52,7 @@ def gradcheck(
 
     def run(what: Definition, values: Sequence[_Array]) -> list[_Array]:
         # Not every framework has f64.
-        return list(_numpy.ADAPTER.run(what, values, bound, current_options()))
+        return list(NUMPY.run(what, values, bound, current_options()))
 
     values = [adapter.to_host(array) for array in arrays]
     values = [value.astype(np.float64) if value.dtype.kind == "f" else value for value in values]

@@ -5,15 +5,15 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ._adapter import known_classes
-from ._arguments import bind
-from ._arrays import describe, unify
-from ._call import Call, Plan
-from ._definition import Definition
+from ._calls.arguments import bind
+from ._calls.arrays import describe, unify
+from ._calls.pullback import Pullback, gradient_of_sum, wrt_names
+from ._core.call import Call, Plan
+from ._core.definition import Definition
+from ._core.lazy import our_module
+from ._core.options import current_options
 from ._errors import ArgumentError, SourceError, type_name
-from ._lazy import our_module
-from ._options import current_options
-from ._pullback import Pullback, gradient_of_sum, wrt_names
+from ._frameworks.registry import known_classes
 
 
 def _one_or_tuple(outputs: Sequence[Any]) -> Any:
@@ -26,16 +26,23 @@ def _is_torch_compiling() -> bool:
 
 
 def _compiled(op: "Op", method: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-    from ._torch import dynamo
+    from ._tracers import dynamo
 
-    return dynamo.call(op, method, args, kwargs)
+    return dynamo.call(op, op._definition, method, args, kwargs)
 
 
 def _traced_by_fx(op: "Op", method: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     """None unless an argument is a proxy. Only a refused call asks, so that no other pays."""
     if "torch.fx" not in sys.modules:
         return None
-    return our_module("._torch.fx").record(op, method, args, kwargs)
+    return our_module("._tracers.fx").record(call_op, op._definition, method, args, kwargs)
+
+
+def call_op(*arguments: Any) -> Any:
+    """What a node of a `torch.fx` graph calls. A pickled graph names it, so it keeps its place."""
+    from ._tracers import fx
+
+    return fx.replay(Op, *arguments)
 
 
 class Op:

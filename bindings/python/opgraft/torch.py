@@ -3,4 +3,4 @@
 `torch.export.load` needs that, to open a program that calls an op.
 """
 
-from ._torch import eager as _eager  # noqa: F401
+from ._frameworks.torch import eager as _eager  # noqa: F401

@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arguments import bind
-from .._arrays import describe
-from .._call import Call
-from .._definition import Definition
+from .._calls.arguments import bind
+from .._calls.arrays import describe
+from .._core.call import Call
+from .._core.definition import Definition
+from .._core.layout import SPELLINGS, Layout
+from .._core.library import CData, lib, text_of
+from .._core.options import current_options
+from .._core.process import context
+from .._core.runner import Runner
 from .._errors import ArgumentError
-from .._layout import SPELLINGS, Layout
-from .._library import CData, lib, text_of
-from .._memory import DeviceMemory
-from .._options import current_options
-from .._process import context
-from .._runner import Runner
 from .commands import find_op, gradient_call, target_of
+from .memory import DeviceMemory
 from .values import read_values
 
 _COPY = b"op copy(x[N]) -> y[N] { y[n] = x[n] }"
@@ -39,9 +39,8 @@ def _made_up(layout: Layout) -> NDArray[Any]:
     return reals.astype(SPELLINGS[layout.dtype], copy=False)
 
 
-def _upload(memory: DeviceMemory, array: NDArray[Any]) -> int:
-    dense = np.ascontiguousarray(array)
-    return memory.upload(dense.ctypes.data, range(dense.nbytes))
+def _bytes_in(dense: Layout) -> int:
+    return math.prod(dense.shape) * int(lib.og_dtype_size(dense.dtype))
 
 
 def _best_time(memory: DeviceMemory, run: Callable[[], None]) -> float:
@@ -61,11 +60,11 @@ def _measure(
 ) -> tuple[float, int, list[int]]:
     """The seconds that a run takes, the bytes of its inputs and outputs, and the outputs."""
     runner = Runner(call, memory.device)
-    outputs = [memory.allocate(layout.span()) for layout in runner.outputs]
-    workspace = memory.allocate(range(runner.workspace_size))
+    outputs = [memory.allocate(_bytes_in(layout)) for layout in runner.outputs]
+    workspace = memory.allocate(runner.workspace_size)
     seconds = _best_time(memory, lambda: runner.run(inputs, outputs, reals, workspace, 0))
     read = [x for x, each in zip(call.inputs, call.definition.inputs, strict=True) if each.is_read]
-    return seconds, sum(len(layout.span()) for layout in (*read, *runner.outputs)), outputs
+    return seconds, sum(_bytes_in(layout) for layout in (*read, *runner.outputs)), outputs
 
 
 def _device_for(target: str) -> CData:
@@ -82,7 +81,7 @@ def _bandwidth(handle: CData) -> float:
     call = Call(Definition.from_source(_COPY, None), [layout], (), current_options())
     with DeviceMemory(handle) as memory:
         seconds, moved, _ = _measure(
-            memory, call, [_upload(memory, np.ones(layout.shape, np.float32))], ()
+            memory, call, [memory.upload(np.ones(layout.shape, np.float32))], ()
         )
     return moved / seconds
 
@@ -103,8 +102,7 @@ def bench(arguments: Namespace) -> None:
 
     with DeviceMemory(handle) as memory:
         inputs = [
-            _upload(
-                memory,
+            memory.upload(
                 _made_up(each) if isinstance(x, str) else np.asarray(x, SPELLINGS[each.dtype]),
             )
             for x, each in zip(given, layouts, strict=True)
@@ -112,7 +110,7 @@ def bench(arguments: Namespace) -> None:
         *figures, outputs = _measure(memory, forward, inputs, reals)
         rows = {"forward": figures}
         if op.real_input_names and True in op.output_is_real:
-            cotangents = [_upload(memory, _made_up(each)) for each in op.real_outputs(described)]
+            cotangents = [memory.upload(_made_up(each)) for each in op.real_outputs(described)]
             inputs += [*op.discrete_outputs(outputs), *cotangents]
             *rows["backward"], _ = _measure(memory, gradient_call(forward, fixed), inputs, reals)
 

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from .._arguments import bind
-from .._arrays import describe
-from .._call import Call, Plan
+from .._calls.arguments import bind
+from .._calls.arrays import describe
 from .._catalogue import ops
-from .._definition import Definition
+from .._core.call import Call, Plan
+from .._core.definition import Definition
+from .._core.library import lib
+from .._core.options import current_options, options
 from .._errors import ArgumentError, Error, SourceError
-from .._library import lib
 from .._op import Op
-from .._options import current_options, options
 from .values import read_values
 
 

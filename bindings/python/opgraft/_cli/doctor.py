@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
+from .._core.library import lib, raise_for, text_of
+from .._core.options import options
 from .._errors import BackendError, Error
-from .._library import lib, raise_for, text_of
 from .._op import op
-from .._options import options
 
 _PARTS = {
     "driver": lib.OG_PART_DRIVER,

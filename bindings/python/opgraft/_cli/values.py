@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._definition import Definition
+from .._core.definition import Definition
 from .._errors import ArgumentError
 
 _WORDS = {"true": True, "false": False, "inf": np.inf, "-inf": -np.inf, "nan": np.nan}

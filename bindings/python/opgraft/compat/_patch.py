@@ -4,7 +4,7 @@ import contextlib
 import threading
 from typing import ClassVar
 
-from .._fork import held_across_forks
+from .._core.fork import held_across_forks
 
 
 class _Patch:

@@ -15,7 +15,7 @@ from torch import Tensor
 from torch.compiler import is_dynamo_compiling
 from torch.overrides import has_torch_function
 
-from .._torch.private import dispatch_mode_count, is_jit_tracing
+from .._frameworks.torch.private import dispatch_mode_count, is_jit_tracing
 
 
 def _find(path: str, otherwise: Any = None) -> Any:

@@ -1,0 +1,105 @@
+"""A call without its data, and what the library can say of one with no device."""
+
+import functools
+from collections.abc import Sequence
+from typing import TypeAlias
+
+from .definition import Definition
+from .layout import Layout
+from .library import CData, ffi, lib, owned, raise_for, text_of, to_c
+from .options import Options
+
+Fixed: TypeAlias = tuple[tuple[str, type, object], ...]
+"""The attributes that a plan depends on, each as a name, a type and a value.
+
+The type tells 1 from 1.0 and True, which are equal as keys."""
+
+Attributes: TypeAlias = tuple[Fixed, Sequence[float]]
+"""All the attributes of a call: the fixed ones, and a value for each real one in the op's order."""
+
+_FIELDS: dict[type, tuple[int, str]] = {
+    bool: (lib.OG_TYPE_BOOL, "integer"),
+    int: (lib.OG_TYPE_INT, "integer"),
+    float: (lib.OG_TYPE_REAL, "real"),
+    str: (lib.OG_TYPE_CHOICE, "choice"),
+}
+
+
+@functools.lru_cache(256)
+def _attributes(definition: Definition, fixed: Fixed) -> list[CData]:
+    """An array of `og_attribute`, and then the text that it points to."""
+    texts: list[CData] = []
+    items = []
+    for name, kind, given in fixed:
+        code, field = _FIELDS[kind]
+        label = definition.label(name)
+        c_name, value = to_c(name, label), to_c(given, label) if kind is str else given
+        texts += c_name, value
+        items.append({"name": c_name, "value": {"type": code, field: value}})
+    return [ffi.new("og_attribute[]", items), *texts]
+
+
+class Call:
+    """An `og_call`, with all that it points to."""
+
+    def __init__(
+        self,
+        definition: Definition,
+        inputs: Sequence[Layout],
+        fixed: Fixed,
+        options: Options,
+        outputs: Sequence[Layout] = (),
+    ) -> None:
+        """With no `outputs`, they are inferred."""
+        self.definition = definition
+        self.inputs = inputs
+        self.options = options
+        self._kept: list[CData] = []
+
+        tensors = [self._keep(layout.to_c()) for layout in inputs]
+        chosen = [self._keep(layout.to_c()) for layout in outputs]
+        attributes = self._attributes = _attributes(definition, fixed)
+        self.pointer = ffi.new(
+            "og_call*",
+            {
+                "struct_size": ffi.sizeof("og_call"),
+                "input_count": len(tensors),
+                "inputs": self._keep(ffi.new("og_tensor*[]", tensors)),
+                "output_count": len(chosen),
+                "outputs": self._keep(ffi.new("og_tensor*[]", chosen)),
+                "attribute_count": len(fixed),
+                "attributes": attributes[0],
+                "backend": options.backend,
+                "deterministic": options.deterministic,
+            },
+        )
+
+    def infer(self) -> list[Layout]:
+        """Checks the call, and describes its outputs."""
+        outputs = ffi.new("og_tensor*[]", len(self.definition.output_names))
+        raise_for(lib.og_op_infer(self.definition.handle, self.pointer, outputs, len(outputs)))
+        return [Layout.from_c(owned("og_tensor", output)) for output in outputs]
+
+    def _keep(self, pointer: CData) -> CData:
+        self._kept.append(pointer)
+        return pointer
+
+
+class Plan:
+    """How an op would run a call. A target is "cpu" or a GPU architecture such as "sm_90"."""
+
+    def __init__(self, call: Call) -> None:
+        call.infer()
+        self._call = call
+
+    def explain(self, target: str) -> str:
+        """A report for people: the kernels, how each write is done, bytes moved, registers."""
+        return self._text(lib.og_op_explain, target)
+
+    def emit(self, target: str) -> str:
+        """The generated source."""
+        return self._text(lib.og_op_emit, target)
+
+    def _text(self, function: CData, target: str) -> str:
+        op = self._call.definition.handle
+        return text_of(function, op, self._call.pointer, to_c(target, "the target"))

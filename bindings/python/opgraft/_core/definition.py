@@ -1,0 +1,158 @@
+"""An op as the library holds it, with its signature and the ops derived from it."""
+
+import os
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from .library import CData, create, ffi, from_c, lib, text_of, to_c
+
+_T = TypeVar("_T")
+# The library refuses this many bytes, so a file named by mistake need not be read to its end.
+_TOO_LONG = 2**24
+
+
+class Input(NamedTuple):
+    name: str
+    type: int  # An `og_type`.
+    is_read: bool  # If not, only its layout matters.
+    is_mapped: bool
+    rank: int  # Without the `...`.
+
+
+class Output(NamedTuple):
+    """As `og_output_info`, with None for -1."""
+
+    type: int
+    like: int | None
+    is_mapped: bool
+    rank: int
+
+
+def _input(info: CData) -> Input:
+    return Input(from_c(info.name), info.type, bool(info.is_read), bool(info.is_mapped), info.rank)
+
+
+def _output(info: CData) -> Output:
+    like = None if info.like < 0 else info.like
+    return Output(info.type, like, bool(info.is_mapped), info.rank)
+
+
+def _respelt_keywords(names: tuple[str, ...]) -> dict[str, str]:
+    """The names that Python changes when they are written as keywords, by what they become."""
+    keywords = {unicodedata.normalize("NFKC", name): name for name in names}
+    return {keyword: name for keyword, name in keywords.items() if keyword not in names}
+
+
+class Definition:
+    """Immutable but for its cache, and compared by identity, which makes it a cheap key."""
+
+    def __init__(self, handle: CData) -> None:
+        signature = lib.og_op_signature(handle)
+        inputs = [signature.inputs[i] for i in range(signature.input_count)]
+        outputs = [signature.outputs[i] for i in range(signature.output_count)]
+        attributes = [signature.attributes[i] for i in range(signature.attribute_count)]
+
+        self.handle = handle
+        self.recipe = from_c(lib.og_op_recipe(handle))
+        self.name = from_c(signature.name)
+        self.inputs = tuple(map(_input, inputs))
+        self.outputs = tuple(map(_output, outputs))
+        self.input_names = tuple(each.name for each in self.inputs)
+        self.real_input_names = tuple(i.name for i in self.inputs if i.type == lib.OG_TYPE_REAL)
+        self.output_names = tuple(from_c(output.name) for output in outputs)
+        self.output_is_real = tuple(output.type == lib.OG_TYPE_REAL for output in outputs)
+        self.attribute_names = tuple(from_c(attribute.name) for attribute in attributes)
+        self.respelt_keywords = _respelt_keywords(self.input_names + self.attribute_names)
+        # In the op's order, and None where there is no default.
+        self.real_defaults: dict[str, float | None] = {
+            from_c(attribute.name): attribute.default_value.real
+            if attribute.default_value
+            else None
+            for attribute in attributes
+            if attribute.type == lib.OG_TYPE_REAL
+        }
+        # What a call with no keyword has, and how many arguments it takes if there can be one.
+        self.default_attributes: Any = (), tuple(self.real_defaults.values())
+        self.plain_count = None if None in self.real_defaults.values() else len(inputs) or None
+        self.choice_names = {from_c(a.name) for a in attributes if a.type == lib.OG_TYPE_CHOICE}
+        self.tangent_of: tuple[Definition, tuple[str, ...]] | None = None  # If it is a jvp.
+        self._derived: dict[tuple[str, tuple[str, ...]], Definition] = {}
+
+    @staticmethod
+    def from_source(source: bytes, name: str | None) -> "Definition":
+        picked = ffi.NULL if name is None else to_c(name, "the name of an op")
+        return Definition(create("og_op", lib.og_op_compile, source, len(source), picked))
+
+    @staticmethod
+    def from_file(path: str | os.PathLike[str], name: str | None) -> "Definition":
+        with Path(path).open("rb") as file:
+            return Definition.from_source(file.read(_TOO_LONG), name)
+
+    @staticmethod
+    def from_catalogue(name: str) -> "Definition":
+        return Definition(create("og_op", lib.og_op_builtin, to_c(name, "the name of an op")))
+
+    @staticmethod
+    def from_recipe(recipe: str) -> "Definition":
+        return Definition(create("og_op", lib.og_op_restore, to_c(recipe, "a recipe")))
+
+    def source(self) -> str:
+        return text_of(lib.og_op_source, self.handle)
+
+    def vjp(self, wrt: tuple[str, ...]) -> "Definition":
+        return self._derive("og_op_vjp", wrt)
+
+    def jvp(self, wrt: tuple[str, ...]) -> "Definition":
+        derived = self._derive("og_op_jvp", wrt)
+        derived.tangent_of = self, wrt
+        return derived
+
+    def batch(self, which: tuple[str, ...]) -> "Definition":
+        return self._derive("og_op_batch", which)
+
+    def select(self, outputs: tuple[str, ...]) -> "Definition":
+        """The op with only these outputs."""
+        return self if outputs == self.output_names else self._derive("og_op_select", outputs)
+
+    def restricted(self, is_used: Sequence[bool]) -> "Definition":
+        """The op without its unused real outputs. `is_used` has an item for each real output.
+
+        This is what to differentiate when a cotangent is missing. Zeros in its place would meet the
+        slopes of its output, and zero times an infinite slope is NaN.
+        """
+        if all(is_used):
+            return self
+        used = dict(zip(self.real_outputs(self.output_names), is_used, strict=True))
+        return self.select(tuple(name for name in self.output_names if used.get(name, True)))
+
+    def moved_by(self, wrt: tuple[str, ...]) -> list[bool]:
+        """For each real output, whether it has a derivative in an input of `wrt`."""
+        return [each.is_read for each in self.vjp(wrt).inputs[-sum(self.output_is_real) :]]
+
+    def movers_among(self, wrt: tuple[str, ...]) -> tuple[str, ...]:
+        """The inputs of `wrt` in which a real output has a derivative."""
+        tangents = self.jvp(wrt).inputs[-len(wrt) :]
+        return tuple(name for name, each in zip(wrt, tangents, strict=True) if each.is_read)
+
+    def real_outputs(self, outputs: Sequence[_T]) -> list[_T]:
+        """Of one item for each output, those that have a cotangent."""
+        return [item for item, real in zip(outputs, self.output_is_real, strict=True) if real]
+
+    def discrete_outputs(self, outputs: Sequence[_T]) -> list[_T]:
+        """Of one item for each output, the ints and bools, which a derivative takes as inputs."""
+        return [item for item, real in zip(outputs, self.output_is_real, strict=True) if not real]
+
+    def label(self, name: str) -> str:
+        """How an error message begins that is about the input or attribute `name`."""
+        return f"{self.name}: {'input' if name in self.input_names else 'attribute'} {name}"
+
+    def _derive(self, function: str, wrt: tuple[str, ...]) -> "Definition":
+        derived = self._derived.get((function, wrt))
+        if derived is None:
+            names = [to_c(name, f"{self.name}: a name in wrt") for name in wrt]
+            array = ffi.new("const char*[]", names)
+            handle = create("og_op", getattr(lib, function), self.handle, array, len(names))
+            derived = self._derived.setdefault((function, wrt), Definition(handle))
+        return derived

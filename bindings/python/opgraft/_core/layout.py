@@ -1,0 +1,74 @@
+"""Descriptions of tensors, in the library's terms."""
+
+import itertools
+import math
+import re
+from typing import NamedTuple
+
+from .._errors import ArgumentError
+from .library import CData, create, from_c, lib
+
+DTYPES: dict[str, int] = {
+    from_c(lib.og_dtype_name(dtype)): dtype
+    for dtype in itertools.takewhile(lib.og_dtype_name, itertools.count())
+}
+"""Each `og_dtype` by its name, such as "f32"."""
+
+_KINDS = {"i": "int", "u": "uint", "f": "float", "bf": "bfloat"}
+
+SPELLINGS: dict[int, str] = {
+    dtype: re.sub(r"^\D+(?=\d)", lambda kind: _KINDS[kind[0]], name)
+    for name, dtype in DTYPES.items()
+}
+"""What array libraries call each `og_dtype`, such as "float32"."""
+
+
+_BY_SPELLING = {spelling: dtype for dtype, spelling in SPELLINGS.items()}
+
+
+def unknown_dtype(dtype: object, what: str) -> ArgumentError:
+    """`what` names the array."""
+    return ArgumentError(f"{what} must hold bools, ints or reals of 16 to 64 bits, but got {dtype}")
+
+
+def dtype_spelt(spelling: str, what: str) -> int:
+    """The inverse of SPELLINGS. `what` names the array in an error."""
+    if spelling not in _BY_SPELLING:
+        raise unknown_dtype(spelling, what)
+    return _BY_SPELLING[spelling]
+
+
+class Layout(NamedTuple):
+    dtype: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]  # In elements.
+
+    @staticmethod
+    def dense(dtype: int, shape: tuple[int, ...]) -> "Layout":
+        """Row-major."""
+        strides = tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+        return Layout(dtype, shape, strides)
+
+    @staticmethod
+    def parse(text: str, what: str) -> "Layout":
+        """A row-major tensor from text such as "f32[1024,3]". `what` names it in an error."""
+        match = re.fullmatch(r"\s*(\w+)\s*\[\s*(\d+(?:\s*,\s*\d+)*)?\s*\]\s*", text)
+        if match is None or match[1] not in DTYPES:
+            raise ArgumentError(
+                f"{what} must be described like 'f32[1024,3]', with one of the types "
+                f"{', '.join(DTYPES)}, but got {text!r}"
+            )
+        shape = tuple(int(size) for size in re.findall(r"\d+", match[2] or ""))
+        if math.prod(size or 1 for size in shape) >= 2**63:
+            raise ArgumentError(f"{what} must have fewer than 2**63 elements, but got {text!r}")
+        return Layout.dense(DTYPES[match[1]], shape)
+
+    @staticmethod
+    def from_c(tensor: CData) -> "Layout":
+        rank = lib.og_tensor_rank(tensor)
+        shape, strides = lib.og_tensor_shape(tensor), lib.og_tensor_strides(tensor)
+        return Layout(lib.og_tensor_dtype(tensor), tuple(shape[0:rank]), tuple(strides[0:rank]))
+
+    def to_c(self) -> CData:
+        rank = len(self.shape)
+        return create("og_tensor", lib.og_tensor_create, self.dtype, rank, self.shape, self.strides)

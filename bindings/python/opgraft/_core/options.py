@@ -1,0 +1,113 @@
+"""Settings for the calls inside a `with` block."""
+
+import contextlib
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from typing import Literal, NamedTuple
+
+from .._errors import ArgumentError
+from .library import lib
+
+
+class Options(NamedTuple):
+    deterministic: bool = False
+    backend: int = lib.OG_BACKEND_DEFAULT
+    device: int = lib.OG_DEVICE_CPU  # Where arrays in host memory are computed.
+
+
+_DEFAULTS = Options()
+_current = ContextVar("opgraft.options", default=_DEFAULTS)
+current_options = _current.get
+
+_CHOICES: dict[str, dict[object, int]] = {
+    "deterministic": {False: False, True: True},
+    "backend": {"compiled": lib.OG_BACKEND_COMPILED, "reference": lib.OG_BACKEND_REFERENCE},
+    "device": {"cpu": lib.OG_DEVICE_CPU, "cuda": lib.OG_DEVICE_CUDA},
+}
+
+
+followers: dict[str, Callable[[Options], contextlib.AbstractContextManager[object]]] = {}
+"""By the name of a framework's module, a context that makes it follow the options of a block."""
+
+
+class _Block(contextlib.ExitStack):
+    """The frameworks' own contexts for one block."""
+
+    def __init__(self, chosen: Options) -> None:
+        super().__init__()
+        self.has_ended = False
+        self._chosen = chosen
+        self._untold = dict(followers)
+
+    def tell_frameworks(self) -> None:
+        for framework in list(filter(sys.modules.get, self._untold)):
+            self.enter_context(self._untold.pop(framework)(self._chosen))
+
+
+class _Thread(threading.local):
+    def __init__(self) -> None:
+        self.blocks: list[_Block] = []
+
+
+_thread = _Thread()
+
+
+def tell_frameworks() -> None:
+    """Tells the imported frameworks of this thread's blocks, if they have not heard of them yet."""
+    for block in _thread.blocks:
+        block.tell_frameworks()
+
+
+@contextlib.contextmanager
+def under(chosen: Options) -> Iterator[None]:
+    token, block, blocks = _current.set(chosen), _Block(chosen), _thread.blocks
+    blocks.append(block)
+    try:
+        tell_frameworks()
+        yield
+    finally:
+        # The contexts must end in the reverse order of their starts, but the blocks of asyncio
+        # tasks need not. So each waits for all later ones.
+        block.has_ended = True
+        while blocks and blocks[-1].has_ended:
+            blocks.pop().close()
+        _current.reset(token)
+
+
+def _chosen(option: str, value: object, otherwise: int) -> int:
+    if value is None:
+        return otherwise
+    choices = _CHOICES[option]
+    if not isinstance(value, str | int) or value not in choices:
+        expected = " or ".join(map(repr, choices))
+        raise ArgumentError(f"the option {option} must be {expected}, but got {value!r}")
+    return choices[value]
+
+
+@contextlib.contextmanager
+def options(
+    *,
+    deterministic: bool | None = None,
+    backend: Literal["compiled", "reference"] | None = None,
+    device: Literal["cpu", "cuda"] | None = None,
+) -> Iterator[None]:
+    """Sets options for this thread or task, until the block ends. Those left out stay as they are.
+
+    A backward pass runs under the options of its forward pass, and so does what a checkpoint
+    computes again.
+
+    Args:
+        deterministic: Every run gives the same bits.
+        backend: "reference" is a slow, plain interpreter.
+        device: With "cuda", arrays in host memory are copied to the first GPU and back.
+    """
+    outer = _current.get()
+    chosen = Options(
+        bool(_chosen("deterministic", deterministic, outer.deterministic)),
+        _chosen("backend", backend, outer.backend),
+        _chosen("device", device, outer.device),
+    )
+    with under(chosen):
+        yield

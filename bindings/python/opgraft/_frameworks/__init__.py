@@ -1,0 +1,1 @@
+"""An adapter for each array library. `registry` finds the one for an array."""

@@ -1,0 +1,1 @@
+"""The adapter for JAX, over one primitive that serves every op."""
