@@ -25,8 +25,7 @@ class CompiledRunner final : public Runner {
 
   void run(const Buffers& buffers, bool aligned, void* stream) const override {
     huge_pages_.request(buffers);
-    // A CPU's vector loads and stores take any address.
-    const bool needs_twin = !aligned && context_.target().is_cuda();
+    const bool needs_twin = !aligned && context_.target().needs_aligned_vectors();
     context_.run(needs_twin ? misaligned() : aligned_, buffers, stream);
   }
 
