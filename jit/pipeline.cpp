@@ -58,15 +58,15 @@ class Pipeline {
     pass("narrow_conversions", narrow_conversions);  // Keeps `int(x)` in 32 bits.
     pass("repack", repack, simd_lanes());            // Puts a sampled tensor's channels innermost.
     pass("split_loops", split_loops);                // Removes `//` and `%`.
-    pass("split_pieces", split_pieces);           // Removes the tests between pieces of a tensor.
-    pass("split_searches", split_searches);       // Finds the best run, then the position in it.
-    pass("use_symmetry", use_symmetry);           // Halves a total over pairs.
-    pass("regroup", regroup);                     // Takes a derivative's factors out of its sums.
+    pass("split_pieces", split_pieces);      // Removes the tests between pieces of a tensor.
+    pass("split_searches", split_searches);  // Finds the best run, then the position in it.
+    pass("use_symmetry", use_symmetry);      // Halves a total over pairs.
+    pass("regroup", regroup);                // Takes a derivative's factors out of its sums.
     pass("cheapen", cheapen, target_.has_quick_rsqrt());  // Strength reduction.
-    pass("fuse_multiply_adds", fuse_multiply_adds);  // Makes FMAs.
-    pass("materialise", materialise, teams);  // Stores a fold that would be repeated.
-    pass("pin_rounding", pin_rounding);  // Gives a sum that is compared one value.
-    pass("flatten", flatten);            // Turns indices into addresses and masks.
+    pass("fuse_multiply_adds", fuse_multiply_adds);       // Makes FMAs.
+    pass("materialise", materialise, teams);              // Stores a fold that would be repeated.
+    pass("pin_rounding", pin_rounding);                   // Gives a sum that is compared one value.
+    pass("flatten", flatten);                             // Turns indices into addresses and masks.
     return program;
   }
 

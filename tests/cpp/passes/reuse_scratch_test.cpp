@@ -1,10 +1,10 @@
 #include "jit/call/bind.h"
 #include "jit/call/layout.h"
+#include "jit/inspect/verify.h"
 #include "jit/lang/read.h"
 #include "jit/pipeline.h"
 #include "jit/runtime/device/targets.h"
 #include "tests/cpp/support/checks.h"
-#include "jit/inspect/verify.h"
 
 namespace og::test {
 namespace {

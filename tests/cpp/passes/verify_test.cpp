@@ -34,9 +34,14 @@ std::string complaint(const std::function<void(Program&, Store& last)>& damage) 
 TEST_CASE("the verifier names the pass and the rule") {
   CHECK(complaint([](Program& program, Store& /*last*/) { program.cleared.clear(); }) ==
         "after damage: broken invariant: a tensor is cleared or covered before it is added to");
-  CHECK(complaint([](Program& /*program*/, Store& last) { last.owned.clear(); }) == containing("free variable"));
-  CHECK(complaint([](Program& /*program*/, Store& last) { last.value = element(last.buffer, last.indices); }) == containing("reads what it writes"));
-  CHECK(complaint([](Program& /*program*/, Store& last) { last.folded = std::exchange(last.owned, {}); }) == containing("a folded loop"));
+  CHECK(complaint([](Program& /*program*/, Store& last) { last.owned.clear(); }) ==
+        containing("free variable"));
+  CHECK(complaint([](Program& /*program*/, Store& last) {
+          last.value = element(last.buffer, last.indices);
+        }) == containing("reads what it writes"));
+  CHECK(complaint([](Program& /*program*/, Store& last) {
+          last.folded = std::exchange(last.owned, {});
+        }) == containing("a folded loop"));
   CHECK(complaint([](Program& program, Store& /*last*/) {
           program.cleared.clear();
           std::ranges::reverse(program.nests);
@@ -47,7 +52,8 @@ TEST_CASE("it knows which kinds of value each stage may hold") {
   CHECK(complaint([](Program& /*program*/, Store& last) {
           last.value = intrinsic(Intrinsic::Shuffle{1}, {last.value}, last.value);
         }) == containing("no intrinsic before distribute"));
-  CHECK(complaint([](Program& program, Store& /*last*/) { program.is_flat = true; }) == containing("after flatten"));
+  CHECK(complaint([](Program& program, Store& /*last*/) { program.is_flat = true; }) ==
+        containing("after flatten"));
   CHECK(complaint([](Program& program, Store& /*last*/) {
           program = flatten(program);
           program.is_flat = false;

@@ -117,7 +117,9 @@ TEST_CASE("a symmetric total visits half the pairs, and its gradient is one swee
 
   const Compiled gradient = backward(potential, {f32({32768, 2})}, {"x"});
   CHECK(gradient.sweeps() == 1);
-  CHECK(gradient.count([](const Value& value) { return value.is(Prim::kRsqrt) || value.is(Kind::kQuickRsqrt); }) == 1);
+  CHECK(gradient.count([](const Value& value) {
+    return value.is(Prim::kRsqrt) || value.is(Kind::kQuickRsqrt);
+  }) == 1);
   CHECK_FALSE(gradient.uses_atomics());
 }
 
@@ -126,9 +128,13 @@ TEST_CASE(
   const Compiled force = backward(builtin("potential"), {f32({32768, 3})}, {"x"});
   CHECK(force.count([](const Value& value) { return value.is(Kind::kQuickRsqrt); }) == 1);
   // The first term of the sum of squares takes in `eps`.
-  CHECK(force.count([](const Value& value) { return value.is(Prim::kSelect) && value[1].is(Kind::kParameter); }) == 1);
+  CHECK(force.count([](const Value& value) {
+    return value.is(Prim::kSelect) && value[1].is(Kind::kParameter);
+  }) == 1);
   // The cotangent meets its constant outside the sum.
-  CHECK(force.count([](const Value& value) { return value.is(Prim::kMul) && value.depends_on_data() && value.variables().empty(); }) == 1);
+  CHECK(force.count([](const Value& value) {
+    return value.is(Prim::kMul) && value.depends_on_data() && value.variables().empty();
+  }) == 1);
 
   const auto pairs = [](std::string_view term) {
     const Op op =
@@ -136,7 +142,9 @@ TEST_CASE(
     return Compiled(op, {f32({4096}), f32({4096})});
   };
   CHECK(pairs("exp(x[i] * z[j] / s)").has("og_exp2("));
-  const auto divides_each_pair = [](const Value& value) { return value.is(Prim::kDiv) && !is_uniform(value); };
+  const auto divides_each_pair = [](const Value& value) {
+    return value.is(Prim::kDiv) && !is_uniform(value);
+  };
   CHECK(pairs("x[i] * z[j] / s").count(divides_each_pair) == 0);
   CHECK(pairs("floor(x[i] * z[j] / s)").count(divides_each_pair) == 1);
   CHECK_FALSE(pairs("rsqrt(x[i] * z[j] + s)").has("og_quick_rsqrt"));
@@ -317,9 +325,7 @@ TEST_CASE("an upsampler and the gradient of a stride visit only the taps that ex
 }
 
 TEST_CASE("a search goes in runs where it is long and bound by arithmetic") {
-  const auto in_runs = [](const Compiled& compiled) {
-    return compiled.has_loop("_run");
-  };
+  const auto in_runs = [](const Compiled& compiled) { return compiled.has_loop("_run"); };
   CHECK(in_runs({builtin("chamfer"), {f32({2, 1000, 3}), f32({2, 3001, 3})}}));
   CHECK_FALSE(in_runs({builtin("chamfer"), {f32({2, 40, 3}), f32({2, 40, 3})}}));
   const Op best = read_op("op f(x[R, D]) -> y[R]: int { y[r] = argmax(x[r, d] for d < D) }");

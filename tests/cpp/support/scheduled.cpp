@@ -4,8 +4,8 @@
 #include <stdexcept>
 
 #include "jit/describe/widths.h"
-#include "jit/support/text.h"
 #include "jit/inspect/verify.h"
+#include "jit/support/text.h"
 
 namespace og::test {
 
@@ -49,13 +49,16 @@ PlacedLoop Scheduled::loop(std::string_view name) const {
 }
 
 bool Scheduled::has_loop(std::string_view ending) const {
-  return std::ranges::any_of(loops(), [&](const PlacedLoop& placed) { return placed.axis.variable->label.ends_with(ending); });
+  return std::ranges::any_of(loops(), [&](const PlacedLoop& placed) {
+    return placed.axis.variable->label.ends_with(ending);
+  });
 }
 
 int Scheduled::count(const std::function<bool(const Value&)>& is_wanted) const {
   int found = 0;
   for (const ScheduledKernel& scheduled : schedule.kernels) {
-    visit(scheduled.kernel.nest.roots(), [&](const Value& node) { found += is_wanted(node) ? 1 : 0; });
+    visit(scheduled.kernel.nest.roots(),
+          [&](const Value& node) { found += is_wanted(node) ? 1 : 0; });
   }
   return found;
 }
