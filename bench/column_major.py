@@ -76,8 +76,8 @@ class _Kernels:
         self._clock = clocks.clock_for(device.type)
 
     def run(self):
-        addresses = ([x.data_ptr() for x in side] for side in (self._inputs, self.outputs))
-        self._runner.run(*addresses, self._reals, self._workspace.data_ptr(), 0)
+        addresses = [x.data_ptr() for x in (*self._inputs, *self.outputs)]
+        self._runner.run(addresses, self._reals, self._workspace.data_ptr(), 0)
 
     def time(self):
         return self._clock(self.run)[0]

@@ -546,6 +546,15 @@ og_status og_plan_run_with_threads(const og_plan* plan, const void* const* input
                                    void* const* outputs, const double* reals, void* workspace,
                                    void* stream, int32_t threads);
 
+/* As og_plan_run_with_threads, for a foreign function interface in which each argument costs time.
+ * `arguments` is an array of 8-byte items, at a multiple of 8:
+ *
+ *   a pointer for each input, a pointer for each output, a double for each real attribute,
+ *   the workspace, the stream, and the number of threads as an int64_t
+ *
+ * For `pool` that is x, edges, y, gain, workspace, stream, threads. Since version 2. */
+og_status og_plan_run_packed(const og_plan* plan, const void* arguments);
+
 /* As og_plan_run, but `inputs` and `outputs` are in host memory whatever the plan's device, and
  * the library finds the workspace. For a GPU it copies the inputs there, runs on the default
  * stream, waits as og_context_synchronize does, and copies the outputs back. For the CPU it copies

@@ -1,5 +1,7 @@
 #include "jit/runtime/plan.h"
 
+#include <algorithm>
+#include <limits>
 #include <vector>
 
 #include "capi/barrier.h"
@@ -30,12 +32,16 @@ const Plan& checked(const og_plan* plan, const void* const* inputs, void* const*
   return plan->plan;
 }
 
+int checked_threads(int64_t threads) {
+  if (threads < 0) throw ArgumentError(concat("threads may not be negative, but is ", threads));
+  return static_cast<int>(std::min<int64_t>(threads, std::numeric_limits<int>::max()));
+}
+
 og_status run(const og_plan* plan, const void* const* inputs, void* const* outputs,
               const double* reals, void* workspace, void* stream, int32_t threads) {
   return guarded([&] {
     const Plan& ready = checked(plan, inputs, outputs);
-    if (threads < 0) throw ArgumentError(concat("threads may not be negative, but is ", threads));
-    ready.run(inputs, outputs, reals, workspace, stream, threads);
+    ready.run(inputs, outputs, reals, workspace, stream, checked_threads(threads));
   });
 }
 
@@ -69,6 +75,24 @@ og_status og_plan_run_with_threads(const og_plan* plan, const void* const* input
                                    void* const* outputs, const double* reals, void* workspace,
                                    void* stream, int32_t threads) {
   return run(plan, inputs, outputs, reals, workspace, stream, threads);
+}
+
+og_status og_plan_run_packed(const og_plan* plan, const void* arguments) {
+  static_assert(sizeof(void*) == sizeof(double));
+  struct Rest {
+    void* workspace;
+    void* stream;
+    int64_t threads;
+  };
+  return guarded([&] {
+    const Plan& ready = required(plan, "plan")->plan;
+    const auto* inputs = static_cast<void* const*>(required(arguments, "arguments"));
+    void* const* outputs = inputs + ready.call().inputs.size();
+    const auto* reals = reinterpret_cast<const double*>(outputs + ready.call().outputs.size());
+    const auto* rest = reinterpret_cast<const Rest*>(reals + ready.real_count());
+    ready.run(inputs, outputs, reals, rest->workspace, rest->stream,
+              checked_threads(rest->threads));
+  });
 }
 
 og_status og_plan_run_on_host(const og_plan* plan, const void* const* inputs, void* const* outputs,

@@ -37,6 +37,7 @@ class Plan {
   Plan& operator=(const Plan&) = delete;
 
   [[nodiscard]] const Call& call() const { return call_; }
+  [[nodiscard]] std::size_t real_count() const { return reals_.size(); }
   [[nodiscard]] std::int64_t workspace_bytes() const { return runner_->workspace_bytes(); }
 
   /// Each array is as long as the op needs. Null `reals` stand for those given to the constructor.

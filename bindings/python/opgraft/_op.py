@@ -83,7 +83,8 @@ class Op:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """The output, or a tuple of several, of the inputs' kind and on their device."""
         definition = self._definition
-        if _is_torch_compiling():
+        # The first test is also the function's, but here it saves a frame.
+        if "torch._dynamo" in sys.modules and _is_torch_compiling():
             return _compiled(self, "__call__", args, kwargs)
         # Arrays of one class with no keyword need no binding, a twentieth of the call's time.
         if not kwargs and len(args) == definition.plain_count:

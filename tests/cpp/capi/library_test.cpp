@@ -80,6 +80,7 @@ TEST_CASE("every function takes null pointers calmly") {
            og_plan_create(nullptr, op.get(), &holder.call, &plan),
            og_plan_create(cpu.get(), nullptr, &holder.call, &plan),
            og_plan_run(nullptr, nullptr, nullptr, nullptr, nullptr, nullptr),
+           og_plan_run_packed(nullptr, nullptr),
            og_plan_run_on_host(nullptr, nullptr, nullptr, nullptr),
            og_shapes_create(nullptr, &holder.call, &shapes),
            og_shapes_create(op.get(), nullptr, &shapes),

@@ -66,6 +66,26 @@ TEST_EVERYWHERE("the caller chooses an output's strides and type") {
   CHECK(machine.download(y, 3) == std::vector<double>{5, 9, 3});
 }
 
+TEST_EVERYWHERE("a run takes its arguments as one array") {
+  if (!has_device(On::kDevice)) return;
+  Machine machine(On::kDevice, On::kBackend);
+  const PlanHandle plan = machine.plan(op_from(kAffine), CallHolder({describe({2})}));
+  struct {
+    const float* x;
+    float* y;
+    double gain = 10;
+    double bias = 0.5;
+    void* workspace = nullptr;
+    void* stream = nullptr;
+    std::int64_t threads = 1;
+  } arguments{machine.upload({1, 2}), machine.upload({9, 9})};
+  REQUIRE_OK(og_plan_run_packed(plan.get(), &arguments));
+  CHECK(machine.download(arguments.y, 2) == Floats{10.5, 20.5});
+  arguments.threads = -1;
+  CHECK_STATUS(og_plan_run_packed(plan.get(), &arguments), OG_ERROR_INVALID_ARGUMENT,
+               "threads may not be negative");
+}
+
 TEST_EVERYWHERE("a plan runs on host memory, and finds its own workspace") {
   if (!has_device(On::kDevice)) return;
   const Machine machine(On::kDevice, On::kBackend);

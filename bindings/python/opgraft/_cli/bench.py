@@ -62,7 +62,8 @@ def _measure(
     runner = Runner(call, memory.device)
     outputs = [memory.allocate(_bytes_in(layout)) for layout in runner.outputs]
     workspace = memory.allocate(runner.workspace_size)
-    seconds = _best_time(memory, lambda: runner.run(inputs, outputs, reals, workspace, 0))
+    addresses = [*inputs, *outputs]
+    seconds = _best_time(memory, lambda: runner.run(addresses, reals, workspace, 0))
     read = [x for x, each in zip(call.inputs, call.definition.inputs, strict=True) if each.is_read]
     return seconds, sum(_bytes_in(layout) for layout in (*read, *runner.outputs)), outputs
 

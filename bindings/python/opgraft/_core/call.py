@@ -17,6 +17,8 @@ The type tells 1 from 1.0 and True, which are equal as keys."""
 Attributes: TypeAlias = tuple[Fixed, Sequence[float]]
 """All the attributes of a call: the fixed ones, and a value for each real one in the op's order."""
 
+_CALL_SIZE = ffi.sizeof("og_call")
+
 _FIELDS: dict[type, tuple[int, str]] = {
     bool: (lib.OG_TYPE_BOOL, "integer"),
     int: (lib.OG_TYPE_INT, "integer"),
@@ -54,19 +56,20 @@ class Call:
         self.definition = definition
         self.inputs = inputs
         self.options = options
-        self._kept: list[CData] = []
 
-        tensors = [self._keep(layout.to_c()) for layout in inputs]
-        chosen = [self._keep(layout.to_c()) for layout in outputs]
-        attributes = self._attributes = _attributes(definition, fixed)
+        tensors = [layout.to_c() for layout in inputs]
+        chosen = [layout.to_c() for layout in outputs]
+        pointers = ffi.new("og_tensor*[]", tensors + chosen)
+        attributes = _attributes(definition, fixed)
+        self._kept = tensors, chosen, pointers, attributes
         self.pointer = ffi.new(
             "og_call*",
             {
-                "struct_size": ffi.sizeof("og_call"),
+                "struct_size": _CALL_SIZE,
                 "input_count": len(tensors),
-                "inputs": self._keep(ffi.new("og_tensor*[]", tensors)),
+                "inputs": pointers,
                 "output_count": len(chosen),
-                "outputs": self._keep(ffi.new("og_tensor*[]", chosen)),
+                "outputs": pointers + len(tensors),
                 "attribute_count": len(fixed),
                 "attributes": attributes[0],
                 "backend": options.backend,
@@ -79,10 +82,6 @@ class Call:
         outputs = ffi.new("og_tensor*[]", len(self.definition.output_names))
         raise_for(lib.og_op_infer(self.definition.handle, self.pointer, outputs, len(outputs)))
         return [Layout.from_c(owned("og_tensor", output)) for output in outputs]
-
-    def _keep(self, pointer: CData) -> CData:
-        self._kept.append(pointer)
-        return pointer
 
 
 class Plan:

@@ -60,6 +60,7 @@ class Definition:
         self.inputs = tuple(map(_input, inputs))
         self.outputs = tuple(map(_output, outputs))
         self.input_names = tuple(each.name for each in self.inputs)
+        self.input_labels = tuple(map(self.label, self.input_names))
         self.real_input_names = tuple(i.name for i in self.inputs if i.type == lib.OG_TYPE_REAL)
         self.output_names = tuple(from_c(output.name) for output in outputs)
         self.output_is_real = tuple(output.type == lib.OG_TYPE_REAL for output in outputs)

@@ -1,8 +1,11 @@
 """Runs a call on memory that an adapter provides."""
 
-from collections.abc import Sequence
+import functools
+import struct
+from collections.abc import Callable, Sequence
 
 from .call import Call
+from .definition import Definition
 from .layout import Layout
 from .library import CData, create, ffi, forward_warnings, lib, raise_for
 from .process import context
@@ -10,14 +13,13 @@ from .process import context
 CACHE_SIZE = 2048
 """How many runners an adapter keeps. Making one again costs no compile."""
 
-# Frameworks give addresses as ints. These types take them so, and save a cast of each in each call.
-_plan_run = ffi.cast(
-    "og_status(*)(og_plan*, uintptr_t*, uintptr_t*, double*, uintptr_t, uintptr_t, int32_t)",
-    lib.og_plan_run_with_threads,
-)
-_plan_run_on_host = ffi.cast(
-    "og_status(*)(og_plan*, uintptr_t*, uintptr_t*, double*)", lib.og_plan_run_on_host
-)
+_run_packed = lib.og_plan_run_packed
+
+
+@functools.lru_cache(CACHE_SIZE)
+def _packer(op: Definition) -> Callable[..., bytes]:
+    """For the arguments of `og_plan_run_packed`. cffi is slower at taking them one by one."""
+    return struct.Struct(f"{len(op.inputs) + len(op.outputs)}P {len(op.real_defaults)}d P P q").pack
 
 
 class Runner:
@@ -32,18 +34,22 @@ class Runner:
             for index in range(len(op.output_names))
         ]
         self.workspace_size: int = lib.og_plan_workspace_size(self._plan)
+        self._pack = _packer(op)
 
     def run(
         self,
-        inputs: Sequence[int],
-        outputs: Sequence[int],
+        addresses: Sequence[int],
         reals: Sequence[float],
         workspace: int,
         stream: int,
         threads: int = 0,
     ) -> None:
-        """`threads` is the framework's setting for the CPU, or 0 if it has none."""
-        if status := _plan_run(self._plan, inputs, outputs, reals, workspace, stream, threads):
+        """`addresses` are those of the inputs and then the outputs.
+
+        `threads` is the framework's setting for the CPU, or 0 if it has none.
+        """
+        arguments = self._pack(*addresses, *reals, workspace, stream, threads)
+        if status := _run_packed(self._plan, arguments):
             raise_for(status)
 
 
@@ -56,14 +62,15 @@ class _HostMemoryRunner(Runner):
 
     def run(
         self,
-        inputs: Sequence[int],
-        outputs: Sequence[int],
+        addresses: Sequence[int],
         reals: Sequence[float],
         workspace: int,
         stream: int,
         threads: int = 0,
     ) -> None:
-        raise_for(_plan_run_on_host(self._plan, inputs, outputs, reals))
+        pointers = [ffi.cast("void*", address) for address in addresses]
+        inputs, outputs = pointers[: -len(self.outputs)], pointers[-len(self.outputs) :]
+        raise_for(lib.og_plan_run_on_host(self._plan, inputs, outputs, reals))
 
 
 def host_runner(call: Call) -> Runner:

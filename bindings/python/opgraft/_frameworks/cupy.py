@@ -28,7 +28,7 @@ def _addressable(array: _Array) -> _Array:
 def _prepare(
     op: Definition, fixed: Fixed, options: Options, gpu: int, *inputs: Description
 ) -> tuple[Runner, list[Description]]:
-    layouts = list(map(layout_of, inputs, map(op.label, op.input_names)))
+    layouts = list(map(layout_of, inputs, op.input_labels))
     runner = cuda_runner(Call(op, layouts, fixed, options), gpu)
     return runner, [description_of(output) for output in runner.outputs]
 
@@ -57,8 +57,7 @@ class _CuPy(Adapter[_Array]):
             # It may be freed while a kernel is queued: CuPy's pool keeps memory to its stream.
             workspace = cupy.empty(runner.workspace_size, cupy.uint8)
             runner.run(
-                [array.data.ptr for array in inputs],
-                [array.data.ptr for array in outputs],
+                [array.data.ptr for array in (*inputs, *outputs)],
                 reals,
                 workspace.data.ptr,
                 cupy.cuda.get_current_stream().ptr,

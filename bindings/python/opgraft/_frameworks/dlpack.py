@@ -143,7 +143,7 @@ def run(
     producer: Producer,
 ) -> list[Any]:
     fixed, reals = attributes
-    sources = list(map(producer.view, inputs, map(op.label, op.input_names)))
+    sources = list(map(producer.view, inputs, op.input_labels))
     device = one_device(op, [source.gpu for source in sources], _device_name)
     layouts = tuple(source.layout for source in sources)
     made = [
@@ -164,8 +164,7 @@ def run(
     size = runner.workspace_size
     workspace = _scratch(producer, size, device, scratch) if size else None
     runner.run(
-        [source.address for source in sources],
-        [result.address for result in results],
+        [view.address for view in (*sources, *results)],
         reals,
         workspace.address if workspace else 0,
         0,

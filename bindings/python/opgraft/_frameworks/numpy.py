@@ -47,7 +47,7 @@ def description_of(layout: Layout) -> Description:
 def _prepare(
     op: Definition, fixed: Fixed, options: Options, *inputs: Description
 ) -> tuple[Runner, list[Description]]:
-    layouts = list(map(layout_of, inputs, map(op.label, op.input_names)))
+    layouts = list(map(layout_of, inputs, op.input_labels))
     runner = host_runner(Call(op, layouts, fixed, options))
     return runner, [description_of(output) for output in runner.outputs]
 
@@ -77,8 +77,7 @@ class _NumPy(Adapter[_Array]):
         # NumPy allocates with malloc, whose alignment is enough.
         workspace = np.empty(runner.workspace_size, np.uint8)
         runner.run(
-            [array.ctypes.data for array in inputs],
-            [array.ctypes.data for array in outputs],
+            [array.ctypes.data for array in (*inputs, *outputs)],
             reals,
             workspace.ctypes.data if runner.workspace_size else 0,
             0,

@@ -57,7 +57,7 @@ def _run_eagerly(
 def _run(
     op: Definition, inputs: Sequence[_Tensor], attributes: Attributes, options: Options
 ) -> list[_Tensor]:
-    layouts = list(map(ADAPTER.layout, inputs, map(op.label, op.input_names)))
+    layouts = list(map(ADAPTER.layout, inputs, op.input_labels))
     if tf.executing_eagerly():
         return _run_eagerly(op, inputs, attributes, options)
 

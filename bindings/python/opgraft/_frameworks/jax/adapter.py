@@ -43,7 +43,7 @@ class _Jax(Adapter[jax.Array]):
     def _apply(
         self, op: Definition, inputs: Sequence[jax.Array], attributes: Attributes, options: Options
     ) -> Sequence[jax.Array]:
-        layouts = list(map(self.layout, inputs, map(op.label, op.input_names)))
+        layouts = list(map(self.layout, inputs, op.input_labels))
         fixed, reals = attributes
         if any(map(self.is_traced, reals)):
             reals = traced_words_of(op, reals)

@@ -1,6 +1,7 @@
 """What a backward pass keeps of a call, and what it runs. Both routes share this."""
 
 import functools
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -14,6 +15,7 @@ from . import private
 from .descriptions import Description, Unread
 
 Route: TypeAlias = Callable[[Definition, Sequence[Any], Attributes, Options], Sequence[Tensor]]
+_Picker: TypeAlias = Callable[[tuple[Tensor, ...]], tuple[Tensor, ...]]
 
 
 class Tape(NamedTuple):
@@ -26,6 +28,7 @@ class Tape(NamedTuple):
     # Positions among those.
     taken: tuple[int, ...]  # Those that the vjp takes before the cotangents.
     saved: tuple[int, ...]  # Those of them that it reads.
+    pick_saved: _Picker
 
 
 def tape_for(
@@ -38,22 +41,31 @@ def tape_for(
 
 
 @functools.lru_cache(CACHE_SIZE)
-def _positions(op: Definition, wrt: tuple[str, ...]) -> tuple[tuple[int, ...], tuple[int, ...]]:
+def _positions(
+    op: Definition, wrt: tuple[str, ...]
+) -> tuple[tuple[int, ...], tuple[int, ...], _Picker]:
     count = len(op.inputs)
     taken = (*range(count), *op.discrete_outputs(range(count, count + len(op.outputs))))
     saved = [at for at, each in zip(taken, op.vjp(wrt).inputs, strict=False) if each.is_read]
-    return taken, tuple(saved)
+    return taken, tuple(saved), _picker(saved)
+
+
+def _picker(positions: Sequence[int]) -> _Picker:
+    """Gives the items at these positions as a tuple, with no Python code to run in each call."""
+    if len(positions) > 1:
+        return operator.itemgetter(*positions)
+    return operator.itemgetter(slice(positions[0], positions[0] + 1) if positions else slice(0))
 
 
 def record(
-    ctx: Any, call: tuple[Tape, Attributes, Sequence[Tensor]], *inputs: Any
+    ctx: Any, call: tuple[Tape, Attributes, tuple[Tensor, ...]], *inputs: Any
 ) -> tuple[Tensor, ...]:
     """The `forward` of a Function whose outputs, the last item of `call`, have been computed."""
     tape, attributes, outputs = call
-    ctx.save_for_backward(*map((*inputs, *outputs).__getitem__, tape.saved))
+    ctx.save_for_backward(*tape.pick_saved(inputs + outputs))
     ctx.set_materialize_grads(False)
     ctx.record = tape, attributes
-    return tuple(outputs)
+    return outputs
 
 
 def gradients(ctx: Any, cotangents: Sequence[Tensor | None], route: Route) -> list[Tensor | None]:

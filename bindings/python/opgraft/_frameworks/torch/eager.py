@@ -19,7 +19,7 @@ from .descriptions import Unread, is_strided
 from .launch import run
 from .private import (
     dispatch_mode_count,
-    is_in_forward_mode,
+    forward_mode,
     is_jit_tracing,
     is_transformed,
     is_zero_tensor,
@@ -65,7 +65,7 @@ def call(
     if (
         is_transformed()
         or dispatch_mode_count()
-        or is_in_forward_mode()
+        or forward_mode._current_level >= 0
         or is_jit_tracing()
         or has_torch_function(inputs)
     ):

@@ -16,7 +16,14 @@ from ..._core.runner import CACHE_SIZE, cuda_runner, host_runner
 from ..._errors import ArgumentError
 from .backward import tape_for
 from .descriptions import TO_TORCH, common_device, layout_of, not_strided
-from .private import allocator, current_gpu, current_stream, is_deterministic, public_allocator
+from .private import (
+    Allocate,
+    allocator,
+    current_gpu,
+    current_stream,
+    is_deterministic,
+    public_allocator,
+)
 
 
 def _lacks_memory(op: Definition, at: int, tensor: Tensor) -> ArgumentError:
@@ -41,6 +48,18 @@ def _without_negation(op: Definition, inputs: Sequence[Any], at: int) -> list[An
     return [*inputs[:at], x.resolve_neg(), *inputs[at + 1 :]]
 
 
+@functools.lru_cache(CACHE_SIZE)
+def _place(
+    op: Definition, *devices: torch.device
+) -> tuple[torch.device, int | None, bool, Allocate]:
+    """The inputs' device, its index if it is a GPU, whether there are others, and its allocator."""
+    device = common_device(op, devices)
+    if device.type == "meta":
+        raise not_strided(op.label(op.input_names[0]))
+    gpu = device.index if device.type == "cuda" else None
+    return device, gpu, gpu is not None and torch.cuda.device_count() > 1, allocator(device)
+
+
 class Prepared:
     """All that calls with the same descriptions have in common, so that each does little.
 
@@ -51,16 +70,12 @@ class Prepared:
         self, op: Definition, fixed: Fixed, options: Options, deterministic: bool, *facts: Any
     ) -> None:
         inputs = [facts[at : at + 4] for at in range(0, len(facts), 5)]
-        self.device = device = common_device(op, facts[3::5])
-        if device.type == "meta":
-            raise not_strided(op.label(op.input_names[0]))
-        layouts = list(map(layout_of, inputs, map(op.label, op.input_names)))
+        device, self.gpu, self.has_other_gpus, self.allocate = _place(op, *facts[3::5])
+        self.device = device
+        layouts = list(map(layout_of, inputs, op.input_labels))
         call = Call(
             op, layouts, fixed, options._replace(deterministic=True) if deterministic else options
         )
-        self.gpu = device.index if device.type == "cuda" else None
-        self.has_other_gpus = self.gpu is not None and torch.cuda.device_count() > 1
-        self.allocate = allocator(device)
         self.runner = host_runner(call) if self.gpu is None else cuda_runner(call, self.gpu)
         self.outputs = [
             (TO_TORCH[dtype], shape, steps, device) for dtype, shape, steps in self.runner.outputs
@@ -81,22 +96,22 @@ _prepare = functools.lru_cache(CACHE_SIZE)(Prepared)
 
 def run(
     op: Definition, inputs: Sequence[Any], attributes: Attributes, options: Options, recording: bool
-) -> tuple[Prepared, list[Tensor]]:
+) -> tuple[Prepared, tuple[Tensor, ...]]:
     """An input may be `Unread`. Unless `recording`, no input needs a gradient."""
     # One function with plain loops, since every call pays for it, and a comprehension is a call.
     fixed, reals = attributes
-    key: list[Any] = [op, fixed, options, is_deterministic()]
-    sources: list[int] = []
+    key: tuple[Any, ...] = op, fixed, options, is_deterministic()
+    addresses: list[int] = []
     try:
         for tensor in inputs:
             if tensor.is_neg():
-                inputs = _without_negation(op, inputs, len(sources))
-                tensor = inputs[len(sources)]
+                inputs = _without_negation(op, inputs, len(addresses))
+                tensor = inputs[len(addresses)]
             needs_gradient = recording and tensor.requires_grad
             key += tensor.dtype, tensor.shape, tensor.stride(), tensor.device, needs_gradient
-            sources.append(tensor.data_ptr())
+            addresses.append(tensor.data_ptr())
     except RuntimeError as error:
-        raise not_strided(op.label(op.input_names[len(sources)])) from error
+        raise not_strided(op.label(op.input_names[len(addresses)])) from error
 
     prepared = _prepare(*key)
     # A storage can shrink under its views, as those of FSDP's parameters do between uses.
@@ -107,11 +122,11 @@ def run(
     runner, gpu, allocate = prepared.runner, prepared.gpu, prepared.allocate
     if prepared.has_other_gpus and gpu != current_gpu():
         allocate = public_allocator(prepared.device)
-    outputs, results = [], []
+    outputs: tuple[Tensor, ...] = ()
     for dtype, shape, strides, _ in prepared.outputs:
         output = allocate(shape, strides, dtype)
-        outputs.append(output)
-        results.append(output.data_ptr())
+        outputs += (output,)
+        addresses.append(output.data_ptr())
     # The workspace and the copies may be freed while a kernel is still queued: PyTorch gives their
     # memory only to later work on the same stream.
     scratch = 0
@@ -119,7 +134,7 @@ def run(
         workspace = allocate((runner.workspace_size,), (1,), torch.uint8)
         scratch = workspace.data_ptr()
     if gpu is None:
-        runner.run(sources, results, reals, scratch, 0, get_num_threads())
+        runner.run(addresses, reals, scratch, 0, get_num_threads())
     else:
-        runner.run(sources, results, reals, scratch, current_stream(gpu))
+        runner.run(addresses, reals, scratch, current_stream(gpu))
     return prepared, outputs

@@ -61,7 +61,7 @@ def checkpoint_beginnings() -> list[tuple[type, str]]:
     return [(owner, name) for owner, name in found if owner is not None]
 
 
-_Allocate: TypeAlias = Callable[[tuple[int, ...], tuple[int, ...], torch.dtype], torch.Tensor]
+Allocate: TypeAlias = Callable[[tuple[int, ...], tuple[int, ...], torch.dtype], torch.Tensor]
 
 # Inductor's take half the time, as they skip the dispatcher. They use the current GPU.
 _allocators = {
@@ -69,11 +69,11 @@ _allocators = {
 }
 
 
-def allocator(device: torch.device) -> _Allocate:
+def allocator(device: torch.device) -> Allocate:
     return _allocators[device.type] or public_allocator(device)
 
 
-def public_allocator(device: torch.device) -> _Allocate:
+def public_allocator(device: torch.device) -> Allocate:
     return lambda shape, steps, dtype: torch.empty_strided(shape, steps, dtype=dtype, device=device)
 
 
@@ -86,18 +86,25 @@ is_zero_tensor: Callable[[torch.Tensor], bool] = getattr(
     torch.Tensor, "_is_zerotensor", lambda _: True
 )
 
-if _find("torch.autograd.forward_ad._current_level") is not None:
 
-    def is_in_forward_mode() -> bool:
-        return forward_ad._current_level >= 0
+class _ProbedLevel:
+    def __init__(self) -> None:
+        self._probe = torch.empty(0, device="cpu")
 
-else:
-
-    def is_in_forward_mode() -> bool:
+    @property
+    def _current_level(self) -> int:
         # Inside a dual level the primal is a view, and outside it is the tensor itself.
-        return forward_ad.unpack_dual(_PROBE).primal is not _PROBE
+        return -1 if forward_ad.unpack_dual(self._probe).primal is self._probe else 0
 
-    _PROBE = torch.empty(0, device="cpu")
+
+# As for the profiler, an attribute is the cheapest. It is negative outside forward mode.
+forward_mode: Any = (
+    _ProbedLevel() if _find("torch.autograd.forward_ad._current_level") is None else forward_ad
+)
+
+
+def is_in_forward_mode() -> bool:
+    return bool(forward_mode._current_level >= 0)
 
 
 class SingleLevel(NamedTuple):

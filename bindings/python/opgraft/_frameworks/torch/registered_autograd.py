@@ -29,7 +29,7 @@ def _record(
     wrt = tuple(name for name, x in zip(op.input_names, inputs, strict=True) if x.requires_grad)
     described = [(x.dtype, x.shape, x.stride(), x.device) for x in (*inputs, *outputs)]
     if tape := backward.tape_for(op, wrt, options or current_options(), described):
-        backward.record(ctx, (tape, attributes, outputs), *inputs)
+        backward.record(ctx, (tape, attributes, tuple(outputs)), *inputs)
 
 
 _forward_mode_was_seen = False
