@@ -5,10 +5,10 @@ import threading
 from typing import Any
 
 from .fork import held_across_forks
-
-PACKAGE = __name__.rsplit(".", 2)[0]
+from .library import PACKAGE
 
 # A child would wait for ever for a module that another thread was importing as it forked.
+# An import may use cffi, so this must be made after `library` has registered cffi's lock.
 importing = held_across_forks(threading.RLock())
 
 

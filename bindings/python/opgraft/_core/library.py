@@ -21,7 +21,8 @@ from .._errors import (
     warn,
 )
 from .fork import held_across_forks
-from .lazy import PACKAGE
+
+PACKAGE = __name__.rsplit(".", 2)[0]
 
 CData: TypeAlias = Any
 """A pointer or a struct, whose members a type checker cannot know."""
