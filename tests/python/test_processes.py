@@ -32,6 +32,13 @@ def test_a_stored_pickle_opens(version):
     assert slope(2, 10, k=5) == 600
 
 
+@pytest.mark.parametrize("name", ["GradientError", "OutOfMemoryError", "UnsupportedError"])
+def test_a_stored_error_of_a_private_class_opens(name):
+    error = pickle.loads(f"copgraft._errors\n{name}\n(Vwhy\ntR.".encode())
+    assert isinstance(error, og.Error)
+    assert str(error) == "why"
+
+
 @pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))
 @pytest.mark.parametrize("op", [PEAK, og.ops.scale, PEAK.vjp(["w"]).jvp()], ids=lambda op: op.name)
 def test_a_pickle_names_nothing_private(op, protocol):

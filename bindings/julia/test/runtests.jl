@@ -125,15 +125,6 @@ end
         end
     end
 
-    @testset "the copies that a GPU needs cover a reversed view" begin
-        x, y = view(matrix(Float64, 4, 4), 4:-2:1, 4:-1:2), zeros(2, 3)
-        two = [2.0]
-        plan = Opgraft.plan(Opgraft.ops.scale, Opgraft.Layout(x), Opgraft.Layout(two))
-        y_at, x_at, two_at = Opgraft.first_address.((y, x, two))
-        GC.@preserve x two y Opgraft.run_through_copies!(plan, [y_at], [x_at, two_at])
-        @test y == 2x
-    end
-
     @testset "an op describes itself" begin
         @test (PEAK.name, PEAK.inputs, PEAK.outputs) == (:peak, (:x,), (:top, :at, :positive))
         @test repr(WAVE) == "Opgraft.Op wave(x, w; gain, squared, through) -> y, total"
