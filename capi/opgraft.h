@@ -527,7 +527,7 @@ size_t og_plan_workspace_size(const og_plan* plan);
  * og_context_synchronize, or by the first og_plan_run on that GPU after it happened. That run waits
  * for the device, returns the error, and does none of its own work. With OPGRAFT_SYNC=1 each run
  * waits for its stream and reports its own errors. While a CUDA graph is being captured, a run
- * never waits and never reports one.
+ * neither waits nor reports such errors.
  *
  * The memory stays yours, and must last until the work is complete. Any number of threads may run
  * one plan at once, each with its own outputs and workspace. On the CPU a large run shares its work
