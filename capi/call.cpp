@@ -94,9 +94,7 @@ og_status give_report(const og_op* op, const og_call* call, const char* target, 
     const BoundCall bound = read_call(op, call);
     const std::string_view name = required(target, "target");
     const Target machine = name == "cuda" ? cuda_context(0).target() : named_target(name);
-    const Variant variant =
-        first_variant(*op->definition, bound.call, machine, bound.options.deterministic);
-    return new_text(show(variant, machine));
+    return new_text(show(*op->definition, bound.call, machine, bound.options.deterministic));
   });
 }
 
@@ -137,9 +135,15 @@ og_status og_op_infer(const og_op* op, const og_call* call, og_tensor** outputs,
 
 og_status og_op_emit(const og_op* op, const og_call* call, const char* target, char** text) {
   return give_report(op, call, target, text,
-                     [](const Variant& variant, const Target&) { return variant.source; });
+                     [](const auto&... request) { return first_variant(request...).source; });
 }
 
 og_status og_op_explain(const og_op* op, const og_call* call, const char* target, char** text) {
-  return give_report(op, call, target, text, explain);
+  return give_report(op, call, target, text, [](const Definition& definition, const Call& bound, const Target& machine, bool deterministic) {
+    return explain(first_variant(definition, bound, machine, deterministic), machine);
+  });
+}
+
+og_status og_op_explain_passes(const og_op* op, const og_call* call, const char* target, char** text) {
+  return give_report(op, call, target, text, explain_passes);
 }

@@ -362,6 +362,11 @@ og_status og_op_emit(const og_op* op, const og_call* call, const char* target, c
  * Cost: a run of NVRTC, unless the disk cache has the result. */
 og_status og_op_explain(const og_op* op, const og_call* call, const char* target, char** text);
 
+/* As og_op_emit, but the op as each pass of the compiler leaves it, for people who work on the
+ * compiler. Its wording may change. Since version 2. */
+og_status og_op_explain_passes(const og_op* op, const og_call* call, const char* target,
+                               char** text);
+
 /* ---- Shapes with unknown sizes -------------------------------------------------------------- */
 
 /* A framework that traces a program may know an input's rank but not its sizes, and og_op_infer
@@ -527,7 +532,7 @@ size_t og_plan_workspace_size(const og_plan* plan);
  * og_context_synchronize, or by the first og_plan_run on that GPU after it happened. That run waits
  * for the device, returns the error, and does none of its own work. With OPGRAFT_SYNC=1 each run
  * waits for its stream and reports its own errors. While a CUDA graph is being captured, a run
- * never waits and never reports one.
+ * neither waits nor reports such errors.
  *
  * The memory stays yours, and must last until the work is complete. Any number of threads may run
  * one plan at once, each with its own outputs and workspace. On the CPU a large run shares its work
@@ -545,6 +550,15 @@ og_status og_plan_run(const og_plan* plan, const void* const* inputs, void* cons
 og_status og_plan_run_with_threads(const og_plan* plan, const void* const* inputs,
                                    void* const* outputs, const double* reals, void* workspace,
                                    void* stream, int32_t threads);
+
+/* As og_plan_run_with_threads, for a foreign function interface in which each argument costs time.
+ * `arguments` is an array of 8-byte items, at a multiple of 8:
+ *
+ *   a pointer for each input, a pointer for each output, a double for each real attribute,
+ *   the workspace, the stream, and the number of threads as an int64_t
+ *
+ * For `pool` that is x, edges, y, gain, workspace, stream, threads. Since version 2. */
+og_status og_plan_run_packed(const og_plan* plan, const void* arguments);
 
 /* As og_plan_run, but `inputs` and `outputs` are in host memory whatever the plan's device, and
  * the library finds the workspace. For a GPU it copies the inputs there, runs on the default

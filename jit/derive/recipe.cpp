@@ -25,6 +25,7 @@
 #include "jit/lang/read.h"
 #include "jit/support/error.h"
 #include "jit/support/text.h"
+#include "jit/lang/catalogue.h"
 
 namespace og {
 namespace {
@@ -154,6 +155,27 @@ Derivation step_of(const Record& record) {
   too_new(concat("this release has no step '", record.word, "'"));
 }
 
+struct ReleasedSource {
+  std::string_view op;
+  std::size_t length;
+  std::string_view checksum;
+};
+
+/// In 0.1.0 `int` stopped at 2^30, and these ops of its catalogue counted on that. Today's sources
+/// write the clamp out, and so mean what those did.
+constexpr ReleasedSource kSuperseded[] = {
+{"deform_attention", 1276, "1975602814"},
+{"hash_grid", 1560, "732910676"},
+{"roi_align", 3518, "3867904388"},
+};
+
+std::string migrated(std::string source) {
+  for (const ReleasedSource& released : kSuperseded) {
+    if (source.size() == released.length && checksum(source) == released.checksum) return std::string(catalogue_source(released.op));
+  }
+  return source;
+}
+
 }  // namespace
 
 Op derive(const Op& op, const Derivation& step) { return kind_of(step).apply(op, step.names); }
@@ -177,7 +199,7 @@ std::string serialize(const Recipe& recipe) {
 
 Recipe parse_recipe(std::string_view text) {
   const std::vector<Record> records = Reader(text).records();
-  Recipe recipe{only_field(records, 0, "source"), only_field(records, 1, "name"), {}};
+  Recipe recipe{migrated(only_field(records, 0, "source")), only_field(records, 1, "name"), {}};
   for (std::size_t at = 2; at < records.size(); ++at) recipe.steps.push_back(step_of(records[at]));
   return recipe;
 }

@@ -41,7 +41,8 @@ Digest digest_of(const Recipe& recipe);
 /// Text that every later release can parse. It is UTF-8 if the source is.
 std::string serialize(const Recipe& recipe);
 
-/// The inverse of `serialize`. Throws ArgumentError if `text` is damaged or needs a later release.
+/// The inverse of `serialize`, but that a source from an earlier catalogue may become today's.
+/// Throws ArgumentError if `text` is damaged or needs a later release.
 Recipe parse_recipe(std::string_view text);
 
 }  // namespace og

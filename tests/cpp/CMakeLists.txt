@@ -49,3 +49,5 @@ target_sources(test_backends PRIVATE backends/formulas.cpp)
 target_compile_definitions(test_lang PRIVATE OG_MANUAL="${PROJECT_SOURCE_DIR}/docs/language.md")
 target_compile_definitions(test_passes PRIVATE
   OG_ARCHITECTURE="${PROJECT_SOURCE_DIR}/docs/architecture.md")
+target_compile_definitions(test_derive PRIVATE
+  OG_RELEASED="${CMAKE_CURRENT_SOURCE_DIR}/derive/released")

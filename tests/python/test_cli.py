@@ -111,6 +111,15 @@ def test_emit_and_explain_are_those_of_a_plan(command):
     assert command("emit scale x=x.npy a=f16[] --target cpu --grad") == backward.emit("cpu")
 
 
+def test_explain_shows_each_pass(command):
+    shown = command("explain potential x=f32[4096,3] --target sm_90 --passes --grad")
+    passes = re.findall(r"(?m)^== (\w+)", shown)
+    assert passes[:3] == ["core", "specialise", "lower_scatters"]
+    assert passes[-3:] == ["sequence", "emit", "reuse_scratch"]
+    assert "quick_rsqrt" not in shown.partition("== cheapen")[0]
+    assert "quick_rsqrt" in shown.partition("== cheapen")[2].partition("\n== ")[0]
+
+
 @pytest.mark.parametrize("target", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_bench_gives_times_and_shares_that_agree(command, target):
     report = command(f"bench 'my wave.og' file=bf16[5000000] k=2 --target {target}")

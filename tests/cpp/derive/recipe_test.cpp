@@ -2,11 +2,14 @@
 
 #include <doctest/doctest.h>
 
+#include <fstream>
+#include <iterator>
 #include <utility>
 
 #include "jit/support/error.h"
 #include "tests/cpp/support/compare.h"
 #include "tests/cpp/support/run.h"
+#include "jit/lang/catalogue.h"
 
 namespace og::test {
 namespace {
@@ -28,6 +31,17 @@ Recipe cube() {
   return {"op cube(x[], a[]) -> y[] {\n y = a * x ** 3 }\n",
           "cube",
           {{kVjp, {"x", "a"}}, {kJvp, {"x"}}, {kBatch, {"x"}}}};
+}
+
+TEST_CASE("a catalogue op that 0.1.0 saved opens with its clamps written out") {
+  for (const std::string name : {"deform_attention", "hash_grid", "roi_align"}) {
+    std::ifstream file(OG_RELEASED "/" + name + ".og");
+    Recipe saved{{std::istreambuf_iterator<char>(file), {}}, name, {{kSelect, {"y"}}}};
+    REQUIRE_FALSE(saved.source.empty());
+    CHECK(parse_recipe(serialize(saved)) == Recipe{std::string(catalogue_source(name)), name, saved.steps});
+    saved.source[2] = '?';
+    CHECK(parse_recipe(serialize(saved)) == saved);
+  }
 }
 
 TEST_CASE("a recipe applies its steps in order") {

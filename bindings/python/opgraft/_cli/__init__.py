@@ -63,10 +63,12 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     run.add_argument("-o", "--output", metavar="FILE.npz", help="without it, results are printed")
 
     example = "potential 'x=f32[1024,3]' --target sm_90"
-    for name, command in (("emit", commands.emit), ("explain", commands.explain)):
-        each = on_an_op(add(name, command, example), _SHAPES)
+    emit = on_an_op(add("emit", commands.emit, example), _SHAPES)
+    explain = on_an_op(add("explain", commands.explain, example), _SHAPES)
+    for each in emit, explain:
         each.add_argument("--target", help=_TARGET)
         each.add_argument("--grad", action="store_true", help="for the gradient instead")
+    explain.add_argument("--passes", action="store_true", help="show each stage of the compiler")
     timing = on_an_op(add("bench", bench.bench, "potential 'x=f32[1024,3]'"), _SHAPES)
     timing.add_argument("--target", help=f"{_TARGET}. An architecture must be this machine's")
 

@@ -110,7 +110,7 @@ def emit(arguments: Namespace) -> None:
 
 def explain(arguments: Namespace) -> None:
     """Tells how an op would run at the given shapes, and why it is slow if it is."""
-    print(_plan(arguments).explain(target_of(arguments)), end="")
+    print(_plan(arguments).explain(target_of(arguments), passes=arguments.passes), end="")
 
 
 def list_catalogue(_: Namespace) -> None:
