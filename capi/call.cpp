@@ -139,11 +139,15 @@ og_status og_op_emit(const og_op* op, const og_call* call, const char* target, c
 }
 
 og_status og_op_explain(const og_op* op, const og_call* call, const char* target, char** text) {
-  return give_report(op, call, target, text, [](const Definition& definition, const Call& bound, const Target& machine, bool deterministic) {
-    return explain(first_variant(definition, bound, machine, deterministic), machine);
-  });
+  return give_report(op, call, target, text,
+                     [](const Definition& definition, const Call& bound, const Target& machine,
+                        bool deterministic) {
+                       return explain(first_variant(definition, bound, machine, deterministic),
+                                      machine);
+                     });
 }
 
-og_status og_op_explain_passes(const og_op* op, const og_call* call, const char* target, char** text) {
+og_status og_op_explain_passes(const og_op* op, const og_call* call, const char* target,
+                               char** text) {
   return give_report(op, call, target, text, explain_passes);
 }

@@ -22,10 +22,10 @@
 #include "jit/derive/jvp.h"
 #include "jit/derive/select.h"
 #include "jit/derive/vjp.h"
+#include "jit/lang/catalogue.h"
 #include "jit/lang/read.h"
 #include "jit/support/error.h"
 #include "jit/support/text.h"
-#include "jit/lang/catalogue.h"
 
 namespace og {
 namespace {
@@ -164,14 +164,15 @@ struct ReleasedSource {
 /// In 0.1.0 `int` stopped at 2^30, and these ops of its catalogue counted on that. Today's sources
 /// write the clamp out, and so mean what those did.
 constexpr ReleasedSource kSuperseded[] = {
-{"deform_attention", 1276, "1975602814"},
-{"hash_grid", 1560, "732910676"},
-{"roi_align", 3518, "3867904388"},
+    {"deform_attention", 1276, "1975602814"},
+    {"hash_grid", 1560, "732910676"},
+    {"roi_align", 3518, "3867904388"},
 };
 
 std::string migrated(std::string source) {
   for (const ReleasedSource& released : kSuperseded) {
-    if (source.size() == released.length && checksum(source) == released.checksum) return std::string(catalogue_source(released.op));
+    if (source.size() == released.length && checksum(source) == released.checksum)
+      return std::string(catalogue_source(released.op));
   }
   return source;
 }

@@ -6,10 +6,10 @@
 #include <iterator>
 #include <utility>
 
+#include "jit/lang/catalogue.h"
 #include "jit/support/error.h"
 #include "tests/cpp/support/compare.h"
 #include "tests/cpp/support/run.h"
-#include "jit/lang/catalogue.h"
 
 namespace og::test {
 namespace {
@@ -38,7 +38,8 @@ TEST_CASE("a catalogue op that 0.1.0 saved opens with its clamps written out") {
     std::ifstream file(OG_RELEASED "/" + name + ".og");
     Recipe saved{{std::istreambuf_iterator<char>(file), {}}, name, {{kSelect, {"y"}}}};
     REQUIRE_FALSE(saved.source.empty());
-    CHECK(parse_recipe(serialize(saved)) == Recipe{std::string(catalogue_source(name)), name, saved.steps});
+    CHECK(parse_recipe(serialize(saved)) ==
+          Recipe{std::string(catalogue_source(name)), name, saved.steps});
     saved.source[2] = '?';
     CHECK(parse_recipe(serialize(saved)) == saved);
   }
