@@ -20,6 +20,8 @@ JOBS ?= $(shell nproc)
 SEEDS ?= 1000:2000
 BACKENDS ?= cpu
 SECONDS ?= 600
+SEED_STEP ?= 7
+
 # Other versions format differently, and find other things.
 CLANG_FORMAT ?= clang-format-14
 CLANG_TIDY ?= clang-tidy-22
@@ -82,7 +84,7 @@ check:
 	@$(MAKE) -j 2 $(side_by_side) $(already_built) test-address lint test-threads test-install
 
 test-all: julia test check plant-faults
-	OPGRAFT_TEST_PLACEMENTS=2 $(MAKE) fuzz SEEDS=1000:1200 BACKENDS=$(every_backend)
+	OPGRAFT_TEST_PLACEMENTS=2 $(MAKE) fuzz SEEDS=1150:1500 BACKENDS=$(every_backend)
 	@$(MAKE) -j $(JOBS) $(side_by_side) test-every-gpu test-every-mode
 	$(with_opgraft) -m pytest -q -n $(JOBS) -m slow
 	$(python) -m pytest -q -n $(JOBS) tests/install -m slow
@@ -111,9 +113,11 @@ sanitizer_options := allocator_may_return_null=1:external_symbolizer_path=$(shel
 sanitized := CUDA_VISIBLE_DEVICES= ASAN_OPTIONS=$(sanitizer_options) \
              TSAN_OPTIONS=$(sanitizer_options):die_after_fork=0:report_thread_leaks=0:halt_on_error=1
 
-# The same under AddressSanitizer and UndefinedBehaviorSanitizer.
+# The same under AddressSanitizer and UndefinedBehaviorSanitizer. Emulated kernels always run under
+# those, so they are left to test-cpp. Random ops take ten times as long here, so few are drawn.
 test-address: instrumented-programs $(VENV)/has-test
-	$(sanitized) $(call ctest_in,build/address)
+	$(sanitized) OPGRAFT_TEST_BACKENDS=reference,cpu OPGRAFT_TEST_SEED_STEP=$(SEED_STEP) \
+	  $(call ctest_in,build/address) -E coverage
 
 # Those that start threads, under ThreadSanitizer.
 test-threads: instrumented-programs $(VENV)/has-test
@@ -156,7 +160,7 @@ fuzz-%: fuzzers
 fuzzers: build/fuzzer/build.ninja
 	cmake --build build/fuzzer --target fuzzers
 
-# Shows that random ops catch ten mistakes in the derivatives and the scheduler.
+# Shows that random ops catch fourteen mistakes in the derivatives and the scheduler.
 plant-faults: random-tests
 	python3 -B tests/cpp/random/plant_faults.py $(BUILD) --jobs $(JOBS)
 
@@ -235,6 +239,7 @@ $(patsubst %,build/%/build.ninja,address fuzzer thread): build/%/build.ninja:
 	  ccache doctest-dev
 	CC=clang-$(CLANG_VERSION) CXX=clang++-$(CLANG_VERSION) cmake -S . -B $(@D) -G Ninja \
 	  --log-level=WARNING -DOPGRAFT_TESTS=ON -DCMAKE_C_FLAGS_RELEASE='$(flags-$*)' \
+	  -DOPGRAFT_TEST_KERNELS=$(abspath $(BUILD))/tests/cpp/kernel_cache \
 	  -DCMAKE_CXX_FLAGS_RELEASE='$(flags-$*) -gline-tables-only -Wno-deprecated-declarations'
 
 configure-tests: $(BUILD)/build.ninja
@@ -256,11 +261,12 @@ packages-core :=  cffi numpy
 packages-nvrtc := nvidia-cuda-nvrtc$(if $(filter 12,$(driver_major)),-cu12)
 packages-wheel := auditwheel build patchelf
 packages-compat := uv
-packages-lint := ruff mypy types-cffi
+packages-lint := ruff mypy types-cffi types-pygments
 packages-test := $(packages-core) torch torchvision jax tensorflow-cpu array-api-strict \
-                 matplotlib onnx onnxscript pytest pytest-xdist scipy transformers
-packages-bench := $(packages-core) torch torchvision matplotlib scipy transformers \
-                  'jax$(if $(driver_major),[cuda13])'
+                 matplotlib onnx onnxscript pytest pytest-xdist scipy transformers torch-geometric \
+                 babi ipykernel jupyter-client pygments
+packages-bench := $(packages-core) torch torchaudio torchvision matplotlib scipy transformers \
+                  torch-geometric 'jax$(if $(driver_major),[cuda13])'
 
 $(VENV)/has-%: tools/constraints.txt | $(VENV)/pyvenv.cfg
 	$(python) -m pip install -q --no-compile -c $< $(packages-$*)

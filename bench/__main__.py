@@ -6,7 +6,6 @@ results. `python -m bench.show --goals` holds a saved run against the project's 
 
 import argparse
 import fnmatch
-import importlib.util
 import os
 import sys
 from functools import partial
@@ -19,7 +18,7 @@ from bench.run import Run
 from bench.sections import SECTIONS
 from bench.settings import Settings
 from bench.show import show
-from bench.sides import PEERS
+from bench.sides import PEERS, installed_peers
 
 _MOST_COMPILING_PROCESSES = 16  # Each holds a row's tensors on the device.
 
@@ -42,8 +41,7 @@ def _arguments():
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     _add_choice(parser, "--sections", list(SECTIONS))
     _add_choice(parser, "--rows", [name for section in SECTIONS.values() for name in section])
-    installed = [name for name in PEERS if name != "jax" or importlib.util.find_spec("jax")]
-    _add_choice(parser, "--peers", list(PEERS), installed)
+    _add_choice(parser, "--peers", list(PEERS), installed_peers())
     parser.add_argument("--device", choices=["cpu", "cuda"], help="default: a GPU if there is one")
     parser.add_argument(
         "--shrink", type=int, help="divides the work (default: 1 on a GPU, 8 on a CPU)"

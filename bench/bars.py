@@ -43,6 +43,30 @@ class OverPeer:
 
 
 @dataclass(frozen=True)
+class OverBest(OverPeer):
+    """On a GPU: the same speed-up, even if one direction is behind."""
+
+    def met(self, result):
+        return result.speedup >= self.factor if result.peers else None
+
+
+@dataclass(frozen=True)
+class OverOriginal:
+    """On a GPU: a speed-up of forward plus backward over the one peer that the op replaces."""
+
+    factor: float
+    peer: str
+
+    def __str__(self):
+        return f"{self.factor:g}x {self.peer}"
+
+    def met(self, result):
+        if self.peer not in result.peers:
+            return None
+        return sum(result.peers[self.peer]) >= self.factor * sum(result.ours)
+
+
+@dataclass(frozen=True)
 class LevelWithPeer:
     """On a GPU: forward plus backward within 5% of the best peer, and a share of the roof."""
 

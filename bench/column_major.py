@@ -67,7 +67,7 @@ class _Kernels:
 
     def __init__(self, op, attributes, inputs, outputs):
         definition, device = op._definition, inputs[0].device
-        _, (fixed, self._reals) = bind(definition, inputs, attributes)
+        _, _, (fixed, self._reals) = bind(definition, inputs, attributes)
         given, chosen = ([ADAPTER.layout(x, op.name) for x in side] for side in (inputs, outputs))
         call = Call(definition, given, fixed, current_options(), chosen)
         self._runner = cuda_runner(call, device.index) if inputs[0].is_cuda else host_runner(call)

@@ -34,7 +34,7 @@ def random_batch(count, height, width, device, dtype=torch.float32):
 
 
 def main():
-    arguments = training.arguments_parser(__doc__).parse_args()
+    arguments = training.detector_parser(__doc__).parse_args()
     torch.manual_seed(0)
     model = random_model().to(arguments.device)
     batch = random_batch(arguments.images, *arguments.size, arguments.device)

@@ -30,7 +30,7 @@ def random_batch(count, height, width, device, dtype=torch.float32):
 
 
 def main():
-    parser = training.arguments_parser(__doc__)
+    parser = training.detector_parser(__doc__)
     parser.add_argument("--regions", type=int, default=512, help="sampled from each image")
     arguments = parser.parse_args()
 

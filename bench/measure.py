@@ -71,7 +71,8 @@ def _traffic(workload, inputs, cotangents):
 
 
 def _peers(workload, settings):
-    return [name for name in workload.peers if name in settings.peers]
+    unable = () if settings.device == "cuda" else sides.GPU_ONLY
+    return [name for name in workload.peers if name in settings.peers and name not in unable]
 
 
 @cache
@@ -95,6 +96,7 @@ def compile_ahead(workload, settings):
 
     JAX's are left out, since its cache would keep choices that were tuned on a busy GPU.
     """
+    workload = workload.shrunk(settings.shrink)
     inputs = random_inputs(workload, settings)
     compiled = [sides.PEERS["compile"]] if "compile" in _peers(workload, settings) else []
     for make_side in [sides.ours, *compiled]:
@@ -106,9 +108,10 @@ def compile_ahead(workload, settings):
 
 
 def measure(workload, settings):
+    workload = workload.shrunk(settings.shrink)
     inputs = random_inputs(workload, settings)
     cotangents, expected = _right_answer(workload, inputs)
-    tolerance = 1e-3 if inputs[0].dtype == torch.float32 else 2e-2
+    tolerance = max(1e-3 if inputs[0].dtype == torch.float32 else 2e-2, workload.tolerance)
     failed_peers = {}
 
     def checked(make_side, allowed):

@@ -7,7 +7,9 @@ from functools import partial
 from bench import accuracy
 from bench.cliffs import CLIFFS
 from bench.column_major import COLUMN_MAJOR, column_major
+from bench.graphs import GRAPHS
 from bench.measure import compile_ahead, measure, start_up
+from bench.ordered_loops import ORDERED_LOOPS
 from bench.overheads.changing_sizes import changing_sizes
 from bench.overheads.determinism import SCATTERS, determinism
 from bench.overheads.first_call import first_call, start_newcomers
@@ -40,6 +42,8 @@ def _rows(workloads):
 
 SECTIONS = {
     "speed": _rows(WORKLOADS),
+    "ordered-loops": _rows(ORDERED_LOOPS),
+    "graphs": _rows(GRAPHS),
     "cliffs": _rows(CLIFFS),
     "column-major": {
         f"{name}/column-major": Measurement(partial(column_major, name), workload.op.name)

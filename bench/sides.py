@@ -1,15 +1,18 @@
 """The contestants. Each is one op on one set of inputs, with a `forward` and a `backward`."""
 
+import importlib.util
+import warnings
 from functools import partial
 
 import torch
+from torch.nn import functional
 
 from bench import clocks, torch_formulas
 
 
 def differentiated(workload, inputs):
     """The positions of the inputs that get a gradient."""
-    named = enumerate(zip(workload.op.inputs, inputs, strict=True))
+    named = enumerate(zip(workload.op.inputs, inputs, strict=False))  # The last may be optional.
     reals = [i for i, (name, x) in named if x.is_floating_point() and name not in workload.constant]
     return reals[:1] if workload.linear else reals
 
@@ -43,7 +46,12 @@ class TorchSide:
 
 def ours(workload, inputs):
     function = partial(workload.op, **workload.attributes)
-    return TorchSide(function, inputs, differentiated(workload, inputs))
+
+    def first_outputs(*inputs):
+        return function(*inputs)[: workload.outputs]
+
+    used = first_outputs if workload.outputs else function
+    return TorchSide(used, inputs, differentiated(workload, inputs))
 
 
 def _formula(workload):
@@ -51,14 +59,14 @@ def _formula(workload):
 
 
 def _eager(workload, inputs):
-    return _eager_as(_formula(workload), workload, inputs)
+    return _eager_as(_formula(workload), workload, workload.peer_inputs(*inputs))
 
 
 def _compile(workload, inputs):
     # Or the rows that share a formula would count as its recompilations.
     torch.compiler.reset()
     formula = torch.compile(_formula(workload), fullgraph=True, dynamic=False)
-    return TorchSide(formula, inputs, differentiated(workload, inputs))
+    return _eager_as(formula, workload, workload.peer_inputs(*inputs))
 
 
 def _torchvision(workload, inputs):
@@ -71,6 +79,54 @@ def _by_level(_, inputs):
     value, shapes, start, where, weight = inputs
     function = torch_formulas.deform_attention_by_level(shapes, start)
     return TorchSide(function, [value, where, weight], wrt=[0, 1, 2])
+
+
+def _mamba_ssm(workload, inputs):
+    from mamba_ssm.ops.selective_scan_interface import selective_scan_fn
+
+    return _eager_as(partial(selective_scan_fn, **workload.attributes), workload, inputs)
+
+
+def _torchaudio(workload, inputs):
+    from torchaudio.functional import lfilter
+
+    return _eager_as(partial(lfilter, clamp=False), workload, inputs)
+
+
+def _torch_scatter(workload, inputs):
+    import torch_scatter
+
+    kind, _, reduce = workload.op.name.partition("_")
+    if kind == "segment":
+        return _eager_as(partial(torch_scatter.segment_csr, reduce=reduce), workload, inputs)
+    settings = {"dim": 0, "dim_size": workload.attributes["size"], "reduce": reduce}
+    return _eager_as(partial(torch_scatter.scatter, **settings), workload, inputs)
+
+
+def _sparse(_, inputs):
+    """The graph as a CSR matrix, whose product on a GPU is cuSPARSE's."""
+    x, weight, start, source = inputs
+    shape = len(start) - 1, len(x)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
+        matrix = torch.sparse_csr_tensor(start, source, weight, shape, check_invariants=False)
+    return TorchSide(matrix.matmul, [x], wrt=[0])
+
+
+class _PyTorchCtc(TorchSide):
+    """PyTorch's own kernels. Their gradient is corrected for the check, but not while timed."""
+
+    def __init__(self, _, inputs):
+        log_probs, targets, self._frames, labels = inputs
+        # Given lengths on the GPU, it would wait for their copy to the host.
+        lengths = {"input_lengths": self._frames.tolist(), "target_lengths": labels.tolist()}
+        function = partial(functional.ctc_loss, **lengths, reduction="none")
+        super().__init__(function, [log_probs, targets], wrt=[0])
+
+    def results(self, cotangents):
+        losses, gradient = super().results(cotangents)
+        surplus = torch_formulas.ctc_surplus(self._inputs[0], self._frames)
+        return [losses, gradient - surplus * cotangents[0][:, None]]
 
 
 def _eager_as(formula, workload, inputs):
@@ -91,4 +147,23 @@ PEERS = {
     "embedding": partial(_eager_as, torch_formulas.embedding),
     "cdist": partial(_eager_as, torch_formulas.chamfer_by_cdist),
     "grid_sample": _by_level,
+    "ctc_loss": _PyTorchCtc,
+    "torchaudio": _torchaudio,
+    "mamba_ssm": _mamba_ssm,
+    "sparse": _sparse,
+    "torch_scatter": _torch_scatter,
 }
+
+GPU_ONLY = ("mamba_ssm",)
+
+# The modules of the peers that the benchmark can do without.
+_OPTIONAL = {
+    "jax": ["jax"],
+    "torchaudio": ["torchaudio"],
+    "mamba_ssm": ["mamba_ssm", "selective_scan_cuda"],
+    "torch_scatter": ["torch_scatter"],
+}
+
+
+def installed_peers():
+    return [name for name in PEERS if all(map(importlib.util.find_spec, _OPTIONAL.get(name, [])))]

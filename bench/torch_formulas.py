@@ -1,5 +1,7 @@
 """The ops in plain PyTorch, with our signatures: the benchmark's peers and the tests' oracles."""
 
+from functools import partial
+
 import torch
 from torch.nn import functional
 
@@ -196,3 +198,88 @@ def gather_rows(table, index):
 def embedding(table, index):
     """As `gather_rows`, but its backward sorts the indices where that one's uses atomics."""
     return functional.embedding(index, table)
+
+
+def selective_scan(u, delta, decay, into, out_of, skip, z, bias, delta_softplus=False):
+    """A step at a time, as models do that lack the extension. All channels make one group."""
+    step = delta + bias[:, None]
+    step = functional.softplus(step) if delta_softplus else step
+    state, read = 0, []
+    for dt, x, b, c in zip(*(each.unbind(-1) for each in (step, u, into, out_of)), strict=True):
+        state = torch.exp(dt[..., None] * decay) * state + (dt * x)[..., None] * b
+        read.append((state * c).sum(-1))
+    return ((torch.stack(read, -1) + skip[:, None] * u) * functional.silu(z)).to(u.dtype)
+
+
+def cumsum(x):
+    return x.cumsum(-1)
+
+
+def lfilter(x, a, b):
+    """By the transfer function. The impulse response must die away within 1024 samples."""
+    length = x.shape[-1]
+    spectrum = partial(torch.fft.rfft, n=length + 1024)
+    return torch.fft.irfft(spectrum(x) * spectrum(b) / spectrum(a), length + 1024)[..., :length]
+
+
+def ctc_surplus(log_probs, input_lengths):
+    """What PyTorch adds to the gradient of each CTC loss, and a `log_softmax` before it cancels."""
+    frames = torch.arange(len(log_probs), device=log_probs.device)[:, None] < input_lengths
+    return torch.where(frames[..., None], log_probs.detach().exp(), 0)
+
+
+def ctc_loss(log_probs, targets, input_lengths, target_lengths, blank=0):
+    """PyTorch's in f64, with the true gradient."""
+    wide = log_probs.double()
+    losses = functional.ctc_loss(wide, targets, input_lengths, target_lengths, blank, "none")
+    surplus = (ctc_surplus(wide, input_lengths) * wide).sum((0, 2))
+    return (losses - (surplus - surplus.detach())).to(log_probs.dtype)
+
+
+def composite(density, step, colour):
+    """For rays of which none stops early."""
+    depth = density * step
+    weight = torch.exp(depth - depth.cumsum(1)) * (1 - torch.exp(-depth))
+    return (weight[..., None] * colour).sum(1), weight.sum(1)
+
+
+def composite_rays(density, step, colour, start):
+    """For rays that have equally many samples."""
+    rays = len(start) - 1
+    return composite(density.view(rays, -1), step.view(rays, -1), colour.unflatten(0, (rays, -1)))
+
+
+def scatter_sum(x, index, size):
+    return x.new_zeros(size, x.shape[1]).index_add(0, index, x)
+
+
+def scatter_max(x, index, size):
+    # From 0, PyTorch would count the start as a tie with a maximum of 0.
+    lowest = x.new_full((size, x.shape[1]), -torch.inf)
+    top = lowest.scatter_reduce(0, index[:, None].expand_as(x), x, "amax")
+    return top.masked_fill(top.isneginf(), 0)
+
+
+def aggregate(x, w, start, source, target):
+    """This and the segments' formulas also take the segment of each edge, as `target`."""
+    return scatter_sum(w[:, None] * x.index_select(0, source), target, len(start) - 1)
+
+
+def segment_sum(x, start, target):
+    return scatter_sum(x, target, len(start) - 1)
+
+
+def segment_max(x, start, target):
+    return scatter_max(x, target, len(start) - 1)
+
+
+def segment_softmax(x, start, target):
+    weight = (x - segment_max(x.detach(), start, target).index_select(0, target)).exp()
+    return weight / segment_sum(weight, start, target).index_select(0, target)
+
+
+def histogram(x, bins=256):
+    position = x.clamp(0, 1) * (bins - 1)
+    left = position.long().clamp(0, bins - 2)
+    share = position - left
+    return x.new_zeros(bins).index_add(0, left, 1 - share).index_add(0, left + 1, share)

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import torch
 
 import opgraft as og
 from bench import ops
-from bench.bars import LevelWithPeer, OfRoof, OnCpu, OverPeer
+from bench.bars import LevelWithPeer, OfRoof, OnCpu, OverOriginal, OverPeer
 
 
 @dataclass(frozen=True)
@@ -18,37 +18,46 @@ class Workload:
     # Makes the inputs on PyTorch's default device, with the work divided by its argument. Some
     # also take `size`, a function that changes each extent that the op leaves free.
     inputs: Callable[..., tuple[torch.Tensor, ...]]
-    gpu_bar: OfRoof | OverPeer | LevelWithPeer
+    gpu_bar: OfRoof | OverPeer | OverOriginal | LevelWithPeer
     cpu_bar: OnCpu | None = field(default_factory=OnCpu)
     attributes: dict = field(default_factory=dict)
     # The op is linear in its first input and no other gets a gradient, so that the backward
     # need not read the first.
     linear: bool = False
     constant: tuple[str, ...] = ()  # The real inputs that nobody trains, which get no gradient.
+    outputs: int | None = None  # How many of the op's outputs the loss uses, if not all.
     peers: tuple[str, ...] = ("eager", "compile", "jax")
     oracle: str = "eager"  # The peer that gives the right answer.
     place_cotangent: Callable[[torch.Tensor], torch.Tensor] = torch.Tensor.contiguous
-    # How far a peer may be from the right answer, where that is more than its type explains.
-    peer_tolerance: float = 0
+    # How far any side may be from the right answer, where that is more than its type explains.
+    tolerance: float = 0
+    peer_tolerance: float = 0  # The same, for the peers alone.
     xla_options: dict = field(default_factory=dict)
+    sizes: dict = field(default_factory=dict)  # The int attributes that shrink with the work.
+    # Makes the inputs of PyTorch's formula from those of the op, before anything is timed.
+    peer_inputs: Callable[..., tuple[torch.Tensor, ...]] = lambda *inputs: inputs
+
+    def shrunk(self, factor):
+        sizes = {name: size // factor for name, size in self.sizes.items()}
+        return replace(self, attributes=self.attributes | sizes, sizes={})
 
 
-def _shrunk(factor, first, second):
+def shrunk(factor, first, second):
     """Divides `first` by the factor, and `second` by what remains of it."""
     return max(first // factor, 1), max(second // max(factor // first, 1), 1)
 
 
-def _uniform(low, high, *shape):
+def uniform(low, high, *shape):
     return torch.empty(shape).uniform_(low, high)
 
 
 def _scale(shrink, size=int):
-    return torch.randn(size(2**26 // shrink)), _uniform(1, 2, 1)
+    return torch.randn(size(2**26 // shrink)), uniform(1, 2, 1)
 
 
 def _clips(shrink, size, channels=64, pixels=3136, dtype=torch.float32):
     """Their channels make four groups."""
-    clips, pixels = _shrunk(shrink, 32, pixels)
+    clips, pixels = shrunk(shrink, 32, pixels)
     return torch.randn(size(clips), size(8), 4 * size(channels // 4), size(pixels), dtype=dtype)
 
 
@@ -59,12 +68,12 @@ def _shift(shrink, size=int):
 
 def _interlace(shrink, size=int, **kind):
     x = _clips(shrink, size, **kind)
-    return x, _uniform(-2, 2, len(x), 4)
+    return x, uniform(-2, 2, len(x), 4)
 
 
 def _trilinear(shrink, cells, features, size=int):
     count = size(cells // shrink)
-    return torch.randn(count, 8, size(features)), _uniform(-1, 1, count, 3)
+    return torch.randn(count, 8, size(features)), uniform(-1, 1, count, 3)
 
 
 def _bodies(shrink, dimensions):
@@ -80,7 +89,7 @@ def _weighted_rows(shrink, rows, width):
 
 
 def _rotary(shrink, size=int):
-    batch, positions, heads, pairs = map(size, (*_shrunk(shrink, 8, 2048), 32, 64))
+    batch, positions, heads, pairs = map(size, (*shrunk(shrink, 8, 2048), 32, 64))
     angle = torch.arange(positions)[:, None] * 10_000 ** (-torch.arange(pairs) / pairs)
     return torch.randn(batch, positions, heads, 2 * pairs), angle.cos(), angle.sin()
 
@@ -97,8 +106,8 @@ def _table_and_index(shrink):
 
 def _boxes(count, smallest, largest):
     """Log-uniform in side and aspect, centred anywhere in an 800 x 1216 image, clipped to it."""
-    side = _uniform(math.log(smallest), math.log(largest), count).exp()
-    stretch = _uniform(-math.log(2), math.log(2), count).exp().sqrt()
+    side = uniform(math.log(smallest), math.log(largest), count).exp()
+    stretch = uniform(-math.log(2), math.log(2), count).exp().sqrt()
     half = torch.stack([side * stretch, side / stretch], 1) / 2
     image = torch.tensor([1216.0, 800.0])
     centre = torch.rand(count, 2) * image
@@ -117,7 +126,7 @@ def _roi_align(
     layout=torch.contiguous_format,
 ):
     def inputs(shrink):
-        channels, count = _shrunk(shrink, image[0], boxes)
+        channels, count = shrunk(shrink, image[0], boxes)
         x = torch.randn(2, channels, *image[1:], dtype=dtype).contiguous(memory_format=layout)
         # torchvision takes boxes only in the type of the image.
         return x, _boxes(count, *sides).to(dtype), torch.randint(2, (count,))
@@ -157,7 +166,7 @@ def _scattered(points, extents, spread):
 
 
 def _warp(shrink, batch, channels, extents):
-    batch, outer = _shrunk(shrink, batch, extents[0])
+    batch, outer = shrunk(shrink, batch, extents[0])
     extents = (outer, *extents[1:])
     identity = _centres(*extents).expand(batch, *extents, -1)
     grid = 2 * _scattered(identity, torch.tensor(extents[::-1]), spread=2) - 1
@@ -166,7 +175,7 @@ def _warp(shrink, batch, channels, extents):
 
 def _pyramid(shrink):
     """The inputs of an encoder layer of Deformable DETR, for images of 800 x 1216."""
-    batch, rows = _shrunk(shrink, 2, 100)
+    batch, rows = shrunk(shrink, 2, 100)
     levels = [(math.ceil(rows / 2**level), 152 // 2**level) for level in range(4)]
     shapes = torch.tensor(levels, dtype=torch.int32)
     areas = shapes.prod(1)
@@ -186,11 +195,11 @@ def _hashed_points(shrink):
 
 
 def _clouds(shrink):
-    return tuple(torch.rand(*_shrunk(shrink, 8, 8192), 3) for _ in range(2))
+    return tuple(torch.rand(*shrunk(shrink, 8, 8192), 3) for _ in range(2))
 
 
 def _frames(shrink):
-    return tuple(torch.randn(*_shrunk(shrink, 8, 128), 48, 64) for _ in range(2))
+    return tuple(torch.randn(*shrunk(shrink, 8, 128), 48, 64) for _ in range(2))
 
 
 def _grid_sample(op, bar, **shape):
@@ -200,7 +209,7 @@ def _grid_sample(op, bar, **shape):
 def _upfirdn(**factor):
     def inputs(shrink):
         taps = torch.tensor([1, 3, 3, 1]) / 8
-        return torch.randn(*_shrunk(shrink, 32, 128), 128, 128), taps.outer(taps)
+        return torch.randn(*shrunk(shrink, 32, 128), 128, 128), taps.outer(taps)
 
     attributes = {"pad0": 2, "pad1": 1, **factor}
     return Workload(og.ops.upfirdn2d, inputs, OfRoof(0.7), attributes=attributes, linear=True)

@@ -75,6 +75,11 @@ std::vector<OutputChoice> choices_of(const Op& op, const og_call& call) {
     if (output == nullptr) continue;
     choice = {output->layout.dtype, output->layout.shape, output->layout.strides};
   }
+  if (call.overwrites == nullptr) return choices;
+  choices.resize(op.outputs.size());
+  for (std::size_t output = 0; output < choices.size(); ++output) {
+    if (call.overwrites[output] >= 0) choices[output].overwrites = call.overwrites[output];
+  }
   return choices;
 }
 
@@ -111,6 +116,7 @@ BoundCall read_call(const og_op* op, const og_call* call) {
   std::vector<Layout> inputs = inputs_of(given);
   BoundCall bound{.attributes = attributes_of(core, given),
                   .options = {backend_of(given.backend), given.deterministic != 0}};
+  if (given.check_nan != 0) bound.options.backend = Backend::kCheckingNan;
   bound.call = bind_call(core, std::move(inputs), bound.attributes, choices_of(core, given));
   return bound;
 }

@@ -67,7 +67,8 @@ enum {
   OG_ERROR_RANGE = 4,            /* An op touched an element that does not exist. */
   OG_ERROR_BACKEND = 5,          /* A driver or a compiler failed or is missing. */
   OG_ERROR_OUT_OF_MEMORY = 6,    /* On the host or on the device. */
-  OG_ERROR_INTERNAL = 7          /* A bug in opgraft. */
+  OG_ERROR_INTERNAL = 7,         /* A bug in opgraft. */
+  OG_ERROR_NAN = 8               /* A call with `check_nan` made one. Since version 2. */
 };
 
 /* The message of this thread's latest failure, or "". It lasts until the thread's next failure. */
@@ -129,6 +130,12 @@ typedef struct og_op og_op;
  * ops, and may be NULL if there is just one. No kernel is made yet. Cost: about a millisecond. */
 og_status og_op_compile(const char* source, size_t size, const char* name, og_op** op);
 
+/* As og_op_compile, for source that was read from the file `path`. Its imports are then found from
+ * that file's folder, where og_op_compile starts from the working folder. The op holds all that it
+ * imported. An error in an imported file names that file, and has its line. Since version 2. */
+og_status og_op_compile_from(const char* source, size_t size, const char* path, const char* name,
+                             og_op** op);
+
 /* An op of the catalogue. Cost: as og_op_compile. */
 og_status og_op_builtin(const char* name, og_op** op);
 
@@ -158,22 +165,40 @@ og_status og_op_vjp(const og_op* op, const char* const* names, size_t count, og_
 og_status og_op_jvp(const og_op* op, const char* const* names, size_t count, og_op** derived);
 og_status og_op_batch(const og_op* op, const char* const* names, size_t count, og_op** derived);
 
+/* An op with the same inputs, which gives the outputs of `op` and then, for each input named, the
+ * gradient of the sum of its real outputs. The two share their work. NULL `names` stand for every
+ * real input. Cost: milliseconds. Since version 2. */
+og_status og_op_value_and_grad(const og_op* op, const char* const* names, size_t count,
+                               og_op** derived);
+
 /* The op with the same inputs and only the `count` outputs named, in that order. Differentiate this
  * if the loss does not use some output. Passing zeros as that output's cotangent is not the same:
  * they are multiplied by its derivative, which for sqrt(x) at 0 is infinite, and that gives NaN.
  * Cost: milliseconds. Since version 2. */
 og_status og_op_select(const og_op* op, const char* const* names, size_t count, og_op** derived);
 
+/* The op for calls that leave out the `count` optional inputs named, such as `bias[C]?`. It takes
+ * the other inputs, in their order. A call of `op` itself gives every input, optional or not.
+ *
+ * In an op from og_op_vjp, og_op_jvp or og_op_batch, the inputs that were named are no longer
+ * optional, so leave inputs out first. Cost: milliseconds. Since version 2. */
+og_status og_op_without(const og_op* op, const char* const* names, size_t count, og_op** derived);
+
+/* The op for callers that count from 1, as Julia and Fortran do. It takes and gives each tensor of
+ * the type `index` or `offsets` that way, and so do the ops derived from it. Its source is that of
+ * `op`. Cost: microseconds. Since version 2. */
+og_status og_op_one_based(const og_op* op, og_op** derived);
+
 /* Ops that were derived from it, and its plans, go on working. */
 void og_op_release(og_op* op);
 
-/* Source that compiles to this op: the text that it came from or, for a derived op, a printed
- * form. Release it with og_text_release. Cost: up to milliseconds. */
+/* Source that compiles to this op: the text that it came from or, for an op that is derived or
+ * has imports, a printed form. Release it with og_text_release. Cost: up to milliseconds. */
 og_status og_op_source(const og_op* op, char** source);
 
 /* Text from which og_op_restore makes the same op, in any process and with any later version of
- * the library. It holds the original source, the op's name, and each derivation (such as a vjp)
- * that led from there to this op. Borrowed. */
+ * the library. It holds the original source with its imports, the op's name, and each derivation
+ * (such as a vjp) that led from there to this op. Borrowed. */
 const char* og_op_recipe(const og_op* op);
 
 /* The op that og_op_recipe described. Cost: that of compiling it and of each derivation. */
@@ -197,9 +222,10 @@ typedef struct og_value {
 typedef struct og_input_info {
   const char* name;
   og_type type;
-  int32_t is_mapped; /* It has a leading `...`. */
-  int32_t is_read;   /* If 0, the op uses only its shape and type; its buffer may be NULL. */
-  size_t rank;       /* Without the `...`: 1 for x[..., C]. */
+  int32_t is_mapped;   /* It has a leading `...`. */
+  int32_t is_read;     /* If 0, the op uses only its shape and type; its buffer may be NULL. */
+  size_t rank;         /* Without the `...`: 1 for x[..., C]. */
+  int32_t is_optional; /* It has a `?`, so og_op_without can leave it out. Since version 2. */
 } og_input_info;
 
 typedef struct og_output_info {
@@ -218,9 +244,14 @@ typedef struct og_output_info {
   size_t rank;
   const char* const* extents;
   /* For a real output, the index of the input whose og_dtype it has. With -1 it has the type that
-   * the op computes in: OG_F64 if any input is, and otherwise OG_F32. Always -1 for an int or a
-   * bool. */
+   * the op computes in: OG_F64 if any input is, and otherwise OG_F32. For an int or a bool it is
+   * -1, unless the output updates that input. */
   int32_t dtype_of;
+
+  /* The rest is since version 2. */
+  int32_t dtype; /* The og_dtype that its declaration fixes, which makes `dtype_of` -1; else -1. */
+  int32_t order_of; /* The input whose memory order it has if their ranks agree, or -1. */
+  int32_t updates;  /* The input whose values it starts with, or -1. */
 } og_output_info;
 
 /* Where a named size gets its value: take the length of one axis of one input, and subtract
@@ -239,6 +270,10 @@ typedef struct og_attribute_info {
   const og_value* default_value; /* NULL if it has none. */
   size_t choice_count;
   const char* const* choices;
+  /* A tuple such as `stride[2] = 1` is listed as its members, `stride[0]` and `stride[1]`, one
+   * after the other. For those this is "stride", and otherwise NULL. A call may give that name one
+   * value, for all the members. Since version 2. */
+  const char* tuple;
 } og_attribute_info;
 
 typedef struct og_signature {
@@ -251,6 +286,8 @@ typedef struct og_signature {
   const og_attribute_info* const* attributes;
   size_t size_count;
   const og_size_info* const* sizes;
+  /* The comment just above the op in its source, or "". A derived op has none. Since version 2. */
+  const char* comment;
 } og_signature;
 
 /* Borrowed, with all that it points to. */
@@ -300,6 +337,11 @@ size_t og_tensor_rank(const og_tensor* tensor);
 const int64_t* og_tensor_shape(const og_tensor* tensor);
 const int64_t* og_tensor_strides(const og_tensor* tensor);
 
+/* Whether two tensors, with element 0 at these addresses, share a byte. It reads no memory.
+ * Since version 2. */
+int32_t og_tensors_overlap(const og_tensor* a, const void* a_address, const og_tensor* b,
+                           const void* b_address);
+
 /* ---- Calls ---------------------------------------------------------------------------------- */
 
 /* An int may be given for a real attribute. Otherwise the type must be the attribute's. */
@@ -326,8 +368,10 @@ typedef struct og_call {
   size_t input_count;
   const og_tensor* const* inputs;
 
-  /* Leave `output_count` 0 to have every output inferred. An inferred output is dense: `y like x`
-   * has its axes in the same memory order as x, and any other is row-major. Ints are OG_I64.
+  /* Leave `output_count` 0 to have every output inferred. An inferred output is dense: one that is
+   * `like x` has its axes in the same memory order as x if their ranks agree, and any other is
+   * row-major. Ints are OG_I64, unless the output fixes its format or updates an input; such an int
+   * must have that type.
    *
    * To choose an output's strides or type, give one entry for each output, with NULL for those to
    * infer. The shape must be the inferred one, and no two elements may share an address. A real may
@@ -345,6 +389,16 @@ typedef struct og_call {
    * `y[at[i]] += x[i]` then adds in fixed point. That is slower and takes more workspace, and its
    * rounding error is relative to the largest term of the whole tensor. */
   int32_t deterministic;
+
+  /* NULL, or for each of the op's outputs the index of an input that it overwrites, or -1. Such an
+   * output has that input's type, shape and strides, and each run gives both one address. The
+   * result is as if the input had been read first; the plan copies it to its workspace only if it
+   * has to. An output that overwrites the input that it `updates` touches only what it writes.
+   * Since version 2. */
+  const int32_t* overwrites;
+  /* If not 0, the interpreter runs the call whatever `backend` says, and a run fails with
+   * OG_ERROR_NAN at the first operation that makes a NaN which is then used. Since version 2. */
+  int32_t check_nan;
 } og_call;
 
 /* Checks a call and describes its outputs, with no device and no compiler. `outputs` has room for
@@ -366,6 +420,33 @@ og_status og_op_explain(const og_op* op, const og_call* call, const char* target
  * compiler. Its wording may change. Since version 2. */
 og_status og_op_explain_passes(const og_op* op, const og_call* call, const char* target,
                                char** text);
+
+/* ---- Sharding ------------------------------------------------------------------------------- */
+
+/* One way to cut a call into calls of the same op on pieces of its tensors, which may then run on
+ * different devices. The pieces may have any lengths, and each may be cut again in another way. All
+ * of this section is since version 2. */
+enum {
+  OG_CUT_WHOLE = -1, /* Each piece takes all of this input, or gives all of this output. */
+  OG_CUT_SUM = -2    /* This output is the sum of what the pieces give. */
+};
+
+typedef struct og_cut_info {
+  const char* size; /* The size that is cut, or "..." for a leading dimension. */
+  /* For each tensor, one of the two values above, or the axis along which it is cut. Axes count the
+   * leading dimensions too. */
+  const int32_t* input_axes;
+  const int32_t* output_axes;
+} og_cut_info;
+
+typedef struct og_cuts og_cuts;
+
+/* Finds every way to cut `call`. Cost: up to milliseconds. */
+og_status og_cuts_create(const og_op* op, const og_call* call, og_cuts** cuts);
+void og_cuts_release(og_cuts* cuts);
+
+/* NULL past the last. Borrowed, with all that it points to. */
+const og_cut_info* og_cuts_get(const og_cuts* cuts, size_t index);
 
 /* ---- Shapes with unknown sizes -------------------------------------------------------------- */
 
@@ -519,7 +600,8 @@ size_t og_plan_workspace_size(const og_plan* plan);
  * inputs, outputs  The address of element 0 of each tensor, in the op's order: a multiple of the
  *                  element's size, and fastest if a multiple of 16. It may be NULL for a tensor
  *                  with no elements, and for an input that is not read. Outputs need no clearing.
- *                  One that shares memory with another buffer is refused.
+ *                  One that shares memory with another buffer is refused, unless the call says that
+ *                  it overwrites that input.
  * reals            A value for each real attribute, in the op's order. With NULL, each has the
  *                  value in the plan's og_call, or else its default. A `require` that names a real
  *                  attribute is checked here, on every run.
@@ -582,10 +664,11 @@ og_status og_plan_run_on_host(const og_plan* plan, const void* const* inputs, vo
  * operands   The inputs that the op reads (`is_read`). To change real attributes without a new XLA
  *            program, add one more operand: a u32 array with a row for each real attribute, in the
  *            op's order, holding the low and the high half of a double. So 1.0 is {0, 0x3ff00000}.
- *            `call` may then leave them out. On a GPU such a run waits for the stream, to read
- * them. results    The outputs, and then a vector of `workspace_size` bytes. attribute  One string,
- * of any name: `text`. It serves in any process that has this version of the library, on any device
- * of the context's kind. Release it with og_text_release.
+ *            `call` may then leave them out. On a GPU such a run waits for the stream.
+ * results    The outputs, and then a vector of `workspace_size` bytes. Alias each output that the
+ *            call says overwrites an input to that operand.
+ * attribute  One string, of any name: `text`. It serves in any process that has this version of the
+ *            library, on any device of the context's kind. Release it with og_text_release.
  *
  * Pass a NULL `context` to export a program for a GPU from a machine that has none. Pass a NULL
  * `workspace_size` to check and describe the call without planning it. Both of these, and the

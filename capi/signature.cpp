@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "jit/ir/print/print.h"
+#include "jit/lang/read.h"
 #include "jit/support/overloaded.h"
 
 namespace og::capi {
@@ -31,7 +32,7 @@ og_value default_of(const Attribute& attribute) {
 /// The input whose whole shape the output has, or -1.
 int shape_model_of(const Op& op, const Output& output) {
   if (output.form != Output::Form::kLike && output.form != Output::Form::kSumLike) return -1;
-  return std::ranges::find(op.inputs, *output.like, &Input::name) - op.inputs.begin();
+  return static_cast<int>(model_of(op, output));
 }
 
 }  // namespace
@@ -55,6 +56,9 @@ Signature::Signature(const Definition& definition) {
   const Op& op = definition.op;
   const std::vector<SizeSource>& sizes = *keep(size_sources(op));
   view_.name = op.name.c_str();
+  const Recipe& recipe = definition.recipe;
+  view_.comment =
+      keep(recipe.is_derived() ? "" : comment_above(recipe.source, recipe.name))->c_str();
   view_.input_count = op.inputs.size();
   view_.inputs = keep_each(op.inputs.size(), [&](std::size_t i) {
     const Input& input = op.inputs[i];
@@ -62,7 +66,8 @@ Signature::Signature(const Definition& definition) {
                               .type = static_cast<og_type>(input.type),
                               .is_mapped = input.mapped,
                               .is_read = definition.reads[i],
-                              .rank = input.shape.size()});
+                              .rank = input.shape.size(),
+                              .is_optional = input.optional});
   });
   view_.output_count = op.outputs.size();
   view_.outputs = keep_each(op.outputs.size(),
@@ -88,16 +93,21 @@ og_output_info Signature::describe(const Op& op, const Output& output) {
           .is_mapped = output.form == Output::Form::kMapped,
           .rank = output.shape.size(),
           .extents = keep_each(output.shape.size(), extent),
-          .dtype_of = format_model ? static_cast<int>(*format_model) : -1};
+          .dtype_of = format_model ? static_cast<int>(*format_model) : -1,
+          .dtype = output.format ? static_cast<int>(*output.format) : -1,
+          .order_of = output.like ? static_cast<int>(model_of(op, output)) : -1,
+          .updates = output.updates ? static_cast<int>(model_of(op, output)) : -1};
 }
 
 og_attribute_info Signature::describe(const Attribute& attribute) {
+  const std::string tuple(tuple_of(attribute.name));
   const auto choice = [&](std::size_t i) { return attribute.options[i].c_str(); };
   return {.name = attribute.name.c_str(),
           .type = c_type_of(attribute),
           .default_value = attribute.fallback ? keep(default_of(attribute)) : nullptr,
           .choice_count = attribute.options.size(),
-          .choices = keep_each(attribute.options.size(), choice)};
+          .choices = keep_each(attribute.options.size(), choice),
+          .tuple = tuple.empty() ? nullptr : keep(tuple)->c_str()};
 }
 
 }  // namespace og::capi

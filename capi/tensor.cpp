@@ -4,6 +4,9 @@
 #include "capi/barrier.h"
 #include "capi/handles.h"
 #include "jit/call/layout.h"
+#include "jit/ir/limits.h"
+#include "jit/runtime/device/executable.h"
+#include "jit/runtime/overlap.h"
 #include "jit/support/error.h"
 #include "jit/support/text.h"
 
@@ -65,4 +68,19 @@ const int64_t* og_tensor_shape(const og_tensor* tensor) {
 
 const int64_t* og_tensor_strides(const og_tensor* tensor) {
   return tensor != nullptr ? tensor->layout.strides.data() : nullptr;
+}
+
+int32_t og_tensors_overlap(const og_tensor* a, const void* a_address, const og_tensor* b,
+                           const void* b_address) {
+  bool overlap = false;
+  guarded([&] {
+    const auto has_bytes = [](const og_tensor* tensor) {
+      return tensor != nullptr && tensor->layout.shape.size() <= kMaxRank &&
+             element_count(tensor->layout.shape) > 0;
+    };
+    overlap = has_bytes(a) && has_bytes(b) &&
+              TensorBytes(a->layout).overlaps(address_of(a_address), TensorBytes(b->layout),
+                                              address_of(b_address));
+  });
+  return overlap ? 1 : 0;
 }

@@ -63,11 +63,48 @@ def show_ops():
     show(og.ops.correlation, "the pixels 1 2 against their neighbours", pair, pair, radius=1)
     show(og.ops.upfirdn2d, "the same, doubled in size and blurred", pair, blur, up=2, pad0=1)
 
+    pulse, ones = np.float32([[[1, 0, 0, 0]]]), np.ones((1, 1, 1, 4), np.float32)
+    show(og.ops.causal_conv1d, "a pulse through the weights 3 2 1", pulse, [[3, 2, 1.0]])
+    halving = ones[0], [[-np.log(2)]], ones, ones
+    show(og.ops.selective_scan, "a pulse into a state that halves at each step", pulse, *halving)
+
+
+def show_ordered_loops():
+    impulse = np.float32([1, 0, 0, 0])
+    show(og.ops.lfilter, "an echo that halves at each step", impulse, [1, -0.5], [1.0])
+    coins = np.log(np.full((2, 1, 2), 0.5, np.float32))
+    show(og.ops.ctc_loss, "3 of the 4 paths over two frames spell a label", coins, [[1]], [2], [1])
+    even = np.zeros((1, 2, 2, 2), np.float32)
+    show(og.ops.rnnt_loss, "2 paths, each of three even choices", even, [[1]], [2], [1])
+    costs = np.float32([[1, 9, 9], [9, 2, 3]])
+    show(og.ops.soft_dtw, "the cheapest path costs 1 + 2 + 3", costs, gamma=0.1)
+
+    red_and_blue = np.float32([[1, 0, 0], [0, 0, 1]])
+    fog = np.log(np.float32([2, 2])), [1, 1.0], red_and_blue, [0, 2]
+    show(og.ops.composite_rays, "red before blue, each absorbing half the light", *fog)
+    blobs = np.full((2, 2), 0.5, np.float32), [[1, 0, 1.0]] * 2, red_and_blue, [0.5, 0.5]
+    pixel = {"height": 1, "width": 1}
+    show(og.ops.blend_gaussians, "the same, as two Gaussians", *blobs, [0, 1], [0, 2], **pixel)
+
+    line = np.float32([[0], [1], [4], [9], [10]])
+    show(og.ops.farthest_points, "three of the points 0 1 4 9 10", line, count=3)
+    show(og.ops.ball_query, "those within 3 of 2", line, [[2.0]], radius=3, count=4)
+
+
+def show_groups():
+    x = np.float32([[1], [5], [2], [4]])
+    for reduction in "sum", "mean", "max", "min", "softmax":
+        scatter, segment = (getattr(og.ops, f"{by}_{reduction}") for by in ("scatter", "segment"))
+        show(scatter, "1 5 2 4, in the groups 0 2 0 2", x, [0, 2, 0, 2], size=3)
+        show(segment, "1 5 2 4, in segments of 3, 0 and 1", x, [0, 3, 3, 4])
+
 
 def main():
     with og.options(device=choose_device()):
         print("Each d_ is the gradient of the real outputs' sum.")
         show_ops()
+        show_ordered_loops()
+        show_groups()
     print("\nNobody wrote those gradients. This is all that was written for one of the ops:\n")
     print(og.ops.potential.source)
     print("And this was derived from it, in the same language:\n")

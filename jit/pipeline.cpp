@@ -1,13 +1,22 @@
 // Every pass, in the order that they run. Each one's header shows what it does to a small program.
 #include "jit/pipeline.h"
 
+#include <algorithm>
 #include "jit/cost/machine.h"
+#include "jit/derive/updates.h"
 #include "jit/emit/emit.h"
 #include "jit/emit/reuse_scratch.h"
 #include "jit/lower/distribute.h"
 #include "jit/lower/sequence.h"
 #include "jit/lower/size_products.h"
+#include "jit/ordered/place_states.h"
+#include "jit/ordered/repeat_kernels.h"
+#include "jit/ordered/settle_parts.h"
+#include "jit/ordered/share_folds.h"
+#include "jit/ordered/skew.h"
+#include "jit/ordered/split_time.h"
 #include "jit/passes/cheapen.h"
+#include "jit/passes/copy_inputs.h"
 #include "jit/passes/flatten.h"
 #include "jit/passes/fuse_multiply_adds.h"
 #include "jit/passes/materialise.h"
@@ -20,8 +29,17 @@
 #include "jit/passes/split_pieces.h"
 #include "jit/passes/split_search.h"
 #include "jit/passes/symmetry.h"
+#include "jit/ragged/balance_segments.h"
 #include "jit/scatter/lower_scatters.h"
+#include "jit/schedule/in_place.h"
 #include "jit/specialise/specialise.h"
+#include "jit/support/error.h"
+#include "jit/team/form_teams.h"
+#include "jit/team/group_steps.h"
+#include "jit/team/hoist_invariants.h"
+#include "jit/team/lower_team.h"
+#include "jit/team/mask_sweeps.h"
+#include "jit/team/stage_chunks.h"
 #include "jit/tuned/roi_align.h"
 #include "jit/value/effort.h"
 #include "jit/value/memo.h"
@@ -37,13 +55,21 @@ class Pipeline {
         target_(target),
         options_(options),
         observe_(observe),
-        sizes_(assume_sizes(op, call, options.open_sizes)) {}
+        sizes_(assume_sizes(op, call, options.open_sizes)),
+        ordered_(policies_for(target, sizes_.arithmetic, options.deterministic,
+                              options.placement_seed)) {}
 
   [[nodiscard]] Variant run() const {
-    Formulas formulas = shown(
-        "specialise", specialise(op_, sizes_, bytes_for_scattering(atomics(), sizes_.arithmetic)));
-    Program program = shown("lower_scatters", lower_scatters(std::move(formulas), atomics()));
-    const Schedule kernels = shown("schedule", into_kernels(optimise(std::move(program))));
+    Formulas formulas =
+        shown("specialise", specialise(with_plain_updates(op_), sizes_,
+                                       bytes_for_scattering(atomics(), sizes_.arithmetic)));
+    const SegmentPolicy segments =
+        segment_policy(target_.has_cooperating_threads(), options_.placement_seed);
+    formulas = shown("balance_segments", balance_segments(std::move(formulas), segments));
+    const bool always_copies = options_.placement_seed.value_or(0) % 3 == 1;
+    Program program =
+        shown("lower_scatters", lower_scatters(std::move(formulas), atomics(), always_copies));
+    const Schedule kernels = safe_in_place(optimise(std::move(program)));
     Variant variant = shown("emit", emit(op_, kernels, sizes_, target_, sizes_.arithmetic));
     return shown("reuse_scratch", reuse_scratch(std::move(variant)));
   }
@@ -55,6 +81,13 @@ class Pipeline {
     };
     const Machine machine = machine_for(target_);
     const Teams teams{2 * machine.processors, machine.team_span};
+    const bool is_ordered = std::ranges::any_of(
+        program.nests, [](const Nest& nest) { return nest.recurrence.has_value(); });
+    if (is_ordered) {
+      pass("settle_parts", settle_parts);  // Has a scan write its outputs directly.
+      pass("share_folds", share_folds);    // Computes a step's long folds once.
+      pass("skew_lattices", skew_lattices, ordered_.enough_lattices);  // Runs them by diagonals.
+    }
     pass("narrow_conversions", narrow_conversions);  // Keeps `int(x)` in 32 bits.
     pass("repack", repack, simd_lanes());            // Puts a sampled tensor's channels innermost.
     pass("split_loops", split_loops);                // Removes `//` and `%`.
@@ -66,8 +99,35 @@ class Pipeline {
     pass("fuse_multiply_adds", fuse_multiply_adds);       // Makes FMAs.
     pass("materialise", materialise, teams);              // Stores a fold that would be repeated.
     pass("pin_rounding", pin_rounding);                   // Gives a sum that is compared one value.
-    pass("flatten", flatten);                             // Turns indices into addresses and masks.
+    if (is_ordered) {
+      pass("place_states", place_states, ordered_.states);  // Windows and checkpoints.
+      pass("split_time", split_time, ordered_.time);        // Runs a long affine scan in parallel.
+      pass("repeat_kernels", repeat_kernels, ordered_.grids,
+           static_cast<int>(sizes_.open.size()));          // Steps a whole grid.
+      pass("mask_sweeps", mask_sweeps);                    // Gives all instances the same steps.
+      pass("form_teams", form_teams, ordered_.teams);      // Decides who runs them.
+      pass("stage_chunks", stage_chunks, ordered_.teams);  // Loads and stores along time.
+      pass("hoist_invariants", hoist_invariants);          // Loads the rest once.
+      pass("group_steps", group_steps, ordered_.teams);    // Takes a few steps into registers.
+    }
     return program;
+  }
+
+  /// Schedules again for as long as that shows one more input to need a copy.
+  [[nodiscard]] Schedule safe_in_place(const Program& program) const {
+    std::vector<Overwrite> copied;
+    while (true) {
+      Program saved =
+          copied.empty() ? program : shown("copy_inputs", copy_inputs(program, sizes_, copied));
+      saved =
+          shown("flatten", flatten(std::move(saved)));  // Turns indices into addresses and masks.
+      Schedule kernels = shown("schedule", into_kernels(std::move(saved)));
+      const std::vector<Overwrite> unsafe = unsafe_overwrites(kernels, sizes_);
+      if (unsafe.empty()) return kernels;
+      copied.insert(copied.end(), unsafe.begin(), unsafe.end());
+      ensure(copied.size() <= sizes_.overwrites.size(), "a copy makes an overwrite safe");
+      Memo::forget();
+    }
   }
 
   [[nodiscard]] Schedule into_kernels(Program program) const {
@@ -76,15 +136,20 @@ class Pipeline {
     // The same bits at any address take the placements of aligned buffers.
     const bool as_if_aligned =
         options_.aligned || options_.deterministic || options_.keeps_aligned_placements;
-    return schedule(
-        std::move(program), target_, as_if_aligned, options_.placement_seed,
-        {.before_placing = merge_loops, .lower = std::bind_front(&Pipeline::lower, this)});
+    return schedule(std::move(program), target_, as_if_aligned, options_.placement_seed,
+                    {.before_placing = merge_loops,
+                     .lower = std::bind_front(&Pipeline::lower, this),
+                     .lower_recurrence = std::bind_front(&Pipeline::lower_recurrence, this)});
+  }
+
+  KernelCode lower_recurrence(const Recurrence& recurrence, Scratch& scratch) const {
+    return shown("lower_team", lower_team(recurrence, ordered_.teams, options_.aligned, scratch));
   }
 
   KernelPasses::Lowered lower(const PlacedKernel& placed, Scratch& scratch) const {
     if (observe_) observe_("fuse, merge_loops, place", &placed);
-    Distributed distributed =
-        distribute(placed.kernel, placed.placement, target_, options_.aligned, scratch);
+    Distributed distributed = distribute(placed.kernel, placed.placement, target_, options_.aligned,
+                                         scratch, inputs_overwritten_by(placed, sizes_));
     ThreadProgram thread = shown("distribute", std::move(distributed.program));
     if (target_.is_cuda())
       thread = shown("pass_size_products", pass_size_products(std::move(thread)));
@@ -112,6 +177,7 @@ class Pipeline {
   const CompileOptions& options_;
   const PassObserver& observe_;
   Sizes sizes_;
+  OrderedPolicies ordered_;
 };
 
 }  // namespace
@@ -128,6 +194,7 @@ Variant compile(const Op& op, const Call& call, const Target& target, const Comp
 
 Variant compile(const Recipe& recipe, const Op& op, const Call& call, const Target& target,
                 const CompileOptions& options, const PassObserver& observe) {
+  if (!call.overwrites.empty()) return compile(op, call, target, options, observe);
   std::optional<Variant> tuned =
       tuned_roi_align(recipe, op, assume_sizes(op, call, options.open_sizes), call.arithmetic,
                       target, options.aligned);

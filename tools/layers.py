@@ -12,6 +12,7 @@ from tools.includes import includes_of
 # Lowest first. A layer is a folder, with those of its subfolders that are not listed themselves, or
 # a .h and a .cpp of one name.
 LAYERS = [
+    "templates/kernels",
     "jit/support",
     "jit/os",
     "jit/ir",
@@ -24,11 +25,14 @@ LAYERS = [
     "jit/value",
     "jit/program",
     "jit/specialise",
+    "jit/ragged",
     "jit/scatter",
+    "jit/ordered",
     "jit/passes",
     "jit/kernel",
     "jit/cost",
     "jit/lower",
+    "jit/team",
     "jit/schedule",
     "jit/describe",
     "jit/emit",
@@ -49,7 +53,9 @@ LAYERS = [
 
 
 def faults(root: Path, layers: list[str]) -> Iterator[str]:
-    files = [file for top in ("jit", "capi") for file in sorted((root / top).rglob("*"))]
+    files = [
+        file for top in ("jit", "capi", "templates") for file in sorted((root / top).rglob("*"))
+    ]
     layer_of: dict[Path, str] = {}
     for file in (file for file in files if file.suffix in (".h", ".cpp")):
         path = file.relative_to(root)

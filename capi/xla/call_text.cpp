@@ -1,6 +1,6 @@
 // The first line is a tag and then numbers: the options; each input's format, rank and shape; each
 // output's format; and each attribute's value, with a real as its bits, or as "?" if it is left to
-// each run. The op's recipe follows.
+// each run. Then comes "=", an output and an input for each overwrite. The op's recipe follows.
 #include "capi/xla/call_text.h"
 
 #include <algorithm>
@@ -17,6 +17,7 @@ namespace {
 constexpr std::string_view kOnCpu = "opgraft-1-cpu";
 constexpr std::string_view kOnGpu = "opgraft-1-gpu";
 constexpr std::string_view kLeftOut = " ?";
+constexpr std::string_view kOverwrites = " =";
 
 [[noreturn]] void unreadable() {
   throw ArgumentError("this XLA program is damaged, or was made with another version of opgraft");
@@ -75,7 +76,8 @@ AttributeValue read_value(const Attribute& attribute, NumberReader& numbers) {
 /// Empty if the call gives none.
 std::vector<double> checked_reals(const Op& op, const capi::BoundCall& bound) {
   const auto is_given_real = [&](const Attribute& attribute) {
-    return attribute.type == Type::kReal && bound.attributes.contains(attribute.name);
+    return attribute.type == Type::kReal &&
+           find_attribute(bound.attributes, attribute.name) != bound.attributes.end();
   };
   if (std::ranges::none_of(op.attributes, is_given_real)) return {};
   std::vector<double> reals = real_attributes(op, bound.attributes);
@@ -116,6 +118,8 @@ std::string text_of(const StoredCall& stored, bool on_gpu) {
       write(std::bit_cast<std::int64_t>(*real++));
     }
   }
+  for (const auto& [output, input] : call.overwrites)
+    text += concat(kOverwrites, ' ', output, ' ', input);
   return concat(text, '\n', serialize(stored.definition->recipe));
 }
 
@@ -131,7 +135,7 @@ StoredCall parse_call(std::string_view text) {
   const Op& op = stored.definition->op;
   auto& [call, attributes, options] = stored.bound;
 
-  options.backend = numbers.next_up_to(Backend::kReference);
+  options.backend = numbers.next_up_to(Backend::kCheckingNan);
   options.deterministic = numbers.next_up_to(true);
   std::vector<Layout> inputs;
   while (inputs.size() < op.inputs.size()) {
@@ -145,6 +149,10 @@ StoredCall parse_call(std::string_view text) {
   for (const Attribute& attribute : op.attributes) {
     if (attribute.type == Type::kReal && numbers.skip(kLeftOut)) continue;
     attributes.emplace(attribute.name, read_value(attribute, numbers));
+  }
+  while (numbers.skip(kOverwrites)) {
+    OutputChoice& output = outputs[numbers.next_up_to(outputs.size() - 1)];
+    output.overwrites = numbers.next_up_to(inputs.size());
   }
   call = bind_call(op, std::move(inputs), attributes, outputs);
   return stored;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "jit/ir/print/phrase.h"
+#include "jit/ir/signature.h"
 #include "jit/ir/static_value.h"
 #include "jit/support/error.h"
 #include "jit/support/overloaded.h"
@@ -46,7 +47,7 @@ std::optional<Scalar> converted(const Attribute& attribute, const AttributeValue
 
 /// A double for a real attribute, and an int for any other.
 Scalar value_of(const Op& op, const Attribute& attribute, const Attributes& given) {
-  const auto found = given.find(attribute.name);
+  const auto found = find_attribute(given, attribute.name);
   if (found != given.end()) {
     if (const std::optional<Scalar> value = converted(attribute, found->second)) return *value;
     throw ArgumentError(concat(op.name, ": attribute ", attribute.name, " must be ",
@@ -65,6 +66,7 @@ Scalar value_of(const Op& op, const Attribute& attribute, const Attributes& give
 void refuse_unknown_names(const Op& op, const Attributes& given) {
   for (const auto& [name, value] : given) {
     if (std::ranges::find(op.attributes, name, &Attribute::name) != op.attributes.end()) continue;
+    if (!name.empty() && count_members(op, name) > 0) continue;
     const std::string known = join(op.attributes, ", ", &Attribute::name);
     throw ArgumentError(concat(op.name, ": there is no attribute ", name, "; it has ",
                                known.empty() ? "none" : known));
@@ -120,6 +122,12 @@ void check_requirements(const Known& known) {
 }
 
 }  // namespace
+
+Attributes::const_iterator find_attribute(const Attributes& given, const std::string& name) {
+  const auto own = given.find(name);
+  const std::string_view tuple = tuple_of(name);
+  return own != given.end() || tuple.empty() ? own : given.find(std::string(tuple));
+}
 
 std::map<std::string, Int> integer_attributes(const Op& op, const Attributes& given) {
   refuse_unknown_names(op, given);

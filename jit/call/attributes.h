@@ -19,6 +19,9 @@ using AttributeValue = std::variant<bool, std::int64_t, double, std::string>;
 /// By name. One that is left out takes its default.
 using Attributes = std::map<std::string, AttributeValue>;
 
+/// The entry for an attribute. A tuple's own name stands for each member that has none.
+Attributes::const_iterator find_attribute(const Attributes& given, const std::string& name);
+
 /// The attributes that are not real, as Call::integers holds them. Refuses an unknown name.
 std::map<std::string, std::int64_t> integer_attributes(const Op& op, const Attributes& given);
 

@@ -6,8 +6,10 @@
 #include "jit/call/layout.h"
 #include "jit/ir/limits.h"
 #include "jit/ir/names.h"
+#include "jit/ir/presence.h"
 #include "jit/ir/print/print.h"
 #include "jit/ir/signature.h"
+#include "jit/ir/state.h"
 #include "jit/ir/statements.h"
 #include "jit/ir/static_value.h"
 #include "jit/support/error.h"
@@ -35,6 +37,8 @@ class Binder {
  public:
   Binder(const Op& op, std::vector<Layout> inputs) : op_(op), sources_(size_sources(op)) {
     call_.inputs = std::move(inputs);
+    if (std::ranges::count(op.outputs, DType::kF64, &Output::format) > 0)
+      call_.arithmetic = DType::kF64;
   }
 
   Call bind(const Attributes& attributes, const std::vector<OutputChoice>& choices) && {
@@ -42,6 +46,9 @@ class Binder {
     if (!choices.empty()) check_count("outputs", op_.outputs, choices.size());
     call_.integers = integer_attributes(op_, attributes);
     for (std::size_t input = 0; input < op_.inputs.size(); ++input) admit(input);
+    for (const Input& input : op_.inputs) {
+      if (input.optional) call_.integers.emplace(presence_of(input.name).name(), 1);
+    }
     for (const SizeSource& source : sources_) bind_size(source);
     // A requirement is read in terms of the names, and may be what makes the other sizes mean
     // something.
@@ -50,10 +57,12 @@ class Binder {
     check_sizes([](const Expr& size) { return size.kind() != Expr::Kind::kVariable; });
     broadcast();
     for (std::size_t output = 0; output < op_.outputs.size(); ++output) {
-      call_.outputs.push_back(
-          layout_of(op_.outputs[output], choices.empty() ? OutputChoice{} : choices[output]));
+      const OutputChoice choice = choices.empty() ? OutputChoice{} : choices[output];
+      call_.outputs.push_back(choice.overwrites ? overwriting(output, *choice.overwrites, choice)
+                                                : layout_of(op_.outputs[output], choice));
     }
-    visit_statements(op_.body, [&](const Stmt& stmt) { check_limits(stmt); });
+    check_accumulators();
+    visit_statements(op_.body, [&](const Stmt& stmt) { check_search(stmt); });
     return std::move(call_);
   }
 
@@ -214,21 +223,19 @@ class Binder {
     check_fits("the broadcast of the inputs", DType::kBool, call_.leading);
   }
 
-  [[nodiscard]] std::size_t input_named(const std::string& name) const {
-    const auto found = std::ranges::find(op_.inputs, name, &Input::name);
-    ensure(found != op_.inputs.end(), "an output is like an input");
-    return static_cast<std::size_t>(found - op_.inputs.begin());
-  }
-
   [[nodiscard]] DType natural_format(const Output& output) const {
-    if (output.type != Type::kReal) return output.type == Type::kInt ? DType::kI64 : DType::kBool;
-    const std::optional<std::size_t> source = format_source(op_, output);
-    return source ? call_.inputs[*source].dtype : call_.arithmetic;
+    if (output.format) return *output.format;
+    if (const auto source = format_source(op_, output)) return call_.inputs[*source].dtype;
+    if (output.type == Type::kReal) return call_.arithmetic;
+    return output.type == Type::kInt ? DType::kI64 : DType::kBool;
   }
 
   [[nodiscard]] DType format_of(const Output& output, const OutputChoice& choice) const {
     const DType natural = natural_format(output);
     const DType dtype = choice.dtype.value_or(natural);
+    if (checks_its_values(output) && dtype != natural) {
+      refuse("output ", output.name, " must be ", name_of(natural), ", but got ", name_of(dtype));
+    }
     const bool is_int = output.type == Type::kInt;
     if (is_int ? dtype != DType::kI32 && dtype != natural : type_of(dtype) != output.type) {
       refuse("output ", output.name, " must be ", is_int ? "i32 or i64" : formats_of(output.type),
@@ -243,9 +250,12 @@ class Binder {
       for (const Expr& size : output.shape) shape.push_back(size_of(output.name, size));
       check_rank(output.name, shape.size());
       check_fits(output.name, dtype, shape);
-      return row_major(dtype, std::move(shape));
+      const Layout* model = output.like ? &call_.inputs[model_of(op_, output)] : nullptr;
+      return model != nullptr && model->shape.size() == shape.size()
+                 ? ordered_like(dtype, std::move(shape), *model)
+                 : row_major(dtype, std::move(shape));
     }
-    const std::size_t model = input_named(output.like.value_or(""));
+    const std::size_t model = model_of(op_, output);
     const Input& input = op_.inputs[model];
     if (output.form == Output::Form::kLike && input.mapped &&
         !std::ranges::equal(leading_of(model), call_.leading)) {
@@ -254,7 +264,7 @@ class Binder {
              show_shape(leading_of(model)));
     }
     check_fits(output.name, dtype, call_.inputs[model].shape);
-    return ordered_like(dtype, call_.inputs[model]);
+    return ordered_like(dtype, call_.inputs[model].shape, call_.inputs[model]);
   }
 
   [[nodiscard]] Layout layout_of(const Output& output, const OutputChoice& choice) const {
@@ -274,23 +284,54 @@ class Binder {
     return layout;
   }
 
-  void check_limits(const Stmt& stmt) const {
-    if (const auto* acc = std::get_if<Acc>(&stmt.node)) {
-      Shape shape;
-      for (const Expr& size : acc->shape) shape.push_back(size_of(stem_of(acc->name), size));
-      if (!shape.empty()) check_fits(stem_of(acc->name), DType::kF64, shape);
+  Layout overwriting(std::size_t output, std::size_t input, const OutputChoice& choice) {
+    const std::string& name = op_.outputs[output].name;
+    if (input >= op_.inputs.size())
+      refuse("output ", name, " cannot overwrite input ", input, ", since there is none");
+    const Layout& own = call_.inputs[input];
+    bool agrees = choice.dtype.value_or(own.dtype) == own.dtype &&
+                  choice.shape.value_or(own.shape) == own.shape;
+    for (std::size_t axis = 0; agrees && choice.strides && axis < own.shape.size(); ++axis)
+      agrees = !stride_matters(own, axis) || choice.strides->at(axis) == own.strides[axis];
+    if (!agrees) {
+      refuse("output ", name, " overwrites ", op_.inputs[input].name,
+             ", so it must have its type, shape and strides");
     }
-    const auto* reduce = std::get_if<Reduce>(&stmt.node);
-    if (reduce == nullptr) return;
-    const auto limit_terms = [&](const char* name, Int most) {
-      const std::optional<Scalar> length = value_of(reduce->range.end - reduce->range.begin).value;
-      if (!length || std::get<Int>(*length) <= most) return;
-      refuse("the ", name, " on line ", stmt.line, " may have at most ", most, " terms, but has ",
-             std::get<Int>(*length));
-    };
-    if (reduce->reduction == Reduction::kProd) limit_terms("prod", kMaxProductTerms);
-    if (reduce->reduction == Reduction::kArgMax) limit_terms("argmax", kMaxSearchTerms);
-    if (reduce->reduction == Reduction::kArgMin) limit_terms("argmin", kMaxSearchTerms);
+    if (std::ranges::count(call_.overwrites, input, &Overwrite::input) > 0)
+      refuse("two outputs overwrite ", op_.inputs[input].name);
+    call_.overwrites.push_back({output, input});
+    return layout_of(op_.outputs[output], {own.dtype, own.shape, own.strides});
+  }
+
+  /// Time is not stored whole where its length comes from data, or where a scan may stop.
+  void check_accumulators() const {
+    const std::unordered_set<std::string> open = open_accumulators(op_.body);
+    bool stops = false;
+    visit_statements(op_.body, [&](const Stmt& stmt) {
+      const auto* scan = std::get_if<Scan>(&stmt.node);
+      if (scan != nullptr && may_stop(*scan)) stops = true;
+    });
+    visit_statements(op_.body, [&](const Stmt& stmt) {
+      const auto* acc = std::get_if<Acc>(&stmt.node);
+      if (acc == nullptr || acc->shape.empty()) return;
+      Shape shape;
+      for (const Expr& size : acc->shape) {
+        const bool is_open = shape.empty() && open.contains(acc->name);
+        shape.push_back(is_open ? 1 : size_of(stem_of(acc->name), size));
+      }
+      if (stops) shape.front() = 1;
+      check_fits(stem_of(acc->name), DType::kF64, shape);
+    });
+  }
+
+  void check_search(const Stmt& stmt) const {
+    const auto* search = std::get_if<Reduce>(&stmt.node);
+    if (search == nullptr || !gives_index(search->reduction)) return;
+    const std::optional<Scalar> length = value_of(search->range.end - search->range.begin).value;
+    if (!length || std::get<Int>(*length) <= kMaxSearchTerms) return;
+    refuse("the ", search->reduction == Reduction::kArgMax ? "argmax" : "argmin", " on line ",
+           stmt.line, " may have at most ", kMaxSearchTerms, " terms, but has ",
+           std::get<Int>(*length));
   }
 
   const Op& op_;

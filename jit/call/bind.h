@@ -17,6 +17,7 @@ struct OutputChoice {
   std::optional<DType> dtype;  // Any real format for a real; i32 or i64 for an int.
   std::optional<std::vector<std::int64_t>> shape;    // Only checked.
   std::optional<std::vector<std::int64_t>> strides;  // Positive, and with no overlap.
+  std::optional<std::size_t> overwrites;             // An input, whose layout it then has.
 };
 
 /// Binds the attributes that are not real and the sizes, checks the requirements on those, and

@@ -19,6 +19,15 @@ struct Layout {
   friend bool operator==(const Layout&, const Layout&) = default;
 };
 
+/// An output that is given the very memory of an input, and has its layout. The result is as if the
+/// input had been read first.
+struct Overwrite {
+  std::size_t output;
+  std::size_t input;
+
+  friend bool operator==(const Overwrite&, const Overwrite&) = default;
+};
+
 struct Call {
   std::vector<Layout> inputs;
   std::vector<Layout> outputs;
@@ -27,6 +36,7 @@ struct Call {
   /// Every size, and every attribute that is not real: a bool as 0 or 1, a choice by its number.
   std::map<std::string, std::int64_t> integers;
   DType arithmetic = DType::kF32;
+  std::vector<Overwrite> overwrites;
 
   friend bool operator==(const Call&, const Call&) = default;
 };

@@ -74,8 +74,8 @@ Layout row_major(DType dtype, std::vector<Int> shape) {
   return dense(dtype, std::move(shape), order);
 }
 
-Layout ordered_like(DType dtype, const Layout& model) {
-  return dense(dtype, model.shape, memory_order(model));
+Layout ordered_like(DType dtype, std::vector<Int> shape, const Layout& model) {
+  return dense(dtype, std::move(shape), memory_order(model));
 }
 
 Footprint footprint(const Layout& layout) {

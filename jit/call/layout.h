@@ -17,7 +17,7 @@ std::int64_t element_count(std::span<const std::int64_t> shape);
 Layout row_major(DType dtype, std::vector<std::int64_t> shape);
 
 /// Without gaps, and with the axes in the memory order of `model`, whose shape it takes.
-Layout ordered_like(DType dtype, const Layout& model);
+Layout ordered_like(DType dtype, std::vector<std::int64_t> shape, const Layout& model);
 
 /// The offsets from element 0, in elements, that a tensor touches. Both are 0 if it is empty.
 struct Footprint {

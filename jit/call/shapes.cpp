@@ -100,8 +100,7 @@ class Builder {
   std::vector<Node> extents_of(const Output& output) {
     std::vector<Node> extents;
     if (output.form == Output::Form::kLike || output.form == Output::Form::kSumLike) {
-      const std::size_t model =
-          std::ranges::find(op_.inputs, output.like, &Input::name) - op_.inputs.begin();
+      const std::size_t model = model_of(op_, output);
       for (std::size_t axis = 0; axis < call_.inputs[model].shape.size(); ++axis) {
         extents.push_back(axis_of(model, axis));
       }
@@ -159,9 +158,9 @@ class Builder {
       if (source->excess == 0) return axis;
       return combine(Kind::kSubtract, {axis, constant(source->excess)}, operand(0) - operand(1));
     }
-    const auto given = attributes_.find(name);
+    const auto given = find_attribute(attributes_, name);
     if (given != attributes_.end() && std::holds_alternative<Int>(given->second)) {
-      return add({.kind = Kind::kAttribute, .attribute = name});
+      return add({.kind = Kind::kAttribute, .attribute = given->first});
     }
     return constant(call_.integers.at(name));
   }

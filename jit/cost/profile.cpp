@@ -129,7 +129,7 @@ class Profiler {
       }
     } else if (node.is(Kind::kApply)) {
       add_arithmetic(usage, primitive(node->prim).cost * words_in(node->operands.back()), 0);
-    } else if (node.is(Kind::kNarrowInt)) {
+    } else if (node.is(Kind::kNarrowInt) || node.is(Kind::kKeyOf) || node.is(Kind::kTermOf)) {
       add_arithmetic(usage, primitive(Prim::kToInt).cost, 0);
     } else if (node.is(Kind::kQuickRsqrt)) {
       add_arithmetic(usage, 2, 0);

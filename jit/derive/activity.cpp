@@ -23,13 +23,20 @@ bool Activity::of_application(const Expr& expr) {
          (row.by_second != nullptr && of(expr.operands().back()));
 }
 
-// Every write comes before every read, so one pass in order is enough.
 void Activity::analyze(const Block& block) {
   for (const Stmt& stmt : block) analyze(stmt);
 }
 
 void Activity::analyze(const Stmt& stmt) {
+  std::size_t known = names_.size();
   for (const Block* inner : parts_of(stmt).blocks) analyze(*inner);
+  // Only in a scan does a write feed a read above it, which may have been taken for inactive.
+  const auto* scan = std::get_if<Scan>(&stmt.node);
+  while (scan != nullptr && known != names_.size()) {
+    known = names_.size();
+    std::erase_if(applications_, [](const auto& entry) { return !entry.second; });
+    analyze(scan->body);
+  }
   const bool active = match(
       stmt.node, [&](const Let& let) { return of(let.value); },
       [&](const Write& write) { return of(write.value); },

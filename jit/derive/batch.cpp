@@ -1,10 +1,13 @@
 #include "jit/derive/batch.h"
 
+#include <algorithm>
 #include "jit/derive/mirror_outputs.h"
 #include "jit/derive/rename.h"
 #include "jit/derive/signature.h"
 #include "jit/derive/tidy/tidy.h"
+#include "jit/derive/updates.h"
 #include "jit/derive/walk.h"
+#include "jit/derive/without.h"
 #include "jit/ir/statements.h"
 #include "jit/support/error.h"
 #include "jit/support/text.h"
@@ -20,7 +23,8 @@ std::vector<Expr> prefixed(const Expr& first, std::vector<Expr> rest) {
 /// `output` with an axis of `size`, and with the format and leading dimensions that it had.
 Output batch_output(const Op& op, Output output, const Expr& size, const Names& batched) {
   using enum Output::Form;
-  if (output.type == Type::kReal && output.form == kOwn && output.shape.empty() && !output.like) {
+  if (output.type == Type::kReal && output.form == kOwn && output.shape.empty() && !output.like &&
+      !output.format) {
     output.wide = true;
   }
   output.shape = prefixed(size, output.shape);
@@ -34,21 +38,26 @@ Output batch_output(const Op& op, Output output, const Expr& size, const Names& 
                                *output.like, " along the new axis, with a stride of 0"));
   }
   output.form = mapped ? kMapped : kOwn;
-  if (output.type != Type::kReal) output.like.reset();
+  if (output.type != Type::kReal || output.format) output.like.reset();
   return output;
 }
 
 }  // namespace
 
-Op batch(const Op& op, const std::vector<std::string>& which) {
+Op batch(const Op& given, const std::vector<std::string>& which) {
+  // Members that share an input cannot each update it.
+  const bool shares_what_it_updates = std::ranges::any_of(given.outputs, [&](const Output& output) {
+    return output.updates && std::ranges::count(which, output.like) == 0;
+  });
+  const Op op = shares_what_it_updates ? without_updates(given) : with_plain_updates(given);
   Names batched;
-  for (const Input& input : inputs_named(op, which, concat("batch of ", op.name, ": which"))) {
-    batched.insert(input.name);
-  }
+  const std::vector<Input> chosen =
+      inputs_named(op, which, concat("batch of ", op.name, ": which"));
+  for (const Input& input : chosen) batched.insert(input.name);
   Names taken = signature_names(op);
   const Expr size = Expr::variable(claim_name("B", taken), Type::kInt);
 
-  Op result = op;
+  Op result = requiring(op, chosen);
   result.name += "_batch";
   for (Input& input : result.inputs) {
     if (batched.contains(input.name)) input.shape = prefixed(size, input.shape);
@@ -60,7 +69,7 @@ Op batch(const Op& op, const std::vector<std::string>& which) {
   if (op.body.empty()) return result;
 
   NameSupply names = supply_avoiding(taken);
-  Block body = mirror_outputs(rename_locals(op.body, names), op.outputs, names);
+  Block body = mirror_outputs(rename_locals(result.body, names), op.outputs, names);
   const Expr index = Expr::variable(names.fresh("b"), Type::kInt);
   transform_expressions(body, [&](const Expr& node) {
     if (node.kind() != Expr::Kind::kRead || !batched.contains(node.name())) return node;

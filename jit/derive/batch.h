@@ -1,4 +1,6 @@
 // Mapping an op over one more axis, which is what a framework's `vmap` asks for.
+//
+//   y[i] = x[i] * w[i]   =>   for b < B { y[b, i] = x[b, i] * w[i] }      # With `which` = x.
 #pragma once
 
 #include <string>
@@ -13,6 +15,6 @@ namespace og {
 ///
 /// Throws ArgumentError unless `which` names one or more inputs, each once, and among them every
 /// input with a `...` that an output is `sum like`: no other form has those leading dimensions.
-Op batch(const Op& op, const std::vector<std::string>& which);
+Op batch(const Op& given, const std::vector<std::string>& which);
 
 }  // namespace og

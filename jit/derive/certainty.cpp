@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "jit/ir/state.h"
+
 namespace og {
 namespace {
 
@@ -43,6 +45,27 @@ void Certainty::note_loop(const Range& range, const Places& body) {
     }
     note(place.with_operands(std::move(indices)));
   }
+}
+
+void Certainty::note_scan(const Scan& scan, const Places& body) {
+  if (!may_stop(scan)) {
+    note_loop(scan.range, body);
+  } else if (has_trips(scan.range)) {
+    note_block(body);
+  }
+}
+
+bool Certainty::has_slice(const Places& places, const std::string& name) {
+  return std::ranges::any_of(places, [&](const Expr& place) {
+    const std::vector<Expr>& indices = place.operands();
+    return place.name() == name && !indices.empty() &&
+           std::all_of(indices.begin() + 1, indices.end(),
+                       [](const Expr& index) { return index == whole_axis(); });
+  });
+}
+
+bool Certainty::has_slice(const std::string& name) const {
+  return std::ranges::any_of(blocks_, [&](const Places& open) { return has_slice(open, name); });
 }
 
 bool Certainty::has_trips(const Range& range) const {

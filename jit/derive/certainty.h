@@ -33,9 +33,13 @@ class Certainty {
   void note_block(Places places) { blocks_.back().merge(places); }
   void note_branches(const Expr& condition, Places if_true, const Places& if_false);
   void note_loop(const Range& range, const Places& body);
+  void note_scan(const Scan& scan, const Places& body);
 
   /// Whether every element of it gets a term.
   [[nodiscard]] bool is_certain(const std::string& name) const;
+  /// Whether `places`, or the blocks that are open, hold a whole slice along its first axis.
+  [[nodiscard]] static bool has_slice(const Places& places, const std::string& name);
+  [[nodiscard]] bool has_slice(const std::string& name) const;
 
  private:
   /// A loop over a whole axis is taken to have some.

@@ -10,7 +10,6 @@ namespace {
 
 using Loops = Dependence::Loops;
 
-// Every write comes before every read, so one pass in order is enough.
 class Finder {
  public:
   std::unordered_map<std::string, Dependence> find(const Block& body) && {
@@ -27,9 +26,10 @@ class Finder {
   void walk(const Block& block) {
     for (const Stmt& stmt : block) {
       match(
-          stmt.node, [&](const Let& let) { found_[let.name] = {loops_of(let.value)}; },
+          stmt.node, [&](const Let& let) { add(found_[let.name], loops_of(let.value)); },
           [&](const Acc& acc) { declare(acc.name); },
           [&](const For& loop) { within(loop.range, [&] { walk(loop.body); }); },
+          [&](const Scan& scan) { walk(scan); },
           [&](const If& branch) {
             controls_.push_back({loops_of(branch.condition)});
             walk(branch.then_body);
@@ -48,15 +48,32 @@ class Finder {
     }
   }
 
+  /// A read, and the stop, may depend on a write further down.
+  void walk(const Scan& scan) {
+    within(scan.range, [&] {
+      std::size_t known = 0;
+      do {
+        known = growth_;
+        controls_.back().loops |= loops_of(scan.stop);
+        walk(scan.body);
+      } while (known != growth_);
+    });
+  }
+
   void declare(const std::string& name) {
     declarations_.insert_or_assign(name, Declaration{controls_.size(), depth_});
-    found_[name] = {};
+    found_.try_emplace(name);
+  }
+
+  void add(Dependence& dependence, const Loops& loops) {
+    if ((loops & ~dependence.loops).any()) ++growth_;
+    dependence.loops |= loops;
   }
 
   template <class Body>
   void within(const Range& range, const Body& body) {
     const Loops bounds = loops_of(range.begin) | loops_of(range.end);
-    found_[range.variable] = {Loops().set(std::min(depth_, Dependence::kDeepest))};
+    add(found_[range.variable], Loops().set(std::min(depth_, Dependence::kDeepest)));
     controls_.push_back({bounds, !is_short(range)});
     ++depth_;
     body();
@@ -74,7 +91,7 @@ class Finder {
       loops |= controls_[at].loops;
       dependence.is_reduction |= controls_[at].is_reduction;
     }
-    dependence.loops |= loops & ~(Loops().set() << declared->second.depth);
+    add(dependence, loops & ~(Loops().set() << declared->second.depth));
   }
 
   [[nodiscard]] Loops loops_of(const Expr& expr) const {
@@ -90,6 +107,7 @@ class Finder {
   std::unordered_map<std::string, Declaration> declarations_;
   std::vector<Dependence> controls_;  // Of the guards and the bounds around this place.
   std::size_t depth_ = 0;
+  std::size_t growth_ = 0;  // How often a name has been found to depend on more.
 };
 
 }  // namespace
@@ -99,11 +117,10 @@ std::unordered_map<std::string, Dependence> find_dependences(const Block& body) 
 }
 
 bool is_short(const Range& range) {
-  constexpr double kShort = 8;
   const auto* begin = std::get_if<std::int64_t>(&range.begin.value());
   const auto* end = std::get_if<std::int64_t>(&range.end.value());
   return range.begin.kind() == Expr::Kind::kLiteral && range.end.kind() == Expr::Kind::kLiteral &&
-         static_cast<double>(*end) - static_cast<double>(*begin) <= kShort;
+         static_cast<double>(*end) - static_cast<double>(*begin) <= kShortLoop;
 }
 
 }  // namespace og

@@ -23,6 +23,9 @@ struct Dependence {
 /// only whether there is a value, and so does not count; nor do a loop's bounds for its variable.
 std::unordered_map<std::string, Dependence> find_dependences(const Block& body);
 
+/// A loop of so many iterations costs less to repeat than to restructure.
+constexpr std::int64_t kShortLoop = 8;
+
 /// Whether its bounds are literals that are close together.
 bool is_short(const Range& range);
 

@@ -9,8 +9,13 @@
 #include "jit/derive/split.h"
 #include "jit/derive/stand_in.h"
 #include "jit/derive/tidy/tidy.h"
+#include "jit/derive/triangles.h"
+#include "jit/derive/winners.h"
+#include "jit/derive/without.h"
 #include "jit/ir/limits.h"
 #include "jit/ir/primitives.h"
+#include "jit/ir/proof/order.h"
+#include "jit/ir/state.h"
 #include "jit/ir/statements.h"
 #include "jit/support/error.h"
 #include "jit/support/text.h"
@@ -48,10 +53,20 @@ Block prepare_body(const Op& op, NameSupply& names) {
   return read_back(mirror_outputs(rename_locals(op.body, names), recomputed, names), given);
 }
 
+Names lags_in(Op op, const Block& body) {
+  if (!holds_scan(body)) return {};
+  op.body = body;
+  return prove_order(op).lags;
+}
+
 }  // namespace
 
 Input as_input(const Op& op, const Output& output) {
-  return {output.name, output.type, is_mapped(op, output), output.shape};
+  return {.name = output.name,
+          .type = output.type,
+          .mapped = is_mapped(op, output),
+          .shape = output.shape,
+          .is_index = output.is_index};
 }
 
 Differentiation::Differentiation(const Op& op, const std::vector<std::string>& wrt,
@@ -60,10 +75,12 @@ Differentiation::Differentiation(const Op& op, const std::vector<std::string>& w
       derived_{.name = concat(op.name, '_', mode),
                .inputs = op.inputs,
                .attributes = op.attributes,
-               .requirements = op.requirements},
+               .requirements = op.requirements,
+               .index_base = op.index_base},
       chosen_(select_real_inputs(op, wrt, mode)),
-      activity_(Names(wrt.begin(), wrt.end())) {
-  Names taken = signature_names(op);
+      activity_(Names(wrt.begin(), wrt.end())),
+      signature_(signature_names(op)) {
+  Names taken = signature_;
   for (const std::string& name : wrt) duals_.emplace(name, claim_name("d_" + name, taken));
   for (const Output& output : op.outputs) {
     if (output.type == Type::kReal) {
@@ -73,8 +90,17 @@ Differentiation::Differentiation(const Op& op, const std::vector<std::string>& w
     }
   }
   names_ = supply_avoiding(taken);
-  body_ = prepare_body(op, names_);
+  body_ = prepare_body(scan_triangles(op), names_);
   activity_.analyze(body_);
+  body_ = pick_winners(op, std::move(body_), activity_, names_);
+  lags_ = lags_in(op, body_);
+}
+
+Hoisted Differentiation::hoisted_body() {
+  Hoisted hoisted = hoist_reductions(*op_, body_, lags_, activity_, names_);
+  body_ = hoisted.body;
+  lags_ = lags_in(*op_, body_);
+  return hoisted;
 }
 
 Block Differentiation::split(const Block& block) {
@@ -89,7 +115,7 @@ Block Differentiation::split(const Block& block) {
 }
 
 std::optional<Block> Differentiation::stand_in(const Stmt& stmt) {
-  return og::stand_in(stmt, names_);
+  return og::stand_in(stmt, {signature_, lags_}, names_);
 }
 
 std::vector<Link> Differentiation::links(const Stmt& stmt) {
@@ -141,7 +167,7 @@ Op Differentiation::finish(const std::vector<Input>& seeds, std::vector<Output> 
   op.outputs = std::move(outputs);
   NameSupply names = supply_avoiding(signature_names(op));
   op.body = rename_locals(std::move(body), names);
-  return tidy(std::move(op));
+  return tidy(requiring(std::move(op), chosen_));
 }
 
 }  // namespace og

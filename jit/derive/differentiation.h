@@ -12,6 +12,8 @@
 
 #include "jit/derive/activity.h"
 #include "jit/derive/hoist.h"
+#include "jit/derive/slope_graph.h"
+#include "jit/derive/step_counters.h"
 #include "jit/ir/names.h"
 #include "jit/ir/op.h"
 
@@ -31,8 +33,8 @@ class Differentiation {
 
   /// The op's body. It reads no real output, and takes what it can from the others.
   [[nodiscard]] const Block& body() const { return body_; }
-  /// The same, ready to be reversed. See hoist.h.
-  Hoisted hoisted_body() { return hoist_reductions(*op_, body_, activity_, names_); }
+  /// Makes that ready to be reversed. See hoist.h.
+  Hoisted hoisted_body();
   /// The inputs in `wrt`.
   [[nodiscard]] const std::vector<Input>& chosen() const { return chosen_; }
 
@@ -40,6 +42,11 @@ class Differentiation {
   /// ArgumentError once the derivative is too large.
   Block split(const Block& block);
   [[nodiscard]] bool is_active(const std::string& name) const { return activity_.of(name); }
+  SlopeGraph slope_graph(std::span<const Stmt> statements, Flow flow) {
+    return {statements, activity_, flow};
+  }
+  /// See step_counters.h.
+  StepRanges count_steps(Block& block) { return og::count_steps(block, names_); }
   /// See stand_in.h.
   std::optional<Block> stand_in(const Stmt& stmt);
   /// Of a statement that has no stand-in.
@@ -64,6 +71,8 @@ class Differentiation {
   NameSupply names_;
   Block body_;
   Activity activity_;
+  Names signature_;
+  Names lags_;  // See proof/order.h.
   std::int64_t statements_split_ = 0;
 };
 

@@ -10,6 +10,7 @@
 #include "jit/derive/tidy/remove_dead_code.h"
 #include "jit/derive/walk.h"
 #include "jit/ir/signature.h"
+#include "jit/ir/state.h"
 
 namespace og {
 namespace {
@@ -21,8 +22,8 @@ constexpr std::int64_t kMostCopied = 50'000;
 
 class Hoister {
  public:
-  Hoister(const Op& op, Activity& activity, NameSupply& names)
-      : activity_(&activity), names_(&names) {
+  Hoister(const Op& op, const Names& lags, Activity& activity, NameSupply& names)
+      : lags_(&lags), activity_(&activity), names_(&names) {
     for (const SizeSource& source : size_sources(op)) sizes_.insert(source.size);
     for (const std::string& size : sizes_) fixed_.emplace(size, Expr::variable(size, Type::kInt));
     for (const Attribute& attribute : op.attributes) {
@@ -36,6 +37,8 @@ class Hoister {
     for (int round = 0; round < kMostRounds; ++round) {
       const std::size_t before = proxies_.size();
       dependences_ = find_dependences(body);
+      states_ = carried_tensors(body);
+      states_.merge(open_accumulators(body));
       walk(body, nullptr);
       if (proxies_.size() == before) break;
     }
@@ -47,13 +50,14 @@ class Hoister {
   struct Frame {
     const Block* block;
     const Range* loop;  // If it is a loop's body.
+    bool is_step;       // Of a scan.
     std::size_t at = 0;
     Block copies;  // To go before the statement `at`.
   };
 
-  void walk(Block& block, const Range* loop) {
+  void walk(Block& block, const Range* loop, bool is_step = false) {
     std::vector<Block> copies;
-    frames_.push_back({&block, loop});
+    frames_.push_back({&block, loop, is_step});
     for (Stmt& stmt : block) {
       look_at(stmt);
       copies.push_back(std::exchange(frames_.back().copies, {}));
@@ -78,9 +82,8 @@ class Hoister {
       hoist(reduce->name, Expr::variable(reduce->name, Type::kReal), {}, stmt.line);
       if (is_reversed_here(reduce->name)) walk(reduce->term.body, &reduce->range);
     } else if (is_reversed_here(stmt)) {
-      const auto* loop = std::get_if<For>(&stmt.node);
       for (Block* inner : parts_of(stmt).blocks)
-        walk(*inner, loop != nullptr ? &loop->range : nullptr);
+        walk(*inner, range_of(stmt), std::holds_alternative<Scan>(stmt.node));
     }
   }
 
@@ -119,30 +122,29 @@ class Hoister {
 
   /// A range of the signature alone that holds every value of a loop's variable. For a triangle or
   /// a bound from data, that is the axis that it writes along: outside it the op has a range error.
-  [[nodiscard]] std::optional<Range> fixed_range(const Frame& frame) const {
-    const std::string& variable = frame.loop->variable;
-    const std::optional<Expr> begin = as_fixed(frame.loop->begin);
-    const std::optional<Expr> end = as_fixed(frame.loop->end);
-    if (begin && end) return Range{variable, *begin, *end};
-    const std::optional<Expr> axis =
-        axis_written(*frame.block, Expr::variable(variable, Type::kInt));
-    return axis ? std::optional(Range{variable, integer(0), *axis}) : std::nullopt;
+  [[nodiscard]] std::optional<Range> fixed_range(std::size_t frame) const {
+    const Range& loop = *frames_[frame].loop;
+    const std::optional<Expr> begin = as_fixed(loop.begin);
+    const std::optional<Expr> end = as_fixed(loop.end);
+    if (begin && end) return Range{loop.variable, *begin, *end};
+    if (lags_->contains(loop.variable)) return std::nullopt;
+    // Each block from there inwards runs whenever the statement being looked at does.
+    for (; frame < frames_.size(); ++frame) {
+      const auto axis =
+          axis_written(*frames_[frame].block, Expr::variable(loop.variable, Type::kInt));
+      if (axis) return Range{loop.variable, integer(0), *axis};
+    }
+    return std::nullopt;
   }
 
-  /// The length of an axis at whose position `index` the block is sure to write.
+  /// The length of an axis that the block itself, not one inside it, writes at `index`.
   [[nodiscard]] std::optional<Expr> axis_written(const Block& block, const Expr& index) const {
     for (const Stmt& stmt : block) {
-      std::optional<Expr> axis;
-      if (const auto* loop = std::get_if<For>(&stmt.node)) {
-        if (as_fixed(loop->range.begin) && as_fixed(loop->range.end))
-          axis = axis_written(loop->body, index);
-      } else if (const auto* write = std::get_if<Write>(&stmt.node)) {
-        const auto at = std::ranges::find(write->indices, index);
-        if (at != write->indices.end() && shapes_.contains(write->target)) {
-          axis = as_fixed(shapes_.at(write->target)[at - write->indices.begin()]);
-        }
-      }
-      if (axis) return axis;
+      const auto* write = std::get_if<Write>(&stmt.node);
+      if (write == nullptr || !shapes_.contains(write->target)) continue;
+      const auto at = std::ranges::find(write->indices, index);
+      if (at != write->indices.end())
+        return as_fixed(shapes_.at(write->target)[at - write->indices.begin()]);
     }
     return std::nullopt;
   }
@@ -171,7 +173,9 @@ class Hoister {
       const Range* loop = frames_[frame].loop;
       if (loop == nullptr) continue;
       if (changing[--depth]) {
-        const std::optional<Range> range = fixed_range(frames_[frame]);
+        // What changes with a scan may read its state, which only a step can do.
+        if (frames_[frame].is_step) break;
+        const std::optional<Range> range = fixed_range(frame);
         if (!range) break;
         kept.insert(kept.begin(), *range);
       } else if (!is_short(*loop)) {
@@ -184,7 +188,7 @@ class Hoister {
   void hoist(const std::string& name, const Expr& value, const std::vector<Expr>& shape, int line) {
     const Dependence& dependence = dependences_.at(name);
     if (!dependence.is_reduction || !is_reversed_here(name) || accumulators_.contains(name) ||
-        copied_ > kMostCopied) {
+        states_.contains(name) || copied_ > kMostCopied) {
       return;
     }
     const std::optional<Exit> exit = find_exit(dependence.loops);
@@ -199,6 +203,7 @@ class Hoister {
       proxy.indices.push_back(loop.begin == integer(0) ? variable : variable - loop.begin);
     }
     Block copy = statements_from(exit->frame);
+    drop_outward_writes(copy);
     extend(copy, add_to_proxy(proxy, value, shape, line));
     copy = remove_dead_code(std::move(copy), {{.name = proxy.name}});
     copy = {{If{Expr::read(proxy.needed, Type::kBool, proxy.indices), std::move(copy), {}}, line}};
@@ -240,17 +245,11 @@ class Hoister {
     return in_loops(ranges, {{Write{proxy.name, indices, value.with_operands(own)}, line}}, line);
   }
 
-  static Block in_loops(const std::vector<Range>& ranges, Block body, int line) {
-    std::for_each(ranges.rbegin(), ranges.rend(), [&](const Range& range) {
-      For loop{range, std::move(body)};
-      body = {{std::move(loop), line}};
-    });
-    return body;
-  }
-
+  const Names* lags_;
   Activity* activity_;
   NameSupply* names_;
   Names sizes_;
+  Names states_;  // Only a step may read one of these slice by slice, so none is copied whole.
   std::unordered_map<std::string, Expr> fixed_;  // Sizes, attributes, and the lets of those.
   std::unordered_map<std::string, std::vector<Expr>> shapes_;  // Of what may be written.
   std::unordered_map<std::string, Dependence> dependences_;
@@ -262,8 +261,9 @@ class Hoister {
 
 }  // namespace
 
-Hoisted hoist_reductions(const Op& op, Block body, Activity& activity, NameSupply& names) {
-  return Hoister(op, activity, names).run(std::move(body));
+Hoisted hoist_reductions(const Op& op, Block body, const Names& lags, Activity& activity,
+                         NameSupply& names) {
+  return Hoister(op, lags, activity, names).run(std::move(body));
 }
 
 }  // namespace og

@@ -38,6 +38,8 @@ struct Hoisted {
 };
 
 /// `body` is that of `op`, as `activity` has seen it. The copies are added to `activity`.
-Hoisted hoist_reductions(const Op& op, Block body, Activity& activity, NameSupply& names);
+/// The loops over `lags` (see proof/order.h) keep their ranges.
+Hoisted hoist_reductions(const Op& op, Block body, const Names& lags, Activity& activity,
+                         NameSupply& names);
 
 }  // namespace og

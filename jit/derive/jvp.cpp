@@ -3,6 +3,7 @@
 
 #include "jit/derive/differentiation.h"
 #include "jit/derive/propagation.h"
+#include "jit/derive/updates.h"
 #include "jit/derive/walk.h"
 #include "jit/support/error.h"
 #include "jit/support/text.h"
@@ -13,7 +14,7 @@ namespace {
 class Carrier {
  public:
   Carrier(const Op& op, Differentiation& shared, Names inputs)
-      : shared_(&shared), propagation_(op, shared, std::move(inputs)) {}
+      : shared_(&shared), propagation_(op, shared, std::move(inputs), Flow::kForward) {}
 
   /// Gives the duals that `block` is sure to add to.
   Certainty::Places carry(Block& block) {
@@ -40,6 +41,10 @@ class Carrier {
   void carry_inside(Stmt& stmt) {
     if (auto* loop = std::get_if<For>(&stmt.node)) {
       certainty().note_loop(loop->range, carry(loop->body));
+    } else if (auto* scan = std::get_if<Scan>(&stmt.node)) {
+      Block body;
+      propagation_.through_scan(stmt, [&] { return carry(body = scan->body); });
+      scan->body = std::move(body);
     } else if (auto* branch = std::get_if<If>(&stmt.node)) {
       Certainty::Places taken = carry(branch->then_body);
       certainty().note_branches(branch->condition, std::move(taken), carry(branch->else_body));
@@ -71,7 +76,8 @@ class Carrier {
 
 }  // namespace
 
-Op jvp(const Op& op, const std::vector<std::string>& wrt) {
+Op jvp(const Op& given, const std::vector<std::string>& wrt) {
+  const Op op = without_updates(given);
   Differentiation shared(op, wrt, "jvp");
   std::vector<Input> seeds = shared.chosen();
   for (Input& seed : seeds) seed.name = shared.dual_name(seed.name);

@@ -1,5 +1,7 @@
 // An op may read an output after its last write. A derivative has no such output to read, and a
 // batch writes it again in the next iteration, so both need a copy that is local to the body.
+//
+//   s += x[i]; y[i] = x[i] / s   =>   acc copy; s += x[i]; copy += x[i]; y[i] = x[i] / copy
 #pragma once
 
 #include <vector>

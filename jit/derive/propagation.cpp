@@ -4,6 +4,7 @@
 
 #include "jit/derive/signature.h"
 #include "jit/derive/walk.h"
+#include "jit/ir/state.h"
 
 namespace og {
 namespace {
@@ -23,8 +24,9 @@ Expr both(const Expr& a, const Expr& b) {
 
 }  // namespace
 
-Propagation::Propagation(const Op& op, Differentiation& shared, Names seeded)
+Propagation::Propagation(const Op& op, Differentiation& shared, Names seeded, Flow flow)
     : shared_(&shared),
+      flow_(flow),
       signature_(signature_names(op)),
       certainty_(size_names(op), std::move(seeded)) {}
 
@@ -40,6 +42,37 @@ Block Propagation::declare(const Stmt& stmt) {
   const Stmt dual = shared_->declare_dual(stmt);
   return {{Acc{flag_of(*subject_of(stmt)), Type::kBool, std::get<Acc>(dual.node).shape}, stmt.line},
           dual};
+}
+
+// By induction: if one slice has its terms at the start, and a step passes a term on from any slice
+// that has, then all have.
+void Propagation::through_scan(const Stmt& scan, const std::function<Certainty::Places()>& follow) {
+  if (!slopes_) slopes_ = shared_->slope_graph(shared_->body(), flow_);
+  Names assumed;
+  for (const std::string& state : carried_by(scan)) {
+    if (!shared_->is_active(state) || certainty_.is_certain(state)) continue;
+    if (!slopes_->meets_singularity(state)) {
+      certainty_.take_as_certain(state);
+    } else if (certainty_.has_slice(state) && !flagged_states_.contains(state)) {
+      assumed.insert(state);
+    }
+  }
+  const std::optional<Certainty> before =
+      assumed.empty() ? std::nullopt : std::optional(certainty_);
+  for (;;) {
+    for (const std::string& state : assumed) certainty_.take_as_certain(state);
+    const Certainty::Places places = follow();
+    const auto refuted = [&](const std::string& state) {
+      if (Certainty::has_slice(places, state)) return false;
+      flagged_states_.insert(state);
+      return true;
+    };
+    if (std::erase_if(assumed, refuted) == 0) {
+      certainty_.note_scan(std::get<Scan>(scan.node), places);
+      return;
+    }
+    certainty_ = *before;
+  }
 }
 
 Propagation::Term Propagation::term_from(const Expr& source, const Link& link) {

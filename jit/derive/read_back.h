@@ -1,5 +1,7 @@
 // A derivative is given the op's int and bool outputs, so it need not search again for an index
 // that the op stored.
+//
+//   let best = argmax(x[k] for k < N); index = best   =>   let best = index
 #pragma once
 
 #include "jit/derive/walk.h"

@@ -6,6 +6,8 @@
 //   vjp 1:x 1:a
 //   end 10:4130228846
 //
+// An `import` record, with a path and a text, follows the name for each imported file.
+//
 // A record is a word and its fields. A field is a length in bytes, a colon and those bytes, so
 // nothing is escaped. The last record holds the 32-bit FNV-1a hash of all that comes before it.
 //
@@ -21,7 +23,9 @@
 #include "jit/derive/batch.h"
 #include "jit/derive/jvp.h"
 #include "jit/derive/select.h"
+#include "jit/derive/value_and_grad.h"
 #include "jit/derive/vjp.h"
+#include "jit/derive/without.h"
 #include "jit/lang/catalogue.h"
 #include "jit/lang/read.h"
 #include "jit/support/error.h"
@@ -38,9 +42,20 @@ struct StepKind {
   Op (*apply)(const Op&, const std::vector<std::string>&);
 };
 
+Op one_based(const Op& op, const std::vector<std::string>& /*names*/) {
+  Op counted = op;
+  counted.index_base = 1;
+  return counted;
+}
+
 // In the order of Derivation::Kind.
-constexpr std::array<StepKind, 4> kStepKinds{
-    {{"vjp", vjp}, {"jvp", jvp}, {"batch", batch}, {"select", select_outputs}}};
+constexpr std::array<StepKind, 7> kStepKinds{{{"vjp", vjp},
+                                              {"jvp", jvp},
+                                              {"batch", batch},
+                                              {"select", select_outputs},
+                                              {"without", without},
+                                              {"one_based", one_based},
+                                              {"value_and_grad", value_and_grad}}};
 
 const StepKind& kind_of(const Derivation& step) {
   return kStepKinds.at(static_cast<std::size_t>(step.kind));
@@ -179,10 +194,19 @@ std::string migrated(std::string source) {
 
 }  // namespace
 
+bool Recipe::is_derived() const {
+  return std::ranges::any_of(
+      steps, [](const Derivation& step) { return step.kind != Derivation::Kind::kOneBased; });
+}
+
 Op derive(const Op& op, const Derivation& step) { return kind_of(step).apply(op, step.names); }
 
 Op build(const Recipe& recipe) {
-  Op op = read_op(recipe.source, recipe.name, Origin::kRecipe);
+  const auto stored = [&](const std::string& path) {
+    const auto found = recipe.imports.find(path);
+    return found != recipe.imports.end() ? std::optional(found->second) : std::nullopt;
+  };
+  Op op = read_op(recipe.source, recipe.name, Origin::kRecipe, {.read = stored});
   for (const Derivation& step : recipe.steps) op = derive(op, step);
   return op;
 }
@@ -193,6 +217,7 @@ std::string serialize(const Recipe& recipe) {
   std::string text = concat(kMagic, kVersion, '\n');
   add_record(text, "source", {recipe.source});
   add_record(text, "name", {recipe.name});
+  for (const auto& [path, source] : recipe.imports) add_record(text, "import", {path, source});
   for (const Derivation& step : recipe.steps) add_record(text, kind_of(step).word, step.names);
   add_record(text, "end", {checksum(text)});
   return text;
@@ -201,7 +226,14 @@ std::string serialize(const Recipe& recipe) {
 Recipe parse_recipe(std::string_view text) {
   const std::vector<Record> records = Reader(text).records();
   Recipe recipe{migrated(only_field(records, 0, "source")), only_field(records, 1, "name"), {}};
-  for (std::size_t at = 2; at < records.size(); ++at) recipe.steps.push_back(step_of(records[at]));
+  for (const Record& record : std::span(records).subspan(2)) {
+    if (record.word != "import") {
+      recipe.steps.push_back(step_of(record));
+      continue;
+    }
+    if (record.fields.size() != 2) damaged("an import has a path and a text");
+    recipe.imports.emplace(record.fields[0], record.fields[1]);
+  }
   return recipe;
 }
 

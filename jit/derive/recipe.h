@@ -7,16 +7,25 @@
 #include <string_view>
 #include <vector>
 
+#include <map>
 #include "jit/ir/op.h"
 #include "jit/support/digest.h"
 
 namespace og {
 
 struct Derivation {
-  enum class Kind : std::uint8_t { kVjp, kJvp, kBatch, kSelect };
+  enum class Kind : std::uint8_t {
+    kVjp,
+    kJvp,
+    kBatch,
+    kSelect,
+    kWithout,
+    kOneBased,
+    kValueAndGrad
+  };
 
   Kind kind = Kind::kVjp;
-  std::vector<std::string> names;  // Of inputs, or for kSelect of outputs.
+  std::vector<std::string> names;  // Of inputs, or for kSelect of outputs. kOneBased has none.
 
   friend bool operator==(const Derivation&, const Derivation&) = default;
 };
@@ -25,6 +34,11 @@ struct Recipe {
   std::string source;
   std::string name;               // Of the op in `source`, before any step.
   std::vector<Derivation> steps;  // In the order that they are applied.
+  /// The text of each file that `source` imports, directly or not, by its path from there.
+  std::map<std::string, std::string> imports;
+
+  /// Whether a step makes it another op than the one in its source.
+  [[nodiscard]] bool is_derived() const;
 
   friend bool operator==(const Recipe&, const Recipe&) = default;
 };

@@ -17,6 +17,7 @@ class Renamer {
     for (Stmt& stmt : block) {
       match(
           stmt.node, [](If& /*branch*/) {}, [&](For& loop) { declare(loop.range.variable); },
+          [&](Scan& scan) { declare(scan.range.variable); },
           [&](Write& write) { write.target = current(write.target); },
           [&](Reduce& reduce) {
             declare(reduce.name);

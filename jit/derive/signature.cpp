@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "jit/ir/signature.h"
 #include "jit/support/error.h"
 #include "jit/support/text.h"
 
@@ -54,7 +55,9 @@ Names size_names(const Op& op) {
 
 Names signature_names(const Op& op) {
   Names names = size_names(op);
-  for (const Attribute& attribute : op.attributes) names.insert(attribute.name);
+  for (const Attribute& attribute : op.attributes)
+    names.insert({attribute.name, std::string(tuple_of(attribute.name))});
+  names.erase("");
   for (const Input& input : op.inputs) names.insert(input.name);
   for (const Output& output : op.outputs) names.insert(output.name);
   return names;

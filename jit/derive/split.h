@@ -1,5 +1,7 @@
 // The chain rule works on one operation at a time, and uses its operands and result again. Naming
 // each of them keeps the derivative as small as the op.
+//
+//   y += sin(a * b)   =>   let t = a * b; let u = sin(t); y += u
 #pragma once
 
 #include "jit/derive/activity.h"

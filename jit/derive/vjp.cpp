@@ -1,6 +1,7 @@
 // The reverse of a block recomputes its values, declares an accumulator for the cotangent of each,
 // and walks its statements backwards: a read becomes a write, and a write a read. "Write, then
-// read" is its own mirror image, so the result is a valid block again.
+// read" is its own mirror image, so the result is a valid block again. A scan is reversed
+// by a scan in the other direction, which reads the states that the recomputed one left.
 #include "jit/derive/vjp.h"
 
 #include <algorithm>
@@ -8,26 +9,18 @@
 
 #include "jit/derive/differentiation.h"
 #include "jit/derive/propagation.h"
+#include "jit/derive/updates.h"
 #include "jit/derive/walk.h"
+#include "jit/ir/state.h"
 #include "jit/ir/statements.h"
 
 namespace og {
 namespace {
 
-/// Leaves the writes to the accumulators that `block` declares. Any other target is complete
-/// already, or is not needed.
-void drop_outward_writes(Block& block) {
-  Names own;
-  visit_statements(block, [&](const Stmt& stmt) {
-    if (const auto* acc = std::get_if<Acc>(&stmt.node)) own.insert(acc->name);
-  });
-  erase_writes(block, [&](const std::string& target) { return !own.contains(target); });
-}
-
 class Reverser {
  public:
   Reverser(const Op& op, Differentiation& shared, const Names& outputs)
-      : shared_(&shared), reached_(outputs), propagation_(op, shared, outputs) {}
+      : shared_(&shared), reached_(outputs), propagation_(op, shared, outputs, Flow::kReverse) {}
 
   Block run() && {
     Hoisted hoisted = shared_->hoisted_body();
@@ -43,11 +36,14 @@ class Reverser {
 
   Reversed reverse(const Block& original) {
     Block forward = shared_->split(original);
+    const StepRanges taken = shared_->count_steps(forward);
     propagation_.survey(forward);
     certainty().open();
     Block backward;
-    std::for_each(forward.rbegin(), forward.rend(),
-                  [&](const Stmt& stmt) { extend(backward, reverse(stmt)); });
+    std::for_each(forward.rbegin(), forward.rend(), [&](const Stmt& stmt) {
+      const bool scans = std::holds_alternative<Scan>(stmt.node);
+      extend(backward, scans ? reverse_scan(stmt, taken) : reverse(stmt));
+    });
     Certainty::Places certain = certainty().close();
     if (backward.empty()) return {};
 
@@ -56,10 +52,27 @@ class Reverser {
       if (std::holds_alternative<Write>(stmt.node) || !is_reached(stmt)) continue;
       extend(cotangents, propagation_.declare(stmt));
     }
+    // Any other target is complete already, or is not needed.
     drop_outward_writes(forward);
     extend(forward, std::move(cotangents));
     extend(forward, std::move(backward));
     return {std::move(forward), std::move(certain)};
+  }
+
+  Block reverse_scan(const Stmt& stmt, const StepRanges& taken) {
+    // A state may get its cotangent from a read above its write, which is reversed later.
+    const Names fed = shared_->slope_graph({&stmt, 1}, Flow::kReverse).reached_from(reached_);
+    for (const std::string& state : carried_by(stmt)) {
+      if (fed.contains(state)) reached_.insert(state);
+    }
+    const auto& scan = std::get<Scan>(stmt.node);
+    Scan mirror{may_stop(scan) ? taken.at(scan.range.variable) : scan.range, !scan.backwards};
+    propagation_.through_scan(stmt, [&] {
+      Reversed body = reverse(scan.body);
+      mirror.body = std::move(body.block);
+      return std::move(body.certain);
+    });
+    return {{std::move(mirror), stmt.line}};
   }
 
   Block reverse(const Stmt& stmt) {
@@ -117,7 +130,8 @@ class Reverser {
 
 }  // namespace
 
-Op vjp(const Op& op, const std::vector<std::string>& wrt) {
+Op vjp(const Op& given, const std::vector<std::string>& wrt) {
+  const Op op = without_updates(given);
   Differentiation shared(op, wrt, "vjp");
   Names real_outputs;
   std::vector<Input> cotangents;

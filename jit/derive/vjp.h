@@ -1,4 +1,6 @@
 // Reverse-mode differentiation, from the core form to the core form.
+//
+//   y[i] = sin(x[at[i]])   =>   d_x[at[i]] += d_y[i] * cos(x[at[i]])
 #pragma once
 
 #include <string>
@@ -8,11 +10,11 @@
 
 namespace og {
 
-/// The op `<name>_vjp`. It takes the inputs of `op`, then its int and bool outputs, then a
+/// The op `<name>_vjp`. It takes the inputs of `given`, then its int and bool outputs, then a
 /// cotangent for each real output, and returns `d_x sum like x` for each `x` in `wrt`, in that
 /// order. It keeps no tape: it recomputes the reals that it needs, and reads no other input.
 ///
 /// Throws ArgumentError unless `wrt` names one or more real inputs, each once.
-Op vjp(const Op& op, const std::vector<std::string>& wrt);
+Op vjp(const Op& given, const std::vector<std::string>& wrt);
 
 }  // namespace og

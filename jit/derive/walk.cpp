@@ -1,5 +1,6 @@
 #include "jit/derive/walk.h"
 
+#include <algorithm>
 #include <iterator>
 
 #include "jit/support/overloaded.h"
@@ -12,7 +13,13 @@ void add_details(Digest& digest, const Stmt& stmt) {
   match(
       stmt.node, [&](const Acc& acc) { digest.add(name_of(acc.type)); },
       [&](const For& loop) { digest.add(loop.range.variable); },
-      [&](const Write& write) { digest.add(static_cast<std::uint64_t>(write.sole)); },
+      [&](const Scan& scan) {
+        digest.add(scan.range.variable).add(static_cast<std::uint64_t>(scan.backwards));
+      },
+      [&](const Write& write) {
+        digest.add(static_cast<std::uint64_t>(write.sole))
+            .add(static_cast<std::uint64_t>(write.update));
+      },
       [&](const Reduce& reduce) {
         digest.add(static_cast<std::uint64_t>(reduce.reduction)).add(reduce.range.variable);
       },
@@ -25,6 +32,7 @@ const std::string* subject_of(const Stmt& stmt) {
   using Name = const std::string*;
   return match(
       stmt.node, [](const For& /*loop*/) -> Name { return nullptr; },
+      [](const Scan& /*scan*/) -> Name { return nullptr; },
       [](const If& /*branch*/) -> Name { return nullptr; },
       [](const Write& write) -> Name { return &write.target; },
       [](const auto& declaration) -> Name { return &declaration.name; });
@@ -38,6 +46,14 @@ void erase_writes(Block& block, const std::function<bool(const std::string&)>& u
     const auto* write = std::get_if<Write>(&stmt.node);
     return write != nullptr && unwanted(write->target);
   });
+}
+
+void drop_outward_writes(Block& block) {
+  Names own;
+  visit_statements(block, [&](const Stmt& stmt) {
+    if (const auto* acc = std::get_if<Acc>(&stmt.node)) own.insert(acc->name);
+  });
+  erase_writes(block, [&](const std::string& target) { return !own.contains(target); });
 }
 
 void read_as_variables(Block& block, const Names& accumulators) {
@@ -74,6 +90,14 @@ Digest digest_of(const Block& block) {
     for (const Expr* result : parts.results) digest.add(result->digest());
   }
   return digest;
+}
+
+Block in_loops(const std::vector<Range>& ranges, Block body, int line) {
+  std::for_each(ranges.rbegin(), ranges.rend(), [&](const Range& range) {
+    For loop{range, std::move(body)};
+    body = {{std::move(loop), line}};
+  });
+  return body;
 }
 
 void extend(Block& block, Block more) {

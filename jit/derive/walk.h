@@ -13,11 +13,14 @@ namespace og {
 using Names = std::unordered_set<std::string>;
 
 /// The name that a let, an accumulator or a reduction declares, or that a write adds to. Null for
-/// a loop and a branch.
+/// a loop, a scan and a branch.
 const std::string* subject_of(const Stmt& stmt);
 
 /// Removes the writes, at any depth, whose target `unwanted` picks.
 void erase_writes(Block& block, const std::function<bool(const std::string&)>& unwanted);
+
+/// Leaves only the writes to the accumulators that `block` declares.
+void drop_outward_writes(Block& block);
 
 /// Turns each read of one of these scalar accumulators into a use of the let that replaces it.
 void read_as_variables(Block& block, const Names& accumulators);
@@ -35,6 +38,9 @@ void collect_names(const Expr& expr, Names& names);
 
 /// Equal for blocks that are written the same, whatever their lines.
 Digest digest_of(const Block& block);
+
+/// `body` inside a `for` over each range, the first outermost.
+Block in_loops(const std::vector<Range>& ranges, Block body, int line);
 
 void extend(Block& block, Block more);
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "jit/describe/wording.h"
+#include "jit/lower/digits.h"
+#include "jit/ragged/segment_map.h"
 #include "jit/support/text.h"
 #include "jit/value/estimate.h"
 
@@ -16,10 +18,13 @@ constexpr double kArithmeticOverMemory = 2;
 
 using Lines = std::vector<std::string>;
 
-void add_serial_loops(const Op& op, const Kernel& kernel, Lines& lines) {
+void add_serial_loops(const Op& op, const Kernel& kernel, const Placement& placement,
+                      Lines& lines) {
   for (const Axis& axis : kernel.axes) {
-    if (!is_dynamic(axis.variable)) continue;
+    if (!is_dynamic(axis.variable) || placement.splits[kernel.axis_of(axis.variable)].threads > 1)
+      continue;
     const Value& extent = extent_of(axis.variable);
+    if (extent->bounds.high <= kLongestRun || depends_on_order_of_segments(extent)) continue;
     std::string bounds = tensors_behind(extent);
     if (bounds.empty()) bounds = loop_names(kernel, extent.variables());
     std::string line = concat(
@@ -71,8 +76,9 @@ Lines describe_bottlenecks(const Op& op, const ScheduledKernel& scheduled,
   const Machine machine = machine_for(target);
   const Cost& cost = scheduled.choice.cost;
   Lines lines;
-  add_serial_loops(op, scheduled.kernel, lines);
-  const bool work_is_known = lines.empty();
+  add_serial_loops(op, scheduled.kernel, scheduled.choice.placement, lines);
+  const bool work_is_known =
+      std::ranges::none_of(scheduled.kernel.axes, is_dynamic, &Axis::variable);
   for (const TensorUse& use : uses) add_contended_atomics(scheduled, use, lines);
   // The cost model knows neither how long such a loop is, nor that atomics contend.
   if (lines.empty() && cost.cycles < kShortKernel * machine.cycles_per_launch) return lines;

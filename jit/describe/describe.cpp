@@ -4,6 +4,7 @@
 #include <map>
 
 #include "jit/describe/bottlenecks.h"
+#include "jit/describe/recurrence.h"
 #include "jit/describe/widths.h"
 #include "jit/describe/wording.h"
 #include "jit/describe/writes.h"
@@ -16,7 +17,10 @@ namespace {
 std::string describe_axis(const Kernel& kernel, const Axis& axis, const Split& split,
                           const Target& target) {
   const std::string name = loop_name(kernel, axis.variable);
-  if (is_dynamic(axis.variable)) return concat(name, ": serial, to a bound found at run time");
+  if (is_dynamic(axis.variable))
+    return concat(name, ": serial",
+                  split.threads > 1 ? concat(" x ", split.threads, " threads") : "",
+                  ", to a bound found at run time");
   const Counts counts = counts_of(axis, split);
   std::vector<std::string> digits;
   const auto digit = [&](double count, std::string_view level) {
@@ -33,9 +37,11 @@ std::string describe_axis(const Kernel& kernel, const Axis& axis, const Split& s
 std::string describe_grid(const ScheduledKernel& scheduled, const Target& target) {
   const double blocks = typical(extent_of(scheduled.code.ids.block));
   if (!target.has_cooperating_threads()) return counted(blocks, "task");
-  const Placement& placement = scheduled.choice.placement;
-  return concat(counted(blocks, "block"), " of ", placement.block(), " threads, in teams of ",
-                placement.team());
+  return concat(counted(blocks, "block"), " of ", scheduled.code.ids.thread->bounds.high + 1,
+                " threads",
+                scheduled.kernel.nest.recurrence
+                    ? ""
+                    : concat(", in teams of ", scheduled.choice.placement.team()));
 }
 
 std::string describe_kernel(const Op& op, const std::string& name, const ScheduledKernel& scheduled,
@@ -44,6 +50,11 @@ std::string describe_kernel(const Op& op, const std::string& name, const Schedul
   const Placement& placement = scheduled.choice.placement;
   std::string text = concat("kernel ", name, ": ", describe_grid(scheduled, target), "; moves ",
                             show_bytes(bytes_moved(uses)), '\n');
+  if (const auto& recurrence = kernel.nest.recurrence)
+    return text + describe_recurrence(*recurrence, scheduled.code, target);
+  for (const auto& [step, count] : kernel.nest.repeats)
+    text += concat("  scan ", step->label, " < ", whole(typical(count)),
+                   ": in order, with a launch for each step\n");
   for (const std::size_t axis : placement.order) {
     text += concat("  for ",
                    describe_axis(kernel, kernel.axes[axis], placement.splits[axis], target), '\n');
@@ -113,7 +124,9 @@ std::string describe(const Op& op, const Schedule& schedule, const Operations& o
                                                 : ": it is all zero\n");
   }
   for (std::size_t i = 0; i < names.size(); ++i) {
-    const std::vector<TensorUse> uses = tensor_uses(schedule.kernels[i]);
+    const ScheduledKernel& kernel = schedule.kernels[i];
+    const std::vector<TensorUse> uses =
+        kernel.kernel.nest.recurrence ? tensor_uses(kernel.code) : tensor_uses(kernel);
     all.insert(all.end(), uses.begin(), uses.end());
     steps += concat('\n', describe_kernel(op, names[i], schedule.kernels[i], uses, target));
   }

@@ -31,7 +31,11 @@ Trips inside(const Value& loop, Trips outside) {
   if (!extent.depends_on_data() || extent->bounds.high <= (counts_runs(loop) ? 0 : kFewTrips)) {
     return {outside.factor * typical(extent), outside.power};
   }
-  return {outside.factor / (counts_runs(loop) ? kDynamicRun : 1), outside.power + 1};
+  // A loop over runs or chunks has fewer trips than the data says.
+  const auto divisor = extent.is(Prim::kFloorDiv) ? int_constant(extent[1]) : std::nullopt;
+  return {
+      outside.factor / static_cast<double>(counts_runs(loop) ? kDynamicRun : divisor.value_or(1)),
+      outside.power + 1};
 }
 
 class Counter {
@@ -50,6 +54,7 @@ class Counter {
                     operations_in(store.guard),
                 trips);
           },
+          [](const Barrier& /*barrier*/) {},
           [&](const auto& assignment) { add(operations_in(assignment.value), trips); });
     }
   }
@@ -85,7 +90,9 @@ Operations count_operations(const Schedule& schedule) {
   Operations total{0};
   for (const ScheduledKernel& scheduled : schedule.kernels) {
     const ThreadIds& ids = scheduled.code.ids;
-    Counter(ids, total).count(scheduled.code.body, {typical_count({ids.block, ids.thread}), 0});
+    double threads = typical_count({ids.block, ids.thread});
+    for (const Repeat& repeat : scheduled.kernel.nest.repeats) threads *= typical(repeat.count);
+    Counter(ids, total).count(scheduled.code.body, {threads, 0});
   }
   return total;
 }

@@ -94,6 +94,7 @@ std::string lines_looping(const Op& op, const Value& variable) {
   return lines_about(op, variable->label, [](const Stmt& statement) {
     return match(
         statement.node, [](const For& loop) -> std::string_view { return loop.range.variable; },
+        [](const Scan& scan) -> std::string_view { return scan.range.variable; },
         [](const Reduce& reduce) -> std::string_view { return reduce.range.variable; },
         [](const auto&) { return std::string_view(); });
   });

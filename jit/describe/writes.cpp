@@ -19,7 +19,8 @@ std::string why_points_meet(const Kernel& kernel, const Store& store) {
 std::string describe_mode(const Kernel& kernel, const Placement& placement, const Store& store) {
   if (!store.accumulates) return "each element stored once";
   if (store.value->type == Type::kBool) return "plain stores of true, in any order";
-  return concat(may_collide(kernel, placement, store) ? "atomic adds" : "plain adds", ", since ",
+  return concat(may_collide(kernel, placement, store) ? "atomic " : "plain ",
+                is_key(store.value->type) ? "maxima" : "adds", ", since ",
                 why_points_meet(kernel, store));
 }
 

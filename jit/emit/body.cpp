@@ -95,12 +95,28 @@ class BodyPrinter {
       line("for (", type_name(loop.extent), " block = first; block < end; ++block) {");
     } else {
       const std::string counter = name_of_variable(loop.variable);
+      if (loop.unroll > 0) line("OG_UNROLL(", loop.unroll, ')');
+      const char* sound = loop.until ? " && !og_any_thread(noted.failed)" : " && !noted.failed";
       line("for (", type_name(loop.extent), ' ', counter, " = 0; ", counter, " < ",
-           print_.operand(loop.extent), loop.ends_on_fault ? " && !noted.failed" : "", "; ++",
-           counter, ") {");
+           print_.operand(loop.extent),
+           loop.until ? concat(" && !", print_.operand(*loop.until)) : "",
+           loop.ends_on_fault ? sound : "", "; ++", counter, ") {");
     }
     (*this)(loop.body);
     line('}');
+  }
+
+  void print(const Barrier& /*barrier*/) { line("__syncthreads();"); }
+
+  static std::string update(const ThreadStore& store, const std::string& element,
+                            const std::string& value) {
+    const Type type = store.value->type;
+    if (store.mode == ThreadStore::Mode::kSet) return concat(element, " = ", value, ';');
+    if (store.mode == ThreadStore::Mode::kAtomicAdd)
+      return concat(is_key(type) ? "og_atomic_max(&" : "og_atomic_add(&", element, ", ", value,
+                    ");");
+    if (!is_key(type)) return concat(element, " += ", value, ';');
+    return concat(element, " = og_max_", name_of(type), '(', element, ", ", value, ");");
   }
 
   void print(const ThreadStore& store) {
@@ -118,10 +134,7 @@ class BodyPrinter {
         consecutive || is_vector(store.address) || is_vector(store.value) || is_vector(store.guard),
         consecutive);
     const std::string element = print_.element(buffer, store.address, store.lanes);
-    const std::string action =
-        atomic
-            ? concat("og_atomic_add(&", element, ", ", value, ");")
-            : concat(element, store.mode == ThreadStore::Mode::kAdd ? " += " : " = ", value, ';');
+    const std::string action = update(store, element, value);
     const std::string in_every_lane =
         store.lanes == Lanes::kHalves
             ? concat("OG_STORE_HALVES(", name_of(buffer.dtype), ", ", width_, ", ",
@@ -147,7 +160,13 @@ class BodyPrinter {
 }  // namespace
 
 std::string body_source(const KernelCode& code, DType arithmetic) {
-  return BodyPrinter(code.ids, arithmetic)(code.body);
+  std::string arrays;
+  for (const auto& [buffer, elements] : code.arrays) {
+    arrays +=
+        concat(buffer->role == Buffer::Role::kShared ? "  __shared__ " : "  ",
+               stored_type(buffer->dtype), ' ', name_of(*buffer), '[', elements, "] OG_ALIGNED;\n");
+  }
+  return arrays + BodyPrinter(code.ids, arithmetic)(code.body);
 }
 
 }  // namespace og

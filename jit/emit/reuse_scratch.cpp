@@ -19,11 +19,21 @@ std::vector<Lifetime> lifetimes_in(const std::vector<Variant::Launch>& launches)
   std::vector<Lifetime> lifetimes;
   std::map<BufferRef, std::size_t> places;
   for (std::size_t launch = 0; launch < launches.size(); ++launch) {
+    // What a repeated launch touches is alive throughout its outermost loop.
+    const auto shares_loop = [&](std::size_t other) {
+      return other < launches.size() && !launches[launch].repeats.empty() &&
+             !launches[other].repeats.empty() &&
+             launches[other].repeats[0] == launches[launch].repeats[0];
+    };
+    std::size_t first = launch;
+    std::size_t last = launch;
+    while (first > 0 && shares_loop(first - 1)) --first;
+    while (shares_loop(last + 1)) ++last;
     for (const BufferRef& buffer : launches[launch].buffers) {
       if (buffer->role != Buffer::Role::kScratch) continue;
       const auto [place, is_new] = places.try_emplace(buffer, lifetimes.size());
-      if (is_new) lifetimes.push_back({buffer, launch, launch});
-      lifetimes[place->second].last = launch;
+      if (is_new) lifetimes.push_back({buffer, first, last});
+      lifetimes[place->second].last = last;
     }
   }
   return lifetimes;

@@ -15,6 +15,9 @@ struct KernelParameters {
   std::vector<BufferRef> written;
   Values scalars;  // Open sizes, products of those, and real attributes.
   bool reports;    // The fault record and its token come last.
+  /// Those whose memory is also reached another way: through a second pointer, or by another thread
+  /// across a barrier.
+  std::vector<BufferRef> aliased;
 
   [[nodiscard]] std::vector<BufferRef> buffers() const;
 };

@@ -91,7 +91,8 @@ std::string identifier(std::string_view name, std::string_view ending) {
 }
 
 std::string name_of(const Buffer& buffer) {
-  static constexpr std::array<std::string_view, 3> kRoles{"in", "out", "tmp"};
+  static constexpr std::array<std::string_view, 6> kRoles{"in",    "out", "tmp",
+                                                          "local", "own", "shared"};
   return identifier(buffer.name,
                     concat(kRoles.at(static_cast<std::size_t>(buffer.role)), buffer.number));
 }
@@ -108,14 +109,15 @@ std::string name_of_variable(const Value& variable) {
 }
 
 std::string_view stored_type(DType dtype) {
-  static constexpr std::array<std::string_view, 13> kTypes{
-      "og_u8",  "og_i8",  "og_u8",  "og_i16", "og_u16", "int",   "og_u32",
-      "og_i64", "og_u64", "og_u16", "og_u16", "float",  "double"};
+  static constexpr std::array<std::string_view, 15> kTypes{
+      "og_u8",  "og_i8",  "og_u8",  "og_i16", "og_u16", "int",      "og_u32",  "og_i64",
+      "og_u64", "og_u16", "og_u16", "float",  "double", "og_key32", "og_key64"};
   return kTypes.at(static_cast<std::size_t>(dtype));
 }
 
 std::string_view type_name(const Value& value) {
   if (value->type == Type::kInt) return is_wide(value) ? kWide : kNarrow;
+  if (is_key(value->type)) return value->type == Type::kKey32 ? "og_key32" : "og_key64";
   const auto* variable = as<Intrinsic::Variable>(value);
   if (variable != nullptr && variable->is_f64) return "double";
   return value->type == Type::kReal ? "og_real" : "og_bool";
@@ -140,7 +142,14 @@ std::string ExpressionPrinter::operator()(const Value& value) const {
     case Kind::kParameter: return argument(value);
     case Kind::kIndex: return value->label;
     case Kind::kLinear: return sum(value);
-    case Kind::kApply: return value->type == Type::kInt ? int_operation(value) : operation(value);
+    case Kind::kApply:
+      if (is_key(value->type)) return key_operation(value);
+      return value->type == Type::kInt ? int_operation(value) : operation(value);
+    case Kind::kKeyOf:
+    case Kind::kTermOf:
+      return concat("og_", name_of(value->type), "_of_", name_of(value[0]->type), '(',
+                    print(value[0]), ')');
+
     case Kind::kFma: return concat("og_fma(", join(value->operands, ", ", print), ')');
     case Kind::kQuickRsqrt: return concat("og_quick_rsqrt(premise, ", print(value[0]), ')');
     case Kind::kWhole:
@@ -226,6 +235,7 @@ std::string ExpressionPrinter::unmasked(const Value& load) const {
 
 std::string ExpressionPrinter::literal(const Value& value) const {
   if (value->type == Type::kBool) return is_true(value) ? "1" : "0";
+  if (is_key(value->type)) return concat('(', type_name(value), ")0");
   if (const auto number = int_constant(value)) {
     if (*number == Interval{}.low) return concat('(', *number + 1, "LL - 1)");
     return concat(*number, is_wide(value) ? "LL" : "");
@@ -269,6 +279,12 @@ std::string ExpressionPrinter::operation(const Value& value) const {
   if (is_function(spelling)) return concat(spelling, '(', join(value->operands, ", ", *this), ')');
   if (value->operands.size() == 1) return concat(spelling, operand(value[0]));
   return join(value->operands, concat(' ', spelling, ' '), as_operand);
+}
+
+std::string ExpressionPrinter::key_operation(const Value& value) const {
+  if (value.is(Prim::kSelect))
+    return concat(operand(value[0]), " ? ", operand(value[1]), " : ", operand(value[2]));
+  return concat("og_max_", name_of(value->type), '(', join(value->operands, ", ", *this), ')');
 }
 
 std::string ExpressionPrinter::int_operation(const Value& value) const {

@@ -52,6 +52,7 @@ class ExpressionPrinter {
   [[nodiscard]] std::string widened(const Value& value, std::string_view type) const;
   [[nodiscard]] std::string sum(const Value& linear) const;
   [[nodiscard]] std::string operation(const Value& value) const;
+  [[nodiscard]] std::string key_operation(const Value& value) const;
   [[nodiscard]] std::string int_operation(const Value& value) const;
 
   const ThreadIds& ids_;

@@ -4,6 +4,8 @@
 #include <climits>
 #include <map>
 
+#include <functional>
+#include <span>
 #include "jit/program/guards.h"
 #include "jit/program/program.h"
 #include "jit/support/error.h"
@@ -60,6 +62,30 @@ std::int64_t work_of(const Variant::Launch& launch, const Sizes& sizes,
   return static_cast<std::int64_t>(std::min(static_cast<double>(launch.work) * growth, 1e18));
 }
 
+/// In the order in which they run, each with the steps of its repeats among the parameters. All of
+/// `launches` share their first `depth` repeats.
+void for_each_launch(std::span<const Variant::Launch> launches, std::size_t depth,
+                     const Parameters& parameters,
+                     const std::function<void(const Variant::Launch&, const Parameters&)>& see) {
+  while (!launches.empty()) {
+    if (launches[0].repeats.size() == depth) {
+      see(launches[0], parameters);
+      launches = launches.subspan(1);
+      continue;
+    }
+    const Repeat& repeat = launches[0].repeats[depth];
+    const auto end = std::ranges::find_if(launches, [&](const Variant::Launch& launch) {
+      return launch.repeats.size() == depth || launch.repeats[depth] != repeat;
+    });
+    Parameters inside = parameters;
+    inside.resize(repeat.step->parameter + 1);
+    for (const std::int64_t count = evaluate_size(repeat.count, parameters); inside.back() < count;
+         ++inside.back())
+      for_each_launch({launches.begin(), end}, depth + 1, inside, see);
+    launches = {end, launches.end()};
+  }
+}
+
 }  // namespace
 
 bool is_within_limits(const Variant& variant, const Parameters& parameters) {
@@ -110,25 +136,27 @@ Steps steps_for(const Variant& variant, const Parameters& parameters) {
     steps.list.emplace_back(ClearStep{address_of(*buffer), length_of(*buffer, parameters)});
   };
   std::ranges::for_each(variant.guards.outputs, clear_if_due);
-  for (const Variant::Launch& launch : variant.launches) {
-    std::ranges::for_each(launch.buffers, clear_if_due);
-    LaunchStep step{launch.kernel,
-                    evaluate_size(launch.blocks, parameters),
-                    launch.threads,
-                    {},
-                    work_of(launch, variant.guards, parameters)};
-    for (const BufferRef& buffer : launch.buffers) step.arguments.push_back(address_of(*buffer));
-    for (const Value& scalar : launch.scalars) {
-      step.arguments.push_back(
-          scalar->type == Type::kReal
-              ? Argument{Argument::Kind::kRealAttribute, scalar->parameter}
-              : Argument{Argument::Kind::kInteger, evaluate_size(scalar, parameters)});
-    }
-    if (launch.reports)
-      step.arguments.insert(step.arguments.end(),
-                            {{Argument::Kind::kFault}, {Argument::Kind::kFaultToken}});
-    steps.list.emplace_back(std::move(step));
-  }
+  for_each_launch(
+      variant.launches, 0, parameters, [&](const Variant::Launch& launch, const Parameters& at) {
+        std::ranges::for_each(launch.buffers, clear_if_due);
+        LaunchStep step{launch.kernel,
+                        evaluate_size(launch.blocks, parameters),
+                        launch.threads,
+                        {},
+                        work_of(launch, variant.guards, parameters)};
+        for (const BufferRef& buffer : launch.buffers)
+          step.arguments.push_back(address_of(*buffer));
+        for (const Value& scalar : launch.scalars) {
+          step.arguments.push_back(
+              scalar->type == Type::kReal
+                  ? Argument{Argument::Kind::kRealAttribute, scalar->parameter}
+                  : Argument{Argument::Kind::kInteger, evaluate_size(scalar, at)});
+        }
+        if (launch.reports)
+          step.arguments.insert(step.arguments.end(),
+                                {{Argument::Kind::kFault}, {Argument::Kind::kFaultToken}});
+        steps.list.emplace_back(std::move(step));
+      });
   return steps;
 }
 

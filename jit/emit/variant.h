@@ -9,6 +9,7 @@
 #include "jit/call/call.h"
 #include "jit/emit/steps.h"
 #include "jit/ir/access.h"
+#include "jit/program/program.h"
 #include "jit/program/sizes.h"
 
 namespace og {
@@ -22,6 +23,7 @@ struct Variant {
     Values scalars;     // Open sizes, products of those, and real attributes.
     bool reports;       // It also takes the fault record and its token.
     std::int64_t work;  // At the typical sizes.
+    std::vector<Repeat> repeats;
   };
 
   /// One translation unit with every kernel: CUDA C++ or C, without any #include. It is empty if

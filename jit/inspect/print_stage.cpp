@@ -19,7 +19,8 @@ std::string loops(const ValuePrinter& show, std::string_view role, const Values&
 }
 
 std::string print_tensor(const Formulas::Tensor& tensor) {
-  const auto& [at, gathered, scattered] = tensor.formula;
+  const auto& [at, gathered, added, replacing, starts_in_place] = tensor.formula;
+  const std::vector<Contribution>& scattered = replacing.empty() ? added : replacing;
   Values roots = at;
   roots.push_back(gathered);
   for (const Contribution& part : scattered) {
@@ -34,35 +35,88 @@ std::string print_tensor(const Formulas::Tensor& tensor) {
                             assignment(show, *tensor.buffer, at, "=", gathered, constant(true)),
                             loops(show, "for", axes));
   for (const Contribution& part : scattered) {
-    text += assignment(show, *tensor.buffer, part.indices, "+=", part.value, part.guard) +
+    text += assignment(show, *tensor.buffer, part.indices, replacing.empty() ? "+=" : "=",
+                       part.value, part.guard) +
             loops(show, "for", part.loops);
   }
   return text;
 }
 
+std::string print_store(const ValuePrinter& show, const Store& store) {
+  return concat(assignment(show, *store.buffer, store.indices, store.accumulates ? "+=" : "=",
+                           store.value, store.guard),
+                loops(show, "owned by", store.owned), loops(show, "scattered by", store.scattered),
+                loops(show, concat(name_of(store.combine), " for"), store.folded));
+}
+
+Values printed_in(const Nest& nest) {
+  Values values = nest.roots();
+  for (const Repeat& repeat : nest.repeats) values.push_back(repeat.count);
+  return values;
+}
+
 std::string print_stores(const ValuePrinter& show, const Nest& nest) {
-  std::string text = show.definitions();
-  for (const Store& store : nest.stores) {
-    text +=
-        concat(assignment(show, *store.buffer, store.indices, store.accumulates ? "+=" : "=",
-                          store.value, store.guard),
-               loops(show, "owned by", store.owned), loops(show, "scattered by", store.scattered),
-               loops(show, concat(name_of(store.combine), " for"), store.folded));
+  std::string text;
+  for (const auto& [step, count] : nest.repeats)
+    text += concat("  repeat ", step->label, " < ", show(count), '\n');
+  text += show.definitions();
+  for (const Store& store : nest.stores) text += print_store(show, store);
+  return text;
+}
+
+std::string indented(const std::string& lines) {
+  std::string text;
+  for (const char c : lines) {
+    if (text.empty() || text.back() == '\n') text += "  ";
+    text += c;
   }
   return text;
+}
+
+std::string print_body(const ValuePrinter& show, const Body& body) {
+  std::string text;
+  for (const Work& work : body) {
+    text += match(
+        work.node, [&](const Store& store) { return print_store(show, store); },
+        [&](const Sweep& sweep) {
+          std::string first;
+          for (const Store& store : sweep.first_values) first += print_store(show, store);
+          return concat(first, "  sweep ", show.ranges({sweep.step}),
+                        sweep.stop ? ", until " + sweep.stop->name : "", '\n',
+                        indented(print_body(show, sweep.body)));
+        });
+  }
+  return text;
+}
+
+std::string print_recurrence(const Recurrence& recurrence) {
+  const ValuePrinter show(joined(recurrence.instances, roots_of(recurrence.body)));
+  return concat(
+      "recurrence",
+      recurrence.instances.empty() ? "" : " for each " + show.ranges(recurrence.instances), '\n',
+      show.definitions(), print_body(show, recurrence.body));
+}
+
+std::string print_formulas(const Formulas& formulas) {
+  return join(formulas.tensors, "", [](const auto& definition) {
+    return match(
+        definition, [](const Formulas::Tensor& tensor) { return print_tensor(tensor); },
+        [](const Recurrence& recurrence) { return print_recurrence(recurrence); });
+  });
 }
 
 std::string print_program(const Program& program) {
   std::string text;
   for (const BufferRef& buffer : program.cleared) text += concat("clear ", buffer->name, '\n');
   for (const Nest& nest : program.nests)
-    text += "nest\n" + print_stores(ValuePrinter(nest.roots()), nest);
+    text += nest.recurrence ? print_recurrence(*nest.recurrence)
+                            : "nest\n" + print_stores(ValuePrinter(printed_in(nest)), nest);
   return text;
 }
 
 std::string print_kernel(const PlacedKernel& placed) {
   const auto& [kernel, placement] = placed;
-  const ValuePrinter show(kernel.nest.roots());
+  const ValuePrinter show(printed_in(kernel.nest));
   std::string text = "kernel\n" + print_stores(show, kernel.nest);
   for (const std::size_t axis : placement.order) {
     const Split& split = placement.splits[axis];
@@ -115,7 +169,7 @@ std::string print_variant(const Variant& variant) {
 
 std::string print(const Stage& stage, DType arithmetic) {
   return match(
-      stage, [](const Formulas* formulas) { return join(formulas->tensors, "", print_tensor); },
+      stage, [](const Formulas* formulas) { return print_formulas(*formulas); },
       [](const Program* program) { return print_program(*program); },
       [](const PlacedKernel* kernel) { return print_kernel(*kernel); },
       [](const ThreadProgram* program) { return print_thread(*program); },
@@ -130,7 +184,7 @@ PassObserver printing_to(std::string& text, DType arithmetic) {
                                                      const Stage& stage) mutable {
     if (std::holds_alternative<const Schedule*>(stage)) return;
     // A compile that outgrows its stack starts again.
-    if (std::holds_alternative<const Formulas*>(stage)) text.clear();
+    if (pass == "specialise") text.clear();
     std::string after = print(stage, arithmetic);
     text += concat("== ", pass, after == before ? ": no change\n" : '\n' + after);
     before = std::move(after);

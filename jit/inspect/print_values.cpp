@@ -74,6 +74,8 @@ ValuePrinter::Text ValuePrinter::spell(const Value& value) const {
     case Kind::kWhole:
     case Kind::kRoundedSize: return {call("whole", operands)};
     case Kind::kNarrowInt: return {call("narrow_int", operands)};
+    case Kind::kKeyOf: return {call("key", operands)};
+    case Kind::kTermOf: return {call("term", operands)};
     case Kind::kUnknown: return {call("unknown", operands)};
     case Kind::kCheck: return {call("check", {value[0]})};
     case Kind::kAfter: return {concat(operand(value[0]), " after ", operand(value[1])), true};

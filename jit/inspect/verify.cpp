@@ -55,24 +55,7 @@ class Written {
   std::set<BufferRef> buffers_;
 };
 
-void verify_formulas(const Formulas& formulas) {
-  Written written;
-  for (const auto& [buffer, formula] : formulas.tensors) {
-    Values roots{formula.gathered};
-    verify_bound(roots, formula.at);
-    for (const Contribution& part : formula.scattered) {
-      Values values = part.indices;
-      values.insert(values.end(), {part.value, part.guard, part.check});
-      verify_bound(values, part.loops);
-      roots.insert(roots.end(), values.begin(), values.end());
-    }
-    verify_values(roots, Form::kIndexed);
-    written.verify_reads(roots);
-    written.add(buffer);
-  }
-}
-
-void verify_store(const Store& store, Form form) {
+void verify_store(const Store& store, Form form, const Values& around = {}) {
   const Values loops = store.loops();
   ensure(std::set(loops.begin(), loops.end()).size() == loops.size(), "a store has each loop once");
   ensure(store.indices.size() == (form == Form::kFlat ? 1 : store.buffer->shape.size()),
@@ -86,7 +69,51 @@ void verify_store(const Store& store, Form form) {
     ensure(!value.depends_on_any(store.folded),
            "a folded loop moves neither the element nor the guard");
   }
-  for (const Values& values : {placing, loops, {store.value}}) verify_bound(values, loops);
+  for (const Values& values : {placing, loops, {store.value}})
+    verify_bound(values, joined(around, loops));
+}
+
+void verify_body(const Body& body, const Values& around) {
+  for (const Work& work : body) {
+    match(
+        work.node, [&](const Store& store) { verify_store(store, Form::kIndexed, around); },
+        [&](const Sweep& sweep) { verify_body(sweep.body, joined(around, {sweep.step})); });
+  }
+}
+
+/// Until `place_states`, a sweep's sums stand for their own clearing.
+void verify_recurrence(const Recurrence& recurrence, Written& written) {
+  const Body& body = recurrence.body;
+  for (const BufferRef& buffer : buffers_written(body)) written.add(buffer);
+  visit_work<Sweep>(body, [&](const Sweep& sweep) {
+    for (const BufferRef& sum : sweep.sums) written.add(sum);
+  });
+  verify_values(roots_of(body), Form::kIndexed);
+  written.verify_reads(roots_of(body));
+  verify_body(body, joined(recurrence.instances, {recurrence.team.number}));
+}
+
+void verify_formulas(const Formulas& formulas) {
+  Written written;
+  for (const auto& definition : formulas.tensors) {
+    if (const auto* recurrence = std::get_if<Recurrence>(&definition)) {
+      verify_recurrence(*recurrence, written);
+      continue;
+    }
+    const auto& [buffer, formula] = std::get<Formulas::Tensor>(definition);
+    Values roots{formula.gathered};
+    verify_bound(roots, formula.at);
+    for (const Contribution& part :
+         formula.replacing.empty() ? formula.scattered : formula.replacing) {
+      Values values = part.indices;
+      values.insert(values.end(), {part.value, part.guard, part.check});
+      verify_bound(values, part.loops);
+      roots.insert(roots.end(), values.begin(), values.end());
+    }
+    verify_values(roots, Form::kIndexed);
+    written.verify_reads(roots);
+    written.add(buffer);
+  }
 }
 
 void verify_nest(const Nest& nest, Form form) {
@@ -95,14 +122,23 @@ void verify_nest(const Nest& nest, Form form) {
   const std::vector<BufferRef> read = nest.buffers_read();
   for (const Store& store : nest.stores) {
     verify_store(store, form);
-    ensure(std::ranges::count(read, store.buffer) == 0, "no nest reads what it writes");
+    ensure(std::ranges::count(read, store.buffer) == 0 || nest.is_from_a_sweep,
+           "no nest reads what it writes");
   }
 }
 
 void verify_program(const Program& program) {
   Written written;
   for (const BufferRef& buffer : program.cleared) written.add(buffer);
+  for (const BufferRef& buffer : program.filled) written.add(buffer);
   for (const Nest& nest : program.nests) {
+    if (nest.is_from_a_sweep) written.add(nest.stores[0].buffer);
+  }
+  for (const Nest& nest : program.nests) {
+    if (nest.recurrence) {
+      verify_recurrence(*nest.recurrence, written);
+      continue;
+    }
     verify_nest(nest, program.is_flat ? Form::kFlat : Form::kIndexed);
     written.verify_reads(nest.roots());
     for (const Store& store : nest.stores) {

@@ -10,6 +10,11 @@ namespace og {
 
 /// One index of one read or write in the source. With no tensor, the length of a search.
 struct AccessSite {
+  /// In place of an axis, for the promise of a tensor of offsets.
+  static constexpr int kOffsets = -1;
+  /// The same for a value that an output's format must hold. The size is then its highest.
+  static constexpr int kValue = -2;
+
   std::string op;
   std::string tensor;  // The user's name for it.
   int line = 0;
@@ -20,6 +25,15 @@ struct AccessSite {
 
 inline std::string out_of_range_message(const AccessSite& site, std::int64_t index,
                                         std::int64_t size) {
+  if (site.axis == AccessSite::kOffsets) {
+    return concat(site.op, ": the offsets in ", site.tensor,
+                  " must never fall, and must lie from 0 to ", size, ", but the one at position ",
+                  index, " does not");
+  }
+  if (site.axis == AccessSite::kValue) {
+    return concat(site.op, ": the value ", index, " does not fit the format of ", site.tensor,
+                  ", whose highest is ", size);
+  }
   if (site.tensor.empty()) {
     return concat(site.op, ", line ", site.line, ": an argmax or argmin may have at most ", size,
                   " terms, but has ", index);

@@ -9,6 +9,8 @@
 namespace og {
 
 constexpr std::size_t kMaxSourceBytes = 1 << 20;
+/// Of the files that one source imports, directly or not. Each may be as long as a source.
+constexpr std::size_t kMaxImports = 256;
 /// Inlining copies a name or a string once for each use.
 constexpr std::size_t kMaxNameBytes = 256;
 constexpr std::size_t kMaxStringBytes = 4096;
@@ -27,8 +29,6 @@ constexpr std::size_t kMaxRivalWrites = 1024;
 /// The operations that a derivative goes through, each counted once for each block around it.
 constexpr std::int64_t kMaxDifferentiatedSize = 500'000;
 
-/// Of a `prod` whose length the sizes give. Its gradient takes the square of that.
-constexpr std::int64_t kMaxProductTerms = 4096;
 /// Of an `argmax` or `argmin`. Kernels keep the position of the best term in 32 bits.
 constexpr std::int64_t kMaxSearchTerms = (std::int64_t{1} << 31) - 1;
 

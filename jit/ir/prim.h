@@ -70,6 +70,19 @@ enum class Prim : std::uint8_t {
   // The kLess by which the slope of a `min` or a `max` picks its side. The function is continuous
   // there, so near a tie either side is right, and what feeds this need not be exact.
   kLessAtKink,
+
+  // An operation's number decides the order of operands, and so the last bits of results. New ones
+  // therefore go here.
+  kErfc,
+  kLgamma,
+  kPolygamma,  // (order, x): a derivative of kLgamma, from the first at order 0.
+  kLog10,
+  kCbrt,
+  kHypot,
+  kAsinh,
+  kAcosh,
+  kAtanh,
+  kPhilox,  // (key, counter), on ints: 64 random bits.
 };
 
 }  // namespace og

@@ -14,6 +14,18 @@ using Int = std::int64_t;
 using Bits = std::uint64_t;  // Unsigned, so that arithmetic wraps.
 using enum Prim;
 
+#define OG_SPECIAL inline
+#define OG_F64(name) std::name
+#include "templates/kernels/special.h"
+#undef OG_SPECIAL
+#undef OG_F64
+
+/// `std::lgamma` writes its sign to a global.
+double log_gamma(double x) {
+  int sign = 0;
+  return lgamma_r(x, &sign);
+}
+
 Int negate(Int a) { return static_cast<Int>(-static_cast<Bits>(a)); }
 
 Int floor_divide(Int a, Int b) {
@@ -149,6 +161,16 @@ constexpr Primitive kTable[] = {
   {kToInt, "int", 1, Signature::kToInt, {}, {}, {}, {}, "og_to_int", 3, true},
   {kToReal, "real", 1, Signature::kToReal, {}, {}, {}, {}, "(og_real)", 2},
   {kLessAtKink, "<", 2, kComparison, OG_REAL(a < b), OG_INT(a < b), {}, {}, "<", 1, true},
+  {kErfc, "erfc", 1, kReals, OG_REAL(std::erfc(a)), {}, OG_SLOPE(g * real(-2 * std::numbers::inv_sqrtpi) * call(kExp, -(a * a))), {}, "og_erfc", 45},
+  {kLgamma, "lgamma", 1, kReals, OG_REAL(log_gamma(a)), {}, OG_SLOPE(g * call(kPolygamma, real(0), a)), {}, "og_lgamma", 80},
+  {kPolygamma, "polygamma", 2, kReals, OG_REAL(og_polygamma_f64(a, b)), {}, {}, OG_SLOPE(g * call(kPolygamma, a + real(1), b)), "og_polygamma", 300},
+  {kLog10, "log10", 1, kReals, OG_REAL(std::log10(a)), {}, OG_SLOPE(g * real(std::numbers::log10e) / a), {}, "og_log10", 20},
+  {kCbrt, "cbrt", 1, kReals, OG_REAL(std::cbrt(a)), {}, OG_SLOPE(g / (real(3) * y * y)), {}, "og_cbrt", 25},
+  {kHypot, "hypot", 2, kReals, OG_REAL(std::hypot(a, b)), {}, OG_SLOPE(zero_if(call(kEqual, y, real(0)), g * (a / y))), OG_SLOPE(zero_if(call(kEqual, y, real(0)), g * (b / y))), "og_hypot", 25},
+  {kAsinh, "asinh", 1, kReals, OG_REAL(std::asinh(a)), {}, OG_SLOPE(g / call(kHypot, a, real(1))), {}, "og_asinh", 45},
+  {kAcosh, "acosh", 1, kReals, OG_REAL(std::acosh(a)), {}, OG_SLOPE(g * call(kRsqrt, a - real(1)) * call(kRsqrt, a + real(1))), {}, "og_acosh", 40},
+  {kAtanh, "atanh", 1, kReals, OG_REAL(std::atanh(a)), {}, OG_SLOPE(g / ((real(1) - a) * (real(1) + a))), {}, "og_atanh", 35},
+  {kPhilox, "philox", 2, kInts, {}, OG_INT(og_philox_i64(a, b)), {}, {}, "og_philox", 70},
 };
 // clang-format on
 

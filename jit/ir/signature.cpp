@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "jit/ir/statements.h"
+#include "jit/support/text.h"
 
 namespace og {
 namespace {
@@ -50,15 +51,37 @@ std::vector<SizeSource> size_sources(const Op& op) {
 
 std::optional<std::size_t> format_source(const Op& op, const Output& output) {
   const bool is_scalar = output.form == Output::Form::kOwn && output.shape.empty();
-  if (output.type != Type::kReal || output.wide || (is_scalar && !output.like)) return std::nullopt;
+  if (output.updates) return model_of(op, output);
+  if (output.type != Type::kReal || output.wide || output.format || (is_scalar && !output.like))
+    return std::nullopt;
   const auto source = output.like ? std::ranges::find(op.inputs, *output.like, &Input::name)
                                   : std::ranges::find(op.inputs, Type::kReal, &Input::type);
   if (source == op.inputs.end()) return std::nullopt;
   return source - op.inputs.begin();
 }
 
+std::size_t model_of(const Op& op, const Output& output) {
+  return std::ranges::find(op.inputs, output.like, &Input::name) - op.inputs.begin();
+}
+
+std::string member_name(std::string_view tuple, std::size_t member) {
+  return concat(tuple, '[', member, ']');
+}
+
+std::string_view tuple_of(std::string_view name) {
+  return name.ends_with(']') ? name.substr(0, name.find('[')) : std::string_view();
+}
+
+std::size_t count_members(const Op& op, std::string_view tuple) {
+  return std::ranges::count(op.attributes, tuple,
+                            [](const Attribute& attribute) { return tuple_of(attribute.name); });
+}
+
 std::vector<bool> inputs_read(const Op& op) {
   std::unordered_set<std::string> tensors;
+  for (const Output& output : op.outputs) {
+    if (output.updates) tensors.insert(op.inputs[model_of(op, output)].name);
+  }
   visit_statements(op.body, [&](const Stmt& stmt) {
     for (const Expr& root : expressions_of(stmt)) {
       visit(root, [&](const Expr& expr) {

@@ -20,6 +20,11 @@ Result find_parts(Statement& stmt) {
     parts.heads = {&loop->range.begin, &loop->range.end};
     parts.blocks = {&loop->body};
     parts.repeats = true;
+  } else if (auto* scan = std::get_if<Scan>(&stmt.node)) {
+    parts.heads = {&scan->range.begin, &scan->range.end};
+    parts.blocks = {&scan->body};
+    parts.results = {&scan->stop};
+    parts.repeats = true;
   } else {
     auto& reduce = std::get<Reduce>(stmt.node);
     parts.heads = {&reduce.range.begin, &reduce.range.end};
@@ -36,6 +41,23 @@ Parts<Expr, Block> parts_of(Stmt& stmt) { return find_parts<Parts<Expr, Block>>(
 
 Parts<const Expr, const Block> parts_of(const Stmt& stmt) {
   return find_parts<Parts<const Expr, const Block>>(stmt);
+}
+
+const Range* range_of(const Stmt& stmt) {
+  if (const auto* loop = std::get_if<For>(&stmt.node)) return &loop->range;
+  if (const auto* scan = std::get_if<Scan>(&stmt.node)) return &scan->range;
+  const auto* reduce = std::get_if<Reduce>(&stmt.node);
+  return reduce != nullptr ? &reduce->range : nullptr;
+}
+
+std::map<std::string, Update> extreme_targets(std::span<const Stmt> statements) {
+  std::map<std::string, Update> targets;
+  visit_statements(statements, [&](const Stmt& stmt) {
+    const auto* write = std::get_if<Write>(&stmt.node);
+    if (write != nullptr && (write->update == Update::kMax || write->update == Update::kMin))
+      targets.emplace(write->target, write->update);
+  });
+  return targets;
 }
 
 std::vector<Expr> expressions_of(const Stmt& stmt) {

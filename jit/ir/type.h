@@ -7,12 +7,22 @@
 #include <limits>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
 
 namespace og {
 
 /// In the order of promotion: a bool becomes an int, and an int a real.
-enum class Type : std::uint8_t { kBool, kInt, kReal };
+enum class Type : std::uint8_t {
+  kBool,
+  kInt,
+  kReal,
+  // Only the back end has these. See jit/value/key.h.
+  kKey32,
+  kKey64,
+};
+
+inline bool is_key(Type type) { return type >= Type::kKey32; }
 
 enum class DType : std::uint8_t {
   kBool,
@@ -28,6 +38,9 @@ enum class DType : std::uint8_t {
   kBF16,
   kF32,
   kF64,
+  // Only scratch has these.
+  kKey32,
+  kKey64,
 };
 
 /// A value of the language. Its `index()` is its `Type`.
@@ -51,6 +64,9 @@ inline std::int64_t clamped_to_i32(std::int64_t value) {
 inline Type type_of(const Scalar& value) { return static_cast<Type>(value.index()); }
 Type type_of(DType dtype);
 int size_in_bytes(DType dtype);
+
+/// The lowest and the highest of an int format. A u64 is taken as the int with its bits.
+std::pair<std::int64_t, std::int64_t> limits_of(DType dtype);
 
 /// "bool", "int" or "real".
 std::string_view name_of(Type type);

@@ -27,7 +27,8 @@ Values divergent_variables(const Nest& nest, const Values& folds) {
     grew = false;
     for (const Value& folded : folds) {
       const Values outer = folded.variables();
-      if (diverges(folded[0]) || std::none_of(outer.begin(), outer.end(), diverges)) continue;
+      if (contains(divergent, folded[0]) || std::none_of(outer.begin(), outer.end(), diverges))
+        continue;
       divergent.push_back(folded[0]);
       grew = true;
     }
@@ -56,6 +57,11 @@ Kernel describe_kernel(Nest nest, const Target& target, bool may_leave_partials)
   std::vector<Axis> axes;
   for (const Value& variable : variables) {
     Axis& axis = axes.emplace_back(Axis{variable, typical(extent_of(variable))});
+    axis.is_in_order = std::ranges::any_of(folds, [&](const Value& folded) {
+      return folded[0] == variable && is_in_order(folded->combine);
+    });
+    axis.may_cooperate =
+        target.has_cooperating_threads() && !axis.is_in_order && !contains(divergent, variable);
     if (is_dynamic(variable)) continue;
     if (const Value& extent = extent_of(variable); !int_constant(extent)) {
       axis.longest = static_cast<double>(extent->bounds.high);
@@ -67,11 +73,6 @@ Kernel describe_kernel(Nest nest, const Target& target, bool may_leave_partials)
     axis.may_spread = std::none_of(nest.stores.begin(), nest.stores.end(), must_meet) &&
                       std::none_of(folds.begin(), folds.end(),
                                    [&](const Value& folded) { return folded[0] == variable; });
-    axis.is_in_order = std::ranges::any_of(folds, [&](const Value& folded) {
-      return folded[0] == variable && is_in_order(folded->combine);
-    });
-    axis.may_cooperate =
-        target.has_cooperating_threads() && !axis.is_in_order && !contains(divergent, variable);
     axis.may_vectorise = std::none_of(variables.begin(), variables.end(), [&](const Value& other) {
       return extent_of(other).depends_on(variable);
     });

@@ -18,8 +18,8 @@ bool is_legal(const Kernel& kernel, const Placement& placement, const Target& ta
     const Axis& axis = kernel.axes[i];
     const Split& split = placement.splits[i];
     if (split == Split{}) continue;
-    if (is_dynamic(axis.variable) || (split.spread && !axis.may_spread) ||
-        (split.threads > 1 && !axis.may_cooperate)) {
+    if ((is_dynamic(axis.variable) && split != Split{.threads = split.threads}) ||
+        (split.spread && !axis.may_spread) || (split.threads > 1 && !axis.may_cooperate)) {
       return false;
     }
     if (axis.is_in_order &&

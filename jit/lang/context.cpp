@@ -43,6 +43,13 @@ void Builder::splice(Block block) {
   for (Stmt& stmt : block) block_.push_back(std::move(stmt));
 }
 
+void Builder::emit_loops(const std::vector<Range>& ranges, Block body) {
+  std::for_each(ranges.rbegin(), ranges.rend(), [&](const Range& range) {
+    body = capture([&] { emit(For{range, std::move(body)}); });
+  });
+  splice(std::move(body));
+}
+
 std::optional<Expr> Builder::from_signature(const Expr& value) {
   bool known = true;
   Expr expanded = transform(value, [&](const Expr& node) {
@@ -71,6 +78,23 @@ Nesting Context::enter(Span at) {
          "each call is a copy of its fn: name a result with 'let' and reuse it, or use a loop");
   }
   return {depth, kMaxInlinedDepth, at};
+}
+
+void Context::note_read(Tensor& tensor, const Expr& read, Span at) {
+  if (!has_state && !tensor.optional) {
+    scopes.note_read(tensor, at);
+  } else if (module != prelude) {
+    reads[read].push_back(at);
+  }
+}
+
+const Module* Context::move_to(const Module* next) {
+  scopes.constants = &constants[next];
+  return std::exchange(module, next);
+}
+
+void Context::note_write(Tensor& tensor, Span at) const {
+  if (!has_state) scopes.note_write(tensor, at);
 }
 
 }  // namespace og::lang

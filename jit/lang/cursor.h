@@ -49,6 +49,9 @@ class Cursor {
   /// The calls noted since this was last asked.
   std::vector<Span> take_calls() { return std::exchange(calls_, {}); }
 
+  void note_state() { has_state_ = true; }
+  [[nodiscard]] bool has_state() const { return has_state_; }
+
  private:
   /// No rule takes such a character, and one that met it would blame something else: `1e−3` is
   /// not the bad number `1e`.
@@ -61,6 +64,7 @@ class Cursor {
   std::size_t next_ = 0;
   int depth_ = 0;
   std::vector<Span> calls_;
+  bool has_state_ = false;
 };
 
 }  // namespace og::lang

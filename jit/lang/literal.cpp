@@ -69,7 +69,8 @@ Scalar number_value(Span token, bool negative) {
   }
   std::uint64_t value = 0;
   const std::uint64_t highest = std::numeric_limits<std::int64_t>::max();
-  if (!scan(token, digits, value, base) || value > highest + (negative ? 1 : 0)) {
+  // In any other base a number is a pattern of bits, which may use the sign's too.
+  if (!scan(token, digits, value, base) || (base == 10 && value > highest + (negative ? 1 : 0))) {
     fail(token, concat(quoted(token.text), " does not fit in an int"),
          "an int has 64 bits and a sign; write a real, such as 1e20");
   }

@@ -9,7 +9,31 @@ using syntax::Term;
 
 constexpr std::string_view kIndexHint = "loop over it: 'for i < N { ... }'";
 
-View named_view(const Context& context, const Term& term) {
+View computed_view(Context& context, const Term& term) {
+  const Meaning meaning = lower_meaning(context, term);
+  if (const View* view = std::get_if<View>(&meaning)) return *view;
+  fail(term.span, concat("expected an array, found ", quoted(term.span.text)),
+       "pass a tensor, a slice such as 'x[n, :]', '[a, b]', or an array named with 'let v[i < N] = "
+       "...'");
+}
+
+/// The element of a literal array at literal indices.
+std::optional<Expr> known_element(const Tensor& tensor, const std::vector<Expr>& indices) {
+  if (tensor.elements.empty()) return std::nullopt;
+  std::int64_t number = 0;
+  for (std::size_t axis = 0; axis < indices.size(); ++axis) {
+    if (indices[axis].kind() != Expr::Kind::kLiteral) return std::nullopt;
+    const auto index = std::get<std::int64_t>(indices[axis].value());
+    const auto length = std::get<std::int64_t>(tensor.shape[axis].value());
+    if (index < 0 || index >= length) return std::nullopt;
+    number = number * length + index;
+  }
+  return tensor.elements[static_cast<std::size_t>(number)];
+}
+
+/// What a name stands for, or what an element is taken from.
+View named_view(Context& context, const Term& term) {
+  if (!term.array.empty()) return computed_view(context, term.array.front());
   const Binding binding =
       context.scopes.lookup(term.head, "declare it in the signature, or with 'acc' or 'let'");
   if (const View* view = std::get_if<View>(&binding.meaning)) return *view;
@@ -63,10 +87,8 @@ Element lower_element(Context& context, const Term& term, bool tested) {
 }
 
 View lower_view(Context& context, const Term& term) {
-  if (term.kind != Term::Kind::kName && term.kind != Term::Kind::kElement) {
-    fail(term.span, concat("expected an array, found ", quoted(term.span.text)),
-         "pass a tensor, a slice such as 'x[n, :]', or an array named with 'let v[i < N] = ...'");
-  }
+  if (term.kind != Term::Kind::kName && term.kind != Term::Kind::kElement)
+    return computed_view(context, term);
   View view = named_view(context, term);
   if (term.kind == Term::Kind::kName) return view;
   check_rank(term, view.shape());
@@ -83,8 +105,9 @@ View lower_view(Context& context, const Term& term) {
 
 Expr read_element(Context& context, const Element& element, Span at) {
   Tensor& tensor = *element.view.tensor;
-  context.scopes.note_read(tensor, at);
-  return Expr::read(tensor.name, tensor.type, element.view.locate(element.indices));
+  Expr read = Expr::read(tensor.name, tensor.type, element.view.locate(element.indices));
+  context.note_read(tensor, read, at);
+  return known_element(tensor, read.operands()).value_or(read);
 }
 
 }  // namespace og::lang

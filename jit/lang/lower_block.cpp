@@ -1,4 +1,6 @@
 // Declarations, loops and branches.
+#include <algorithm>
+
 #include "jit/lang/lower.h"
 #include "jit/support/overloaded.h"
 
@@ -11,6 +13,8 @@ Expr lower_bound(Context& context, const Term& term, bool plus_one) {
   const Expr bound = lower_as(context, term, Type::kInt, "a bound of a range");
   return plus_one ? bound + integer(1) : bound;
 }
+
+Role role_of(const syntax::Let& let) { return let.is_var ? Role::kVar : Role::kLet; }
 
 void lower_array(Context& context, const syntax::Let& let) {
   Builder& builder = context.builder;
@@ -33,7 +37,28 @@ void lower_array(Context& context, const syntax::Let& let) {
   });
   builder.emit(Acc{array.name, array.type, array.shape});
   builder.splice(std::move(loops));
-  context.scopes.declare_tensor(let.name, Role::kLet, std::move(array));
+  context.scopes.declare_tensor(let.name, role_of(let), std::move(array));
+}
+
+void declare(Context& context, Span name, Role role, const Meaning& meaning) {
+  const Expr* value = std::get_if<Expr>(&meaning);
+  context.scopes.declare(name, role,
+                         value != nullptr ? context.builder.let(name.text, *value) : meaning);
+}
+
+void lower(Context& context, const syntax::Unpack& unpack) {
+  std::vector<Meaning> meanings = lower_meanings(context, unpack.values);
+  const Span at = unpack.values.front().span;
+  if (meanings.size() == 1 && std::holds_alternative<View>(meanings.front()))
+    meanings = parts_of(context, std::get<View>(meanings.front()), unpack.names.size(), at);
+  if (meanings.size() != unpack.names.size()) {
+    fail(at,
+         concat("there are ", unpack.names.size(), " names for ",
+                counted(meanings.size(), "value", "values")),
+         "give one name to each; a fn gives several with 'return a, b'");
+  }
+  for (std::size_t which = 0; which < meanings.size(); ++which)
+    declare(context, unpack.names[which], unpack.is_var ? Role::kVar : Role::kLet, meanings[which]);
 }
 
 void lower(Context& context, const syntax::Let& let) {
@@ -41,18 +66,20 @@ void lower(Context& context, const syntax::Let& let) {
     lower_array(context, let);
     return;
   }
+  if (let.value.kind != Term::Kind::kReduction)
+    return declare(context, let.name, role_of(let), lower_meaning(context, let.value));
   // A reduction names its own result, which then needs no second name.
-  const bool reduces = let.value.kind == Term::Kind::kReduction;
-  const Expr value =
-      reduces ? lower_reduction(context, let.value, let.name.text) : lower_term(context, let.value);
-  const bool named = reduces && value.operands().empty();
-  context.scopes.declare(let.name, Role::kLet,
-                         named ? value : context.builder.let(let.name.text, value));
+  const Expr value = lower_reduction(context, let.value, let.name.text);
+  if (value.operands().empty()) return context.scopes.declare(let.name, role_of(let), value);
+  declare(context, let.name, role_of(let), value);
 }
 
 void lower(Context& context, const syntax::Acc& acc) {
   Tensor tensor{.name = context.builder.fresh(acc.name.text), .type = acc.type};
-  for (const Term& size : acc.shape) tensor.shape.push_back(lower_size(context, size));
+  for (const Term& size : acc.shape) {
+    tensor.shape.push_back(tensor.shape.empty() ? lower_length(context, size, tensor.name)
+                                                : lower_size(context, size));
+  }
   context.builder.emit(Acc{tensor.name, tensor.type, tensor.shape});
   context.scopes.declare_tensor(acc.name, Role::kAccumulator, std::move(tensor));
 }
@@ -63,15 +90,19 @@ void lower(Context& context, const syntax::For& loop) {
   lower_loops(context, loop.ranges, [&] { lower_statements(context, loop.body); });
 }
 
+void lower(Context& context, const syntax::Scan& scan) { lower_scan(context, scan); }
+
+void lower(Context& context, const syntax::Break& stop) { lower_break(context, stop.word); }
+
 void lower(Context& context, const syntax::If& branch) {
-  const auto side = [&](const syntax::Block& body) {
-    context.scopes.open();
-    Block block = context.builder.capture([&] { lower_statements(context, body); });
-    context.scopes.close();
-    return block;
-  };
-  context.builder.emit(If{lower_as(context, branch.condition, Type::kBool, "a condition"),
-                          side(branch.then_body), side(branch.else_body)});
+  const Expr condition = lower_as(context, branch.condition, Type::kBool, "a condition");
+  std::vector<std::string_view> vars = assigned_vars(context, branch.then_body);
+  for (const std::string_view name : assigned_vars(context, branch.else_body)) {
+    if (std::ranges::count(vars, name) == 0) vars.push_back(name);
+  }
+  lower_branches(
+      context, condition, vars, [&] { lower_statements(context, branch.then_body); },
+      [&] { lower_statements(context, branch.else_body); });
 }
 
 void lower(Context& context, const syntax::Require& require) {
@@ -87,13 +118,15 @@ void lower(Context& context, const syntax::Require& require) {
 
 }  // namespace
 
-void lower_statements(Context& context, const syntax::Block& block) {
+void lower_statements(Context& context, std::span<const syntax::Statement> block) {
   const int outer_line = context.builder.line;
-  for (const syntax::Statement& statement : block) {
+  for (std::size_t at = 0; at < block.size(); ++at) {
+    const syntax::Statement& statement = block[at];
     const Nesting nesting = context.enter(statement.start);
     context.scopes.next_statement();
-    if (context.file != context.prelude) context.builder.line = statement.start.line;
+    context.note_line(statement.start);
     match(statement.node, [&](const auto& node) { lower(context, node); });
+    if (context.has_state && lower_unless_stopped(context, block.subspan(at + 1))) break;
   }
   context.builder.line = outer_line;
 }
@@ -115,7 +148,7 @@ void lower_loops(Context& context, std::span<const syntax::Range> ranges,
     return;
   }
   const Nesting nesting = context.enter(ranges.front().variable);
-  context.scopes.open();
+  context.scopes.open_unordered();
   context.builder.emit(For{lower_range(context, ranges.front()), context.builder.capture([&] {
                              lower_loops(context, ranges.subspan(1), body);
                            })});

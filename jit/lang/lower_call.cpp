@@ -47,15 +47,15 @@ void check_arity(const Term& call, std::size_t arity, std::string_view parameter
              : concat("a product needs its '*': ", quoted(concat(name, " * (...)"))));
   }
   const auto is_called = [&](const syntax::Op& op) { return op.name.text == name; };
-  if (std::ranges::any_of(context.file->ops, is_called) ||
+  if (std::ranges::any_of(context.module->file.ops, is_called) ||
       std::ranges::count(catalogue(), name, &CatalogueEntry::name) > 0) {
     fail(call.head, concat(quoted(name), " is an op, and one op cannot call another"),
          "put what they share in a 'fn', or call one after the other from your program");
   }
   std::vector<std::string_view> known = reduction_names();
-  known.emplace_back("inside");
-  for (const syntax::File* file : {context.file, context.prelude}) {
-    for (const auto& [function, definition] : file->functions) known.push_back(function);
+  known.insert(known.end(), {"inside", "present", "uniform", "normal"});
+  for (const Module* module : {context.module, context.prelude}) {
+    for (const auto& [function, home] : module->functions) known.push_back(function);
   }
   for (const Primitive& row : primitives()) {
     if (is_function(row)) known.push_back(row.name);
@@ -78,8 +78,7 @@ Meaning lower_argument(Context& context, const Term& argument, const syntax::Par
                   quoted(argument.span.text), " has ", rank),
            "a slice keeps the axes marked ':', as in 'x[n, :]'");
     }
-    // The prelude's own reads have no place in the user's text to be reported at.
-    context.scopes.note_read(*view.tensor, argument.span);
+    note_whole_read(context, view, argument.span);
     return view;
   }
   if (const Choice* choice = find_choice(context, argument)) return *choice;
@@ -87,19 +86,6 @@ Meaning lower_argument(Context& context, const Term& argument, const syntax::Par
   // A fn without statements stays an expression, so that it can set a size or stand in a guard.
   if (!function.body || value.operands().empty()) return value;
   return context.builder.let(parameter.name.text, value);
-}
-
-void require_equal(Context& context, const Expr& wanted, const Expr& given, const std::string& what,
-                   Span at) {
-  if (wanted == given) return;
-  const std::string message = concat(what, " must be ", print(wanted), ", but is ", print(given));
-  if (wanted.kind() == Expr::Kind::kLiteral && given.kind() == Expr::Kind::kLiteral) {
-    fail(at, message, "pass an array of that size");
-  }
-  const Expr equal = Expr::apply(Prim::kEqual, {wanted, given});
-  if (std::ranges::count(context.requirements, equal, &Requirement::condition) == 0) {
-    context.requirements.push_back({equal, message, context.builder.line});
-  }
 }
 
 /// A size of an array parameter is a new name, or else something that the argument must match.
@@ -142,22 +128,33 @@ Expr call_key(const std::string& function, const std::vector<Meaning>& arguments
   return Expr::read(function, Type::kReal, std::move(parts));
 }
 
-Expr lower_body(Context& context, const syntax::Function& function,
-                const std::vector<Meaning>& arguments) {
+std::vector<Meaning> lower_body(Context& context, const syntax::Function& function,
+                                const std::vector<Meaning>& arguments) {
   context.scopes.open(true);
   declare_parameters(context, function, arguments);
   if (function.body) {
     lower_statements(context, *function.body);
     context.scopes.next_statement();
-    if (context.file != context.prelude) context.builder.line = function.result.span.line;
+    context.note_line(function.results.front().span);
   }
-  Expr result = lower_term(context, function.result);
+  std::vector<Meaning> results = lower_meanings(context, function.results);
   context.scopes.close();
-  return result;
+  for (const Meaning& result : results) {
+    // Its own accumulators are complete, and the scope that counted their writes is gone.
+    const View* array = std::get_if<View>(&result);
+    if (array != nullptr && array->tensor->scope >= context.scopes.depth())
+      array->tensor->last_write.reset();
+  }
+  return results;
 }
 
-Expr inline_call(Context& context, const Term& call, const syntax::File& home) {
-  const syntax::Function& function = home.functions.at(call.head.text);
+std::string place_of_call(const Context& context, const Module& caller, Span call) {
+  return concat(", called on line ", call.line,
+                &caller == context.own ? "" : concat(" of ", quoted(caller.path)));
+}
+
+std::vector<Meaning> inline_call(Context& context, const Term& call, const Module& home) {
+  const syntax::Function& function = home.file.functions.at(call.head.text);
   check_arity(
       call, function.parameters.size(),
       join(function.parameters, ", ", [](const auto& parameter) { return parameter.name.text; }));
@@ -168,41 +165,31 @@ Expr inline_call(Context& context, const Term& call, const syntax::File& home) {
         lower_argument(context, call.operands[which], function.parameters[which], function));
   }
   const bool built_in = &home == context.prelude;
-  const Expr key = call_key(concat(built_in ? "built-in " : "", call.head.text), arguments);
+  const Expr key =
+      call_key(concat(built_in ? "built-in" : home.path, ' ', call.head.text), arguments);
   if (const auto known = context.inlined.find(key); known != context.inlined.end())
     return known->second;
 
-  const syntax::File* caller = std::exchange(context.file, &home);
   const int line = context.builder.line;
   const std::size_t statements = context.builder.statements();
-  if (built_in && caller != context.prelude) context.builder.line = call.head.line;
+  if (&home != context.own) context.note_line(call.head);
+  const Module* caller = context.move_to(&home);
   try {
-    Expr result = lower_body(context, function, arguments);
-    if (context.builder.statements() == statements) context.inlined.emplace(key, result);
-    context.file = caller;
+    std::vector<Meaning> results = lower_body(context, function, arguments);
+    if (context.builder.statements() == statements) context.inlined.emplace(key, results);
+    context.move_to(caller);
     context.builder.line = line;
-    return result;
+    return results;
   } catch (Mistake& mistake) {
     if (built_in) mistake.at = call.head;
     mistake.notes.push_back(concat(built_in ? "in the built-in " : "in fn ", quoted(call.head.text),
-                                   built_in ? "" : concat(", called on line ", call.head.line)));
+                                   built_in ? "" : place_of_call(context, *caller, call.head)));
     throw;
   }
 }
 
-}  // namespace
-
-Expr lower_call(Context& context, const Term& call) {
-  const std::string_view name = call.head.text;
-  for (const syntax::File* home : {context.file, context.prelude}) {
-    if (home->functions.contains(name)) return inline_call(context, call, *home);
-  }
-  if (name == "inside") {
-    check_arity(call, 1, "x[i]");
-    const Element element = lower_element(context, call.operands[0], true);
-    return inside(element.indices, element.view.shape());
-  }
-  const auto row = std::ranges::find(primitives(), name, &Primitive::name);
+Expr lower_primitive(Context& context, const Term& call) {
+  const auto row = std::ranges::find(primitives(), call.head.text, &Primitive::name);
   if (row == primitives().end()) refuse_unknown(context, call);
   check_arity(call, static_cast<std::size_t>(row->arity), row->arity == 1 ? "a" : "a, b");
   std::vector<Operand> operands;
@@ -210,6 +197,26 @@ Expr lower_call(Context& context, const Term& call) {
   for (const Term& argument : call.operands) operands.push_back(lower_operand(context, argument));
   const std::optional<Expr> exact = round_exactly(context.builder, row->prim, operands[0].value);
   return exact ? *exact : apply_converting(*row, operands);
+}
+
+}  // namespace
+
+std::vector<Meaning> lower_call(Context& context, const Term& call) {
+  const std::string_view name = call.head.text;
+  for (const Module* module : {context.module, context.prelude}) {
+    const auto home = module->functions.find(name);
+    if (home != module->functions.end()) return inline_call(context, call, *home->second);
+  }
+  if (name == "inside") {
+    check_arity(call, 1, "x[i]");
+    return {existence_of(lower_element(context, call.operands[0], true))};
+  }
+  if (name == "present") {
+    check_arity(call, 1, "bias");
+    return {lower_presence(context, call.operands[0])};
+  }
+  if (name == "uniform" || name == "normal") return {lower_random(context, call)};
+  return {lower_primitive(context, call)};
 }
 
 }  // namespace og::lang

@@ -1,6 +1,7 @@
 // The signature, and the op as a whole.
 #include <algorithm>
 
+#include "jit/ir/presence.h"
 #include "jit/lang/hints.h"
 #include "jit/lang/literal.h"
 #include "jit/lang/lower.h"
@@ -9,52 +10,6 @@ namespace og::lang {
 namespace {
 
 using syntax::Term;
-
-Scalar lower_fallback(Context& context, const Term& term, Attribute& attribute,
-                      std::optional<Type> declared) {
-  if (!attribute.options.empty()) {
-    if (term.kind == Term::Kind::kString) return find_option(attribute, term.span);
-    fail(term.span, "the default of a choice must be one of its options", "write it in quotes");
-  }
-  if (term.kind == Term::Kind::kString) {
-    fail(term.span, "a choice must list its options",
-         concat("write ", quoted(concat(attribute.name, ": ", term.span.text,
-                                        " | \"other\" = ", term.span.text))));
-  }
-  const Operand given = lower_operand(context, term);
-  attribute.type = declared.value_or(given.value.type());
-  if (given.value.kind() == Expr::Kind::kLiteral && given.value.type() <= attribute.type) {
-    Scalar value = given.value.value();
-    if (type_of(value) == Type::kBool && attribute.type != Type::kBool)
-      value = evaluate(Prim::kToInt, {&value, 1}, DType::kF64);
-    return type_of(value) == attribute.type ? value
-                                            : evaluate(Prim::kToReal, {&value, 1}, DType::kF64);
-  }
-  fail(term.span,
-       concat("the default of ", quoted(attribute.name), " must be a literal ",
-              name_of(attribute.type)),
-       "write a plain value, such as 7, 1e-3 or false, and compute with it in the body");
-}
-
-Attribute lower_attribute(Context& context, const syntax::Attribute& written) {
-  Attribute attribute{.name = std::string(written.name.text),
-                      .type = written.type.value_or(Type::kInt)};
-  for (const Span token : written.options) {
-    std::string option = string_value(token);
-    if (std::ranges::count(attribute.options, option) > 0) {
-      fail(token, concat("the option ", token.text, " is listed twice"), "delete one");
-    }
-    attribute.options.push_back(std::move(option));
-  }
-  if (written.fallback)
-    attribute.fallback = lower_fallback(context, *written.fallback, attribute, written.type);
-  const Expr variable = context.builder.parameter(attribute.name, attribute.type);
-  context.scopes.declare(written.name, Role::kAttribute,
-                         attribute.options.empty()
-                             ? Meaning(variable)
-                             : Choice{std::make_shared<Attribute>(attribute)});
-  return attribute;
-}
 
 /// The name whose value a call can work out from this size: `N`, `N + 1`, `1 + N` or `N - 1`.
 std::optional<Span> solvable_name(const Term& size) {
@@ -74,7 +29,9 @@ void declare_sizes(Context& context, const syntax::Op& op) {
     for (const Term& size : input.shape.sizes) {
       const auto name = solvable_name(size);
       if (!name || context.scopes.find(name->text) != nullptr) continue;
-      context.scopes.declare(*name, Role::kSize, context.builder.parameter(name->text, Type::kInt));
+      const Expr variable = context.builder.parameter(name->text, Type::kInt);
+      context.sizes.insert(variable);
+      context.scopes.declare(*name, Role::kSize, variable);
     }
   }
 }
@@ -87,7 +44,7 @@ void refuse_unbound_sizes(const Context& context, const Term& size) {
                 ") in the shape of an input, or make it an attribute: ",
                 quoted(concat(name, ": int"))));
   }
-  if (size.kind == Term::Kind::kReduction) return;
+  if (size.kind == Term::Kind::kReduction || size.kind == Term::Kind::kArray) return;
   for (const Term& operand : size.operands) refuse_unbound_sizes(context, operand);
 }
 
@@ -115,7 +72,10 @@ Output lower_output(Context& context, const Op& op, const syntax::Output& writte
                 .type = written.type,
                 .form = written.form,
                 .shape = lower_shape(context, written.shape),
-                .wide = written.wide};
+                .wide = written.wide,
+                .is_index = written.is_index,
+                .format = written.format,
+                .updates = written.updates};
   if (written.shape.leading && std::ranges::none_of(op.inputs, &Input::mapped)) {
     fail(*written.shape.leading, "an output has '...' but no input does",
          "start the shape of an input with '...', or take it out here");
@@ -128,65 +88,128 @@ Output lower_output(Context& context, const Op& op, const syntax::Output& writte
          concat("give the output a shape and a type: ",
                 quoted(concat(output.name, "[N]: ", name_of(model.type)))));
   }
+  if (output.updates && !model.mapped && std::ranges::any_of(op.inputs, &Input::mapped)) {
+    fail(*written.like,
+         concat("each member of the batch needs its own ", quoted(model.name), " to update"),
+         "start its shape with '...' too, or give the batch a named axis and loop over that");
+  }
   output.like = model.name;
-  output.type = model.type;
   if (!own_shape) output.shape = model.shape;
+  if (output.format) return output;
+  output.type = model.type;
+  output.is_index = model.is_index;
   return output;
 }
 
-Op lower_op(Context& context, const syntax::Op& op) {
-  context.scopes.open();
+/// So that nothing in the body gets one of them for its name in the core form.
+void reserve_names(Builder& builder, const syntax::Op& op) {
+  for (const syntax::Input& input : op.inputs) {
+    builder.reserve(input.name.text);
+    for (const Term& size : input.shape.sizes) {
+      if (const auto name = solvable_name(size)) builder.reserve(name->text);
+    }
+  }
+  for (const syntax::Output& output : op.outputs) builder.reserve(output.name.text);
+  for (const syntax::Attribute& attribute : op.attributes) builder.reserve(attribute.name.text);
+}
+
+Op lower_op(Context& context, const syntax::Op& op, std::span<const Module* const> modules) {
   context.builder.line = op.name.line;
+  reserve_names(context.builder, op);
+  for (const Module* module : modules) lower_constants(context, *module);
+  context.scopes.open();
   Op lowered{.name = std::string(op.name.text)};
-  for (const syntax::Input& input : op.inputs) context.builder.reserve(input.name.text);
-  for (const syntax::Output& output : op.outputs) context.builder.reserve(output.name.text);
   for (const syntax::Attribute& attribute : op.attributes) {
-    lowered.attributes.push_back(lower_attribute(context, attribute));
+    std::ranges::move(lower_attribute(context, attribute), std::back_inserter(lowered.attributes));
   }
   declare_sizes(context, op);
   for (const syntax::Input& input : op.inputs) {
-    const Input& added = lowered.inputs.emplace_back(Input{std::string(input.name.text), input.type,
-                                                           input.shape.leading.has_value(),
-                                                           lower_shape(context, input.shape)});
-    context.scopes.declare_tensor(input.name, Role::kInput, {added.name, added.type, added.shape});
+    Input& added = lowered.inputs.emplace_back(Input{.name = std::string(input.name.text),
+                                                     .type = input.type,
+                                                     .mapped = input.shape.leading.has_value(),
+                                                     .shape = lower_shape(context, input.shape),
+                                                     .optional = input.optional,
+                                                     .is_index = input.is_index});
+    if (input.offsets_of)
+      added.offsets_of = lower_shape(context, {.sizes = {*input.offsets_of}})[0];
+    if (added.optional) context.builder.parameter(presence_of(added.name).name(), Type::kBool);
+    context.scopes.declare_tensor(input.name, Role::kInput,
+                                  {added.name, added.type, added.shape, added.optional});
   }
   for (const syntax::Output& output : op.outputs) {
     const Output& added = lowered.outputs.emplace_back(lower_output(context, lowered, output));
-    context.scopes.declare_tensor(output.name, Role::kOutput,
-                                  {added.name, added.type, added.shape});
+    context.scopes.declare_tensor(
+        output.name, Role::kOutput,
+        {.name = added.name, .type = added.type, .shape = added.shape, .updates = added.updates});
   }
-  lowered.body = context.builder.capture([&] { lower_statements(context, op.body); });
+  check_optional_signature(op, lowered);
+  lowered.body =
+      with_preambles(context, context.builder.capture([&] { lower_statements(context, op.body); }));
   lowered.requirements = std::move(context.requirements);
+  check_optional_reads(context, lowered);
+  check_order(context, lowered);
   check_assignments(context, lowered);
   return lowered;
+}
+
+Computation lower_int_size(Context& context, const Term& size) {
+  return context.builder.compute([&] { return lower_as(context, size, Type::kInt, "a size"); });
+}
+
+/// `value`, which `size` was lowered to, in terms of the signature; or why it cannot be.
+std::variant<Expr, Mistake> as_size(Context& context, const Term& size, const Expr& value) {
+  const auto known = context.builder.from_signature(value);
+  if (!known) {
+    return Mistake(size.span,
+                   concat("a size can depend only on sizes and attributes, and ",
+                          quoted(size.span.text), " does not"),
+                   "use the largest size that can occur, and guard the rest with 'if'");
+  }
+  std::string attribute;
+  bool tests_presence = false;
+  visit(*known, [&](const Expr& part) {
+    tests_presence |= input_tested_by(part.name()).has_value();
+    if (part.kind() == Expr::Kind::kVariable && part.type() == Type::kReal) attribute = part.name();
+  });
+  if (tests_presence) {
+    return Mistake(size.span, "a size cannot depend on whether an input is present",
+                   "use the larger size, and guard the rest with 'if'");
+  }
+  if (attribute.empty()) return *known;
+  return Mistake(size.span, concat("the real attribute ", quoted(attribute), " cannot set a size"),
+                 "pass the size as an int attribute");
 }
 
 }  // namespace
 
 Expr lower_size(Context& context, const Term& size) {
-  const Computation lowered =
-      context.builder.compute([&] { return lower_as(context, size, Type::kInt, "a size"); });
-  const auto known = context.builder.from_signature(lowered.result);
-  if (!known) {
-    fail(size.span,
-         concat("a size can depend only on sizes and attributes, and ", quoted(size.span.text),
-                " does not"),
-         "use the largest size that can occur, and guard the rest with 'if'");
-  }
-  visit(*known, [&](const Expr& part) {
-    if (part.kind() != Expr::Kind::kVariable || part.type() != Type::kReal) return;
-    fail(size.span, concat("the real attribute ", quoted(part.name()), " cannot set a size"),
-         "pass the size as an int attribute");
-  });
-  return *known;
+  const auto lowered = as_size(context, size, lower_int_size(context, size).result);
+  if (const auto* mistake = std::get_if<Mistake>(&lowered)) throw Mistake(*mistake);
+  return std::get<Expr>(lowered);
 }
 
-std::vector<Op> lower_ops(const syntax::File& file, const syntax::File& prelude, Origin origin) {
+Expr lower_length(Context& context, const Term& size, const std::string& accumulator) {
+  Computation length = lower_int_size(context, size);
+  const auto lowered = as_size(context, size, length.result);
+  if (const auto* known = std::get_if<Expr>(&lowered)) return *known;
+  context.open_sizes.emplace(accumulator, std::get<Mistake>(lowered));
+  context.builder.splice(std::move(length.body));
+  return length.result;
+}
+
+std::vector<Op> lower_ops(std::span<const Module* const> modules, const Module& prelude,
+                          Origin origin) {
+  const bool has_state =
+      std::ranges::any_of(modules, [](const Module* module) { return module->file.has_state; });
   std::vector<Op> ops;
   int size = 0;
-  for (const syntax::Op& op : file.ops) {
-    Context context{.prelude = &prelude, .file = &file, .origin = origin, .size = size};
-    ops.push_back(lower_op(context, op));
+  for (const syntax::Op& op : modules.back()->file.ops) {
+    Context context{.prelude = &prelude,
+                    .own = modules.back(),
+                    .origin = origin,
+                    .has_state = has_state,
+                    .size = size};
+    ops.push_back(lower_op(context, op, modules));
     size = context.size;
   }
   return ops;

@@ -116,7 +116,9 @@ Expr lower_power(Context& context, const Term& term) {
 Expr lower_fallback(Context& context, const Term& term) {
   const Element element = lower_element(context, term.operands[0], true);
   const Expr read = read_element(context, element, term.operands[0].span);
-  return choose(context.builder, inside(element.indices, element.view.shape()), {{}, read},
+  // This read has its guard, so an error must not point at it.
+  if (element.view.tensor->optional && !context.reads[read].empty()) context.reads[read].pop_back();
+  return choose(context.builder, existence_of(element), {{}, read},
                 lower_side(context, term.operands[1]));
 }
 
@@ -146,11 +148,34 @@ Expr lower_operator(Context& context, const Term& term) {
   return apply_converting(*find_primitive(symbol, operands.size()), operands);
 }
 
-Expr lower_conditional(Context& context, const Term& term) {
-  const Expr condition = lower_as(context, term.operands[1], Type::kBool, "a condition");
-  Computation if_true = lower_side(context, term.operands[0]);
-  return choose(context.builder, condition, std::move(if_true),
-                lower_side(context, term.operands[2]));
+/// One side of a conditional: its statements, and what it gives.
+struct Side {
+  Block body;
+  Meaning meaning = boolean(false);
+};
+
+View choose_array(Context& context, const Term& term, const Expr& condition, Side if_true,
+                  Side if_false) {
+  Builder& builder = context.builder;
+  const View& a = std::get<View>(if_true.meaning);
+  const View& b = std::get<View>(if_false.meaning);
+  const std::vector<Expr> shape = a.shape();
+  if (shape.size() != b.shape().size())
+    fail(term.head, "the arrays on the two sides differ in their axes", "give them one shape");
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    require_equal(context, shape[axis], b.shape()[axis],
+                  concat("axis ", axis, " of ", quoted(term.operands[2].span.text)),
+                  term.operands[2].span);
+  }
+  View chosen = declare_like(builder, "chosen", a.tensor->type < b.tensor->type ? b : a);
+  const auto store = [&](Side& side) {
+    return builder.capture([&] {
+      builder.splice(std::move(side.body));
+      emit_copy(builder, chosen, side.meaning);
+    });
+  };
+  builder.emit(If{condition, store(if_true), store(if_false)});
+  return chosen;
 }
 
 Expr lower_comparison(Context& context, const Term& term) {
@@ -163,17 +188,19 @@ Expr lower_by_kind(Context& context, const Term& term) {
     case kLiteral: return Expr::literal(term.value);
     case kName: return lower_name(context, term);
     case kElement: return read_element(context, lower_element(context, term), term.span);
-    case kCall: return lower_call(context, term);
+    case kCall:
+    case kArray:
+    case kConditional: throw InternalError("a term that may be an array is lowered as one");
     case kReduction:
       return lower_reduction(context, term, term.head.text == "sum" ? "total" : term.head.text);
     case kOperator: return lower_operator(context, term);
     case kComparison: return lower_comparison(context, term);
-    case kConditional: return lower_conditional(context, term);
+
     case kString:
       fail(term.span, "a string is not a value",
            R"(it is an option of a choice: declare 'mode: "a" | "b"' and test 'mode == "a"')");
     case kWholeAxis:
-      fail(term.span, "a slice can only be passed to a fn that takes an array",
+      fail(term.span, "a slice is an array, where one value is needed",
            "arithmetic is on single elements: write an index in place of ':'");
   }
   throw InternalError("unknown kind of term");
@@ -181,7 +208,26 @@ Expr lower_by_kind(Context& context, const Term& term) {
 
 }  // namespace
 
+Meaning lower_conditional(Context& context, const Term& term) {
+  const Expr condition = lower_as(context, term.operands[1], Type::kBool, "a condition");
+  const auto lower = [&](const Term& written) {
+    Side side;
+    side.body = context.builder.capture([&] { side.meaning = lower_meaning(context, written); });
+    return side;
+  };
+  Side if_true = lower(term.operands[0]);
+  Side if_false = lower(term.operands[2]);
+  if (std::holds_alternative<View>(if_true.meaning) &&
+      std::holds_alternative<View>(if_false.meaning))
+    return choose_array(context, term, condition, std::move(if_true), std::move(if_false));
+  return choose(context.builder, condition,
+                {std::move(if_true.body), as_value(if_true.meaning, term.operands[0].span)},
+                {std::move(if_false.body), as_value(if_false.meaning, term.operands[2].span)});
+}
+
 Expr lower_term(Context& context, const Term& term) {
+  if (term.kind == kCall || term.kind == kArray || term.kind == kConditional)
+    return as_value(lower_meaning(context, term), term.span);
   const Nesting nesting = context.enter(term.span);
   Expr value = lower_by_kind(context, term);
   if (context.builder.height(value) > kMaxInlinedDepth) fail_too_deep(term.span, kMaxInlinedDepth);

@@ -8,6 +8,9 @@ namespace {
 
 using Form = Output::Form;
 
+constexpr std::array kFixedFormats{DType::kI8,  DType::kU8,   DType::kI16, DType::kI32,
+                                   DType::kF16, DType::kBF16, DType::kF32, DType::kF64};
+
 syntax::Shape parse_shape(Cursor& in, std::string_view hint) {
   const Span opening = in.expect("[", hint);
   syntax::Shape shape;
@@ -24,12 +27,27 @@ syntax::Shape parse_shape(Cursor& in, std::string_view hint) {
   return shape;
 }
 
+void parse_input_type(Cursor& in, syntax::Input& input) {
+  constexpr const char* kHint = "write 'start[S + 1]: offsets of E'";
+  if (in.accept("offsets")) {
+    if (input.shape.sizes.empty()) fail(input.name, "offsets need an axis", kHint);
+    in.expect("of", kHint);
+    input.offsets_of = parse_term(in);
+  }
+  input.is_index = input.offsets_of || in.accept("index");
+  input.type = input.is_index
+                   ? Type::kInt
+                   : parse_type(in, "an input is real, int, bool, index or 'offsets of E'");
+}
+
 syntax::Input parse_input(Cursor& in) {
   syntax::Input input{.name = in.expect_name("an input is 'x[N, M]', or 'x[]' for a scalar")};
   input.shape = parse_shape(
       in, concat("an input has a shape, as in ", quoted(concat(input.name.text, "[N]")), " or ",
                  quoted(concat(input.name.text, "[]")), "; attributes come after a ';'"));
-  if (in.accept(":")) input.type = parse_type(in, "an input is real, int or bool");
+  input.optional = in.accept("?");
+  if (in.accept(":")) parse_input_type(in, input);
+  if (in.at("?")) fail(in.peek().span, "the '?' goes right after the shape", "write 'k[N]?: int'");
   return input;
 }
 
@@ -37,7 +55,16 @@ syntax::Attribute parse_attribute(Cursor& in) {
   constexpr std::string_view kHint =
       R"(an attribute is 'eps = 1e-3', 'size: int' or 'mode: "avg" | "max" = "avg"')";
   syntax::Attribute attribute{.name = in.expect_name(kHint)};
-  if (in.at("[")) in.unexpected("':' or '='", "inputs come before the ';'");
+  if (in.at("[")) {
+    if (in.peek(1).kind != Token::Kind::kNumber) {
+      in.unexpected(
+          "':' or '='",
+          "inputs come before the ';', and a tuple's length is a number: 'stride[2] = 1'");
+    }
+    const Span opening = in.take();
+    attribute.length = parse_term(in);
+    in.close(opening, "a tuple has one axis: 'stride[2] = 1'");
+  }
   if (!in.at(":") && !in.at("=")) in.unexpected("':' or '='", kHint);
   if (in.accept(":")) {
     if (in.at(Token::Kind::kString)) {
@@ -54,17 +81,36 @@ syntax::Attribute parse_attribute(Cursor& in) {
   return attribute;
 }
 
+bool accept_format(Cursor& in, syntax::Output& output) {
+  for (const DType format : kFixedFormats) {
+    if (!in.accept(name_of(format))) continue;
+    output.format = format;
+    output.type = type_of(format);
+    return true;
+  }
+  return false;
+}
+
 syntax::Output parse_output(Cursor& in) {
   constexpr std::string_view kHint =
       "an output is 'y[N]', 'y[]' or 'y like x', with no brackets around several";
   syntax::Output output{.name = in.expect_name(kHint)};
+  if (in.accept("updates")) {
+    output.form = Form::kLike;
+    output.updates = true;
+    output.like = in.expect_name("write 'y updates x'");
+    return output;
+  }
   if (in.at("sum") || in.at("like")) {
     output.form = in.accept("sum") ? Form::kSumLike : Form::kLike;
     in.expect("like", "write 'y sum like x'");
     output.like = in.expect_name(kHint);
-    output.wide = in.accept(":");
-    if (output.wide)
-      in.expect("wide", "it has the type of its input; for another, give it a shape");
+    output.wide = in.accept(":") && !accept_format(in, output);
+    if (output.wide) {
+      in.expect(
+          "wide",
+          "it has the type of its input; for another, give it a shape, or a format such as i32");
+    }
     return output;
   }
   output.shape = parse_shape(in, kHint);
@@ -74,8 +120,13 @@ syntax::Output parse_output(Cursor& in) {
     output.like = in.expect_name("write 'y[N]: like x'");
   } else if (in.accept("wide")) {
     output.wide = true;
-  } else {
-    output.type = parse_type(in, "an output is real, int, bool, wide or 'like x'");
+  } else if (in.accept("index")) {
+    output.type = Type::kInt;
+    output.is_index = true;
+  } else if (!accept_format(in, output)) {
+    output.type = parse_type(
+        in, concat("an output is real, int, bool, index, wide, 'like x' or one of ",
+                   join(kFixedFormats, ", ", [](DType format) { return name_of(format); })));
   }
   return output;
 }
@@ -122,7 +173,7 @@ syntax::Function parse_function(Cursor& in) {
   in.list([&] { function.parameters.push_back(parse_parameter(in)); });
   in.close(opening, kHint);
   if (in.accept("=")) {
-    function.result = parse_term(in);
+    function.results = parse_terms(in);
   } else if (in.at("{")) {
     parse_function_body(in, function);
   } else {
@@ -139,9 +190,21 @@ syntax::File parse(std::string_view source) {
   syntax::File file;
   std::map<std::pair<std::string_view, std::string_view>, int> defined_on;
   for (skip_separators(in); !in.at(Token::Kind::kEnd); skip_separators(in)) {
+    if (in.at("let")) {
+      file.constants.push_back(parse_declaration(in));
+      continue;
+    }
+    if (in.accept("import")) {
+      if (!in.at(Token::Kind::kString))
+        in.unexpected("a path in quotes",
+                      R"(write 'import "shapes.og"'; what is built in needs none)");
+      file.imports.push_back(in.take());
+      continue;
+    }
     if (!in.at("op") && !in.at("fn")) {
-      in.unexpected("'op' or 'fn'",
-                    "source holds only ops and fns: 'op name(x[N]) -> y[N] { ... }'");
+      in.unexpected(
+          "'op' or 'fn'",
+          "source holds only ops, fns, constants and imports: 'op name(x[N]) -> y[N] { ... }'");
     }
     const std::string_view keyword = in.take().text;
     const Span name = in.peek().span;
@@ -157,6 +220,7 @@ syntax::File parse(std::string_view source) {
       file.functions.emplace(name.text, parse_function(in));
     }
   }
+  file.has_state = in.has_state();
   return file;
 }
 

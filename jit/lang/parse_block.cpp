@@ -10,17 +10,33 @@ namespace {
 
 syntax::Block parse_block(Cursor& in);
 
-syntax::Let parse_let(Cursor& in) {
-  constexpr std::string_view kHint = "write 'let name = value' or 'let name[i < N] = value'";
-  syntax::Let let{.name = in.expect_name(kHint)};
+/// `word` is "let" or "var".
+syntax::Let parse_let(Cursor& in, std::string_view word) {
+  const std::string hint =
+      concat("write '", word, " name = value' or '", word, " name[i < N] = value'");
+  syntax::Let let{.name = in.expect_name(hint), .is_var = word == "var"};
+  if (let.is_var) in.note_state();
   if (in.at("[")) {
     const Span opening = in.take();
     let.ranges = parse_ranges(in);
-    in.close(opening, kHint);
+    in.close(opening, hint);
   }
-  in.expect("=", in.at(":") ? "a let has the type of its value" : kHint);
+  in.expect("=", in.at(":") ? concat("a ", word, " has the type of its value") : hint);
   let.value = parse_term(in);
   return let;
+}
+
+syntax::Unpack parse_unpack(Cursor& in, std::string_view word) {
+  const std::string hint = concat("write '", word, " a, b = f(x)'");
+  syntax::Unpack unpack{.is_var = word == "var"};
+  if (unpack.is_var) in.note_state();
+  do {
+    in.make_room(unpack.names.size());
+    unpack.names.push_back(in.expect_name(hint));
+  } while (in.accept(","));
+  in.expect("=", hint);
+  unpack.values = parse_terms(in);
+  return unpack;
 }
 
 syntax::Acc parse_acc(Cursor& in) {
@@ -53,7 +69,22 @@ syntax::For parse_for(Cursor& in) {
   if (at_c_loop(in)) {
     fail(in.peek().span, "a loop takes ranges, not three clauses", "write 'for i < N { ... }'");
   }
-  return {.ranges = parse_ranges(in), .body = parse_block(in)};
+  std::vector<syntax::Range> ranges = parse_ranges(in);
+  if (in.at("reversed")) {
+    fail(in.peek().span, "a 'for' has no order to reverse", "write 'scan' for a loop in order");
+  }
+  return {.ranges = std::move(ranges), .body = parse_block(in)};
+}
+
+syntax::Scan parse_scan(Cursor& in) {
+  in.note_state();
+  syntax::Scan scan;
+  do {
+    in.make_room(scan.ranges.size());
+    scan.ranges.push_back({.range = parse_range(in), .reversed = in.accept("reversed")});
+  } while (in.accept(","));
+  scan.body = parse_block(in);
+  return scan;
 }
 
 syntax::If parse_if(Cursor& in) {
@@ -81,12 +112,13 @@ syntax::Require parse_require(Cursor& in) {
 }
 
 [[noreturn]] void refuse_statement(const Cursor& in) {
-  constexpr std::string_view kKeywords[] = {"let", "acc", "for", "if", "require", "return"};
+  constexpr std::string_view kKeywords[] = {"let",   "var", "acc",     "for",   "scan",
+                                            "break", "if",  "require", "return"};
   const std::string_view word = in.peek().span.text;
   std::string hint = did_you_mean(word, kKeywords)
                          .value_or(
-                             "a statement is 'let', 'acc', 'for', 'if', 'require', or a write such "
-                             "as 'y[i] += value'");
+                             "a statement is 'let', 'var', 'acc', 'for', 'scan', 'break', 'if', "
+                             "'require', or a write such as 'y[i] += value'");
   if (infix_precedence(word)) hint = "to continue a line, end it with the operator";
   if (word == "op" || word == "fn") hint = "ops and fns do not nest; is a '}' missing before it?";
   const bool c_type = word == "int" || word == "real" || word == "float" || word == "double";
@@ -97,27 +129,46 @@ syntax::Require parse_require(Cursor& in) {
   in.unexpected("a statement", hint);
 }
 
-syntax::Write parse_write(Cursor& in) {
+/// `max=` and `min=` are two tokens each, since `max` is a name anywhere else.
+bool at_extreme(const Cursor& in, std::size_t ahead) {
+  const std::string_view word = in.peek(ahead).span.text;
+  return (word == "max" || word == "min") && in.peek(ahead + 1).span.text == "=";
+}
+
+/// Whether the next word is followed by what follows the target of a write.
+bool at_target(const Cursor& in) {
   const Token& second = in.peek(1);
-  const bool has_target = second.span.text == "[" || second.span.text == "." ||
-                          second.span.text == "++" || second.span.text.ends_with('=') ||
-                          second.kind == Token::Kind::kStray;
-  if (!in.at(Token::Kind::kName) || !has_target) refuse_statement(in);
+  return second.span.text == "[" || second.span.text == "." || second.span.text == "++" ||
+         second.span.text.ends_with('=') || second.kind == Token::Kind::kStray;
+}
+
+syntax::Write parse_write(Cursor& in) {
+  if (!in.at(Token::Kind::kName) || !(at_target(in) || at_extreme(in, 1))) refuse_statement(in);
   syntax::Write write{.target = parse_named(in)};
+  const Span sign = in.peek().span;
+  if (at_extreme(in, 0)) write.update = in.take().text == "max" ? Update::kMax : Update::kMin;
   if (!in.at("=") && !in.at("+=") && !in.at("-=")) {
     in.unexpected("'=', '+=' or '-='", "write 'y[i] = value' or 'y[i] += value'");
   }
-  write.sign = in.take();
+  in.take();
+  write.sign = in.since(sign);
   write.value = parse_term(in);
   return write;
 }
 
 syntax::Statement parse_statement(Cursor& in, bool top_of_op) {
   const Span start = in.peek().span;
-  if (in.accept("let")) return {parse_let(in), start};
+  if (in.at("let")) return parse_declaration(in);
   if (in.accept("acc")) return {parse_acc(in), start};
   if (in.accept("for")) return {parse_for(in), start};
   if (in.accept("if")) return {parse_if(in), start};
+  // These words are not reserved, so an output may have one for its name.
+  // `var max = 0` declares a var.
+  if (!at_target(in) && (in.at("var") || !at_extreme(in, 1))) {
+    if (in.at("var")) return parse_declaration(in);
+    if (in.accept("scan")) return {parse_scan(in), start};
+    if (in.accept("break")) return {syntax::Break{start}, start};
+  }
   if (!in.accept("require")) return {parse_write(in), start};
   if (!top_of_op) {
     fail(start, "'require' stands only at the top level of an op",
@@ -169,9 +220,15 @@ syntax::Block parse_op_body(Cursor& in) {
 void parse_function_body(Cursor& in, syntax::Function& function) {
   function.body = parse_statements(in, false);
   in.expect("return", "a fn ends with 'return value'");
-  function.result = parse_term(in);
+  function.results = parse_terms(in);
   skip_separators(in);
-  in.expect("}", "'return' gives one value, and is the last statement of its fn");
+  in.expect("}", "'return' is the last statement of its fn");
+}
+
+syntax::Statement parse_declaration(Cursor& in) {
+  const Span word = in.take();
+  if (in.peek(1).span.text == ",") return {parse_unpack(in, word.text), word};
+  return {parse_let(in, word.text), word};
 }
 
 Type parse_type(Cursor& in, std::string_view hint) {

@@ -88,6 +88,29 @@ void parse_arguments(Cursor& in, Term& call) {
        habit(member).value_or(concat("write ", quoted(plain), " on its own")));
 }
 
+/// `array`, or an element of it if indices follow.
+Term indexed(Cursor& in, Term array) {
+  if (!in.at("[")) return array;
+  Term element{.head = array.span};
+  stand_above(element, array);
+  element.array.push_back(std::move(array));
+  parse_indices(in, element);
+  element.span = in.since(element.head);
+  return element;
+}
+
+Term parse_array(Cursor& in) {
+  Term array{.kind = kArray, .head = in.take()};
+  in.list([&] { adopt(array, parse_term(in)); });
+  in.close(array.head,
+           in.at("for")
+               ? "name an array with 'let v[i < N] = ...', or reduce with 'sum(x[i] for i < N)'"
+               : "put a ',' between elements");
+  array.span = in.since(array.head);
+  if (array.operands.empty()) fail(array.span, "an array needs an element", "write '[a, b, c]'");
+  return indexed(in, std::move(array));
+}
+
 Term parse_atom(Cursor& in) {
   const Span first = in.peek().span;
   if (in.at(Token::Kind::kName)) return parse_named(in);
@@ -97,15 +120,12 @@ Term parse_atom(Cursor& in) {
     string_value(first);  // Refuses a bad one before the tokens that it may have swallowed.
     return {.kind = kString, .span = in.take()};
   }
-  if (in.at("[")) {
-    fail(first, "there are no lists",
-         "name an array with 'let v[i < N] = ...', or reduce with 'sum(x[i] for i < N)'");
-  }
+  if (in.at("[")) return parse_array(in);
   if (!in.accept("(")) in.unexpected("a value", "write a number, a name, 'x[i]' or 'f(a)'");
   Term inner = parse_term(in);
   in.close(first, in.at("=") ? "compare with '=='" : "brackets hold one value");
   inner.span = in.since(first);
-  return inner;
+  return indexed(in, std::move(inner));
 }
 
 Term parse_prefixed(Cursor& in, Precedence loosest) {
@@ -159,6 +179,8 @@ Term parse_operators(Cursor& in, Precedence loosest) {
   fail(keyword, "a range is written as a comparison", concat("write ", quoted("for " + range)));
 }
 
+}  // namespace
+
 syntax::Range parse_range(Cursor& in) {
   const auto operand = [&] { return parse_operators(in, Precedence::kBitOr); };
   const auto at_comparator = [&] { return in.at("<") || in.at("<="); };
@@ -180,8 +202,6 @@ syntax::Range parse_range(Cursor& in) {
   range.variable = variable.head;
   return range;
 }
-
-}  // namespace
 
 Term parse_term(Cursor& in) {
   const Span first = in.peek().span;
@@ -207,7 +227,16 @@ Term parse_named(Cursor& in) {
     parse_arguments(in, term);
   }
   term.span = in.since(term.head);
-  return term;
+  return term.kind == kCall ? indexed(in, std::move(term)) : term;
+}
+
+std::vector<Term> parse_terms(Cursor& in) {
+  std::vector<Term> terms;
+  do {
+    in.make_room(terms.size());
+    terms.push_back(parse_term(in));
+  } while (in.accept(","));
+  return terms;
 }
 
 std::vector<syntax::Range> parse_ranges(Cursor& in) {

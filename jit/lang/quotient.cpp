@@ -60,8 +60,15 @@ bool is_quotient(const Expr& rounded) {
   return rounded.is(kSelect) ? is_quotient(rounded.operand(2)) : rounded.is(kFloorDiv);
 }
 
-std::optional<Whole> as_whole(const Builder& builder, const Expr& named, int depth = 0) {
-  constexpr int kDeepest = 6;
+Expr either(const Expr& a, const Expr& b) {
+  if (a == boolean(false)) return b;
+  return b == boolean(false) ? a : call(kOr, a, b);
+}
+
+/// Lets share their parts, so following them without a limit could take exponential time.
+constexpr int kMostSteps = 256;
+
+std::optional<Whole> as_whole(const Builder& builder, const Expr& named, int& steps) {
   const Expr real = builder.definition_of(named);
   if (const auto whole = int_behind(real))
     return Whole{*whole, boolean(false), is_quotient(*whole)};
@@ -69,30 +76,34 @@ std::optional<Whole> as_whole(const Builder& builder, const Expr& named, int dep
     return Whole{real.operand(2).operand(0), real.operand(0), true};
   }
   const auto is = [&](Prim prim) { return real.is(prim); };
-  if (depth == kDeepest ||
+  if (++steps > kMostSteps ||
       std::ranges::none_of(std::array{kAdd, kSub, kMul, kNeg, kMin, kMax, kAbs}, is)) {
     return std::nullopt;
   }
   Whole result{integer(0)};
   std::vector<Expr> operands;
   for (const Expr& operand : real.operands()) {
-    const std::optional<Whole> part = as_whole(builder, operand, depth + 1);
+    const std::optional<Whole> part = as_whole(builder, operand, steps);
     if (!part) return std::nullopt;
     operands.push_back(part->value);
     result.holds_a_quotient |= part->holds_a_quotient;
-    if (part->divides_by_zero == boolean(false)) continue;
-    result.divides_by_zero = result.divides_by_zero == boolean(false)
-                                 ? part->divides_by_zero
-                                 : call(kOr, result.divides_by_zero, part->divides_by_zero);
+    result.divides_by_zero = either(result.divides_by_zero, part->divides_by_zero);
   }
   result.value = Expr::apply(real.prim(), operands);
   return result;
 }
 
+/// Other arithmetic on reals stays as it is written, since ints would wrap where it does not.
+std::optional<Whole> exact_form(const Builder& builder, const Expr& real) {
+  int steps = 0;
+  std::optional<Whole> whole = as_whole(builder, real, steps);
+  return whole && (steps == 0 || whole->holds_a_quotient) ? whole : std::nullopt;
+}
+
 /// `int` of a real that was an int, or is made from a rounded quotient and other ints.
 std::optional<Expr> back_to_int(const Builder& builder, const Expr& real) {
   if (real.is(kToReal)) return real.operand(0);
-  const std::optional<Whole> whole = as_whole(builder, real);
+  const std::optional<Whole> whole = exact_form(builder, real);
   if (!whole || !whole->holds_a_quotient) return std::nullopt;
   if (whole->divides_by_zero == boolean(false)) return whole->value;
   return select(whole->divides_by_zero, call(kToInt, real.is(kSelect) ? real.operand(1) : real),
@@ -105,14 +116,20 @@ std::optional<Expr> round_exactly(const Builder& builder, Prim prim, const Expr&
   if (prim != kToInt && !is_rounding(primitive(prim))) return std::nullopt;
   const Expr value = builder.definition_of(operand);
   if (!value.is(kDiv)) return prim == kToInt ? back_to_int(builder, value) : std::nullopt;
-  const std::optional<Expr> a = int_behind(builder.definition_of(value.operand(0)));
-  const std::optional<Expr> b = int_behind(builder.definition_of(value.operand(1)));
-  if (!a || !b || *b == integer(0)) return std::nullopt;
+  const std::optional<Whole> a = exact_form(builder, value.operand(0));
+  const std::optional<Whole> b = exact_form(builder, value.operand(1));
+  if (!a || !b || b->value == integer(0)) return std::nullopt;
 
-  Expr rounded = call(kToReal, rounded_quotient(prim, *a, *b));
-  if (!is_literal(*b)) {
-    const Expr by_zero = promote(*a, Type::kReal) * real(std::numeric_limits<double>::infinity());
-    rounded = select(call(kEqual, *b, integer(0)), by_zero, rounded);
+  Expr rounded = call(kToReal, rounded_quotient(prim, a->value, b->value));
+  const Expr by_zero = is_literal(b->value) ? boolean(false) : call(kEqual, b->value, integer(0));
+  const Expr by_zero_inside = either(a->divides_by_zero, b->divides_by_zero);
+  if (by_zero_inside != boolean(false)) {
+    rounded = select(either(by_zero_inside, by_zero), call(prim == kToInt ? kTrunc : prim, value),
+                     rounded);
+  } else if (by_zero != boolean(false)) {
+    rounded = select(by_zero,
+                     promote(a->value, Type::kReal) * real(std::numeric_limits<double>::infinity()),
+                     rounded);
   }
   return prim == kToInt ? back_to_int(builder, rounded) : rounded;
 }

@@ -1,5 +1,7 @@
 #include "jit/lang/scope.h"
 
+#include <utility>
+
 #include "jit/ir/limits.h"
 #include "jit/ir/names.h"
 #include "jit/lang/hints.h"
@@ -22,10 +24,15 @@ std::vector<Expr> View::locate(const std::vector<Expr>& indices) const {
   return all;
 }
 
+View whole_view(Tensor tensor) {
+  std::vector<std::optional<Expr>> fixed(tensor.shape.size());
+  return {std::make_shared<Tensor>(std::move(tensor)), std::move(fixed)};
+}
+
 std::string_view describe(Role role) {
-  constexpr std::string_view kRoles[] = {"an input",       "an output",       "an attribute",
-                                         "a size",         "a loop variable", "a let",
-                                         "an accumulator", "a parameter"};
+  constexpr std::string_view kRoles[] = {
+      "an input", "an output",      "an attribute", "a size", "a loop variable",
+      "a let",    "an accumulator", "a parameter",  "a var",  "a constant"};
   return kRoles[static_cast<std::size_t>(role)];
 }
 
@@ -38,7 +45,7 @@ void Scopes::close() {
 }
 
 void Scopes::declare(Span name, Role role, Meaning meaning) {
-  if (const Binding* earlier = find(name.text)) {
+  if (const Binding* earlier = find_local(name.text)) {
     fail(name,
          concat(quoted(name.text), " is already declared, as ", describe(earlier->role),
                 " on line ", earlier->name.line),
@@ -55,11 +62,33 @@ void Scopes::declare_tensor(Span name, Role role, Tensor tensor) {
          "join neighbouring axes into one");
   }
   tensor.scope = scopes_.size() - 1;
-  std::vector<std::optional<Expr>> fixed(tensor.shape.size());
-  declare(name, role, View{std::make_shared<Tensor>(std::move(tensor)), std::move(fixed)});
+  declare(name, role, whole_view(std::move(tensor)));
+}
+
+void Scopes::declare_stop(Span scan) {
+  scopes_.back().names.emplace(kStopped, Binding{scan, Role::kVar, boolean(false)});
+}
+
+Meaning Scopes::assign(std::string_view name, Meaning meaning) {
+  auto scope = scopes_.rbegin();
+  while (!scope->names.contains(name)) ++scope;
+  return std::exchange(scope->names.at(name).meaning, std::move(meaning));
+}
+
+bool Scopes::is_outside_for(std::string_view name) const {
+  for (auto scope = scopes_.rbegin(); !scope->names.contains(name); ++scope) {
+    if (scope->unordered) return true;
+  }
+  return false;
 }
 
 const Binding* Scopes::find(std::string_view name) const {
+  if (const Binding* local = find_local(name)) return local;
+  const auto constant = constants->find(name);
+  return constant != constants->end() ? &constant->second : nullptr;
+}
+
+const Binding* Scopes::find_local(std::string_view name) const {
   for (std::size_t level = scopes_.size(); level-- > 0;) {
     const auto found = scopes_[level].names.find(name);
     if (found != scopes_[level].names.end()) return &found->second;
@@ -84,6 +113,7 @@ std::optional<std::string> Scopes::guess(std::string_view name) const {
     return concat("the ", quoted(name), " of line ", ended,
                   " ends with its block; to carry a value out, add it to an 'acc' declared before");
   }
+  for (const auto& [known, binding] : *constants) visible.push_back(known);
   const auto foreign = habit(name);
   return foreign ? foreign : did_you_mean(name, visible);
 }
@@ -94,27 +124,22 @@ Binding Scopes::lookup(Span name, std::string_view hint) const {
        guess(name.text).value_or(std::string(hint)));
 }
 
-namespace {
-
-[[noreturn]] void fail_order(const Tensor& tensor, Span read, Span write) {
+void fail_incomplete(std::string_view tensor, Span read, int write_line) {
   fail(read,
-       concat(quoted(stem_of(tensor.name)), " is read before it is complete: line ", write.line,
-              " writes it"),
+       concat(quoted(tensor), " is read before it is complete: line ", write_line, " writes it"),
        "read it after the whole statement or loop that last writes it, or name the value with "
-       "'let'; no iteration sees the work of another");
+       "'let'; to read the work of earlier iterations, write 'scan' in place of 'for'");
 }
-
-}  // namespace
 
 void Scopes::note_read(Tensor& tensor, Span at) const {
   if (tensor.last_write && tensor.last_writer == scopes_[tensor.scope].statement) {
-    fail_order(tensor, at, *tensor.last_write);
+    fail_incomplete(stem_of(tensor.name), at, tensor.last_write->line);
   }
   if (!tensor.first_read) tensor.first_read = at;
 }
 
 void Scopes::note_write(Tensor& tensor, Span at) const {
-  if (tensor.first_read) fail_order(tensor, *tensor.first_read, at);
+  if (tensor.first_read) fail_incomplete(stem_of(tensor.name), *tensor.first_read, at.line);
   tensor.last_write = at;
   tensor.last_writer = scopes_[tensor.scope].statement;
 }

@@ -19,6 +19,11 @@ struct Tensor {
   std::string name;  // In the core form.
   Type type = Type::kReal;
   std::vector<Expr> shape;
+  bool optional = false;
+  bool updates = false;  // An output that starts with the values of an input.
+  /// Of `[a, b, c]` or a tuple, in row-major order. A read at literal indices is one of these, and
+  /// so may set a size.
+  std::vector<Expr> elements;
   std::size_t scope = 0;  // How many scopes enclose the one that declares it.
   std::optional<Span> first_read;
   std::optional<Span> last_write;
@@ -36,6 +41,8 @@ struct View {
   [[nodiscard]] std::vector<Expr> locate(const std::vector<Expr>& indices) const;
 };
 
+View whole_view(Tensor tensor);
+
 /// An attribute that has options.
 struct Choice {
   std::shared_ptr<const Attribute> attribute;
@@ -52,6 +59,8 @@ enum class Role : std::uint8_t {
   kLet,
   kAccumulator,
   kParameter,
+  kVar,
+  kConstant,
 };
 
 /// "an input", "a loop variable" and so on.
@@ -63,15 +72,37 @@ struct Binding {
   Meaning meaning;
 };
 
+/// Each scan has a var of this name, which no source can spell. `break` sets it.
+constexpr std::string_view kStopped = "(stopped)";
+
+/// Refuses a read that a write does not precede.
+[[noreturn]] void fail_incomplete(std::string_view tensor, Span read, int write_line);
+
+using Bindings = std::map<std::string_view, Binding>;
+
 class Scopes {
  public:
   /// `sealed` hides every name outside it, as a fn does.
   void open(bool sealed = false) { scopes_.push_back({.sealed = sealed}); }
+  /// Opens the scope of a `for`.
+  void open_unordered() { scopes_.push_back({.unordered = true}); }
   void close();
+  /// Those of the innermost scope.
+  [[nodiscard]] const Bindings& names() const { return scopes_.back().names; }
+  [[nodiscard]] std::size_t depth() const { return scopes_.size(); }
+
+  /// Those of the file at hand. Any scope sees them, and may hide them.
+  const Bindings* constants = nullptr;
   void next_statement() { ++scopes_.back().statement; }
 
   void declare(Span name, Role role, Meaning meaning);
   void declare_tensor(Span name, Role role, Tensor tensor);
+  /// Declares kStopped, which hides that of any scan further out.
+  void declare_stop(Span scan);
+  /// Gives a var a new value, and returns the old.
+  Meaning assign(std::string_view name, Meaning meaning);
+  /// Whether a `for` stands between here and the declaration of `name`.
+  [[nodiscard]] bool is_outside_for(std::string_view name) const;
 
   [[nodiscard]] const Binding* find(std::string_view name) const;
   /// Refuses an unknown name, with `hint` if no better guess can be made.
@@ -83,11 +114,13 @@ class Scopes {
  private:
   struct Scope {
     bool sealed = false;
+    bool unordered = false;
     int statement = 0;
-    std::map<std::string_view, Binding> names;
+    Bindings names;
     std::map<std::string_view, int> ended;  // The line of each name whose block in here is over.
   };
 
+  [[nodiscard]] const Binding* find_local(std::string_view name) const;
   [[nodiscard]] std::optional<std::string> guess(std::string_view name) const;
 
   std::vector<Scope> scopes_;

@@ -21,7 +21,8 @@ struct Term {
     kLiteral,      // value
     kString,       // The span is the token.
     kName,         // head
-    kElement,      // head[operands]
+    kElement,      // head[operands], or array[0][operands]
+    kArray,        // [operands]
     kWholeAxis,    // `:` as an index
     kCall,         // head(operands)
     kReduction,    // head(operands[0] for ranges if operands[1]); the filter is optional
@@ -35,6 +36,7 @@ struct Term {
   Span head;
   Scalar value;
   std::vector<Term> operands;
+  std::vector<Term> array;  // What is indexed, unless that is a name.
   std::vector<Span> comparators;
   std::vector<Range> ranges;
   int height = 1;
@@ -55,6 +57,14 @@ struct Let {
   Span name;
   std::vector<Range> ranges;  // Empty unless it names an array.
   Term value;
+  bool is_var = false;
+};
+
+/// `let a, b = f(x)`.
+struct Unpack {
+  std::vector<Span> names;
+  std::vector<Term> values;
+  bool is_var = false;
 };
 
 struct Acc {
@@ -65,13 +75,28 @@ struct Acc {
 
 struct Write {
   Term target;  // A kName or a kElement.
-  Span sign;    // `=`, `+=` or `-=`.
+  Span sign;    // `=`, `+=`, `-=`, `max=` or `min=`.
   Term value;
+  Update update = Update::kAdd;
 };
 
 struct For {
   std::vector<Range> ranges;
   Block body;
+};
+
+struct OrderedRange {
+  Range range;
+  bool reversed = false;
+};
+
+struct Scan {
+  std::vector<OrderedRange> ranges;
+  Block body;
+};
+
+struct Break {
+  Span word;
 };
 
 struct If {
@@ -86,7 +111,7 @@ struct Require {
 };
 
 struct Statement {
-  std::variant<Let, Acc, Write, For, If, Require> node;
+  std::variant<Let, Unpack, Acc, Write, For, Scan, Break, If, Require> node;
   Span start;
 };
 
@@ -99,10 +124,14 @@ struct Input {
   Span name;
   Shape shape;
   Type type = Type::kReal;
+  bool optional = false;
+  bool is_index = false;
+  std::optional<Term> offsets_of;
 };
 
 struct Attribute {
   Span name;
+  std::optional<Term> length;  // Of a tuple.
   std::optional<Type> type;
   std::vector<Span> options;
   std::optional<Term> fallback;
@@ -115,6 +144,9 @@ struct Output {
   Type type = Type::kReal;
   std::optional<Span> like;
   bool wide = false;
+  bool is_index = false;
+  std::optional<DType> format;
+  bool updates = false;
 };
 
 struct Op {
@@ -134,13 +166,16 @@ struct Function {
   Span name;
   std::vector<Parameter> parameters;
   std::optional<Block> body;  // Unset for `fn f(x) = result`.
-  Term result;
+  std::vector<Term> results;
   std::vector<Span> calls;  // The name of each function that it calls.
 };
 
 struct File {
   std::vector<Op> ops;
   std::map<std::string_view, Function> functions;
+  Block constants;
+  std::vector<Span> imports;  // String tokens.
+  bool has_state = false;     // It holds a `scan` or a `var`.
 };
 
 }  // namespace og::lang::syntax

@@ -18,6 +18,7 @@ void collect(const Code& code, CodeContents& contents) {
           values.insert(values.end(), {store.address, store.value, store.guard});
           contents.stores.push_back(store);
         },
+        [&](const Barrier& /*barrier*/) { contents.has_barriers = true; },
         [&](const auto& assignment) { values.push_back(assignment.value); });
   }
 }

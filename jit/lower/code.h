@@ -30,10 +30,22 @@ struct Loop {
   Value original;      // The variable that it stands for, whose extent shows what bounds it.
   bool ends_on_fault;  // Data bounds it, and may be garbage.
   Code body;
+  /// Of a sweep: it is read before each trip, and is the same in all the threads of a block.
+  std::optional<Value> until;
+  int unroll = 0;  // How many trips the external compiler should make one. At 0 it decides.
 };
 
+/// Each thread of a block waits for the others, and then sees what they have stored.
+struct Barrier {};
+
 struct Instruction {
-  std::variant<Declare, Assign, Loop, ThreadStore> action;
+  std::variant<Declare, Assign, Loop, ThreadStore, Barrier> action;
+};
+
+/// The storage of a private or a shared buffer.
+struct LocalArray {
+  BufferRef buffer;
+  std::int64_t elements;
 };
 
 struct KernelCode {
@@ -42,12 +54,17 @@ struct KernelCode {
   bool checks = false;  // Whether it may report a range error.
   /// A uniform condition that makes the body cheaper, which is compiled once for each outcome.
   std::optional<Value> premise;
+  std::vector<LocalArray> arrays;
+  /// How many blocks a multiprocessor should hold at once, which limits their registers. At 0 the
+  /// external compiler decides.
+  int resident_blocks = 0;
 };
 
 /// Those of every instruction, however deep.
 struct CodeContents {
   Values values;
   std::vector<ThreadStore> stores;
+  bool has_barriers = false;
 };
 CodeContents contents_of(const Code& code);
 

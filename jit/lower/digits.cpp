@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <bit>
 #include "jit/value/estimate.h"
 #include "jit/value/linear.h"
 #include "jit/value/simplify.h"
@@ -64,13 +65,20 @@ std::vector<AxisDigits::Copy> copies_in(const Value& tile, const Value& thread, 
 
 }  // namespace
 
-void loop_dynamically(AxisDigits& digits, std::size_t axis, const Value& extent,
+void loop_dynamically(AxisDigits& digits, std::size_t axis, const Value& whole,
                       std::string_view label, bool folds) {
   const Value length = int_value(kDynamicRun);
+  // Each thread takes just the trips that it has work for, so none of its points needs a test.
+  const Value threads = int_value(std::int64_t{1} << std::popcount(digits.thread_bits));
+  const Value extent =
+      digits.thread_bits == 0
+          ? whole
+          : floor_divide(maximum(whole, int_value(0)) - digits.thread - int_value(1), threads) +
+                int_value(1);
   const Value trips = extent.is(Prim::kSelect) && is_zero(extent[2]) ? extent[1] : extent;
   if (!folds || is_never_negative(int_value(2 * kLongestRun) - trips)) {
     digits.serial = {loop_variable(serial_number(axis), extent, label)};
-    digits.copies = {{digits.serial[0], constant(true)}};
+    digits.copies = {{digits.serial[0] * threads + digits.thread, constant(true)}};
     return;
   }
   // The last run may be empty. Rounding up instead could overflow.
@@ -79,7 +87,12 @@ void loop_dynamically(AxisDigits& digits, std::size_t axis, const Value& extent,
   const Value step =
       loop_variable(serial_number(axis), minimum(length, extent - run * length), label);
   digits.serial = {run, step};
-  digits.copies = {{run * length + step, constant(true)}};
+  digits.copies = {{(run * length + step) * threads + digits.thread, constant(true)}};
+}
+
+ThreadIds thread_ids(const Value& blocks, int threads, int lanes) {
+  return {loop_variable(-1, blocks, "block"), loop_variable(-2, int_value(threads), "thread"),
+          loop_variable(-3, int_value(lanes), "lane")};
 }
 
 Digits lay_out_digits(const Kernel& kernel, const Placement& placement) {
@@ -103,9 +116,7 @@ Digits lay_out_digits(const Kernel& kernel, const Placement& placement) {
   }
 
   const int teams_per_block = placement.block() / placement.team();
-  const ThreadIds ids{loop_variable(-1, ceil_divide(teams, teams_per_block), "block"),
-                      loop_variable(-2, int_value(placement.block()), "thread"),
-                      loop_variable(-3, int_value(width), "lane")};
+  const ThreadIds ids = thread_ids(ceil_divide(teams, teams_per_block), placement.block(), width);
   const Value team = ids.block * int_value(teams_per_block) +
                      floor_divide(ids.thread, int_value(placement.team()));
   const Value team_exists = less(team, teams);
@@ -116,6 +127,10 @@ Digits lay_out_digits(const Kernel& kernel, const Placement& placement) {
     const Value& variable = kernel.axes[*i].variable;
     const Split& split = placement.splits[*i];
     AxisDigits& digits = axes[*i];
+    digits.thread =
+        modulo(floor_divide(ids.thread, int_value(threads_below)), int_value(split.threads));
+    digits.thread_bits = static_cast<unsigned>((split.threads - 1) * threads_below);
+    threads_below *= split.threads;
     if (is_dynamic(variable)) continue;
     // The slowest digit is all that is left, which ranges do not show if its count is open.
     const bool is_slowest = std::all_of(
@@ -125,10 +140,6 @@ Digits lay_out_digits(const Kernel& kernel, const Placement& placement) {
     digits.spread = is_slowest && !int_constant(count) ? minimum(rest, count - int_value(1))
                                                        : modulo(rest, count);
     rest = floor_divide(rest, digits.spread_count);
-    digits.thread =
-        modulo(floor_divide(ids.thread, int_value(threads_below)), int_value(split.threads));
-    digits.thread_bits = static_cast<unsigned>((split.threads - 1) * threads_below);
-    threads_below *= split.threads;
 
     Value tile = digits.spread;
     for (const Value& loop : digits.serial) tile = tile * extent_of(loop) + loop;

@@ -33,11 +33,13 @@ struct Digits {
   std::vector<AxisDigits> axes;  // Without copies for a dynamic axis.
 };
 
+ThreadIds thread_ids(const Value& blocks, int threads, int lanes);
+
 Digits lay_out_digits(const Kernel& kernel, const Placement& placement);
 
 /// Gives a dynamic axis its one copy and its loops: one, or for a fold that may be long, a loop
-/// over runs and a loop within each.
-void loop_dynamically(AxisDigits& digits, std::size_t axis, const Value& extent,
+/// over runs and a loop within each. Its threads take turns at the `whole` extent.
+void loop_dynamically(AxisDigits& digits, std::size_t axis, const Value& whole,
                       std::string_view label, bool folds);
 
 /// The number of the variable for a thread's loop over an axis, or for the outer half of one.

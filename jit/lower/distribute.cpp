@@ -10,7 +10,9 @@
 #include "jit/value/algebra.h"
 #include "jit/value/estimate.h"
 #include "jit/value/fold.h"
+#include "jit/value/linear.h"
 #include "jit/value/simplify.h"
+#include "jit/value/substitute.h"
 
 namespace og {
 namespace {
@@ -40,19 +42,27 @@ bool adds_many_runs(Combine how, const Value& loop, const Partial& term) {
 class Distributor {
  public:
   Distributor(const Kernel& kernel, const Placement& placement, const Target& target, bool aligned,
-              Scratch& scratch)
+              Scratch& scratch, const std::vector<BufferRef>& overwritten)
       : kernel_(kernel),
         placement_(placement),
         target_(target),
         scratch_(scratch),
+        overwritten_(overwritten),
         digits_(lay_out_digits(kernel, placement)),
         access_(digits_.ids.lane, target, aligned),
         strips_(target.loops_over_tasks() ? axis_of_strips(kernel, placement) : std::nullopt),
-        positions_(kernel.axes.size(), int_value(0)) {}
+        positions_(kernel.axes.size(), int_value(0)),
+        copy_numbers_(kernel.axes.size(), 0) {}
 
   Distributed run() && {
     for (const Store& store : kernel_.nest.stores) {
-      const LoopOrder loops = loop_order(kernel_, placement_.order, store);
+      LoopOrder loops = loop_order(kernel_, placement_.order, store);
+      if (strips_ && Linear(store.indices[0]).coefficient_of(*strips_) == 1) {
+        // The cost model sees one task, to which the order of its strip among the loops is nothing.
+        const auto fixed = std::ranges::find_if(loops.placing, is_dynamic);
+        std::stable_partition(loops.placing.begin(), fixed,
+                              [&](const Value& loop) { return loop != strips_; });
+      }
       const Values outside =
           target_.loops_over_tasks() && !strips_ ? Values{digits_.ids.block} : Values{};
       place_store(leave_partials(store), loops.placing, loops.folded, outside, leader_of(store));
@@ -75,8 +85,13 @@ class Distributor {
     return placement_.splits[kernel_.axis_of(variable)].vector > 1;
   }
 
-  /// Of the threads that compute the same element, one stores it.
+  [[nodiscard]] bool is_among_threads(const Value& variable) const {
+    return placement_.splits[kernel_.axis_of(variable)].threads > 1;
+  }
+
+  /// Of the threads that compute the same element, one stores it. But each needs its private copy.
   [[nodiscard]] Value leader_of(const Store& store) const {
+    if (store.buffer->role == Buffer::Role::kPrivate) return constant(true);
     Value leads = digits_.team_exists;
     for (const Axis& axis : kernel_.axes) {
       const bool folded = contains(store.folded, axis.variable);
@@ -107,7 +122,9 @@ class Distributor {
     Store finish = store;
     finish.value = load(partial.buffer, constant(true), address_of(*partial.buffer, at));
     finish.folded = {at[0]};
-    finishing_.push_back({{std::move(finish)}});
+    finishing_.push_back({.stores = {std::move(finish)},
+                          .repeats = kernel_.nest.repeats,
+                          .is_from_a_sweep = kernel_.nest.is_from_a_sweep});
 
     at[0] = int_value(0);
     partial.indices = {address_of(*partial.buffer, at)};
@@ -129,12 +146,15 @@ class Distributor {
   void at_each_copy(const Value& variable, const AxisDigits& digits, Body body) {
     const std::size_t axis = kernel_.axis_of(variable);
     const Value outside = positions_[axis];
+    const std::int64_t number_outside = copy_numbers_[axis];
     for (const AxisDigits::Copy& copy : digits.copies) {
       if (is_false(copy.valid)) continue;
       positions_[axis] = copy.position;
+      copy_numbers_[axis] = &copy - digits.copies.data();
       body(copy.valid);
     }
     positions_[axis] = outside;
+    copy_numbers_[axis] = number_outside;
   }
 
   void place_store(const Destination& destination, std::span<const Value> placing,
@@ -143,14 +163,19 @@ class Distributor {
       const AxisDigits digits = open(placing[0], false);
       if (placing[0] == strips_) loops.push_back(digits_.ids.block);
       loops.insert(loops.end(), digits.serial.begin(), digits.serial.end());
+      // A thread that repeats a point keeps its own copy of that point's private elements.
+      const bool repeats =
+          destination.store.buffer->role == Buffer::Role::kPrivate && is_among_threads(placing[0]);
       at_each_copy(placing[0], digits, [&](const Value& copy_valid) {
-        place_store(destination, placing.subspan(1), folded, loops, valid & copy_valid);
+        place_store(destination, placing.subspan(1), folded, loops,
+                    repeats ? valid : valid & copy_valid);
       });
       return;
     }
     const Store& store = destination.store;
+    is_own_point_ = valid;
     ThreadStore placed{store.buffer,
-                       place(store.indices[0]) + destination.offset,
+                       place_address(*store.buffer, store.indices[0]) + destination.offset,
                        place_fold(store.combine, folded, {store.value}),
                        place(store.guard) & valid,
                        ThreadStore::Mode::kSet,
@@ -168,6 +193,9 @@ class Distributor {
                                                             : ThreadStore::Mode::kAdd;
     }
     placed.lanes = access_.lanes_of(*store.buffer, placed.address, placed.guard);
+    // There is no wide atomic maximum.
+    if (store.accumulates && is_key(store.value->type) && placed.lanes == Lanes::kAligned)
+      placed.lanes = Lanes::kConsecutive;
     if (placed.lanes != Lanes::kApart) placed.address = placed.address - digits_.ids.lane;
     placed.masked_at_the_end = target_.has_simd() && valid.depends_on(digits_.ids.lane) &&
                                !place(store.guard).depends_on(digits_.ids.lane) &&
@@ -246,6 +274,17 @@ class Distributor {
     return placed_.emplace(key, placed).first->second;
   }
 
+  /// Along an axis that threads share, a private array holds one element for each unrolled copy.
+  Value place_address(const Buffer& buffer, const Value& address) {
+    if (buffer.role != Buffer::Role::kPrivate) return place(address);
+    Substitution::Bindings copies;
+    for (const Value& variable : address.variables()) {
+      if (is_among_threads(variable))
+        copies.emplace_back(variable, int_value(copy_numbers_[kernel_.axis_of(variable)]));
+    }
+    return place(Substitution(copies)(address));
+  }
+
   Value place_anew(const Value& value) {
     if (value.is(Kind::kFold)) {
       const FoldChain chain = chain_of(value);
@@ -257,7 +296,14 @@ class Distributor {
       return place(value[is_true(place(value[0])) ? 1 : 2]);
     }
     Values operands;
-    for (const Value& operand : value->operands) operands.push_back(place(operand));
+    for (const Value& operand : value->operands) {
+      const bool is_address = value.is(Kind::kLoad) && !operands.empty();
+      operands.push_back(is_address ? place_address(*value->buffer, operand) : place(operand));
+    }
+    // A thread that repeats a point would race with the one that overwrites its element.
+    if (value.is(Kind::kLoad) && target_.has_predication() &&
+        std::ranges::count(overwritten_, value->buffer) > 0)
+      operands[0] = operands[0] & is_own_point_;
     const Value placed = rebuild(value, std::move(operands));
     return value.is(Kind::kLoad) && placed.is(Kind::kLoad) ? access_.widened(placed) : placed;
   }
@@ -266,10 +312,13 @@ class Distributor {
   const Placement& placement_;
   const Target& target_;
   Scratch& scratch_;
+  const std::vector<BufferRef>& overwritten_;
+  Value is_own_point_ = constant(true);  // Whether the thread stores the point at hand.
   Digits digits_;
   LaneAccess access_;
   std::optional<Value> strips_;
-  Values positions_;  // For each axis.
+  Values positions_;  // For each axis, like the next.
+  std::vector<std::int64_t> copy_numbers_;
   std::unordered_map<Digest, Value> placed_;
   std::vector<ThreadProgram::Task> tasks_;
   std::vector<Nest> finishing_;
@@ -278,8 +327,8 @@ class Distributor {
 }  // namespace
 
 Distributed distribute(const Kernel& kernel, const Placement& placement, const Target& target,
-                       bool aligned, Scratch& scratch) {
-  return Distributor(kernel, placement, target, aligned, scratch).run();
+                       bool aligned, Scratch& scratch, const std::vector<BufferRef>& overwritten) {
+  return Distributor(kernel, placement, target, aligned, scratch, overwritten).run();
 }
 
 }  // namespace og

@@ -12,7 +12,7 @@ std::int64_t immediate_of(const Intrinsic::Operation& operation) {
       [](const Intrinsic::Extract& extract) { return extract.lane; },
       [](const Intrinsic::Shuffle& shuffle) { return std::int64_t{shuffle.bits}; },
       [](const Intrinsic::HostProduct& product) { return product.number; },
-      [](const Intrinsic::Variable& variable) { return variable.number; },
+      [](const Intrinsic::Variable& variable) { return variable.number + (variable.loop << 32U); },
       [](const auto& /*plain*/) { return std::int64_t{0}; });
 }
 

@@ -40,6 +40,9 @@ struct Intrinsic {
   struct Variable {
     std::int64_t number;
     bool is_f64;  // Whatever the arithmetic.
+    /// The number of the loop that it stands for, if any. Rewrites are remembered from one kernel
+    /// to the next, where the same `number` has another range.
+    std::int64_t loop = 0;
   };
 
   using Operation = std::variant<WideLoad, Extract, Shuffle, Shared, Peer, HostProduct, Variable>;

@@ -48,7 +48,8 @@ Value LaneAccess::widened(const Value& load) const {
 }
 
 bool LaneAccess::may_be_wide(const Buffer& buffer) const {
-  return target_.needs_aligned_vectors() && (aligned_ || buffer.role == Buffer::Role::kScratch);
+  return target_.needs_aligned_vectors() && buffer.role != Buffer::Role::kPrivate &&
+         (aligned_ || buffer.role >= Buffer::Role::kScratch);
 }
 
 Value LaneAccess::wide_load(const Value& like, const Value& mask, const Value& start,

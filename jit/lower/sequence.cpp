@@ -16,8 +16,11 @@ namespace {
 
 class Sequencer {
  public:
-  explicit Sequencer(const ThreadProgram& program)
-      : ids_(program.ids), predicates_(program.predicates) {}
+  Sequencer(const ThreadProgram& program, std::int64_t& variables, bool is_in_loop)
+      : ids_(program.ids),
+        predicates_(program.predicates),
+        is_in_loop_(is_in_loop),
+        variables_(variables) {}
 
   KernelCode run(const ThreadProgram& program) {
     std::vector<Job> jobs;
@@ -168,7 +171,8 @@ class Sequencer {
     if (!is<Intrinsic::Variable>(expression)) {
       const Value variable = new_variable(value);
       code.push_back(
-          {Declare{variable, expression, is<Intrinsic::Shared>(value) && scope.outer != nullptr}});
+          {Declare{variable, expression,
+                   is<Intrinsic::Shared>(value) && (is_in_loop_ || scope.outer != nullptr)}});
       expression = variable;
     }
     return scope.named.emplace(value, expression).first->second;
@@ -240,15 +244,23 @@ class Sequencer {
 
   ThreadIds ids_;
   bool predicates_;
+  bool is_in_loop_;
   std::unordered_map<Value, int> uses_;
   bool checks_ = false;
   std::optional<Value> premise_;
-  std::int64_t variables_ = 0;
+  std::int64_t& variables_;
   int depth_ = 0;
 };
 
 }  // namespace
 
-KernelCode sequence(const ThreadProgram& program) { return Sequencer(program).run(program); }
+KernelCode sequence(const ThreadProgram& program) {
+  std::int64_t variables = 0;
+  return Sequencer(program, variables, false).run(program);
+}
+
+Code sequence_in_loop(const ThreadProgram& program, std::int64_t& variables) {
+  return Sequencer(program, variables, true).run(program).body;
+}
 
 }  // namespace og

@@ -15,4 +15,7 @@ namespace og {
 
 KernelCode sequence(const ThreadProgram& program);
 
+/// For a part of a kernel that may run many times. `variables` counts those of the whole kernel.
+Code sequence_in_loop(const ThreadProgram& program, std::int64_t& variables);
+
 }  // namespace og

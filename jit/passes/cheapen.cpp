@@ -73,9 +73,11 @@ class Cheapener {
  public:
   Cheapener(const Nest& nest, const ValueSet& exact, DType arithmetic, bool has_quick_rsqrt)
       : exact_(exact),
-        elements_(nest.elements_moved()),
+        states_(nest.recurrence ? buffers_written(nest.recurrence->body) : BufferSet{}),
+        // A recurrence waits for each of its operations, however much memory it moves.
+        elements_(nest.recurrence ? 0 : nest.elements_moved()),
         single_(arithmetic == DType::kF32),
-        has_quick_rsqrt_(has_quick_rsqrt) {}
+        has_quick_rsqrt_(has_quick_rsqrt && !nest.recurrence) {}
 
   Value operator()(const Value& value) {
     if (const auto found = done_.find(value); found != done_.end()) return found->second;
@@ -89,10 +91,16 @@ class Cheapener {
   }
 
  private:
+  /// A state often decays to zero, for which a GPU's division takes a slow path.
+  [[nodiscard]] bool divides_a_state(const Value& quotient) const {
+    return reads_any(quotient[0], states_);
+  }
+
   [[nodiscard]] Value cheapened(const Value& value) const {
     const double times = typical_count(value.variables());
     if (times < kOften * elements_) return value;
-    if (value.is(Prim::kDiv) && times >= kOften * typical_count(value[1].variables())) {
+    if (value.is(Prim::kDiv) &&
+        (times >= kOften * typical_count(value[1].variables()) || divides_a_state(value))) {
       return by_reciprocal(value[0], value[1]);
     }
     if (!single_) return value;  // Only f32 has instructions for the rest.
@@ -101,6 +109,7 @@ class Cheapener {
   }
 
   const ValueSet& exact_;
+  BufferSet states_;
   double elements_;
   bool single_;
   bool has_quick_rsqrt_;

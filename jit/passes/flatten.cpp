@@ -22,11 +22,15 @@ Value flatten_element(const Value& node) {
 
 }  // namespace
 
+Nest flatten_nest(Nest nest) {
+  nest = map_values(std::move(nest), rewriter(flatten_element));
+  for (Store& store : nest.stores) store.indices = {address_of(*store.buffer, store.indices)};
+  return nest;
+}
+
 Program flatten(Program program) {
-  const auto flatten_elements = rewriter(flatten_element);
   for (Nest& nest : program.nests) {
-    nest = map_values(std::move(nest), flatten_elements);
-    for (Store& store : nest.stores) store.indices = {address_of(*store.buffer, store.indices)};
+    if (!nest.recurrence) nest = flatten_nest(std::move(nest));
   }
   program.is_flat = true;
   return program;

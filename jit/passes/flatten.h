@@ -8,6 +8,9 @@
 
 namespace og {
 
+/// It leaves recurrences, whose tensors get their layout when they are placed.
 Program flatten(Program program);
+
+Nest flatten_nest(Nest nest);
 
 }  // namespace og

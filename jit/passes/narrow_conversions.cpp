@@ -126,7 +126,7 @@ class Narrowing {
 
 Nest narrow_where_unseen(Nest nest) {
   std::unordered_set<Value> tried;
-  while (tried.size() < kMostProofs) {
+  while (!nest.recurrence && tried.size() < kMostProofs) {
     std::optional<Value> next;
     visit(nest.roots(), [&](const Value& node) {
       if (!next && is_conversion(node) && tried.insert(node).second) next = node;

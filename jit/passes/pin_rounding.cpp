@@ -77,7 +77,8 @@ void store_long_folds(Program& program) {
     const Value& first = occurrences.front().fold;
     return needs_pinning(occurrences) && !is_short(first) &&
            std::ranges::all_of(occurrences, [&](const Occurrence& other) {
-             return tables.can_take(other.fold) && share_a_table(first, other.fold);
+             return !program.nests[other.nest].recurrence && tables.can_take(other.fold) &&
+                    share_a_table(first, other.fold);
            });
   };
   Pinning store(folds_of(find_exactness(program), fits_one_table),
@@ -86,7 +87,7 @@ void store_long_folds(Program& program) {
                   return tables.holds(sum) || tables.can_take(sum) ? tables.read(sum) : sum;
                 });
   for (Nest& nest : std::exchange(program.nests, {})) {
-    Nest rewritten = store(std::move(nest));
+    Nest rewritten = nest.recurrence ? std::move(nest) : store(std::move(nest));
     program.nests.push_back(std::move(rewritten));
   }
 }

@@ -67,14 +67,8 @@ std::optional<std::size_t> sampled_channels(const BufferRef& buffer, const Nest&
 }
 
 /// One that the program has already keeps its name, since equal values come to share one.
-Values variables_over(const Values& shape, const Program& program) {
-  Values at;
-  Values taken;
-  for (const Value& size : shape) {
-    const bool single = int_constant(size) == 1;
-    if (!single) taken.push_back(first_free_variable(size, taken, concat("i", at.size())));
-    at.push_back(single ? int_value(0) : taken.back());
-  }
+Values named_variables_over(const Values& shape, const Program& program) {
+  Values at = variables_over(shape);
   visit(program.roots(), [&](const Value& node) { std::ranges::replace(at, node, node); });
   return at;
 }
@@ -113,7 +107,7 @@ void repack(Program& program, const BufferRef& buffer, std::size_t axis,
   }
   std::ranges::replace(program.cleared, buffer, packed);
 
-  const Values at = variables_over(buffer->shape, program);
+  const Values at = named_variables_over(buffer->shape, program);
   if (buffer->role == Buffer::Role::kInput) {
     Store copy = covering_store(buffer, at, element(buffer, at));
     store_packed(copy);
@@ -127,8 +121,14 @@ void repack(Program& program, const BufferRef& buffer, std::size_t axis,
 }  // namespace
 
 Program repack(Program program, std::optional<std::int64_t> lanes) {
+  BufferSet in_recurrences;
+  for_each_recurrence(program, [&](const Recurrence& recurrence) {
+    in_recurrences.merge(buffers_in(roots_of(recurrence.body)));
+    in_recurrences.merge(buffers_written(recurrence.body));
+  });
   std::vector<std::pair<BufferRef, std::size_t>> chosen;
   for (const Nest& nest : program.nests) {
+    if (nest.recurrence) continue;
     std::vector<BufferRef> buffers = nest.buffers_read();
     std::erase_if(buffers,
                   [](const BufferRef& read) { return read->role != Buffer::Role::kInput; });
@@ -136,7 +136,8 @@ Program repack(Program program, std::optional<std::int64_t> lanes) {
     for (const BufferRef& buffer : buffers) {
       const bool known =
           std::ranges::count(chosen, buffer, &decltype(chosen)::value_type::first) != 0;
-      if (known || type_of(buffer->dtype) != Type::kReal) continue;
+      if (known || in_recurrences.contains(buffer) || type_of(buffer->dtype) != Type::kReal)
+        continue;
       if (const auto axis = sampled_channels(buffer, nest, lanes))
         chosen.emplace_back(buffer, *axis);
     }

@@ -58,7 +58,9 @@ Nest split_pieces(Nest nest) {
 }  // namespace
 
 Program split_pieces(Program program) {
-  for (Nest& nest : program.nests) nest = split_pieces(std::move(nest));
+  for (Nest& nest : program.nests) {
+    if (!nest.recurrence) nest = split_pieces(std::move(nest));
+  }
   return program;
 }
 

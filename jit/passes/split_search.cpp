@@ -56,6 +56,10 @@ Program split_searches(Program program) {
   Tables tables(program.scratch, "the run of terms in which each long search ends",
                 [&](const Nest& nest) { program.nests.push_back(nest); });
   for (const Nest& nest : std::exchange(program.nests, {})) {
+    if (nest.recurrence) {
+      program.nests.push_back(nest);
+      continue;
+    }
     const double elements = nest.elements_moved();
     const auto split = rewriter([&](const Value& node) {
       return is_worth_splitting(node, elements) ? in_two_steps(node, tables) : node;

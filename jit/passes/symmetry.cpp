@@ -1,5 +1,7 @@
 #include "jit/passes/symmetry.h"
 
+#include <unordered_set>
+#include "jit/ir/primitives.h"
 #include "jit/value/algebra.h"
 #include "jit/value/estimate.h"
 #include "jit/value/fold.h"
@@ -50,7 +52,27 @@ Nest halve(Nest nest, const Value& i, const Value& j) {
   return nest;
 }
 
-Nest halve_if_symmetric(Nest nest) {
+/// Whether another nest, such as that of the total's gradient, does part of the work of each pair
+/// anyway. One kernel for both then costs less than half the pairs do.
+bool is_computed_elsewhere(const Value& term, const Values& pair, const Nest& own,
+                           const Program& program) {
+  std::unordered_set<Value> costly;
+  visit({orient_squares(term)}, [&](const Value& node) {
+    if (node.is(Kind::kFold) || (node.is(Kind::kApply) && primitive(node->prim).cost > 1)) {
+      if (node.depends_on(pair[0]) && node.depends_on(pair[1])) costly.insert(node);
+    }
+  });
+  bool found = false;
+  for (const Nest& other : program.nests) {
+    if (&other == &own) continue;
+    for (const Store& store : other.stores)
+      visit({orient_squares(store.value)},
+            [&](const Value& node) { found |= costly.contains(node); });
+  }
+  return found;
+}
+
+Nest halve_if_symmetric(const Nest& nest, const Program& program) {
   const Store& store = nest.stores[0];
   if (nest.stores.size() > 1 || store.accumulates || store.combine != Combine::kAdd ||
       store.value->type != Type::kReal) {
@@ -58,7 +80,9 @@ Nest halve_if_symmetric(Nest nest) {
   }
   for (auto i = store.folded.begin(); i != store.folded.end(); ++i) {
     for (auto j = i + 1; j != store.folded.end(); ++j) {
-      if (is_symmetric(store.value, *i, *j)) return halve(nest, *i, *j);
+      if (is_symmetric(store.value, *i, *j) &&
+          !is_computed_elsewhere(store.value, {*i, *j}, nest, program))
+        return halve(nest, *i, *j);
     }
   }
   return nest;
@@ -67,7 +91,9 @@ Nest halve_if_symmetric(Nest nest) {
 }  // namespace
 
 Program use_symmetry(Program program) {
-  for (Nest& nest : program.nests) nest = halve_if_symmetric(std::move(nest));
+  for (Nest& nest : program.nests) {
+    if (!nest.recurrence) nest = halve_if_symmetric(nest, program);
+  }
   return program;
 }
 

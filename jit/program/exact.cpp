@@ -23,7 +23,7 @@ bool depends_on_order(const Value& value) {
 }
 
 bool jumps(const Value& value) {
-  return value.is(Kind::kNarrowInt) || value.is(Kind::kRoundedSize) ||
+  return value.is(Kind::kNarrowInt) || value.is(Kind::kKeyOf) || value.is(Kind::kRoundedSize) ||
          (value.is(Kind::kApply) && primitive(value->prim).jumps);
 }
 
@@ -93,7 +93,7 @@ class Tracer {
       : roots_(program.roots()), is_derivative_(!program.seeds.empty()) {
     for (std::size_t nest = 0; nest < program.nests.size(); ++nest) {
       Values roots = program.nests[nest].roots();
-      for (const Store& store : program.nests[nest].stores) {
+      for (const Store& store : program.nests[nest].all_stores()) {
         roots.push_back(store.accumulates ? store.value : store.total());
         stored_[store.buffer].push_back(roots.back());
       }
@@ -131,12 +131,13 @@ class Tracer {
 
  private:
   /// A derivative may order a long fold otherwise than its op does, so its outputs need not agree
-  /// on one either. But `s[j] == max(s[k] for k < M)` must still hold somewhere.
+  /// on one either. But `s[j] == max(s[k] for k < M)` must still hold somewhere, and so must
+  /// the comparison of a term with the result of `max=`.
   void keep_long_folds_that_meet_themselves(const Values& jumps) {
     std::unordered_set<Digest> kept;
     for (const Value& jump : jumps) {
       for (const auto& [outline, route] : routes_through(jump->operands)) {
-        if (!route) kept.insert(outline);
+        if (!route || jump.is(Kind::kKeyOf)) kept.insert(outline);
       }
     }
     std::erase_if(folds_, [&](const auto& entry) {
@@ -158,6 +159,7 @@ class Tracer {
 
   const Routes& routes_to(const Value& value) {
     if (const auto found = routes_.find(value); found != routes_.end()) return found->second;
+    routes_[value];  // A recurrence leads back to itself.
     Routes routes = routes_through(sources_of(value));
     if (depends_on_order(value) && !is_short(value)) routes.emplace(outlines_.of(value), Digest{});
     for (auto& [outline, route] : routes) {

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "jit/program/offsets.h"
 #include "jit/program/program.h"
 
 namespace og {
@@ -14,6 +15,8 @@ struct Contribution {
   Value value;
   Value guard;
   Value check;  // That the indices are in range, unless that is known.
+  bool is_sole =
+      false;  // No two of its points reach one element, though the indices do not show it.
 };
 
 /// The element `at` of a tensor is `gathered`, plus whatever the scattered contributions add to it.
@@ -21,6 +24,10 @@ struct Formula {
   Values at;  // A variable for each axis, or zero for one of size 1.
   Value gathered;
   std::vector<Contribution> scattered;
+  /// In place of those: each gives its value to elements that no other reaches.
+  std::vector<Contribution> replacing;
+  /// `gathered` is the input that this output overwrites, so its memory holds that already.
+  bool starts_in_place = false;
 };
 
 struct Formulas {
@@ -29,10 +36,12 @@ struct Formulas {
     Formula formula;
   };
 
-  std::vector<Tensor> tensors;  // In order: a formula reads only inputs and earlier tensors.
+  /// In order: each reads only inputs and earlier tensors. A recurrence defines several at once.
+  std::vector<std::variant<Tensor, Recurrence>> tensors;
   std::vector<AccessSite> sites;
   Scratch scratch;
   std::vector<BufferRef> seeds;  // The inputs that are tangents or cotangents.
+  std::vector<Offsets> offsets;  // Those that are read.
 };
 
 }  // namespace og

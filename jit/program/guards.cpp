@@ -44,7 +44,8 @@ std::optional<Parameters> admit(const Sizes& sizes, const Call& call) {
   const auto same_kind = [](const Buffer& buffer, const Layout& layout) {
     return buffer.dtype == layout.dtype && buffer.shape.size() == layout.shape.size();
   };
-  if (!holds_for_each_tensor(sizes, call, same_kind)) return std::nullopt;
+  if (sizes.overwrites != call.overwrites || !holds_for_each_tensor(sizes, call, same_kind))
+    return std::nullopt;
 
   Parameters parameters(sizes.open.size());
   for (std::size_t i = 0; i < parameters.size(); ++i) {

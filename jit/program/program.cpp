@@ -19,6 +19,10 @@ Values Store::loops() const {
 
 Value Store::total() const { return fold_over(combine, folded, value); }
 
+std::vector<Store> Nest::all_stores() const {
+  return recurrence ? stores_in(recurrence->body) : stores;
+}
+
 Values Nest::loops() const {
   Values all;
   for (const Store& store : stores) {
@@ -30,6 +34,7 @@ Values Nest::loops() const {
 }
 
 Values Nest::roots() const {
+  if (recurrence) return roots_of(recurrence->body);
   Values all = loops();
   for (const Store& store : stores) {
     all.insert(all.end(), store.indices.begin(), store.indices.end());
@@ -67,6 +72,7 @@ Values Program::roots() const {
 
 DType Scratch::format_of(Type type) const {
   if (type == Type::kReal) return arithmetic_;
+  if (is_key(type)) return type == Type::kKey32 ? DType::kKey32 : DType::kKey64;
   return type == Type::kInt ? DType::kI64 : DType::kBool;
 }
 
@@ -91,6 +97,18 @@ BufferRef Scratch::allocate(const Use& use, DType format, const Values& shape,
                                                shape, std::move(strides), use.origin, use.purpose});
 }
 
+BufferRef Scratch::declare(const Use& use, DType format, const Values& shape, Buffer::Role role) {
+  const double before = used_;
+  Buffer buffer = *allocate(use, format, shape);
+  used_ = before;
+  buffer.role = role;
+  return std::make_shared<const Buffer>(std::move(buffer));
+}
+
+void Scratch::charge(const Buffer& buffer) {
+  used_ += padded_bytes(buffer.dtype, typical(product_of(buffer.shape)));
+}
+
 double Scratch::padded_bytes(DType dtype, double elements) {
   return std::ceil(elements * size_in_bytes(dtype) / kAlignment) * kAlignment;
 }
@@ -113,6 +131,19 @@ Store covering_store(const BufferRef& buffer, const Values& at, Value value) {
   return store;
 }
 
+bool is_dense(const Buffer& buffer) {
+  Value filled = int_value(1);
+  std::vector<bool> placed(buffer.shape.size());
+  for (std::size_t round = 0; round < placed.size(); ++round) {
+    for (std::size_t axis = 0; axis < placed.size(); ++axis) {
+      if (placed[axis]) continue;
+      placed[axis] = buffer.strides[axis] == filled || int_constant(buffer.shape[axis]) == 1;
+      if (placed[axis]) filled = filled * buffer.shape[axis];
+    }
+  }
+  return std::count(placed.begin(), placed.end(), false) == 0;
+}
+
 Values extents_of(const Values& variables) {
   Values extents;
   for (const Value& variable : variables) extents.push_back(extent_of(variable));
@@ -128,13 +159,8 @@ Value address_of(const Buffer& buffer, const Values& indices) {
 }
 
 Nest map_values(Nest nest, const std::function<Value(const Value&)>& change) {
-  for (Store& store : nest.stores) {
-    for (Values* values : {&store.indices, &store.owned, &store.scattered, &store.folded}) {
-      for (Value& value : *values) value = change(value);
-    }
-    store.value = change(store.value);
-    store.guard = change(store.guard);
-  }
+  for (Store& store : nest.stores) store = map_values(std::move(store), change);
+  if (nest.recurrence) nest.recurrence->body = map_values(std::move(nest.recurrence->body), change);
   return nest;
 }
 

@@ -5,41 +5,36 @@
 #include <vector>
 
 #include "jit/ir/access.h"
+#include "jit/program/recurrence.h"
+#include "jit/program/store.h"
 #include "jit/value/substitute.h"
 #include "jit/value/value.h"
 
 namespace og {
 
-/// For each point of three kinds of loops, gives `value` to an element of `buffer` if the guard
-/// holds.
-struct Store {
-  BufferRef buffer;
-  /// The indices, always in range where the guard holds. After flatten(), one: the address.
-  Values indices;
-  Value value;
-  Value guard = constant(true);
-  /// The element determines these variables, so points that differ in one never meet.
-  Values owned;
-  /// Points that differ only in these may meet, and each adds for itself. The element of this
-  /// store need not depend on them, if that of another in its nest does.
-  Values scattered;
-  /// The element and the guard do not depend on these: the values are combined first.
-  Values folded;
-  Combine combine = Combine::kAdd;
-  /// It adds to what the buffer holds. Otherwise it is the buffer's first store, covers it, and
-  /// has nothing scattered.
-  bool accumulates = false;
+/// A loop of the host, around the neighbouring nests that name it.
+struct Repeat {
+  Value step;  // A parameter, which the host counts up from 0.
+  Value count;
 
-  /// Owned, scattered and folded, in that order.
-  [[nodiscard]] Values loops() const;
-  /// The value, folded over `folded`.
-  [[nodiscard]] Value total() const;
+  friend bool operator==(const Repeat&, const Repeat&) = default;
 };
 
 /// Stores that run in one kernel. None reads what another writes, and those that share a buffer
 /// share their owned variables.
 struct Nest {
   std::vector<Store> stores;
+  /// Ordered loops, in place of the stores. Passes that only rewrite values treat it as any other
+  /// nest, and those that move loops leave it alone.
+  std::optional<Recurrence> recurrence;
+  std::vector<Repeat> repeats;  // Outermost first.
+  /// Then it keeps the rules of a recurrence: it may read other elements of what it writes, and
+  /// what an earlier trip of its repeats has left.
+  bool is_from_a_sweep = false;
+  bool stands_alone = false;  // No other nest may join it or pass it.
+
+  /// Its own, or those of its recurrence.
+  [[nodiscard]] std::vector<Store> all_stores() const;
 
   /// The loops of all the stores, once each.
   [[nodiscard]] Values loops() const;
@@ -86,6 +81,14 @@ class Scratch {
     return allocate(use, format_of(type), shape, innermost);
   }
 
+  /// A row-major tensor that is not counted yet, since it may never be stored as it is.
+  BufferRef declare(const Use& use, DType format, const Values& shape,
+                    Buffer::Role role = Buffer::Role::kScratch);
+  /// A number that no tensor has, nor will.
+  int take_number() { return count_++; }
+  /// Counts a tensor that was declared.
+  void charge(const Buffer& buffer);
+
  private:
   static double padded_bytes(DType dtype, double elements);
 
@@ -104,15 +107,27 @@ struct Program {
   std::vector<BufferRef> seeds;  // The inputs that are tangents or cotangents.
   /// The CPU may not use libm's vector functions, which round otherwise than its scalar ones.
   bool scalar_libm = false;
+  std::vector<BufferRef>
+      filled;            // Outputs that start with the values of the input that they overwrite.
   bool is_flat = false;  // Tensors are read and written by address. See passes/flatten.h.
 
   /// Those of every nest.
   [[nodiscard]] Values roots() const;
 };
 
+template <class See>
+void for_each_recurrence(Program& program, const See& see) {
+  for (Nest& nest : program.nests) {
+    if (nest.recurrence) see(*nest.recurrence);
+  }
+}
+
 /// The store that stores `value` at each element `at`. Folds at the top of the value become its
 /// own loops, which the scheduler may then spread over blocks.
 Store covering_store(const BufferRef& buffer, const Values& at, Value value);
+
+/// Whether the elements fill one range of addresses, which a clear can then zero.
+bool is_dense(const Buffer& buffer);
 
 Values extents_of(const Values& variables);
 Value address_of(const Buffer& buffer, const Values& indices);

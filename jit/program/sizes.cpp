@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "jit/call/layout.h"
+#include "jit/ir/presence.h"
 #include "jit/ir/primitives.h"
 #include "jit/support/error.h"
 #include "jit/support/text.h"
@@ -53,7 +54,8 @@ std::string stride_name(const std::string& tensor, std::size_t axis) {
 class Assumptions {
  public:
   Assumptions(const Op& op, const Call& call, const std::vector<OpenSize>& open)
-      : call_(call), sizes_{.open = open, .arithmetic = call.arithmetic} {
+      : call_(call),
+        sizes_{.open = open, .arithmetic = call.arithmetic, .overwrites = call.overwrites} {
     if (!open.empty()) declare_parameters(sizes_of(op, call));
     for (const auto& [name, number] : call.integers) {
       sizes_.integers.emplace(name, value_of(name, number));
@@ -63,6 +65,12 @@ class Assumptions {
     }
     sizes_.inputs = describe(Buffer::Role::kInput, op.inputs, call.inputs);
     sizes_.outputs = describe(Buffer::Role::kOutput, op.outputs, call.outputs);
+    // Equal addresses show that a thread overwrites only what it has read itself.
+    for (const auto& [output, input] : call.overwrites) {
+      Buffer same = *sizes_.outputs[output];
+      if (same.shape == sizes_.inputs[input]->shape) same.strides = sizes_.inputs[input]->strides;
+      sizes_.outputs[output] = std::make_shared<const Buffer>(std::move(same));
+    }
   }
 
   Sizes sizes() && { return std::move(sizes_); }
@@ -168,6 +176,7 @@ Value translate(const Expr& expr, const Sizes& sizes, std::unordered_map<Expr, V
 std::vector<CallSize> sizes_of(const Op& op, const Call& call) {
   std::vector<CallSize> sizes;
   for (const auto& [name, value] : call.integers) {
+    if (input_tested_by(name)) continue;
     const auto attribute = std::ranges::find(op.attributes, name, &Attribute::name);
     if (attribute == op.attributes.end() ||
         (attribute->type == Type::kInt && attribute->options.empty())) {
@@ -197,7 +206,8 @@ bool operator==(const Sizes& a, const Sizes& b) {
            one->strides == other->strides;
   };
   return a.open == b.open && a.typical == b.typical && a.integers == b.integers &&
-         a.leading == b.leading && std::ranges::equal(a.inputs, b.inputs, alike) &&
+         a.leading == b.leading && a.overwrites == b.overwrites &&
+         std::ranges::equal(a.inputs, b.inputs, alike) &&
          std::ranges::equal(a.outputs, b.outputs, alike);
 }
 

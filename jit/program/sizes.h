@@ -65,6 +65,7 @@ struct Sizes {
   /// The stride of an axis that has one element, or of an empty tensor, is not the call's own.
   std::vector<BufferRef> inputs;
   std::vector<BufferRef> outputs;
+  std::vector<Overwrite> overwrites;
 };
 
 /// Whether they make the same assumptions, and so compile to the same code.

@@ -1,8 +1,10 @@
 #include "jit/reference/actions.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "jit/call/layout.h"
 #include "jit/ir/access.h"
@@ -16,11 +18,6 @@ namespace {
 
 using Int = std::int64_t;
 using Node = Evaluator::Node;
-
-bool is_nan(const Scalar& value) {
-  const double* number = std::get_if<double>(&value);
-  return number != nullptr && std::isnan(*number);
-}
 
 /// The state of one reduction, as its terms arrive in order.
 class Fold {
@@ -65,6 +62,35 @@ class Fold {
   std::optional<Int> winner_;
 };
 
+/// Gives `view` sums that take memory only as far along the first axis as they are written.
+void start_growing_sums(TensorView& view, Type type, std::vector<Int> shape) {
+  const Int length = std::exchange(shape.front(), 0);
+  start_sums(view, type, shape);
+  shape.front() = 1;
+  Layout slice = row_major(view.dtype, std::move(shape));
+  for (Int& stride : slice.strides) stride *= size_in_bytes(view.dtype);
+  view.strides = std::move(slice.strides);
+  const Int addressable = std::numeric_limits<Int>::max() / std::max<Int>(view.strides.front(), 1);
+  view.shape.front() = std::clamp<Int>(length, 0, addressable);
+  view.grows = true;
+}
+
+void make_room(TensorView& view, Int offset) {
+  if (!view.grows || offset < std::ssize(view.sums)) return;
+  view.sums.resize(static_cast<std::size_t>(offset + size_in_bytes(view.dtype)));
+  view.data = view.sums.data();
+}
+
+void keep_extreme(TensorView& view, Int offset, const Scalar& term, Update update) {
+  std::byte* element = view.sums.data() + offset;
+  const Scalar best = !view.updates && view.contested.insert(offset).second
+                          ? term
+                          : load_element(view.dtype, element);
+  store_element(view.dtype, element,
+                evaluate(update == Update::kMax ? Prim::kMax : Prim::kMin, std::array{best, term},
+                         DType::kF64));
+}
+
 /// Resolves one statement. What it returns holds no reference to it.
 class StatementResolver {
  public:
@@ -73,7 +99,11 @@ class StatementResolver {
   Action operator()(const Let& let) const {
     Node* value = evaluator_->resolve(let.value);
     Scalar* variable = evaluator_->declare_variable(let.name);
-    return [*this, value, variable] { *variable = value_of(value); };
+    return [*this, value, variable] {
+      if (watch()) watch()->begin_let(variable);
+      *variable = value_of(value);
+      if (watch()) watch()->end_let();
+    };
   }
 
   Action operator()(const Acc& acc) const {
@@ -83,7 +113,7 @@ class StatementResolver {
       std::vector<Int> shape;
       shape.reserve(sizes.size());
       for (Node* size : sizes) shape.push_back(std::get<Int>(value_of(size)));
-      start_sums(*view, type, std::move(shape));
+      (shape.empty() ? start_sums : start_growing_sums)(*view, type, std::move(shape));
     };
   }
 
@@ -91,6 +121,20 @@ class StatementResolver {
     const Counter counter = resolve(loop.range);
     return [*this, counter, body = action_of(loop.body, *evaluator_)] {
       count(counter, [&](Int /*index*/) { body(); });
+    };
+  }
+
+  Action operator()(const Scan& scan) const {
+    const Counter counter = resolve(scan.range);
+    return [*this, counter, backwards = scan.backwards, step = resolve(scan.body, scan.stop)] {
+      Int begin = std::get<Int>(value_of(counter.begin));
+      Int end = std::get<Int>(value_of(counter.end));
+      if (watch()) watch()->enter_loop(counter.name, counter.variable);
+      for (bool stopped = false; begin < end && !stopped;) {
+        *counter.variable = backwards ? --end : begin++;
+        stopped = std::get<bool>(step());
+      }
+      if (watch()) watch()->leave_loop();
     };
   }
 
@@ -105,14 +149,18 @@ class StatementResolver {
   Action operator()(const Write& write) const {
     TensorView* target = evaluator_->tensor(write.target);
     Node* value = evaluator_->resolve(write.value);
-    return [*this, target, value, indices = evaluator_->resolve(write.indices), sole = write.sole] {
+    return [*this, target, value, indices = evaluator_->resolve(write.indices), sole = write.sole,
+            update = write.update] {
       const Scalar term = value_of(value);
       const Int offset = evaluator_->offset_of(*target, indices, line_);
-      // Adding to zero would lose the sign of a zero.
-      if (sole && !target->is_shared) {
+      make_room(*target, offset);
+      if (update == Update::kMax || update == Update::kMin) {
+        keep_extreme(*target, offset, term, update);
+      } else if (update == Update::kSet || (sole && !target->is_shared)) {
+        // Adding to zero would lose the sign of a zero.
         store_element(target->dtype, target->sums.data() + offset, term);
       } else {
-        add_to_sum(*target, offset, term);
+        add_to_sum(*target, offset, term, watch(), line_);
       }
     };
   }
@@ -121,12 +169,16 @@ class StatementResolver {
     const Counter counter = resolve(reduce.range);
     const Fold empty(reduce.reduction, reduce.term.result.type(), evaluator_->arithmetic());
     return [*this, counter, empty, searches = gives_index(reduce.reduction),
-            filter = resolve(reduce.filter), term = resolve(reduce.term),
+            filter = resolve(reduce.filter.body, reduce.filter.result),
+            term = resolve(reduce.term.body, reduce.term.result),
             result = evaluator_->declare_variable(reduce.name)] {
       if (searches) check_search(counter);
       Fold fold = empty;
       count(counter, [&](Int index) {
-        if (std::get<bool>(filter())) fold.take(index, term());
+        if (!std::get<bool>(filter())) return;
+        const std::array factors{fold.result(), term()};
+        fold.take(index, factors[1]);
+        if (watch()) watch()->note_operation(Prim::kMul, factors, fold.result(), line_);
       });
       *result = fold.result();
     };
@@ -137,7 +189,10 @@ class StatementResolver {
     Node* begin;
     Node* end;
     Scalar* variable;
+    std::string name;
   };
+
+  [[nodiscard]] std::optional<NanWatch>& watch() const { return evaluator_->watch; }
 
   void check_search(const Counter& counter) const {
     const auto begin = std::get<Int>(value_of(counter.begin));
@@ -151,12 +206,12 @@ class StatementResolver {
 
   [[nodiscard]] Counter resolve(const Range& range) const {
     return {evaluator_->resolve(range.begin), evaluator_->resolve(range.end),
-            evaluator_->declare_variable(range.variable)};
+            evaluator_->declare_variable(range.variable), range.variable};
   }
 
-  [[nodiscard]] std::function<Scalar()> resolve(const Computation& computation) const {
-    Action body = action_of(computation.body, *evaluator_);
-    return [*this, body = std::move(body), result = evaluator_->resolve(computation.result)] {
+  [[nodiscard]] std::function<Scalar()> resolve(const Block& block, const Expr& last) const {
+    Action body = action_of(block, *evaluator_);
+    return [*this, body = std::move(body), result = evaluator_->resolve(last)] {
       body();
       return value_of(result);
     };
@@ -166,10 +221,12 @@ class StatementResolver {
   void count(const Counter& counter, const Step& step) const {
     const Int begin = std::get<Int>(value_of(counter.begin));
     const Int end = std::get<Int>(value_of(counter.end));
+    if (watch()) watch()->enter_loop(counter.name, counter.variable);
     for (Int index = begin; index < end; ++index) {
       *counter.variable = index;
       step(index);
     }
+    if (watch()) watch()->leave_loop();
   }
 
   [[nodiscard]] Scalar value_of(Node* node) const { return evaluator_->value_of(node, line_); }
@@ -199,15 +256,19 @@ void start_sums(TensorView& view, Type type, std::vector<Int> shape) {
   for (Int& stride : layout.strides) stride *= width;
   view.sums.assign(static_cast<std::size_t>(element_count(layout.shape) * width), std::byte{0});
   view.data = view.sums.data();
+  view.contested.clear();
   view.shape = std::move(layout.shape);
   view.strides = std::move(layout.strides);
 }
 
-void add_to_sum(TensorView& view, Int offset, const Scalar& term) {
+void add_to_sum(TensorView& view, Int offset, const Scalar& term, std::optional<NanWatch>& watch,
+                int line) {
   std::byte* sum = view.sums.data() + offset;
   const Prim combine = view.dtype == DType::kBool ? Prim::kOr : Prim::kAdd;
-  store_element(view.dtype, sum,
-                evaluate(combine, std::array{load_element(view.dtype, sum), term}, DType::kF64));
+  const std::array operands{load_element(view.dtype, sum), term};
+  const Scalar total = evaluate(combine, operands, DType::kF64);
+  if (watch) watch->note_operation(combine, operands, total, line);
+  store_element(view.dtype, sum, total);
 }
 
 }  // namespace og

@@ -17,6 +17,7 @@ Action action_of(const Block& block, Evaluator& evaluator);
 void start_sums(TensorView& view, Type type, std::vector<std::int64_t> shape);
 
 /// Adds in f64, wraps, or takes the `or`, to the sum `offset` bytes in.
-void add_to_sum(TensorView& view, std::int64_t offset, const Scalar& term);
+void add_to_sum(TensorView& view, std::int64_t offset, const Scalar& term,
+                std::optional<NanWatch>& watch, int line);
 
 }  // namespace og

@@ -40,6 +40,8 @@ Scalar load_element(DType dtype, const std::byte* address) {
     case DType::kBF16: return BF16::widen(load<std::uint16_t>(address));
     case DType::kF32: return double{load<float>(address)};
     case DType::kF64: return load<double>(address);
+    case DType::kKey32:
+    case DType::kKey64: break;
   }
   throw InternalError("unknown format");
 }
@@ -59,6 +61,8 @@ void store_element(DType dtype, std::byte* address, const Scalar& value) {
     case DType::kBF16: store<std::uint16_t>(address, BF16::narrow(std::get<double>(value))); break;
     case DType::kF32: store<float>(address, std::get<double>(value)); break;
     case DType::kF64: store<double>(address, std::get<double>(value)); break;
+    case DType::kKey32:
+    case DType::kKey64: throw InternalError("unknown format");
   }
 }
 

@@ -75,11 +75,19 @@ const Scalar& Evaluator::value(Node* node) {
 Scalar Evaluator::compute(const Node& node) {
   switch (node.expr.kind()) {
     case Expr::Kind::kLiteral: return rounded(node.expr.value());
-    case Expr::Kind::kVariable: return rounded(*node.variable);
+    case Expr::Kind::kVariable:
+      if (watch) watch->note_use(node.variable);
+      return rounded(*node.variable);
     case Expr::Kind::kChoice: return *node.variable == node.expr.value();
     case Expr::Kind::kRead: {
       const TensorView& view = *node.tensor;
-      return rounded(load_element(view.dtype, view.data + offset(view, node.operands)));
+      const std::int64_t bytes = offset(view, node.operands);
+      constexpr std::array<std::byte, sizeof(double)> kZero{};
+      const bool unwritten = view.grows && bytes >= std::ssize(view.sums);
+      const Scalar element = load_element(view.dtype, unwritten ? kZero.data() : view.data + bytes);
+      return view.base == 0
+                 ? rounded(element)
+                 : evaluate(Prim::kSub, std::array{element, Scalar(view.base)}, arithmetic_);
     }
     case Expr::Kind::kApply: return apply(node.expr.prim(), node.operands);
   }
@@ -92,7 +100,10 @@ Scalar Evaluator::apply(Prim prim, std::span<Node* const> operands) {
   if (prim == Prim::kAnd && !std::get<bool>(first)) return false;
   if (prim == Prim::kOr && std::get<bool>(first)) return true;
   const std::array values{first, value(operands.back())};
-  return evaluate(prim, std::span(values).first(operands.size()), arithmetic_);
+  const auto given = std::span(values).first(operands.size());
+  const Scalar result = evaluate(prim, given, arithmetic_);
+  if (watch) watch->note_operation(prim, given, result, line_);
+  return result;
 }
 
 std::int64_t Evaluator::offset(const TensorView& tensor, std::span<Node* const> indices) {

@@ -8,7 +8,10 @@
 #include <unordered_map>
 #include <vector>
 
+#include <optional>
+#include <unordered_set>
 #include "jit/ir/expr.h"
+#include "jit/reference/nan_watch.h"
 
 namespace og {
 
@@ -22,7 +25,16 @@ struct TensorView {
   std::int64_t origin = 0;  // From `data` to element 0 at this position, in bytes.
   /// What `data` points to in an output or an accumulator: f64, i64 or bool.
   std::vector<std::byte> sums;
+  /// The sums reach only as far as has been written, and the rest are zero. A scan that stops early
+  /// may use a sliver of its trajectory.
+  bool grows = false;
   bool is_read = false;
+  /// Of an input: what its elements count from.
+  std::int64_t base = 0;
+  /// For `max=` and `min=`: the offsets of the sums that have had a term.
+  std::unordered_set<std::int64_t> contested;
+  /// Its sums start with an input's values, which count as terms.
+  bool updates = false;
   /// Other positions of the call add to these same sums.
   bool is_shared = false;
 };
@@ -43,6 +55,8 @@ class Evaluator {
 
   [[nodiscard]] const std::string& op() const { return op_; }
   [[nodiscard]] DType arithmetic() const { return arithmetic_; }
+
+  std::optional<NanWatch> watch;
 
   /// What these return lives as long as the evaluator.
   Scalar* declare_variable(const std::string& name) { return &variables_[name]; }

@@ -2,7 +2,13 @@
 
 #include <algorithm>
 
+#include <array>
 #include "jit/call/layout.h"
+#include "jit/ir/access.h"
+#include "jit/ir/presence.h"
+#include "jit/ir/primitives.h"
+#include "jit/ir/signature.h"
+#include "jit/ir/statements.h"
 #include "jit/reference/actions.h"
 #include "jit/reference/element.h"
 #include "jit/support/error.h"
@@ -21,6 +27,12 @@ Int offset_of(Int number, const Shape& shape, const Shape& strides) {
     number /= shape[axis];
   }
   return offset;
+}
+
+Shape coordinates_of(Int number, Shape shape) {
+  for (std::size_t axis = shape.size(); axis-- > 0;)
+    number /= std::exchange(shape[axis], number % shape[axis]);
+  return shape;
 }
 
 /// A stride that is never followed may be anything, and must not overflow here.
@@ -48,16 +60,27 @@ Shape split_off_leading(TensorView& view, std::size_t rank, const Shape& leading
 class Interpreter {
  public:
   Interpreter(const Op& op, const Call& call, std::span<const void* const> inputs,
-              std::span<const double> reals)
-      : call_(call), evaluator_(op.name, call.arithmetic) {
+              std::span<const double> reals, bool checks_nan)
+      : op_(op), call_(call), evaluator_(op.name, call.arithmetic) {
+    if (checks_nan) evaluator_.watch.emplace(op.name);
     declare_scalars(op, reals);
     for (std::size_t which = 0; which < op.inputs.size(); ++which) {
       declare(op.inputs[which], call.inputs[which], inputs[which]);
+      if (op.inputs[which].is_index) inputs_.back().view->base = op.index_base;
     }
     for (const Output& output : op.outputs) evaluator_.declare_tensor(output.name);
     body_ = action_of(op.body, evaluator_);
+    const std::map<std::string, Update> extremes = extreme_targets(op.body);
     for (std::size_t which = 0; which < op.outputs.size(); ++which) {
-      declare(op.outputs[which], call.outputs[which]);
+      const Output& output = op.outputs[which];
+      // Extremes, like reads, are of one position alone.
+      evaluator_.tensor(output.name)->is_read |= extremes.contains(output.name);
+      declare(output, call.outputs[which]);
+      if (output.is_index) results_.back().base = op.index_base;
+      if (output.updates) start_from(model_of(op, output), *results_.back().view);
+    }
+    for (std::size_t which = 0; which < op.inputs.size(); ++which) {
+      if (inputs_[which].view->is_read) check_offsets(op.inputs[which], call.inputs[which]);
     }
   }
 
@@ -68,10 +91,27 @@ class Interpreter {
       for (const Result& result : results_) {
         if (!result.totals) result.view->origin = origin_of(result, position);
       }
+      if (evaluator_.watch) evaluator_.watch->position = coordinates_of(position, call_.leading);
       body_();
       for (Result& result : results_) {
         if (result.totals) drain(*result.view, *result.totals, origin_of(result, position));
       }
+    }
+  }
+
+  /// Throws RangeError unless the output's format holds all its values.
+  void check_values(std::size_t which) const {
+    if (!checks_its_values(op_.outputs[which])) return;
+    const auto [lowest, highest] = limits_of(call_.outputs[which].dtype);
+    const Result& result = results_[which];
+    const std::vector<std::byte>& sums = (result.totals ? *result.totals : *result.view).sums;
+    for (std::size_t offset = 0; offset < sums.size(); offset += sizeof(Int)) {
+      const Scalar sum = load_element(DType::kI64, &sums[offset]);
+      const Int value =
+          std::get<Int>(evaluate(Prim::kAdd, std::array{sum, Scalar(result.base)}, DType::kF64));
+      if (value >= lowest && value <= highest) continue;
+      throw RangeError(out_of_range_message(
+          {op_.name, op_.outputs[which].name, 0, AccessSite::kValue}, value, highest));
     }
   }
 
@@ -84,6 +124,8 @@ class Interpreter {
     for (Int element = 0; element < count; ++element) {
       Scalar value =
           load_element(sums.dtype, sums.sums.data() + element * size_in_bytes(sums.dtype));
+      if (result.base != 0)
+        value = evaluate(Prim::kAdd, std::array{value, Scalar(result.base)}, DType::kF64);
       if (layout.dtype == DType::kI32 &&
           std::ranges::count(kInfiniteInts, std::get<Int>(value)) > 0) {
         value = clamped_to_i32(std::get<Int>(value));
@@ -104,21 +146,41 @@ class Interpreter {
   /// cannot tell that from adding to the totals directly, which saves a pass for each position.
   struct Result : Mapped {
     std::optional<TensorView> totals;
+    Int base = 0;
   };
 
   [[nodiscard]] Int origin_of(const Mapped& tensor, Int position) const {
     return offset_of(position, call_.leading, tensor.leading_strides);
   }
 
-  static void drain(TensorView& own, TensorView& totals, Int origin) {
+  void start_from(std::size_t input, TensorView& output) const {
+    const TensorView& view = *inputs_[input].view;
+    const Layout& layout = call_.inputs[input];
+    const Shape strides = strides_in_bytes(layout);
+    for (Int element = 0; element < element_count(layout.shape); ++element) {
+      Scalar value =
+          load_element(view.dtype, view.data + offset_of(element, layout.shape, strides));
+      if (view.base != 0)
+        value = evaluate(Prim::kSub, std::array{value, Scalar(view.base)}, DType::kF64);
+      store_element(output.dtype, output.sums.data() + element * size_in_bytes(output.dtype),
+                    value);
+    }
+    output.updates = true;
+  }
+
+  void drain(TensorView& own, TensorView& totals, Int origin) {
     for (Int offset = 0; offset < std::ssize(own.sums); offset += size_in_bytes(own.dtype)) {
-      add_to_sum(totals, origin + offset, load_element(own.dtype, own.data + offset));
+      add_to_sum(totals, origin + offset, load_element(own.dtype, own.data + offset),
+                 evaluator_.watch, op_.body.back().line);
     }
     std::ranges::fill(own.sums, std::byte{0});
+    own.contested.clear();
   }
 
   void declare_scalars(const Op& op, std::span<const double> reals) {
-    for (const auto& [name, value] : call_.integers) *evaluator_.declare_variable(name) = value;
+    for (const auto& [name, value] : call_.integers) {
+      *evaluator_.declare_variable(name) = input_tested_by(name) ? Scalar(true) : Scalar(value);
+    }
     auto next_real = reals.begin();
     for (const Attribute& attribute : op.attributes) {
       Scalar& value = *evaluator_.declare_variable(attribute.name);
@@ -138,6 +200,24 @@ class Interpreter {
     inputs_.push_back({view, split_off_leading(*view, input.shape.size(), call_.leading)});
   }
 
+  void check_offsets(const Input& input, const Layout& layout) {
+    if (!input.offsets_of || element_count(call_.leading) == 0) return;
+    const TensorView& view = *evaluator_.tensor(input.name);
+    const Int limit = std::get<Int>(evaluator_.value_of(evaluator_.resolve(*input.offsets_of), 0));
+    const Shape strides = strides_in_bytes(layout);
+    Int before = 0;
+    for (Int element = 0; element < element_count(layout.shape); ++element) {
+      const Int position = element % layout.shape.back();
+      const Int offset = std::get<Int>(
+          load_element(view.dtype, view.data + offset_of(element, layout.shape, strides)));
+      if (offset < (position == 0 ? view.base : before) || offset - view.base > limit) {
+        throw RangeError(out_of_range_message(
+            {evaluator_.op(), input.name, 0, AccessSite::kOffsets}, position, limit));
+      }
+      before = offset;
+    }
+  }
+
   void declare(const Output& output, const Layout& layout) {
     TensorView* view = evaluator_.tensor(output.name);
     start_sums(*view, output.type, layout.shape);
@@ -152,6 +232,7 @@ class Interpreter {
     results_.push_back(std::move(result));
   }
 
+  const Op& op_;
   const Call& call_;
   Evaluator evaluator_;
   Action body_;
@@ -162,11 +243,12 @@ class Interpreter {
 }  // namespace
 
 void interpret(const Op& op, const Call& call, std::span<const void* const> inputs,
-               std::span<void* const> outputs, std::span<const double> reals) {
+               std::span<void* const> outputs, std::span<const double> reals, bool checks_nan) {
   ensure(inputs.size() == op.inputs.size() && outputs.size() == op.outputs.size(),
          "each tensor has an address");
-  Interpreter interpreter(op, call, inputs, reals);
+  Interpreter interpreter(op, call, inputs, reals, checks_nan);
   interpreter.run();
+  for (std::size_t which = 0; which < outputs.size(); ++which) interpreter.check_values(which);
   for (std::size_t which = 0; which < outputs.size(); ++which) {
     interpreter.store(which, outputs[which]);
   }

@@ -12,8 +12,9 @@ namespace og {
 
 /// `inputs` and `outputs` hold the address of element 0 of each tensor, at any alignment, and
 /// `reals` the real attributes. Outputs need no clearing. Throws RangeError at the first access out
-/// of range, which leaves the outputs untouched.
+/// of range, which leaves the outputs untouched. If it `checks_nan`, it throws NanError likewise.
 void interpret(const Op& op, const Call& call, std::span<const void* const> inputs,
-               std::span<void* const> outputs, std::span<const double> reals);
+               std::span<void* const> outputs, std::span<const double> reals,
+               bool checks_nan = false);
 
 }  // namespace og

@@ -17,7 +17,7 @@ class CompiledRunner final : public Runner {
         call_(call),
         deterministic_(deterministic),
         aligned_(prepare(variant_for(context, definition, call, deterministic))) {
-    if (!context.target().is_cuda()) huge_pages_ = {call.outputs, aligned_.workspace_bytes()};
+    if (!context.target().is_cuda()) huge_pages_ = {call, aligned_.workspace_bytes()};
   }
   ~CompiledRunner() override { delete misaligned_.load(); }
 

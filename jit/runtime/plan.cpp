@@ -13,7 +13,7 @@ namespace og {
 namespace {
 
 bool interprets(const Context& context, Backend backend) {
-  if (backend != Backend::kDefault) return backend == Backend::kReference;
+  if (backend != Backend::kDefault) return backend != Backend::kCompiled;
   if (const auto name = environment("OPGRAFT_BACKEND")) {
     if (*name == "reference" || *name == "compiled") return *name == "reference";
     throw ArgumentError(
@@ -41,7 +41,9 @@ Plan::Plan(const Context& context, std::shared_ptr<const Definition> definition,
   const Op& op = definition_->op;
   for (const Attribute& attribute : op.attributes) {
     if (attribute.type != Type::kReal || attribute.fallback) continue;
-    if (attributes.try_emplace(attribute.name, 0.0).second) missing_real_ = attribute.name;
+    if (find_attribute(attributes, attribute.name) != attributes.end()) continue;
+    attributes.emplace(attribute.name, 0.0);
+    missing_real_ = attribute.name;
   }
   reals_ = real_attributes(op, attributes);
   constrains_reals_ = std::ranges::any_of(op.requirements, names_a_real_attribute);
@@ -58,9 +60,10 @@ Plan::Plan(const Context& context, std::shared_ptr<const Definition> definition,
     touch(touched_outputs_, i, call_.outputs[i], op.outputs[i]);
   }
 
-  runner_ = interprets(context, options.backend)
-                ? reference_runner(context, *definition_, call_)
-                : compiled_runner(context, *definition_, call_, options.deterministic);
+  runner_ =
+      interprets(context, options.backend)
+          ? reference_runner(context, *definition_, call_, options.backend == Backend::kCheckingNan)
+          : compiled_runner(context, *definition_, call_, options.deterministic);
   workspace_layout_ = row_major(DType::kU8, {workspace_bytes()});
   if (workspace_bytes() > 0) workspace_.emplace(workspace_layout_);
 }
@@ -135,8 +138,10 @@ void Plan::check_workspace(const void* workspace) const {
 
 void Plan::check_overlaps(const Buffers& buffers) const {
   const auto check = [&](const TensorBytes& bytes, const void* written, std::string_view name,
-                         std::span<const Touched> others, const void* const* addresses) {
+                         std::span<const Touched> others, const void* const* addresses,
+                         std::optional<std::size_t> excused = {}) {
     for (const Touched& other : others) {
+      if (other.index == excused) continue;
       if (bytes.overlaps(address_of(written), other.bytes, address_of(addresses[other.index]))) {
         throw ArgumentError(concat(definition_->op.name, ": ", name, " shares memory with ",
                                    *other.name, ", but needs its own, since it is written"));
@@ -147,7 +152,17 @@ void Plan::check_overlaps(const Buffers& buffers) const {
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const Touched& output = outputs[i];
     const void* address = buffers.outputs[output.index];
-    check(output.bytes, address, *output.name, touched_inputs_, buffers.inputs.data());
+    std::optional<std::size_t> overwritten;
+    for (const Overwrite& each : call_.overwrites) {
+      if (each.output == output.index) overwritten = each.input;
+    }
+    if (overwritten && definition_->reads[*overwritten] &&
+        buffers.inputs[*overwritten] != address) {
+      throw ArgumentError(concat(definition_->op.name, ": the plan is for ", *output.name,
+                                 " to overwrite ", definition_->op.inputs[*overwritten].name,
+                                 ", so they must have one address"));
+    }
+    check(output.bytes, address, *output.name, touched_inputs_, buffers.inputs.data(), overwritten);
     check(output.bytes, address, *output.name, outputs.first(i), buffers.outputs.data());
   }
   if (!workspace_ || buffers.workspace == nullptr) return;

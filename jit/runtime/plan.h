@@ -15,7 +15,12 @@
 
 namespace og {
 
-enum class Backend : std::uint8_t { kDefault, kCompiled, kReference };
+enum class Backend : std::uint8_t {
+  kDefault,
+  kCompiled,
+  kReference,
+  kCheckingNan,  // The interpreter, which then throws NanError at the first NaN that it makes.
+};
 
 struct PlanOptions {
   Backend backend = Backend::kDefault;
@@ -62,7 +67,8 @@ class Plan {
   std::uint64_t check_buffers(const std::vector<Touched>& tensors,
                               const void* const* buffers) const;
   void check_workspace(const void* workspace) const;
-  /// Nothing that a run writes may share memory with anything else that it touches.
+  /// Nothing that a run writes may share memory with anything else that it touches, but for
+  /// the call's overwrites, which must.
   void check_overlaps(const Buffers& buffers) const;
 
   const Context& context_;

@@ -9,8 +9,9 @@ namespace {
 
 class ReferenceRunner final : public Runner {
  public:
-  ReferenceRunner(const Context& context, const Definition& definition, const Call& call)
-      : context_(context), definition_(definition), call_(call) {}
+  ReferenceRunner(const Context& context, const Definition& definition, const Call& call,
+                  bool checks_nan)
+      : context_(context), definition_(definition), call_(call), checks_nan_(checks_nan) {}
 
   [[nodiscard]] std::int64_t workspace_bytes() const override { return 0; }
 
@@ -18,26 +19,27 @@ class ReferenceRunner final : public Runner {
     const DefaultArithmetic arithmetic;
     increment(Counter::kLaunches);
     if (context_.target().is_cuda()) return run_through_host(buffers, stream);
-    interpret(definition_.op, call_, buffers.inputs, buffers.outputs, buffers.reals);
+    interpret(definition_.op, call_, buffers.inputs, buffers.outputs, buffers.reals, checks_nan_);
   }
 
  private:
   void run_through_host(const Buffers& buffers, void* stream) const {
     const StagedTensors staged(context_, cpu_context(), call_, definition_.reads, buffers, stream);
-    interpret(definition_.op, call_, staged.inputs(), staged.outputs(), buffers.reals);
+    interpret(definition_.op, call_, staged.inputs(), staged.outputs(), buffers.reals, checks_nan_);
     staged.write_back();
   }
 
   const Context& context_;
   const Definition& definition_;
   const Call& call_;
+  bool checks_nan_;
 };
 
 }  // namespace
 
 std::unique_ptr<Runner> reference_runner(const Context& context, const Definition& definition,
-                                         const Call& call) {
-  return std::make_unique<ReferenceRunner>(context, definition, call);
+                                         const Call& call, bool checks_nan) {
+  return std::make_unique<ReferenceRunner>(context, definition, call, checks_nan);
 }
 
 }  // namespace og

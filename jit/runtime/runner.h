@@ -26,6 +26,6 @@ std::unique_ptr<Runner> compiled_runner(const Context& context, const Definition
 
 /// The interpreter. A GPU's tensors are copied to the host and back.
 std::unique_ptr<Runner> reference_runner(const Context& context, const Definition& definition,
-                                         const Call& call);
+                                         const Call& call, bool checks_nan);
 
 }  // namespace og

@@ -27,7 +27,8 @@ StagedTensors::StagedTensors(const Context& gpu, const Context& place, const Cal
       inputs_(call.inputs.size()),
       outputs_(call.outputs.size()) {
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
-    if (!reads[i] || element_count(call.inputs[i].shape) == 0) continue;
+    const bool is_overwritten = std::ranges::count(call.overwrites, i, &Overwrite::input) > 0;
+    if (!reads[i] || is_overwritten || element_count(call.inputs[i].shape) == 0) continue;
     Stretch& stretch = read_.emplace_back(stretch_of(originals.inputs[i], call.inputs[i]));
     allocate(stretch, true);
     inputs_[i] = stretch.copy_of(address_of(originals.inputs[i]));
@@ -35,16 +36,18 @@ StagedTensors::StagedTensors(const Context& gpu, const Context& place, const Cal
 
   for (std::size_t i = 0; i < outputs_.size(); ++i) {
     if (element_count(call.outputs[i].shape) == 0) continue;
-    include_output(stretch_of(originals.outputs[i], call.outputs[i]));
+    Stretch stretch = stretch_of(originals.outputs[i], call.outputs[i]);
+    stretch.is_read |= std::ranges::count(call.overwrites, i, &Overwrite::output) > 0;
+    include_output(std::move(stretch));
   }
   for (Stretch& stretch : written_) {
-    // Writing back covers the gaps too, so they must hold what they held.
-    allocate(stretch, stretch.has_gaps);
+    allocate(stretch, stretch.is_read);
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
       const std::uint64_t address = address_of(originals.outputs[i]);
       if (stretch.begin <= address && address < stretch.end) outputs_[i] = stretch.copy_of(address);
     }
   }
+  for (const auto& [output, input] : call.overwrites) inputs_[input] = outputs_[output];
 }
 
 void StagedTensors::write_back() const {
@@ -65,7 +68,7 @@ StagedTensors::Stretch StagedTensors::stretch_of(const void* tensor, const Layou
   return {.begin = address_of(tensor) + first * size,
           .end = address_of(tensor) + end * size,
           .alignment = static_cast<std::uint64_t>(size),
-          .has_gaps = end - first != element_count(layout.shape)};
+          .is_read = end - first != element_count(layout.shape)};
 }
 
 /// Outputs that interleave share one stretch, so that writing one back does not undo another.
@@ -77,7 +80,7 @@ void StagedTensors::include_output(Stretch added) {
     added = {.begin = std::min(added.begin, other.begin),
              .end = std::max(added.end, other.end),
              .alignment = std::max(added.alignment, other.alignment),
-             .has_gaps = true};
+             .is_read = true};
   }
   written_.erase(met.begin(), met.end());
   written_.push_back(std::move(added));

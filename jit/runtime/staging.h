@@ -45,7 +45,8 @@ class StagedTensors {
     std::uint64_t begin;
     std::uint64_t end;
     std::uint64_t alignment;  // The largest element in it.
-    bool has_gaps;
+    /// It overwrites an input, or has gaps, which writing back covers too.
+    bool is_read;
     OwnedMemory memory;
   };
 

@@ -4,6 +4,10 @@
 // overflow 64 bits, and the atomics then add ints, whose order does not matter. An f64 takes a
 // second word for the fraction. Infinities and NaN set flags instead. The error of each term is
 // relative to the largest term of the whole tensor.
+//
+//                                unit = max(abs(x[i]) for i < N) * N / 2^61
+//   y[to[i]] += x[i]       =>    units[to[i]] += int(x[i] / unit)
+//                                y[j] = units[j] * unit
 #pragma once
 
 #include "jit/scatter/groups.h"

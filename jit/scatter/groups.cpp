@@ -4,6 +4,7 @@
 
 #include "jit/value/estimate.h"
 #include "jit/value/fold.h"
+#include "jit/value/logic.h"
 #include "jit/value/simplify.h"
 
 namespace og {
@@ -69,10 +70,11 @@ std::vector<Group> group_by_loops(const std::vector<Contribution>& all) {
 Nest scatter(const BufferRef& buffer, const Group& group) {
   Store shared{.buffer = buffer, .value = group[0].value, .accumulates = true};
   shared.combine = addition_of(shared.value->type);
-  for (std::size_t axis = 0; axis < buffer->shape.size(); ++axis) {
+  for (const std::size_t axis : owned_axes(group)) {
     const Value& index = group[0].indices[axis];
-    if (owns(group, axis) && !contains(shared.owned, index)) shared.owned.push_back(index);
+    if (!contains(shared.owned, index)) shared.owned.push_back(index);
   }
+  if (group[0].is_sole) shared.owned = group[0].loops;
   const Values placing = placing_loops(group);
   Substitution::Bindings renumbered;
   Values taken;
@@ -94,12 +96,42 @@ Nest scatter(const BufferRef& buffer, const Group& group) {
   return map_values(std::move(nest), Substitution(renumbered));
 }
 
+std::vector<std::size_t> owned_axes(const Group& group) {
+  std::vector<std::size_t> axes;
+  for (std::size_t axis = 0; axis < group[0].indices.size(); ++axis) {
+    if (owns(group, axis)) axes.push_back(axis);
+  }
+  return axes;
+}
+
+Group without_channel_masks(const Buffer& buffer, Group group) {
+  for (const std::size_t axis : owned_axes(group)) {
+    if (int_constant(buffer.strides[axis]) != 1 || typical(buffer.shape[axis]) < kManyChannels)
+      continue;
+    for (Contribution& part : group) {
+      const auto moves = [&](const Value& value) { return value.depends_on(part.indices[axis]); };
+      if (std::ranges::count_if(part.indices, moves) > 1 || part.value->type == Type::kBool)
+        continue;
+      Values masks;
+      Values kept;
+      for (const Value& condition : conjuncts(part.guard))
+        (moves(condition) && condition.depends_on_data() ? masks : kept).push_back(condition);
+      if (masks.empty()) continue;
+      for (std::size_t each = 0; each < part.indices.size(); ++each)
+        kept.push_back(within(part.indices[each], buffer.shape[each]));
+      part.value = only_if(all_of(masks), part.value);
+      part.guard = all_of(kept);
+    }
+  }
+  return group;
+}
+
 std::optional<std::size_t> axis_that_widens(const Buffer& buffer, const Group& group) {
   const double additions = typical_count(group[0].loops) * static_cast<double>(group.size());
   if (additions < 2 * typical(product_of(buffer.shape))) return std::nullopt;
   std::optional<std::size_t> best;
-  for (std::size_t axis = 0; axis < buffer.shape.size(); ++axis) {
-    if (!owns(group, axis) || typical(buffer.shape[axis]) < kManyChannels) continue;
+  for (const std::size_t axis : owned_axes(group)) {
+    if (typical(buffer.shape[axis]) < kManyChannels) continue;
     if (int_constant(buffer.strides[axis]) == 1) return std::nullopt;
     best = axis;
   }

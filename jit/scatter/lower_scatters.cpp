@@ -4,26 +4,15 @@
 
 #include "jit/scatter/fixed_point.h"
 #include "jit/scatter/groups.h"
+#include "jit/scatter/private_copies.h"
+#include "jit/support/overloaded.h"
 #include "jit/support/text.h"
+#include "jit/value/algebra.h"
 #include "jit/value/estimate.h"
 #include "jit/value/simplify.h"
 
 namespace og {
 namespace {
-
-/// Whether the elements fill one range of addresses, which a clear can then zero.
-bool is_dense(const Buffer& buffer) {
-  Value filled = int_value(1);
-  std::vector<bool> placed(buffer.shape.size());
-  for (std::size_t round = 0; round < placed.size(); ++round) {
-    for (std::size_t axis = 0; axis < placed.size(); ++axis) {
-      if (placed[axis]) continue;
-      placed[axis] = buffer.strides[axis] == filled || int_constant(buffer.shape[axis]) == 1;
-      if (placed[axis]) filled = filled * buffer.shape[axis];
-    }
-  }
-  return std::count(placed.begin(), placed.end(), false) == 0;
-}
 
 /// A scatter adds its terms one by one, so the error of an f32 sum grows with their number.
 constexpr double kLongScatteredSum = 4096;
@@ -43,6 +32,7 @@ bool is_histogram(const Contribution& contribution) {
 }
 
 DType format_of_sums(const Program& program, const Buffer& buffer, const Formula& formula) {
+  if (std::ranges::all_of(formula.scattered, &Contribution::is_sole)) return buffer.dtype;
   double additions = 0;
   for (const Contribution& contribution : formula.scattered) {
     additions += typical_count(placing_loops({contribution}));
@@ -81,19 +71,35 @@ std::optional<std::string> why_apart(const Buffer& buffer, DType format, bool wi
   return std::nullopt;
 }
 
-void write_out(Program& program, const BufferRef& buffer, const Formula& formula, Atomics atomics) {
+void write_out(Program& program, const BufferRef& buffer, const Formula& formula, Atomics atomics,
+               bool always_copies) {
   if (int_constant(product_of(buffer->shape)) == 0) return;
   const auto cover = [&](const BufferRef& covered, const Value& value) {
     program.nests.push_back({{covering_store(
         covered, formula.at, covered->dtype == DType::kI32 ? keeping_infinities(value) : value)}});
   };
+  if (formula.starts_in_place) program.filled.push_back(buffer);
+  const auto start = [&](const BufferRef& covered) {
+    if (covered != buffer || !formula.starts_in_place) cover(covered, formula.gathered);
+  };
   if (formula.scattered.empty() && is_zero(formula.gathered) && is_dense(*buffer)) {
     return program.cleared.push_back(buffer);
   }
-  if (formula.scattered.empty()) return cover(buffer, formula.gathered);
+  if (formula.scattered.empty()) {
+    start(buffer);
+    for (Contribution write : formula.replacing) {
+      write.is_sole = true;
+      program.nests.push_back(scatter(buffer, {write}));
+      program.nests.back().stores[0].accumulates = false;
+    }
+    return;
+  }
 
   const Type type = type_of(buffer->dtype);
-  const std::vector<Group> groups = group_by_loops(formula.scattered);
+  std::vector<Group> groups = group_by_loops(formula.scattered);
+  if (atomics == Atomics::kNone) {
+    for (Group& group : groups) group = without_channel_masks(*buffer, std::move(group));
+  }
   const bool may_widen = atomics != Atomics::kNone &&
                          program.scratch.has_room(type, typical(product_of(buffer->shape)));
   const auto innermost = may_widen ? axis_that_widens(*buffer, groups[0]) : std::nullopt;
@@ -103,6 +109,14 @@ void write_out(Program& program, const BufferRef& buffer, const Formula& formula
   }
 
   const DType format = format_of_sums(program, *buffer, formula);
+  const Copying copying{atomics != Atomics::kNone, format, always_copies};
+  if (const std::int64_t copies =
+          innermost ? 1 : count_copies(*buffer, groups[0], copying, program.scratch);
+      copies > 1) {
+    return cover(buffer,
+                 add_terms(formula.gathered, scatter_into_copies(program, *buffer, groups, copies,
+                                                                 copying, formula.at)));
+  }
   const auto apart = why_apart(*buffer, format, innermost.has_value());
   const BufferRef sums = apart
                              ? program.scratch.allocate(Scratch::use_for(*buffer, "_sums", *apart),
@@ -111,7 +125,7 @@ void write_out(Program& program, const BufferRef& buffer, const Formula& formula
   if (is_zero(formula.gathered)) {
     program.cleared.push_back(sums);
   } else {
-    cover(sums, formula.gathered);
+    start(sums);
   }
   for (const Group& group : groups) program.nests.push_back(scatter(sums, group));
   if (apart) cover(buffer, element(sums, formula.at));
@@ -119,13 +133,19 @@ void write_out(Program& program, const BufferRef& buffer, const Formula& formula
 
 }  // namespace
 
-Program lower_scatters(Formulas formulas, Atomics atomics) {
+Program lower_scatters(Formulas formulas, Atomics atomics, bool always_copies) {
   Program program{.sites = std::move(formulas.sites),
                   .scratch = formulas.scratch,
                   .seeds = std::move(formulas.seeds)};
   program.scratch.release_reserve();
-  for (const auto& [buffer, formula] : formulas.tensors)
-    write_out(program, buffer, formula, atomics);
+  for (const auto& definition : formulas.tensors) {
+    match(
+        definition,
+        [&](const Formulas::Tensor& each) {
+          write_out(program, each.buffer, each.formula, atomics, always_copies);
+        },
+        [&](const Recurrence& recurrence) { program.nests.push_back({.recurrence = recurrence}); });
+  }
   return program;
 }
 

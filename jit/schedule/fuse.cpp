@@ -40,30 +40,34 @@ std::vector<Matching> matchings(const Nest& a, const Nest& b) {
 }  // namespace
 
 bool must_follow(const Nest& later, const Nest& earlier) {
-  std::vector<BufferRef> touched = later.buffers_read();
-  for (const Store& store : later.stores) touched.push_back(store.buffer);
-  return std::any_of(earlier.stores.begin(), earlier.stores.end(), [&](const Store& store) {
-    return std::count(touched.begin(), touched.end(), store.buffer) != 0;
-  });
+  const auto disturbs = [](const Nest& writer, const Nest& other) {
+    std::vector<BufferRef> touched = other.buffers_read();
+    for (const Store& store : other.stores) touched.push_back(store.buffer);
+    return std::ranges::any_of(writer.stores, [&](const Store& store) {
+      return std::ranges::count(touched, store.buffer) != 0;
+    });
+  };
+  return earlier.recurrence || earlier.stands_alone || later.stands_alone ||
+         later.repeats != earlier.repeats || disturbs(earlier, later) || disturbs(later, earlier);
 }
 
 Nest fuse(const Nest& a, const Nest& b) {
-  std::unordered_set<Value> loads;
-  visit(a.roots(), [&](const Value& node) {
-    if (node.is(Kind::kLoad)) loads.insert(node);
-  });
+  std::unordered_set<Value> computed;
+  visit(a.roots(), [&](const Value& node) { computed.insert(node); });
   Nest best;
-  double most_shared = -1;
+  std::pair<double, double> most_shared{-1, 0};
   for (const Matching& matching : matchings(a, b)) {
     Nest renamed = map_values(b, Substitution(matching));
-    double shared = 0;
+    std::pair<double, double> shared;  // Loads, and other values.
     visit(renamed.roots(), [&](const Value& node) {
-      if (loads.contains(node)) shared += typical_count(node.variables());
+      if (computed.contains(node))
+        (node.is(Kind::kLoad) ? shared.first : shared.second) += typical_count(node.variables());
     });
     if (shared <= most_shared) continue;
     most_shared = shared;
     best = std::move(renamed);
   }
+  best.is_from_a_sweep |= a.is_from_a_sweep;
   best.stores.insert(best.stores.begin(), a.stores.begin(), a.stores.end());
   return best;
 }

@@ -14,7 +14,7 @@ namespace og {
 bool must_follow(const Nest& later, const Nest& earlier);
 
 /// The stores of both, with the loops of `b` matched to those of `a` that have their extents. Where
-/// there is a choice, it is the one that shares the most loads.
+/// there is a choice, it is the one that shares the most loads, and then the most arithmetic.
 Nest fuse(const Nest& a, const Nest& b);
 
 }  // namespace og

@@ -11,6 +11,8 @@ constexpr std::size_t kFusionReach = 3;
 constexpr int kMostFused = 16;
 /// Partial results may be folded to partial results once more. Then the fold must end.
 constexpr int kRoundsOfPartials = 2;
+/// Of a recurrence, which the cost model does not price.
+constexpr double kInstructionsPerPoint = 8;
 
 class Scheduler {
  public:
@@ -22,6 +24,11 @@ class Scheduler {
 
   void add(const std::vector<Nest>& nests, int round, std::vector<ScheduledKernel>& kernels) {
     for (Candidate& candidate : fuse_where_cheaper(nests, round)) {
+      if (const auto& recurrence = candidate.nest.recurrence) {
+        kernels.push_back(
+            {candidate.kernel, candidate.choice, passes_.lower_recurrence(*recurrence, scratch_)});
+        continue;
+      }
       // The kernels before it may have taken the scratch that its placement counted on.
       if (candidate.choice.cost.partial_bytes > scratch_.bytes_left()) {
         candidate = place(candidate.nest, round);
@@ -54,6 +61,11 @@ class Scheduler {
   std::vector<Candidate> fuse_where_cheaper(const std::vector<Nest>& nests, int round) {
     std::vector<Candidate> candidates;
     for (const Nest& nest : nests) {
+      if (nest.recurrence) {
+        const double work = kInstructionsPerPoint * typical_points(*nest.recurrence);
+        candidates.push_back({nest, {nest, {}}, {.cost = {.instructions = work}}});
+        continue;
+      }
       Candidate alone = place(nest, round);
       bool fused = false;
       for (std::size_t back = 1; back <= std::min(kFusionReach, candidates.size()) && !fused;

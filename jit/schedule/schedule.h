@@ -10,6 +10,7 @@
 
 namespace og {
 
+/// That of a recurrence has no axes, and an empty placement.
 struct ScheduledKernel {
   Kernel kernel;
   Choice choice;
@@ -38,6 +39,7 @@ struct KernelPasses {
 
   std::function<Nest(Nest)> before_placing;
   std::function<Lowered(const PlacedKernel&, Scratch&)> lower;
+  std::function<KernelCode(const Recurrence&, Scratch&)> lower_recurrence;
 };
 
 /// Takes a flattened program. `aligned` says to choose for inputs and outputs that start on 16

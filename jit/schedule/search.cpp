@@ -20,6 +20,12 @@ AxisSet consecutive_axes(const Profile& profile) {
   return axes;
 }
 
+/// The few trips that data is guessed to give a loop are no ground for sharing it among threads.
+bool is_guessed_short(const Axis& axis) {
+  constexpr double kFewTrips = 16;
+  return is_dynamic(axis.variable) && axis.extent < kFewTrips;
+}
+
 /// Only one axis has the vector. One that loses it keeps its lanes as copies.
 Placement with_split(Placement placement, std::size_t axis, const Split& split) {
   for (Split& other : placement.splits) {
@@ -55,7 +61,7 @@ class Search {
     for (int sweep = 0; sweep < kMostSweeps; ++sweep) {
       const double before = best.cost.cycles;
       for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
-        if (*axis >= kProfiledAxes || is_dynamic(kernel_.axes[*axis].variable)) continue;
+        if (*axis >= kProfiledAxes || is_guessed_short(kernel_.axes[*axis])) continue;
         const Placement from = best.placement;
         for (const Split& split : neighbours(kernel_.axes[*axis], from.splits[*axis], setting_))
           keep_better(with_split(from, *axis, split), best);

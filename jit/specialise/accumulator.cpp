@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "jit/specialise/recorder.h"
 #include "jit/value/estimate.h"
 #include "jit/value/simplify.h"
 
@@ -51,16 +52,16 @@ Values instance_loops(const Accumulator& accumulator) {
   return loops;
 }
 
-Values joined(Values first, const Values& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
 /// Writes it to scratch and gives the formula that reads it there, unless scratch cannot hold it.
 std::optional<Formula> stored(const Accumulator& accumulator, const Values& at, Gathering gathering,
                               std::string purpose, Spills& spills) {
   const Value size = product_of(accumulator.shape);
-  const Values instances = instance_loops(accumulator);
+  Values instances = instance_loops(accumulator);
+  const bool is_in_recurrence = spills.recorder.must_hold(accumulator);
+  if (is_in_recurrence) {
+    const Values around = spills.recorder.loops_around(accumulator);
+    std::erase_if(instances, [&](const Value& loop) { return contains(around, loop); });
+  }
   if (!size.is_static() || size->bounds.low < 1 || std::ranges::any_of(instances, is_dynamic) ||
       !spills.formulas.scratch.has_room(accumulator.type,
                                         typical_count(instances) * typical(size))) {
@@ -72,14 +73,27 @@ std::optional<Formula> stored(const Accumulator& accumulator, const Values& at, 
     contribution.loops = joined(instances, contribution.loops);
     contribution.indices = joined(instances, contribution.indices);
   }
+  if (is_in_recurrence) {
+    return Formula{
+        at, spills.recorder.hold(accumulator, shape, contributions, joined(instances, at)), {}};
+  }
   const BufferRef buffer = spills.formulas.scratch.allocate(
       {.name = accumulator.name, .purpose = std::move(purpose)}, accumulator.type, shape);
   Formula formula = define(accumulator.type, shape, contributions, gathering);
   if (accumulator.type == Type::kReal && !formula.scattered.empty()) {
     spills.formulas.scratch.reserve(spills.bytes_for_scattering * typical(product_of(shape)));
   }
-  spills.formulas.tensors.push_back({buffer, std::move(formula)});
+  spills.formulas.tensors.emplace_back(Formulas::Tensor{buffer, std::move(formula)});
   return Formula{at, element(buffer, joined(instances, at)), {}};
+}
+
+/// Whether all that is not in its parts is a first or a last value, which is not worth a tensor
+/// as long as the scan.
+bool is_trajectory(const Accumulator& accumulator) {
+  return !accumulator.parts.empty() &&
+         std::ranges::none_of(accumulator.contributions, [](const Contribution& each) {
+           return !each.indices.empty() && each.indices[0].depends_on_any(each.loops);
+         });
 }
 
 Formula define_accumulator(const Accumulator& accumulator, Spills& spills) {
@@ -87,23 +101,24 @@ Formula define_accumulator(const Accumulator& accumulator, Spills& spills) {
     return define(accumulator.type, accumulator.shape, accumulator.contributions, gathering);
   };
   const Value size = product_of(accumulator.shape);
-  if (!size.is_static() || size->bounds.low < 1 || typical(size) <= kRegisterArray) {
+  if (!size.is_static() || size->bounds.low < 1 || typical(size) <= kRegisterArray ||
+      is_trajectory(accumulator)) {
     return in_place(Gathering::kEverything);
   }
   Formula formula = in_place(Gathering::kWhereCheap);
   const bool costly = typical(size) > kUnrolledArray && operations_in(formula) > kCostlyElement;
   if (formula.scattered.empty() && !costly) return formula;
 
-  const char* purpose = formula.scattered.empty()
-                            ? kCostlyArray
+  const char* purpose = formula.scattered.empty() ? kCostlyArray
+                        : is_key(accumulator.type)
+                            ? "extremes at computed indices, as ints that keep their order"
                             : "an accumulator that is added to at computed indices";
   auto kept = stored(accumulator, formula.at, Gathering::kWhereCheap, purpose, spills);
   return kept ? *std::move(kept) : in_place(Gathering::kEverything);
 }
 
-/// Whether a read would compute costly elements many times each. At an index such as `label[i]` the
-/// formula is another value for each `i`, so no later pass can share it.
-bool is_costly_lookup(const Accumulator& accumulator, const Values& indices) {
+/// How many times one instance of the accumulator is read at `indices`.
+double count_reads(const Accumulator& accumulator, const Values& indices) {
   Values readers;
   for (const Value& index : indices) {
     for (const Value& loop : index.variables()) {
@@ -111,21 +126,34 @@ bool is_costly_lookup(const Accumulator& accumulator, const Values& indices) {
         readers.push_back(loop);
     }
   }
-  return typical_count(readers) > kManyReads * typical(product_of(accumulator.shape)) &&
+  return typical_count(readers);
+}
+
+/// Whether a read would compute costly elements many times each. At an index such as `label[i]` the
+/// formula is another value for each `i`, so no later pass can share it.
+bool is_costly_lookup(const Accumulator& accumulator, const Values& indices) {
+  return count_reads(accumulator, indices) > kManyReads * typical(product_of(accumulator.shape)) &&
          operations_in(*accumulator.formula) > kCostlyElement;
 }
 
-}  // namespace
-
-Value read_accumulator(Accumulator& accumulator, const Values& indices, Spills& spills) {
-  if (!accumulator.formula) accumulator.formula = define_accumulator(accumulator, spills);
-  if (is_costly_lookup(accumulator, indices)) {
-    const Values& at = accumulator.formula->at;
-    if (auto kept = stored(accumulator, at, Gathering::kEverything, kCostlyArray, spills)) {
-      accumulator.formula = std::move(kept);
-    }
+/// A formula that goes through all the writes, if this read would take less time with it than
+/// clearing a table does: a few tokens that look for each other in a long cache.
+std::optional<Formula> for_a_few_reads(const Accumulator& accumulator, const Values& indices) {
+  const double elements = typical(product_of(accumulator.shape));
+  const double reads = count_reads(accumulator, indices);
+  const auto has_unknown_length = [](const Contribution& write) {
+    return std::ranges::any_of(write.loops, is_dynamic);
+  };
+  if (!is_key(accumulator.type) || elements < kManyReads * reads * reads ||
+      std::ranges::any_of(accumulator.contributions, has_unknown_length)) {
+    return std::nullopt;
   }
-  const Formula& formula = *accumulator.formula;
+  Formula formula = define(accumulator.type, accumulator.shape, accumulator.contributions,
+                           Gathering::kEverything);
+  return operations_in(formula) * reads < elements ? std::optional(formula) : std::nullopt;
+}
+
+Value element_of(const Accumulator& accumulator, const Formula& formula, const Values& indices) {
   Substitution::Bindings at;
   Value inside = constant(true);
   for (std::size_t axis = 0; axis < indices.size(); ++axis) {
@@ -133,6 +161,30 @@ Value read_accumulator(Accumulator& accumulator, const Values& indices, Spills& 
     inside = inside & within(indices[axis], accumulator.shape[axis]);
   }
   return only_if(inside, Substitution(at, inside)(formula.gathered)).labelled(accumulator.name);
+}
+
+Value read_formula(Accumulator& accumulator, const Values& indices, Spills& spills) {
+  if (!accumulator.formula) {
+    if (const auto search = for_a_few_reads(accumulator, indices))
+      return element_of(accumulator, *search, indices);
+    accumulator.formula = define_accumulator(accumulator, spills);
+  }
+  if (!is_trajectory(accumulator) && is_costly_lookup(accumulator, indices)) {
+    const Values& at = accumulator.formula->at;
+    if (auto kept = stored(accumulator, at, Gathering::kEverything, kCostlyArray, spills)) {
+      accumulator.formula = std::move(kept);
+    }
+  }
+  return element_of(accumulator, *accumulator.formula, indices);
+}
+
+}  // namespace
+
+Value read_accumulator(Accumulator& accumulator, const Values& indices, Spills& spills) {
+  if (accumulator.parts.empty()) return read_formula(accumulator, indices, spills);
+  const Value parts = spills.recorder.read(accumulator, indices);
+  const Value rest = read_formula(accumulator, indices, spills);
+  return accumulator.type == Type::kBool ? parts | rest : parts + rest;
 }
 
 }  // namespace og

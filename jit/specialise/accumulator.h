@@ -1,11 +1,23 @@
 // What reading an accumulator, or an output, means once all its writes are known.
+//
+//   acc t[N]; for i < N { t[i] += 2 * x[i] }
+//   y[j] = t[j + 1] ?? 0                       =>   y[j] = 2 * x[j + 1] if j + 1 < N else 0
 #pragma once
 
 #include "jit/specialise/define.h"
 
 namespace og {
 
+class Recorder;
+
 struct Accumulator {
+  /// What one scan adds to it. See recorder.h.
+  struct Part {
+    BufferRef buffer;
+    Values prefix;                 // The indices before its own: loops around both.
+    std::optional<Value> highest;  // If it counts the scan's steps.
+  };
+
   std::string name;
   Type type;
   Values shape;
@@ -13,11 +25,13 @@ struct Accumulator {
   std::size_t guards_outside;
   std::vector<Contribution> contributions;
   std::optional<Formula> formula;  // From its first read on. Nothing in it is scattered.
+  std::vector<Part> parts;
 };
 
 /// Where accumulators go that are kept in scratch.
 struct Spills {
   Formulas& formulas;
+  Recorder& recorder;
   double bytes_for_scattering;  // See specialise.h.
 };
 

@@ -90,6 +90,10 @@ Formula define(Type type, const Values& shape, std::vector<Contribution> contrib
     scattering += typical_count(contribution.loops);
   }
   for (const Contribution& contribution : contributions) {
+    if (gathering == Gathering::kNothing) {
+      formula.scattered.push_back(with_inner_sums(contribution));
+      continue;
+    }
     const Gathered gathered = gather(contribution, formula.at);
     // Beside a larger scatter a gather may be long, but not with a check that each element repeats.
     const double allowed =

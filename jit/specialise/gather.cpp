@@ -212,7 +212,7 @@ Gathered gather_check(Contribution contribution, const Values& at) {
   std::erase_if(checked, [&](const Value& loop) {
     return !is_dynamic(loop) && !contribution.check.depends_on(loop);
   });
-  return {fold_over(Combine::kOr, contribution.loops, contribution.check), typical_count(checked)};
+  return {any_failure(contribution), typical_count(checked)};
 }
 
 /// How many elements share one value of `sum`, as a row does its total.
@@ -225,6 +225,11 @@ double elements_sharing(const Value& sum, const Values& at) {
 }
 
 }  // namespace
+
+Value any_failure(const Contribution& contribution) {
+  // An `any` of the checks themselves would be decided by one that is known to hold.
+  return fold_over(Combine::kOr, contribution.loops, !contribution.check);
+}
 
 Gathered gather(Contribution contribution, const Values& at) {
   const auto [checked, checks] = gather_check(contribution, at);

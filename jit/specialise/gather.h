@@ -20,4 +20,7 @@ struct Gathered {
 /// What `contribution` adds to the element `at`, whose variables it must not use.
 Gathered gather(Contribution contribution, const Values& at);
 
+/// Makes its check at every point of its loops.
+Value any_failure(const Contribution& contribution);
+
 }  // namespace og

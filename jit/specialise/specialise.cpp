@@ -3,14 +3,28 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include <map>
+#include <ranges>
+#include <set>
+#include <span>
 #include "jit/ir/limits.h"
 #include "jit/ir/names.h"
+#include "jit/ir/signature.h"
+#include "jit/ir/state.h"
+#include "jit/ir/statements.h"
 #include "jit/program/guards.h"
 #include "jit/specialise/accumulator.h"
+#include "jit/specialise/extreme.h"
+#include "jit/specialise/fixed_span.h"
+#include "jit/specialise/gather.h"
+#include "jit/specialise/recorder.h"
+#include "jit/specialise/updating.h"
 #include "jit/support/error.h"
 #include "jit/support/overloaded.h"
 #include "jit/value/estimate.h"
 #include "jit/value/fold.h"
+#include "jit/value/interval.h"
+#include "jit/value/key.h"
 #include "jit/value/linear.h"
 #include "jit/value/simplify.h"
 
@@ -19,6 +33,8 @@ namespace {
 
 /// Source loops are numbered from here, clear of the numbers that folds choose.
 constexpr std::int64_t kFirstSourceLoop = 1 << 20;
+/// A longer first axis is a limit that nobody means to reach, as in Newton's method.
+constexpr double kLongestStored = 1 << 24;
 
 /// Whether `index` is a constant or takes both ends of its bounds, as its loops run.
 bool reaches_its_bounds(const Value& index) {
@@ -29,18 +45,37 @@ bool reaches_its_bounds(const Value& index) {
          });
 }
 
+/// `count` if the condition holds, which may say only that it is not zero.
+Value count_if(const Value& condition, const Value& count) {
+  const auto is_implied_by = [&](const Value& length) {
+    return condition == less(int_value(0), length) && count == maximum(length, int_value(0));
+  };
+  const bool is_redundant =
+      is_implied_by(count) ||
+      (count.is(Prim::kMax) && std::ranges::any_of(count->operands, is_implied_by));
+  return is_redundant ? count : only_if(condition, count);
+}
+
 class Specialiser {
  public:
   Specialiser(const Op& op, const Sizes& sizes, double bytes_for_scattering)
       : op_(op),
         sizes_(sizes),
         formulas_{.scratch = Scratch(sizes.arithmetic, scratch_budget(sizes, sizes.typical))},
-        spills_{formulas_, bytes_for_scattering} {}
+        recorder_(formulas_),
+        spills_{formulas_, recorder_, bytes_for_scattering},
+        updates_(extreme_targets(op.body)) {}
 
   Formulas run() && {
     declare_signature();
     if (!contains(sizes_.leading, int_value(0))) run_block(op_.body);
-    for (const BufferRef& buffer : sizes_.outputs) finish_output(buffer);
+    recorder_.finish();
+    // An input is overwritten after the other outputs have read it.
+    std::vector<BufferRef> outputs = sizes_.outputs;
+    std::ranges::stable_partition(outputs, [&](const BufferRef& buffer) {
+      return std::ranges::count(sizes_.overwrites, buffer->number, &Overwrite::output) == 0;
+    });
+    for (const BufferRef& buffer : outputs) finish_output(buffer);
     return std::move(formulas_);
   }
 
@@ -50,10 +85,21 @@ class Specialiser {
     Value check = constant(true);
   };
 
+  struct Checked {
+    Values path;  // Its conditions, in order.
+    Value check;
+  };
+
   struct OpenLoop {
     Value variable;  // Counted from zero.
     Value begin;
     Value exists;  // A loop of constant length is still empty if its end wraps around.
+  };
+
+  struct OpenSweep {
+    Value step;
+    Value length;  // The end less the beginning.
+    Value count;   // The same while it runs, but never negative.
   };
 
   void declare_signature() {
@@ -85,21 +131,108 @@ class Specialiser {
   /// So far an output has been the accumulator of one position.
   void finish_output(const BufferRef& buffer) {
     const Accumulator& output = accumulators_.at(buffer->name);
-    std::vector<Contribution> contributions = output.contributions;
+    const Output& declared = op_.outputs[buffer->number];
+    const bool is_empty = contains(buffer->shape, int_value(0));
+    std::vector<Contribution> contributions;
+    if (extremes_.contains(buffer->name) && !is_empty) {
+      contributions = {each_element(
+          output.shape, [&](const Values& at) { return read_target(buffer->name, at); })};
+    } else {
+      contributions = output.contributions;
+      for (const Accumulator::Part& part : output.parts) {
+        contributions.push_back(each_element(output.shape, [&](const Values& at) {
+          return element(part.buffer, joined(part.prefix, at));
+        }));
+      }
+    }
     for (Contribution& contribution : contributions) {
       const Values position = position_in(*buffer, output.shape.size());
       contribution.indices.insert(contribution.indices.begin(), position.begin(), position.end());
       contribution.loops.insert(contribution.loops.begin(), loops_.begin(), loops_.end());
     }
-    formulas_.tensors.push_back(
-        {buffer, define(output.type, buffer->shape, contributions, Gathering::kWhereCheap)});
+    if (is_empty) return check_writes_to_empty(*buffer, contributions);
+    Formula formula = declared.updates ? define_as_update(*buffer, std::move(contributions))
+                                       : define(declared.type, buffer->shape, contributions,
+                                                Gathering::kWhereCheap);
+    if (declared.is_index && !declared.updates)
+      formula.gathered = formula.gathered + int_value(op_.index_base);
+    if (checks_its_values(declared)) formula = with_checked_values(*buffer, std::move(formula));
+    formulas_.tensors.emplace_back(Formulas::Tensor{buffer, std::move(formula)});
+  }
+
+  Formula define_as_update(const Buffer& buffer, std::vector<Contribution> writes) {
+    const auto output = static_cast<std::size_t>(buffer.number);
+    const std::size_t input = model_of(op_, op_.outputs[output]);
+    for (Contribution& write : writes) {
+      if (op_.outputs[output].is_index) write.value = write.value + int_value(op_.index_base);
+    }
+    return define_update(sizes_.inputs[input], std::move(writes), replaced_.contains(buffer.name),
+                         std::ranges::count(sizes_.overwrites, Overwrite{output, input}) > 0);
+  }
+
+  /// Reports each int that the format of `buffer` does not hold.
+  Formula with_checked_values(const Buffer& buffer, Formula formula) {
+    const Interval room = bounds_of(buffer.dtype);
+    if (room.is_unbounded()) return formula;
+    const auto checked = [&](const Value& value, const Value& counts) {
+      const Value fits = (!less(value, int_value(room.low))) & (!less(int_value(room.high), value));
+      const int site = number_of({op_.name, buffer.name, 0, AccessSite::kValue});
+      return after(value, check(site, (!counts) | fits, value, int_value(room.high)));
+    };
+    if (!formula.scattered.empty()) {
+      const BufferRef sums = formulas_.scratch.allocate(
+          Scratch::use_for(buffer, "_sums", "sums that are checked against a narrow format"),
+          Type::kInt, buffer.shape);
+      formula.starts_in_place = false;
+      formulas_.tensors.emplace_back(Formulas::Tensor{sums, formula});
+      formula = {formula.at, element(sums, formula.at), {}};
+    }
+    formula.gathered = checked(formula.gathered, constant(true));
+    for (Contribution& write : formula.replacing) write.value = checked(write.value, write.guard);
+    return formula;
+  }
+
+  Contribution each_element(const Values& shape,
+                            const std::function<Value(const Values&)>& value_at) {
+    Values loops;
+    Values indices;
+    for (const Value& size : shape) {
+      const bool single = int_constant(size) == 1;
+      if (!single) loops.push_back(loop_variable(next_loop_++, size, concat("i", indices.size())));
+      indices.push_back(single ? int_value(0) : loops.back());
+    }
+    return {loops, indices, value_at(indices), constant(true), constant(true)};
+  }
+
+  /// Each element makes the checks of its tensor's writes, so an empty tensor needs a stand-in.
+  void check_writes_to_empty(const Buffer& output, const std::vector<Contribution>& contributions) {
+    Value checked = constant(false);
+    for (const Contribution& contribution : contributions)
+      checked = after(checked, any_failure(contribution));
+    if (!checked.has_checks()) return;
+    const auto use =
+        Scratch::use_for(output, "_checked", "the range checks of writes to an empty tensor");
+    formulas_.tensors.emplace_back(
+        Formulas::Tensor{formulas_.scratch.allocate(use, Type::kBool, {}), {{}, checked, {}}});
   }
 
   void declare(const std::string& name, Type type, const std::vector<Expr>& shape) {
     Values sizes;
-    for (const Expr& size : shape) sizes.push_back(maximum(value_of(size), int_value(0)));
-    accumulators_.emplace(
-        name, Accumulator{std::string(stem_of(name)), type, sizes, loops_, guards_.size()});
+    for (const Expr& size : shape) {
+      const Value length = value_of(size);
+      // One more than a count wraps around only if that is far more steps than can be run.
+      const bool follows_a_count = !length.is_static() && is_never_negative(length - int_value(1));
+      sizes.push_back(follows_a_count ? length : maximum(length, int_value(0)));
+    }
+    const auto add = [&](const std::string& whole_name, Type of_terms) {
+      accumulators_.emplace(whole_name, Accumulator{std::string(stem_of(name)), of_terms, sizes,
+                                                    loops_, guards_.size()});
+    };
+    const auto update = updates_.find(name);
+    if (update == updates_.end()) return add(name, type);
+    extremes_.emplace(name, Extreme{update->second, type});
+    add(name, key_type(type, sizes_.arithmetic));
+    if (type == Type::kInt) add(Extreme::flags_of(name), Type::kBool);
   }
 
   /// Its variable, which is zero if the loop runs once.
@@ -111,6 +244,16 @@ class Specialiser {
   void within_loop(const Range& range, const std::function<void(const OpenLoop&)>& body) {
     const Value begin = value_of(range.begin);
     const Value end = value_of(range.end);
+    // A wider span could reach slices of a state that are not finished.
+    if (const auto span = recorder_.in_sweep() ? std::nullopt : fixed_span(begin, end)) {
+      const std::size_t outside = loops_.size();
+      const Value variable = open_loop(range.variable, span->length);
+      const Value position = span->begin + variable;
+      names_.insert_or_assign(range.variable, position);
+      const Value exists = (!less(position, begin)) & less(position, end);
+      under_guard(exists, [&] { body({variable, span->begin, exists}); });
+      return close_loops(outside);
+    }
     const Value runs = less(begin, end);
     Value extent = maximum(end - begin, int_value(0));
     // Values are evaluated whether or not their guards hold, and a bound from the wrong side of a
@@ -125,7 +268,117 @@ class Specialiser {
     const Value exists = int_constant(extent) ? runs : constant(true);
     under_guard(exists, [&] { body({variable, begin, exists}); });
     paths_.pop_back();
+    close_loops(outside);
+  }
+
+  void close_loops(std::size_t outside) {
     loops_.erase(loops_.begin() + static_cast<std::ptrdiff_t>(outside), loops_.end());
+    recorder_.leave(outside);
+  }
+
+  /// Runs a loop as a sweep. `body` gives the condition that ends it after a step.
+  void within_sweep(const Stmt& statement, const std::function<Value(const OpenLoop&)>& body) {
+    const Range& range = *range_of(statement);
+    const Value begin = value_of(range.begin);
+    const Value end = value_of(range.end);
+    const Value runs = less(begin, end);
+    if (is_false(path() & runs)) return;
+    const Value length = end - begin;
+    const Value positive = maximum(length, int_value(0));
+    const Value count = positive.is_static() ? positive : count_if(runs, positive);
+    const Value extent = count.is_static() ? count : only_if(path(), count);
+    const Value step = loop_variable(next_loop_++, extent, stem_of(range.variable));
+    const auto* scan = std::get_if<Scan>(&statement.node);
+    const bool backwards = scan != nullptr && scan->backwards;
+    names_.insert_or_assign(range.variable, backwards ? end - int_value(1) - step : begin + step);
+    Accumulator* const counter = scan != nullptr ? counter_of(*scan) : nullptr;
+    loops_.push_back(step);
+    recorder_.begin_sweep(loops_, count, targets_of(statement));
+    sweeps_.push_back({step, length, count});
+    paths_.push_back(path() & runs);
+    const Value exists = count.is_static() && !begin.is_static() ? runs : constant(true);
+    Value stop = constant(false);
+    under_guard(exists, [&] { stop = body({step, begin, exists}); });
+    // Where a guard around it fails, nothing else would end it.
+    recorder_.end_sweep(is_false(stop) ? stop : stop | !path(), counter);
+    paths_.pop_back();
+    loops_.pop_back();
+    sweeps_.pop_back();
+  }
+
+  /// The accumulators from outside that it writes.
+  std::vector<Accumulator*> targets_of(const Stmt& loop) {
+    std::vector<Accumulator*> targets;
+    visit_statements(std::span(&loop, 1), [&](const Stmt& statement) {
+      const auto* write = std::get_if<Write>(&statement.node);
+      if (write == nullptr) return;
+      for (const std::string& name : {write->target, Extreme::flags_of(write->target)}) {
+        const auto target = accumulators_.find(name);
+        if (target != accumulators_.end() && std::ranges::count(targets, &target->second) == 0)
+          targets.push_back(&target->second);
+      }
+    });
+    return targets;
+  }
+
+  /// The accumulator that counts the steps of a scan that may stop, and nothing else.
+  Accumulator* counter_of(const Scan& scan) {
+    if (!may_stop(scan)) return nullptr;
+    std::map<std::string, int> writes;
+    visit_statements(scan.body, [&](const Stmt& statement) {
+      if (const auto* write = std::get_if<Write>(&statement.node)) ++writes[write->target];
+    });
+    for (const Stmt& statement : scan.body | std::views::reverse) {
+      const auto* write = std::get_if<Write>(&statement.node);
+      if (write == nullptr || !write->indices.empty() || write->value != integer(1) ||
+          write->update != Update::kAdd || writes[write->target] != 1 ||
+          !accumulators_.contains(write->target)) {
+        continue;
+      }
+      Accumulator& counter = accumulators_.at(write->target);
+      if (counter.contributions.empty() && counter.parts.empty() &&
+          counter.loops_outside == loops_ && counter.guards_outside == guards_.size()) {
+        return &counter;
+      }
+    }
+    return nullptr;
+  }
+
+  /// A parallel loop around a scan gives the instances of a new recurrence, if it can. Otherwise it
+  /// is one more sweep.
+  bool runs_in_order(const Stmt& loop) {
+    if (!holds_scan(std::span(&loop, 1))) return false;
+    const Range& range = *range_of(loop);
+    const Value begin = value_of(range.begin);
+    const Value length = value_of(range.end) - begin;
+    const bool is_fixed =
+        length.is_static() && length->bounds.low > 0 && (int_constant(length) || begin.is_static());
+    if (recorder_.in_sweep() || recorder_.pins > 0 || !is_fixed) return true;
+    recorder_.finish();
+    return false;
+  }
+
+  void run_loop(const Stmt& statement, const For& loop) {
+    const auto body = [&](const OpenLoop& /*opened*/) {
+      run_block(loop.body);
+      return constant(false);
+    };
+    runs_in_order(statement) ? within_sweep(statement, body) : within_loop(loop.range, body);
+  }
+
+  void run_scan(const Stmt& statement, const Scan& scan) {
+    within_sweep(statement, [&](const OpenLoop& /*opened*/) {
+      run_block(scan.body);
+      line_ = statement.line;
+      return value_of(scan.stop);
+    });
+  }
+
+  void run_declaration(const Acc& acc) {
+    declare(acc.name, acc.type, acc.shape);
+    const Values& shape = accumulators_.at(acc.name).shape;
+    if (!shape.empty() && (!shape[0].is_static() || typical(shape[0]) > kLongestStored))
+      ++recorder_.pins;
   }
 
   /// What is known to hold here: the guards, and that each loop around runs at all.
@@ -141,6 +394,7 @@ class Specialiser {
 
   void run_block(const Block& block) {
     if (is_false(path())) return;
+    const int pins = recorder_.pins;
     for (const Stmt& statement : block) {
       line_ = statement.line;
       match(
@@ -148,10 +402,9 @@ class Specialiser {
           [&](const Let& let) {
             names_.emplace(let.name, value_of(let.value).labelled(stem_of(let.name)));
           },
-          [&](const Acc& acc) { declare(acc.name, acc.type, acc.shape); },
-          [&](const For& loop) {
-            within_loop(loop.range, [&](const OpenLoop& /*opened*/) { run_block(loop.body); });
-          },
+          [&](const Acc& acc) { run_declaration(acc); },
+          [&](const For& loop) { run_loop(statement, loop); },
+          [&](const Scan& scan) { run_scan(statement, scan); },
           [&](const If& branch) {
             const Value condition = value_of(branch.condition);
             under_guard(condition, [&] { run_block(branch.then_body); });
@@ -159,39 +412,85 @@ class Specialiser {
           },
           [&](const Write& write) { contribute(write); },
           [&](const Reduce& reduce) {
-            names_.emplace(reduce.name, reduction(reduce).labelled(stem_of(reduce.name)));
+            names_.emplace(reduce.name,
+                           reduction(statement, reduce).labelled(stem_of(reduce.name)));
           });
     }
+    recorder_.pins = pins;
   }
 
   void contribute(const Write& write) {
     Accumulator& target = accumulators_.at(write.target);
-    const Values indices = values_of(write.indices);
+    const Values indices = in_counts(values_of(write.indices), target.shape);
     const Value value = value_of(write.value);
     const Access access = check_access(target.name, indices, target.shape);
+    if (write.update == Update::kSet) replaced_.insert(write.target);
+    if (write.update == Update::kAdd || write.update == Update::kSet)
+      return add_to(target, indices, value, access);
+    const Extreme& extreme = extremes_.at(write.target);
+    add_to(target, indices, extreme.key(value, sizes_.arithmetic), access);
+    if (const Value is_worst = extreme.is_worst(value); !is_false(is_worst)) {
+      add_to(accumulators_.at(Extreme::flags_of(write.target)), indices, is_worst, {access.inside});
+    }
+  }
+
+  void add_to(Accumulator& target, const Values& indices, const Value& value,
+              const Access& access) {
     const Values guards(guards_.begin() + static_cast<std::ptrdiff_t>(target.guards_outside),
                         guards_.end());
     Contribution contribution{
         Values(loops_.begin() + std::ssize(target.loops_outside), loops_.end()), indices, value,
         all_of(guards) & access.inside, access.check};
+    const bool is_ordered = recorder_.crosses_a_sweep(target);
     if (is_false(contribution.guard)) {
       // It is never in range, so all that is left of it is the error.
       contribution.value = zero_of(target.type);
       contribution.indices.assign(indices.size(), int_value(0));
-      std::erase_if(contribution.loops,
-                    [&](const Value& loop) { return !access.check.depends_on(loop); });
+      std::erase_if(contribution.loops, [&](const Value& loop) {
+        return !is_ordered && !access.check.depends_on(loop);
+      });
     }
+    if (is_ordered) return recorder_.add(target, std::move(contribution));
     target.contributions.push_back(std::move(contribution));
   }
 
-  Value reduction(const Reduce& reduce);
+  Value reduction(const Stmt& statement, const Reduce& reduce);
+
+  /// A trajectory's length is a sweep's count. Its index is put in the same terms, so that the
+  /// first and last slices are recognised.
+  [[nodiscard]] Values in_counts(Values indices, const Values& shape) const {
+    for (const auto& [step, length, count] : sweeps_) {
+      const std::vector<Linear::Term> terms = Linear(length).terms;
+      if (shape.empty() || terms.empty() || !int_constant(shape[0] - count)) continue;
+      const std::int64_t times =
+          Linear(indices[0]).coefficient_of(terms[0].value) / terms[0].coefficient;
+      indices[0] = indices[0] + (count - length) * int_value(times);
+    }
+    return indices;
+  }
+
+  /// Whether `value` is never negative, since each step is below its sweep's count.
+  [[nodiscard]] bool stays_positive(const Value& value) const {
+    const auto holds_with = [&](Value OpenSweep::*steps) {
+      Value least = value;
+      for (const OpenSweep& sweep : sweeps_ | std::views::reverse) {
+        const std::int64_t slope = Linear(least).coefficient_of(sweep.step);
+        const Value worst = slope < 0 ? sweep.*steps - int_value(1) : int_value(0);
+        least = least + int_value(slope) * (worst - sweep.step);
+      }
+      return is_never_negative(least);
+    };
+    return !sweeps_.empty() && (holds_with(&OpenSweep::count) || holds_with(&OpenSweep::length));
+  }
 
   Access check_access(std::string_view tensor, const Values& indices, const Values& shape) {
     Access access;
     for (std::size_t axis = 0; axis < indices.size(); ++axis) {
       const Value& index = indices[axis];
       const Value inside = within(index, shape[axis]);
-      if (is_true(inside)) continue;
+      if (is_true(inside) ||
+          (stays_positive(index) && stays_positive(shape[axis] - int_value(1) - index)))
+        continue;
       ++uses_of_path_;
       access.inside = access.inside & inside;
       if (implies(path(), inside)) continue;
@@ -202,9 +501,24 @@ class Specialiser {
         throw RangeError(
             out_of_range_message(site, bounds.low < 0 ? bounds.low : bounds.high, *size));
       }
-      access.check = access.check & check(number_of(site), (!path()) | inside, index, shape[axis]);
+      access.check = access.check & check_index(site, index, shape[axis]);
     }
     return access;
+  }
+
+  /// An index that was checked outside some of the guards around it shares that check, which does
+  /// not vary with those guards.
+  Value check_index(const AccessSite& site, const Value& index, const Value& size) {
+    const Value inside = within(index, size);
+    const Values here = conjuncts(path());
+    std::vector<Checked>& earlier = checked_[inside];
+    for (const auto& [where, made] : earlier) {
+      if (where.size() < here.size() && std::ranges::includes(here, where, std::less<>()))
+        return made;
+    }
+    return earlier
+        .emplace_back(Checked{here, check(number_of(site), (!path()) | inside, index, size)})
+        .check;
   }
 
   /// A search that may be too long for its positions says so, and lets none of them wrap.
@@ -223,8 +537,41 @@ class Specialiser {
     return static_cast<int>(known - formulas_.sites.begin());
   }
 
+  Value read_target(const std::string& name, const Values& indices) {
+    const auto sum = [&](const std::string& of) {
+      return read_accumulator(accumulators_.at(of), indices, spills_);
+    };
+    const auto extreme = extremes_.find(name);
+    if (extreme == extremes_.end()) return sum(name);
+    narrow_keys(accumulators_.at(name));
+    const Value has_worst =
+        extreme->second.type == Type::kInt ? sum(Extreme::flags_of(name)) : constant(false);
+    return extreme->second.result(sum(name), has_worst);
+  }
+
+  Value read_input(const BufferRef& buffer, const Values& indices) {
+    const Input& input = op_.inputs[buffer->number];
+    if (input.offsets_of) return offsets_in(buffer, *input.offsets_of).at(indices);
+    const Value value = element(buffer, indices);
+    return input.is_index ? value - int_value(op_.index_base) : value;
+  }
+
+  const Offsets& offsets_in(const BufferRef& buffer, const Expr& limit) {
+    const auto known = std::ranges::find(formulas_.offsets, buffer, &Offsets::tensor);
+    if (known != formulas_.offsets.end()) return *known;
+    const auto use =
+        Scratch::use_for(*buffer, "_corrupt", "whether the offsets break their promise");
+    const Offsets& offsets =
+        formulas_.offsets.emplace_back(Offsets{buffer, size_value(limit, sizes_), op_.index_base,
+                                               formulas_.scratch.allocate(use, Type::kBool, {})});
+    const Value fails =
+        offsets.check_all(number_of({op_.name, buffer->name, 0, AccessSite::kOffsets}));
+    formulas_.tensors.emplace_back(Formulas::Tensor{offsets.corrupt, {{}, fails, {}}});
+    return offsets;
+  }
+
   Value read(const Expr& expr) {
-    const Values indices = values_of(expr.operands());
+    Values indices = values_of(expr.operands());
     const auto input =
         std::find_if(sizes_.inputs.begin(), sizes_.inputs.end(),
                      [&](const BufferRef& buffer) { return buffer->name == expr.name(); });
@@ -234,11 +581,11 @@ class Specialiser {
       Values all = position_in(**input, indices.size());
       shape.assign((*input)->shape.begin() + std::ssize(all), (*input)->shape.end());
       all.insert(all.end(), indices.begin(), indices.end());
-      value = element(*input, std::move(all));
+      value = read_input(*input, all);
     } else {
-      Accumulator& accumulator = accumulators_.at(expr.name());
-      shape = accumulator.shape;
-      value = read_accumulator(accumulator, indices, spills_);
+      shape = accumulators_.at(expr.name()).shape;
+      indices = in_counts(std::move(indices), shape);
+      value = read_target(expr.name(), indices);
     }
     return after(value, check_access(stem_of(expr.name()), indices, shape).check);
   }
@@ -251,6 +598,8 @@ class Specialiser {
 
   Value value_if(const Value& condition, const Expr& expr) {
     Value value = zero_of(expr.type());
+    // A side that the path rules out is left as zero, which would be wrong anywhere else.
+    if (!is_false(condition) && is_false(path() & condition)) ++uses_of_path_;
     under_guard(condition, [&] { value = value_of(expr); });
     return value;
   }
@@ -282,16 +631,22 @@ class Specialiser {
     if (expr.is(Prim::kAnd)) return first & value_if(first, expr.operand(1));
     if (expr.is(Prim::kOr)) return first | value_if(!first, expr.operand(1));
     const Value if_true = value_if(first, expr.operand(1));
-    return select(first, if_true, value_if(!first, expr.operand(2)));
+    const Value if_false = value_if(!first, expr.operand(2));
+    const bool is_a_length = expr.operand(1).is(Prim::kMax) && if_false == int_value(0);
+    return is_a_length ? count_if(first, if_true) : select(first, if_true, if_false);
   }
 
   const Op& op_;
   const Sizes& sizes_;
   Formulas formulas_;
+  Recorder recorder_;
   Spills spills_;
-
-  Values position_;  // Along each leading dimension.
+  std::map<std::string, Update> updates_;
+  std::unordered_map<std::string, Extreme> extremes_;  // Those of them that have been declared.
+  std::set<std::string> replaced_;                     // The outputs whose writes are Update::kSet.
+  Values position_;                                    // Along each leading dimension.
   Values loops_;
+  std::vector<OpenSweep> sweeps_;
   Values guards_;
   Values paths_{constant(true)};
   int line_ = 0;
@@ -300,9 +655,10 @@ class Specialiser {
   std::unordered_map<std::string, Value> names_;
   std::unordered_map<std::string, Accumulator> accumulators_;
   std::unordered_map<Digest, Value> done_;
+  std::unordered_map<Value, std::vector<Checked>> checked_;  // By the condition that is checked.
 };
 
-Value Specialiser::reduction(const Reduce& reduce) {
+Value Specialiser::reduction(const Stmt& statement, const Reduce& reduce) {
   static constexpr Combine kCombines[] = {Combine::kMax, Combine::kMin, Combine::kArgMax,
                                           Combine::kArgMin, Combine::kMultiply};
   const Combine combine = kCombines[static_cast<std::size_t>(reduce.reduction)];
@@ -314,7 +670,8 @@ Value Specialiser::reduction(const Reduce& reduce) {
     line_ = line;
     return value_of(computation.result);
   };
-  within_loop(reduce.range, [&](const OpenLoop& loop) {
+  const bool in_order = runs_in_order(statement);
+  const auto body = [&](const OpenLoop& loop) {
     const Value& variable = loop.variable;
     const Value kept = loop.exists & compute(reduce.filter);
     under_guard(kept, [&] {
@@ -322,7 +679,10 @@ Value Specialiser::reduction(const Reduce& reduce) {
       if (none.position) term.position = position_in_search(variable, line);
       term = filtered(combine, kept, term);
       const bool once = !variable.is(Kind::kIndex);
-      const Value best = (once ? term : fold(combine, variable, term)).result();
+      const Value best = (in_order ? recorder_.fold_steps(reduce.name, combine, term)
+                          : once   ? term
+                                   : fold(combine, variable, term))
+                             .result();
       if (!none.position) {
         result = best;
         return;
@@ -332,7 +692,9 @@ Value Specialiser::reduction(const Reduce& reduce) {
       const Value found = is_true(kept) ? less(int_value(0), extent) : less(best, none.result());
       result = select(found, loop.begin + minimum(best, extent - int_value(1)), result);
     });
-  });
+    return constant(false);
+  };
+  in_order ? within_sweep(statement, body) : within_loop(reduce.range, body);
   return result;
 }
 

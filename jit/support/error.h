@@ -28,6 +28,11 @@ struct RangeError : Error {
   using Error::Error;
 };
 
+/// An op that was being watched for that made a NaN.
+struct NanError : Error {
+  using Error::Error;
+};
+
 /// A driver, a compiler or the operating system failed or is missing.
 struct BackendError : Error {
   using Error::Error;

@@ -28,8 +28,15 @@ Block with_numbered_locals(const Block& body) {
 Digest fingerprint(const Op& op) {
   Digest digest;
   digest.add(op.inputs.size());
-  for (const auto& [name, type, mapped, shape, seed] : op.inputs) {
-    add_shape(digest.add(name).add(word(type)).add(word(mapped)).add(word(seed)), shape);
+  for (const auto& [name, type, mapped, shape, seed, optional, is_index, offsets_of] : op.inputs) {
+    digest.add(name)
+        .add(word(type))
+        .add(word(mapped))
+        .add(word(seed))
+        .add(word(optional))
+        .add(word(is_index))
+        .add(offsets_of ? offsets_of->digest() : Digest());
+    add_shape(digest, shape);
   }
   digest.add(op.attributes.size());
   for (const auto& [name, type, options, fallback] : op.attributes) {
@@ -37,8 +44,15 @@ Digest fingerprint(const Op& op) {
     for (const std::string& option : options) digest.add(option);
   }
   digest.add(op.outputs.size());
-  for (const auto& [name, type, form, shape, like, wide] : op.outputs) {
-    digest.add(name).add(word(type)).add(word(form)).add(like.value_or("")).add(word(wide));
+  for (const auto& [name, type, form, shape, like, wide, is_index, format, updates] : op.outputs) {
+    digest.add(name)
+        .add(word(type))
+        .add(word(form))
+        .add(like.value_or(""))
+        .add(word(wide))
+        .add(word(is_index))
+        .add(format ? name_of(*format) : "")
+        .add(word(updates));
     add_shape(digest, shape);
   }
   digest.add(op.requirements.size());

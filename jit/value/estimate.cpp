@@ -94,6 +94,9 @@ double typical(const Value& value) {
   const std::optional<Scalar> number =
       scalar_for(value, [](const Value& parameter) { return parameter->typical; });
   if (number && value->type == Type::kInt) return static_cast<double>(std::get<Int>(*number));
+  // What matters of a loop that runs whole or not at all is its length when it does.
+  if (value.is(Prim::kSelect) && value[1].is_static() && is_zero(value[2]))
+    return std::max(1.0, typical(value[1]));
   const auto high = static_cast<double>(value->bounds.high);
   // A loop that data bounds is usually far shorter than it could be. A triangle is half a square.
   constexpr double kDataBounded = 3;

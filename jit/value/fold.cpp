@@ -83,6 +83,7 @@ Partial partial_of(Combine combine, const Values& operands) {
 
 Partial identity(Combine combine, Type type) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  if (is_key(type)) return {zero_of(type)};
   const bool real = type == Type::kReal;
   const Value value = [&] {
     switch (without_position(combine)) {

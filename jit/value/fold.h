@@ -54,7 +54,10 @@ inline bool is_in_order(Combine combine) {
 bool continues_fold(const Value& outer, const Value& term);
 
 /// How contributions to a tensor of this type add up.
-inline Combine addition_of(Type type) { return type == Type::kBool ? Combine::kOr : Combine::kAdd; }
+inline Combine addition_of(Type type) {
+  if (is_key(type)) return Combine::kMax;
+  return type == Type::kBool ? Combine::kOr : Combine::kAdd;
+}
 
 /// The lowest-numbered variable of this extent that cannot be mistaken for one in `taken`. This is
 /// what prevents capture, so `taken` must hold every variable that is free where the new one is

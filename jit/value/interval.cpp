@@ -89,16 +89,9 @@ Interval bounds_of(Prim prim, const Values& operands) {
 }
 
 Interval bounds_of(DType dtype) {
-  const Wide values = Wide{1} << (8 * size_in_bytes(dtype));
-  switch (dtype) {
-    case DType::kI8:
-    case DType::kI16:
-    case DType::kI32: return fit(-values / 2, values / 2 - 1);
-    case DType::kU8:
-    case DType::kU16:
-    case DType::kU32: return fit(0, values - 1);
-    default: return {};
-  }
+  if (type_of(dtype) != Type::kInt) return {};
+  const auto [low, high] = limits_of(dtype);
+  return {low, high};
 }
 
 }  // namespace og

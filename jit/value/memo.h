@@ -22,6 +22,8 @@ class Memo {
 
   /// The results so far of the rewrite that `key` stands for. Without a Memo they start empty.
   static std::shared_ptr<Rewritten> of(const Digest& key);
+  /// Before passes run again. A value knows a tensor by its number, which they will give out anew.
+  static void forget();
 
  private:
   std::unordered_map<Digest, std::shared_ptr<Rewritten>> results_;

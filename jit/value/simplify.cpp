@@ -101,12 +101,19 @@ Value apply_to_ints(Prim prim, const Values& operands) {
   }
 }
 
+/// Their sum and their maximum are the same, and there is nothing else.
+Value larger_key(const Value& a, const Value& b) {
+  if (is_zero(a) || a == b) return b;
+  return is_zero(b) ? a : as_written(Prim::kMax, {std::min(a, b), std::max(a, b)});
+}
+
 Value read(Kind kind, const BufferRef& buffer, Values operands) {
+  const bool is_a_count = buffer->is_local() && buffer->dtype == DType::kI32;
   return Value({.kind = kind,
                 .type = type_of(buffer->dtype),
                 .operands = std::move(operands),
                 .buffer = buffer,
-                .bounds = bounds_of(buffer->dtype),
+                .bounds = is_a_count ? Interval{0, kNarrowIntLimit} : bounds_of(buffer->dtype),
                 .label = buffer->name});
 }
 
@@ -193,6 +200,7 @@ Value simplified(Prim prim, const Values& operands) {
     case Prim::kOr: return operands[0] | operands[1];
     case Prim::kSelect: return select(operands[0], operands[1], operands[2]);
     default:
+      if (is_key(operands[0]->type)) return larger_key(operands[0], operands[1]);
       return operands[0]->type == Type::kInt ? apply_to_ints(prim, operands)
                                              : apply_to_reals(prim, operands);
   }
@@ -237,7 +245,7 @@ Value check(int site, const Value& holds, const Value& index, const Value& size)
 }
 
 Value after(const Value& value, const Value& check) {
-  if (is_true(check)) return value;
+  if (check.is(Kind::kConstant)) return value;
   return Value({.kind = Kind::kAfter,
                 .type = value->type,
                 .operands = {value, check},

@@ -60,7 +60,7 @@ Value::Value(Node node) {
       .digest = digest_of(node),
       .height = 1,
       .is_static = node.kind != Kind::kIndex && !(node.lowered && node.lowered->is_variable) &&
-                   node.kind != Kind::kCheck && node.buffer == nullptr && node.type != Type::kReal,
+                   node.kind != Kind::kCheck && node.buffer == nullptr && node.type < Type::kReal,
       .depends_on_data =
           node.buffer != nullptr || (node.kind == Kind::kParameter && node.type == Type::kReal),
       .has_checks = node.kind == Kind::kCheck};
@@ -116,7 +116,8 @@ Value zero_of(Type type) {
   switch (type) {
     case Type::kBool: return constant(false);
     case Type::kInt: return int_value(0);
-    default: return constant(0.0);
+    case Type::kReal: return constant(0.0);
+    default: return Value({.kind = Kind::kConstant, .type = type, .constant = std::int64_t{0}});
   }
 }
 

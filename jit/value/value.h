@@ -79,6 +79,8 @@ class Value {
     kNarrowInt = 20,  // (real): truncated to an int, which stops at kNarrowIntLimit.
     kRoundedSize,     // (real of sizes alone): truncated to an int, which the host can work out.
     kUnknown,         // (real): some int within `bounds`. It stands only in proofs.
+    kKeyOf,           // (real or int): see key.h.
+    kTermOf,          // (key).
   };
 
   /// An operation of one thread, such as a shuffle. Only jit/lower and the folders above it see
@@ -156,7 +158,14 @@ using Kind = Value::Kind;
 
 /// A tensor in memory.
 struct Buffer {
-  enum class Role : std::uint8_t { kInput, kOutput, kScratch };
+  enum class Role : std::uint8_t {
+    kInput,
+    kOutput,
+    kScratch,
+    kLocal,    // Each instance of a recurrence has its own. It becomes one of the next, or scratch.
+    kPrivate,  // An array in each thread, which holds the elements that this thread computes.
+    kShared,   // An array in a block's shared memory.
+  };
 
   Role role;
   int number;  // Among those of its role.
@@ -168,6 +177,8 @@ struct Buffer {
   std::string origin;
   std::string purpose;
 
+  /// Whether it lives only while a kernel runs, and so is not one of its arguments.
+  [[nodiscard]] bool is_local() const { return role >= Role::kLocal; }
   [[nodiscard]] const std::string& users_name() const { return origin.empty() ? name : origin; }
 };
 

@@ -4,9 +4,14 @@
 typedef int og_bool;
 
 #define OG_INLINE static inline __attribute__((always_inline))
+#define OG_SPECIAL OG_INLINE
+#define OG_F64(name) __builtin_##name
 #define OG_INSTRUCTION(name) OG_LIBM(__builtin_##name)
 #define OG_LANES(count) _Pragma("omp simd") for (int lane = 0; lane < count; ++lane)
 #define OG_LANES_IN_TURN(count) for (int lane = 0; lane < count; ++lane)
+#define OG_UNROLL(count)
+#define OG_ALIGNED __attribute__((aligned(64)))
+#define og_any_thread(condition) (condition)
 #define OG_INF ((og_real)__builtin_inff())
 #define OG_NAN ((og_real)__builtin_nanf(""))
 
@@ -22,8 +27,13 @@ OG_VECTORISED og_real OG_UNARY(exp), OG_UNARY(log), OG_UNARY(sin), OG_UNARY(cos)
     OG_LIBM(pow)(og_real, og_real);
 __attribute__((const)) og_real OG_UNARY(exp2), OG_UNARY(expm1), OG_UNARY(log2), OG_UNARY(log1p),
     OG_UNARY(tan), OG_UNARY(asin), OG_UNARY(acos), OG_UNARY(atan), OG_UNARY(sinh), OG_UNARY(cosh),
-    OG_UNARY(tanh), OG_UNARY(erf), OG_LIBM(atan2)(og_real, og_real),
-    OG_LIBM(fmod)(og_real, og_real);
+    OG_UNARY(tanh), OG_UNARY(erf), OG_UNARY(erfc), OG_UNARY(log10), OG_UNARY(cbrt), OG_UNARY(asinh),
+    OG_UNARY(acosh), OG_UNARY(atanh), OG_LIBM(atan2)(og_real, og_real),
+    OG_LIBM(hypot)(og_real, og_real), OG_LIBM(fmod)(og_real, og_real);
+
+// Plain `lgamma` writes its sign to a global, which the threads would fight over.
+double lgamma_r(double, int*);
+#define og_lgamma(x) ((og_real)lgamma_r(x, &(int){0}))
 
 #if defined(__FMA__) || defined(__aarch64__)
 #define og_fma OG_INSTRUCTION(fma)

@@ -3,16 +3,24 @@
 typedef bool og_bool;
 
 #define OG_INLINE __device__ __forceinline__
+#define OG_SPECIAL OG_INLINE
+#define OG_F64(name) name
 #define OG_INSTRUCTION(name) OG_LIBM(name)
 #define og_fma OG_LIBM(fma)
 #define og_select(condition, a, b) ((condition) ? (a) : (b))
 #define OG_LANES(count) _Pragma("unroll") for (int lane = 0; lane < count; ++lane)
 #define OG_LANES_IN_TURN(count) OG_LANES(count)
+#define OG_PRAGMA(text) _Pragma(#text)
+#define OG_UNROLL(count) OG_PRAGMA(unroll count)
+#define OG_ALIGNED __attribute__((aligned(16)))
+#define og_any_thread __syncthreads_or
 #define OG_INF ((og_real)__uint_as_float(0x7f800000u))
 #define OG_NAN ((og_real)__uint_as_float(0x7fc00000u))
 
 OG_INLINE float og_bits_to_f32(og_u32 bits) { return __uint_as_float(bits); }
 OG_INLINE og_u32 og_f32_to_bits(float value) { return __float_as_uint(value); }
+OG_INLINE double og_bits_to_f64(og_u64 bits) { return __longlong_as_double((og_i64)bits); }
+OG_INLINE og_u64 og_f64_to_bits(double value) { return (og_u64)__double_as_longlong(value); }
 OG_INLINE og_real og_rsqrt(og_real x) { return OG_LIBM(rsqrt)(x); }
 
 #if OG_REAL_BITS == 32
@@ -37,6 +45,9 @@ OG_INLINE void og_atomic_add(double* address, double value) { atomicAdd(address,
 OG_INLINE void og_atomic_add(og_i64* address, og_i64 value) {
   atomicAdd((og_u64*)address, (og_u64)value);
 }
+
+OG_INLINE void og_atomic_max(og_key32* address, og_key32 key) { atomicMax(address, key); }
+OG_INLINE void og_atomic_max(og_key64* address, og_key64 key) { atomicMax(address, key); }
 
 OG_INLINE bool og_claim(og_u32* flag) {
   return *(volatile og_u32*)flag == 0 && atomicCAS(flag, 0u, 1u) == 0;

@@ -22,6 +22,14 @@
 #define og_sinh OG_LIBM(sinh)
 #define og_cosh OG_LIBM(cosh)
 #define og_erf OG_LIBM(erf)
+#define og_erfc OG_LIBM(erfc)
+#define og_log10 OG_LIBM(log10)
+#define og_cbrt OG_LIBM(cbrt)
+#define og_hypot OG_LIBM(hypot)
+#define og_asinh OG_LIBM(asinh)
+#define og_acosh OG_LIBM(acosh)
+#define og_atanh OG_LIBM(atanh)
+#define og_polygamma (og_real) og_polygamma_f64
 
 // A back end may have its own of these.
 #ifndef og_exp
@@ -29,6 +37,9 @@
 #endif
 #ifndef og_exp2
 #define og_exp2 OG_LIBM(exp2)
+#endif
+#ifndef og_lgamma
+#define og_lgamma OG_LIBM(lgamma)
 #endif
 #ifndef og_tanh
 #define og_tanh OG_LIBM(tanh)

@@ -17,6 +17,12 @@ file(WRITE "@skips@" "")
 set(CTEST_CUSTOM_POST_TEST "cat \"@skips@\"")
 ]] @ONLY)
 
+# Thousands of throwaway kernels would push the user's own out of their cache.
+set(OPGRAFT_TEST_KERNELS ${CMAKE_CURRENT_BINARY_DIR}/kernel_cache CACHE PATH
+  "Where the tests cache their kernels. Several builds may share one folder")
+
+set(environment OPGRAFT_CACHE_DIR=${OPGRAFT_TEST_KERNELS} OPGRAFT_TEST_SKIPS=${skips})
+
 # One program for each folder of tests.
 file(GLOB_RECURSE test_sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *_test.cpp)
 foreach(source IN LISTS test_sources)
@@ -30,14 +36,17 @@ foreach(source IN LISTS test_sources)
       set(first_suite ${suite})
       precompile_headers(test_${suite} <doctest/doctest.h> <ostream>)
     endif()
-    add_test(NAME ${suite} COMMAND test_${suite})
-    # Thousands of throwaway kernels would push the user's own out of their cache.
-    set_tests_properties(${suite} PROPERTIES
-      ENVIRONMENT
-      "OPGRAFT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernel_cache;OPGRAFT_TEST_SKIPS=${skips}")
+    add_test(NAME ${suite} COMMAND test_${suite} --test-suite-exclude=coverage)
+    set_tests_properties(${suite} PROPERTIES ENVIRONMENT "${environment}")
   endif()
   target_sources(test_${suite} PRIVATE ${source})
 endforeach()
+
+# These need every usual seed, which takes too long under a sanitizer.
+add_test(NAME coverage COMMAND test_random --test-suite=coverage)
+
+# The longest start first.
+set_tests_properties(random backends coverage PROPERTIES COST 100)
 
 add_subdirectory(runtime)
 add_subdirectory(capi)

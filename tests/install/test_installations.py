@@ -49,6 +49,13 @@ def git_url(environment):
     return f"git+{repository.as_uri()}"
 
 
+def test_pygments_finds_the_lexer(environment, wheel):
+    environment.install(wheel)
+    environment.install("pygments")
+    script = "from pygments.lexers import *; print(get_lexer_for_filename('a.og').name)"
+    assert environment.run_python(script).strip() == "opgraft"
+
+
 @pytest.mark.parametrize("origin", ["git_url", "sdist", "wheel"])
 def test_it_runs_an_op_and_its_gradient(environment, origin, request):
     environment.install(request.getfixturevalue(origin))

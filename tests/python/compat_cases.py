@@ -1,5 +1,6 @@
 """Inputs and checks for the tests of the drop-ins and of `patch`."""
 
+import inspect
 import warnings
 
 import pytest
@@ -22,6 +23,14 @@ def skip_unless_pytorch_can(call, what):
         call()
     except (RuntimeError, AttributeError):
         pytest.skip(f"this PyTorch lacks {what}")
+
+
+def torchaudio():
+    return pytest.importorskip("torchaudio.functional", reason="torchaudio is not installed")
+
+
+def parameters(function):
+    return [(p.name, p.default) for p in inspect.signature(function).parameters.values()]
 
 
 def launches_of(function):

@@ -27,10 +27,13 @@ def public(value):
 
 def test_only_the_documented_names_are_public():
     classes = {"Op", "Error", "SourceError", "ArgumentError", "RangeError", "BackendError"}
+    classes |= {"NanError"}
     functions = {"op", "load", "ops", "gradcheck", "stats", "check", "options", "hash_grid_levels"}
+    functions |= {"load_ipython_extension"}
     assert public(og) - {"torch"} == set(og.__all__) == classes | functions | {"compat"}
-    facts = {"name", "source", "inputs", "outputs", "attributes"}
-    assert public(TOTAL) == facts | {"grad", "pullback", "plan", "vjp", "jvp"}
+    facts = {"name", "source", "inputs", "optional_inputs", "outputs", "attributes"}
+    methods = {"into", "grad", "value_and_grad", "pullback", "plan", "vjp", "jvp"}
+    assert public(TOTAL) == facts | methods
     assert public(TOTAL.plan(X)) == {"explain", "emit"}
     assert public(TOTAL.pullback(X)[1]) == set()
 

@@ -11,9 +11,11 @@ import torch
 
 import opgraft as og
 from bench import processes, tables
-from bench.bars import LevelWithPeer, NoCliff, OfRoof, OnCpu, OverPeer
+from bench.bars import LevelWithPeer, NoCliff, OfRoof, OnCpu, OverBest, OverOriginal, OverPeer
 from bench.cliffs import CLIFFS
+from bench.graphs import GRAPHS
 from bench.measure import measure
+from bench.ordered_loops import ORDERED_LOOPS
 from bench.processes import Job
 from bench.results import Figure, Row
 from bench.run import Run
@@ -25,11 +27,12 @@ from bench.workloads import WORKLOADS, Workload
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_every_row_agrees_with_its_peers(device, tmp_path, pytestconfig):
     # torch.compile would take minutes, and is given the same formulas as eager mode.
-    peers = {"eager", "jax", "torchvision", "embedding", "cdist", "grid_sample"}
+    peers = {"eager", "jax", "torchvision", "embedding", "cdist", "grid_sample", "ctc_loss"}
+    peers |= {"sparse"}
     others = ["stencil/*", "host-time", "launch", "gather/deterministic", "energy", "gradient-of-a"]
     others += ["shift/column-major"]
     command = [sys.executable, "-m", "bench", "--device", device, "--peers", ",".join(peers)]
-    command += ["--rows", ",".join([*WORKLOADS, *others]), "--jobs", "0"]
+    command += ["--rows", ",".join([*WORKLOADS, *ORDERED_LOOPS, *GRAPHS, *others]), "--jobs", "0"]
     command += ["--shrink", "2048", "--repeats", "1", "--json", tmp_path / "run.json"]
     printed = subprocess.check_output(command, cwd=pytestconfig.rootpath, text=True)
 
@@ -37,8 +40,10 @@ def test_every_row_agrees_with_its_peers(device, tmp_path, pytestconfig):
     assert printed == tables.markdown(run) + "\n"
     assert "\n| stencil/transposed | " in printed
     assert "\n| shift backward, column-major, axes reversed | " in printed
-    for name, workload in WORKLOADS.items():
-        assert set(run.sections["speed"][name].peers) == peers & set(workload.peers)
+    sections = {"speed": WORKLOADS, "ordered-loops": ORDERED_LOOPS, "graphs": GRAPHS}
+    for section, workloads in sections.items():
+        for name, workload in workloads.items():
+            assert set(run.sections[section][name].peers) == peers & set(workload.peers)
 
 
 def test_a_wrong_result_is_not_timed():
@@ -113,6 +118,11 @@ def row(ours, **peers):
         (OverPeer(3), row((100, 200), eager=(900, 700), jax=(200, 900)), True),
         (OverPeer(3), row((100, 200), eager=(900, 600), jax=(200, 900)), False),
         (OverPeer(3), row((160, 200), eager=(150, 5000)), False),
+        (OverBest(3), row((160, 200), eager=(150, 5000)), True),
+        (OverBest(3), row((100, 200), eager=(900, 600), jax=(200, 900)), False),
+        (OverOriginal(2, "eager"), row((100, 200), eager=(90, 510), compile=(50, 50)), True),
+        (OverOriginal(2, "eager"), row((100, 200), eager=(90, 500)), False),
+        (OverOriginal(2, "mamba_ssm"), row((100, 200), eager=(900, 900)), None),
         (LevelWithPeer(0.8), row((110, 200), eager=(95, 201)), True),
         (LevelWithPeer(0.8), row((110, 200), eager=(95, 199)), False),
         (LevelWithPeer(0.8), row((115, 200), eager=(500, 500)), False),

@@ -114,7 +114,8 @@ def test_emit_and_explain_are_those_of_a_plan(command):
 def test_explain_shows_each_pass(command):
     shown = command("explain potential x=f32[4096,3] --target sm_90 --passes --grad")
     passes = re.findall(r"(?m)^== (\w+)", shown)
-    assert passes[:3] == ["core", "specialise", "lower_scatters"]
+    assert passes[:2] == ["core", "specialise"]
+    assert "lower_scatters" in passes
     assert passes[-3:] == ["sequence", "emit", "reuse_scratch"]
     assert "quick_rsqrt" not in shown.partition("== cheapen")[0]
     assert "quick_rsqrt" in shown.partition("== cheapen")[2].partition("\n== ")[0]

@@ -1,6 +1,5 @@
 """The drop-ins, called by their own names."""
 
-import inspect
 import math
 
 import numpy as np
@@ -11,7 +10,7 @@ from torch.testing import assert_close
 
 import opgraft as og
 from bench import torch_formulas
-from compat_cases import assert_same_with_gradients, attention, on_each_device, scene
+from compat_cases import assert_same_with_gradients, attention, on_each_device, parameters, scene
 from opgraft.compat import mmcv, tin
 from opgraft.compat import torchvision as vision
 from opgraft.compat.torch import grid_sample
@@ -33,10 +32,6 @@ def test_the_output_is_contiguous_and_boxes_get_no_gradient():
     pooled.sum().backward()
     assert pooled.is_contiguous()
     assert table.grad is None
-
-
-def parameters(function):
-    return [(p.name, p.default) for p in inspect.signature(function).parameters.values()]
 
 
 def test_torchvisions_signatures_and_layer():

@@ -85,6 +85,36 @@ def test_the_hash_grid_learns_distances_away_from_the_surface(example, tmp_path)
         assert picture.convert("L").getextrema() == (0, 255)
 
 
+def test_gaussians_paint_a_sunset(example, tmp_path):
+    quick = "--size", 40, "--gaussians", 60, "--steps", 60, "--output", tmp_path
+    decibels = numbers_after("PSNR", example("gaussian_picture.py", *quick))
+    assert decibels[-1] > decibels[0] + 8
+    with Image.open(tmp_path / "gaussian_picture.gif") as animation:
+        assert animation.n_frames > 10
+
+
+def test_gaussians_paint_a_picture_from_a_file(example, tmp_path):
+    flag = np.full((20, 40, 3), [220, 30, 30], np.uint8)
+    flag[:, 20:] = [30, 30, 220]
+    Image.fromarray(flag).save(tmp_path / "flag.png")
+    quick = "--gaussians", 60, "--steps", 60, "--output", tmp_path
+    example("gaussian_picture.py", tmp_path / "flag.png", *quick)
+    with Image.open(tmp_path / "gaussian_picture.png") as both:
+        original, painting = np.split(np.array(both, float), 2, axis=1)
+    np.testing.assert_array_equal(original, flag)
+    assert np.abs(painting - flag).mean() < 10
+
+
+def test_the_wave_speed_is_recovered(example, tmp_path):
+    quick = "--cells", 24, "--sources", 3, "--steps", 25, "--output", tmp_path
+    output = example("wave_speed.py", *quick)
+    misfits = numbers_after("misfit", output)
+    assert misfits[-1] < misfits[0] / 20
+    assert numbers_after("off by", output)[-1] < 0.4
+    with Image.open(tmp_path / "wave_speed.png") as picture:
+        assert picture.convert("L").getextrema() == (0, 255)
+
+
 def test_two_bodies_of_the_simulation_go_round_in_keplers_time():
     mass, distance, softening = np.array([1.0, 3.0]), 2.0, 0.1
     frequency = np.sqrt(mass.sum() / (distance**2 + softening**2) ** 1.5)

@@ -20,6 +20,8 @@ LAYERS = [
     "_catalogue",
     "_gradcheck",
     "_hash_grid",
+    "_notebook",
+    "_pygments",
     "compat",
     "torch",
     "_cli",
@@ -36,12 +38,15 @@ def module_at(*names):
 
 def imported_by(module):
     """Also inside functions, and in the strings that `our_module` is given."""
-    for node in ast.walk(ast.parse(MODULES[module].read_text())):
+    nodes = list(ast.walk(ast.parse(MODULES[module].read_text())))
+    # A piece of an f-string, as in f"{package}._private", names nothing of ours.
+    pieces = {piece for node in nodes if isinstance(node, ast.JoinedStr) for piece in node.values}
+    for node in nodes:
         match node:
             case ast.ImportFrom(level=level, module=name, names=aliases) if level:
                 source = (*module[:-level], *(name.split(".") if name else ()))
                 yield from (module_at(*source, each.name) or module_at(*source) for each in aliases)
-            case ast.Constant(value=str(text)) if text.startswith("._"):
+            case ast.Constant(value=str(text)) if text.startswith("._") and node not in pieces:
                 yield module_at(*text.split(".")[1:])
 
 

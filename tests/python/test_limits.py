@@ -181,11 +181,6 @@ PAST_A_LIMIT = {
         COMPILE,
         "ArgumentError: f: h is too large to address",
     ),
-    "terms of a product": (
-        op("y[0] = prod(x[i] for i < 5 * N)"),
-        COMPILE,
-        "ArgumentError: f: the prod on line 2 may have at most 4096 terms",
-    ),
     "arguments of a kernel": (
         f"op f({numbered('x{k}[N]', 600, ', ')}) -> y[N] {{\n"
         f"for i < N {{ {numbered('y[i] += x{k}[i]', 600)} }} }}",

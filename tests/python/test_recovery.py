@@ -60,7 +60,7 @@ def test_scratch_that_no_memory_holds():
     op = og.op("op bin(at[]: int; bins: int) -> y[] { acc h[bins]; h[at] += 1; y = h[0] }")
     with og.options(backend="reference"):
         with pytest.raises(og.BackendError, match="out of memory") as caught:
-            op(0, bins=2**50)
+            op(2**50 - 1, bins=2**50)
         assert isinstance(caught.value, MemoryError)
         assert op(0, bins=2) == 1
 

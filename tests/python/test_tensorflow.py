@@ -6,6 +6,7 @@ import tensorflow as tf
 
 import opgraft as og
 from framework_ops import NEAREST, PICK, WAVE, run_the_manual_on
+from signature_ops import FORMATS, ROOTS, WINDOW, WRITE
 
 
 def wave(x, w, gain=1.0):
@@ -263,3 +264,37 @@ def test_errors():
 
 def test_the_manual_runs(tmp_path):
     run_the_manual_on("TensorFlow", tmp_path)
+
+
+@pytest.mark.parametrize("trace", [lambda f: f, tf.function])
+def test_tuples_formats_and_updates(trace):
+    @trace
+    def results(x):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            written = WRITE(x, 3 * x[0], at=1)
+        return WINDOW(x, stride=(2, 1), affine=2.0), tape.gradient(written, x), FORMATS(x[1])
+
+    window, gradient, formats = results(tf.constant([[1.0, 2.0], [3.0, 4.0]]))
+    assert (window.numpy().tolist(), gradient.numpy().tolist()) == ([[4, 6]], [[4, 4], [0, 0]])
+    assert [y.dtype for y in formats] == [tf.float16, tf.uint8, tf.int8, tf.int32]
+    assert [y.numpy().tolist() for y in formats] == [[9, 16], [30, 40], [-3, -4], [0, 1]]
+
+
+def test_value_and_grad_and_what_to_do_instead_of_into():
+    x = tf.Variable([4.0, 9.0])
+    value, gradients = tf.function(ROOTS.value_and_grad)(x)
+    assert_close(value, tf.constant([8.0, 27.0]))
+    assert_close(gradients["x"], tf.constant([3.0, 4.5]))
+    with pytest.raises(og.Error, match=r"into cannot write to a tensorflow.*variable's assign"):
+        ROOTS.into(x, x)
+
+
+def test_check_nan_holds_forward_and_backward():
+    x = tf.Variable([4.0, 0.0])
+    with og.options(check_nan=True), tf.GradientTape() as tape:
+        with pytest.raises(og.NanError, match=r"line 3: sqrt\(-4.0\) is NaN"):
+            ROOTS(-x)
+        y = ROOTS(x)
+    with pytest.raises(og.NanError, match=r"line 3: .* is NaN, where i = 1"):
+        tape.gradient(y, x)

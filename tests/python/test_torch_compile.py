@@ -20,6 +20,7 @@ from torch.utils.checkpoint import checkpoint
 import opgraft as og
 from binding_ops import ATTRIBUTES, COPY, GATHER, MULTIPLY, PEAK, TOTAL, run_python
 from opgraft._core.runner import Runner
+from opgraft._frameworks.torch.adapter import ADAPTER
 from opgraft.compat import torchvision as vision
 from torch_cases import (
     arguments,
@@ -187,6 +188,23 @@ def test_what_cannot_be_traced_breaks_the_graph(interpreted):
     for gain in 2.0, 3.0:
         y, array = torch.compile(mixed, backend="aot_eager")(torch.ones(1), torch.tensor(gain))
         assert (y, type(array)) == (2 * gain + 3, np.ndarray)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_dynamo_does_not_read_the_inside_of_a_pullback(interpreted, monkeypatch):
+    read, layout = [], type(ADAPTER).layout
+
+    def spy(*arguments):
+        if torch.compiler.is_dynamo_compiling():
+            read.append(True)
+        return layout(*arguments)
+
+    def gradient(x):
+        return MULTIPLY.pullback(x, 2)[1](x)["x"]
+
+    monkeypatch.setattr(type(ADAPTER), "layout", spy)
+    assert torch.compile(gradient, backend="eager")(torch.ones(1)) == 2
+    assert not read
 
 
 def test_a_wrong_call_has_the_same_message():

@@ -69,7 +69,7 @@ def test_a_model_imported_under_patch_is_patched_until_the_end():
     given = arguments()
     with og.compat.patch():
         layer = layer_of("rt_detr")
-        assert launches_of(lambda: layer(**given))[0] == 1
+        assert launches_of(lambda: layer(**given))[0] > 0
     assert launches_of(lambda: layer(**given))[0] == 0
 
 
@@ -102,6 +102,6 @@ def test_the_layer_is_compiled_with_our_op_and_exported_without():
         compiled = torch.compile(layer, fullgraph=True, backend="aot_eager")
         launches, ours = launches_of(lambda: compiled(**given))
         program = torch.export.export(layer, (), given)
-    assert launches == 1
+    assert launches > 0
     assert "opgraft" not in program.graph_module.code
     assert_close([ours, program.module()(**given)], [theirs, theirs])

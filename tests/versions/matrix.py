@@ -39,9 +39,9 @@ NUMPY = Suite(
 )
 PYTORCH = Suite(
     "PyTorch {torch}, torchvision {torchvision}",
-    ("python/test_torch*.py", "python/test_compat*.py"),
+    ("python/test_torch*.py", "python/test_compat*.py", "python/test_dtensor.py"),
 )
-JAX = Suite("JAX {jax}", ("python/test_jax*.py",))
+JAX = Suite("JAX {jax}", ("python/test_jax*.py", "python/test_shard*.py"))
 
 
 def nvrtc(package, architectures):

@@ -30,6 +30,8 @@ def grid_sample_2d(**attributes):
     return Case("grid_sample_2d", *shapes, tuple(attributes.items()))
 
 
+_GROUPED = {**dict.fromkeys(["sum", "mean", "max", "min"], "[4096,8]"), "softmax": "[65536,8]"}
+
 CASES = [
     Case("scale", "[1000000] [1]", "[1000000]"),
     Case("temporal_shift", "[8,8,64,196] i32[8,4]", "[8,8,64,196]"),
@@ -50,6 +52,38 @@ CASES = [
     Case("chamfer", "[2,2048,3] [2,1024,3]", "i64[2,2048] i64[2,1024] [2,2048] [2,1024]"),
     Case("correlation", "[2,64,24,32] [2,64,24,32]", "[2,9,9,24,32]"),
     Case("upfirdn2d", "[2,32,32,32] [4,4]", "[2,32,64,64]", (("up", 2), ("pad0", 2), ("pad1", 1))),
+    Case("lfilter", "[64,4800] [3] [3]", "[64,4800]"),
+    Case("ctc_loss", "[200,8,128] i32[8,40] i32[8] i32[8]", "f32[8]"),
+    Case("rnnt_loss", "[4,100,21,128] i32[4,20] i32[4] i32[4]", "f32[4]"),
+    Case("soft_dtw", "[16,64,80]", "f32[16]"),
+    Case("composite_rays", "[65536] [65536] [65536,3] i32[1025]", "[1024,3] [1024]"),
+    Case(
+        "blend_gaussians",
+        "[1000,2] [1000,3] [1000,3] [1000] i32[5000] i32[65]",
+        "[128,128,3] [128,128]",
+        (("height", 128), ("width", 128)),
+    ),
+    Case("farthest_points", "[8,4096,3]", "i64[8,512]", (("count", 512),)),
+    Case(
+        "ball_query",
+        "[8,4096,3] [8,512,3]",
+        "i64[8,512,32] i64[8,512]",
+        (("radius", 0.2), ("count", 32)),
+    ),
+    Case("causal_conv1d", "[2,64,256] [64,4] [64] [2,64,3] i32[2,256]", "[2,64,256]"),
+    Case(
+        "selective_scan",
+        "[2,64,256] [2,64,256] [64,16] [2,1,16,256] [2,1,16,256] [64] [2,64,256] [64] [2,64,16]",
+        "[2,64,256] [2,64,16]",
+    ),
+    *(
+        Case(f"scatter_{reduce}", "[65536,8] i64[65536]", result, (("size", 4096),))
+        for reduce, result in _GROUPED.items()
+    ),
+    *(
+        Case(f"segment_{reduce}", "[65536,8] i64[4097]", result)
+        for reduce, result in _GROUPED.items()
+    ),
 ]
 
 

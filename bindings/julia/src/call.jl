@@ -23,7 +23,7 @@ function addressable_inputs(op::Op, inputs)
         names = join(op.inputs, ", ")
         throw(mismatch(op.name, "have the inputs ($names)", length(inputs)))
     end
-    arithmetic = arithmetic_of(inputs)
+    arithmetic = Float64 in op.fixed_eltypes ? Float64 : arithmetic_of(inputs)
     Any[
         addressable(input, "$(op.name): input $name", type, arithmetic)
         for (input, (name, type)) in zip(inputs, op.input_types)
@@ -51,6 +51,7 @@ function one_or_tuple(outputs)
 end
 
 function (op::Op)(inputs...; attributes...)
+    op, inputs = without_absent(op, inputs)
     arrays = addressable_inputs(op, inputs)
     one_or_tuple(run_on_arrays(op, arrays, c_attributes(op, attributes), current_options()))
 end

@@ -44,6 +44,7 @@ end
 
 "The outputs, and a pullback that holds `keep` of each array that it needs."
 function record(keep, op::Op, inputs, attributes)
+    op, inputs = without_absent(op, inputs)
     arrays = addressable_inputs(op, inputs)
     given, options = c_attributes(op, attributes), current_options()
     outputs = run_on_arrays(op, arrays, given, options)

@@ -8,6 +8,35 @@ struct CEntry
     type::Int32
 end
 
+struct CInput
+    name::Cstring
+    type::Int32
+    is_mapped::Int32
+    is_read::Int32
+    rank::Csize_t
+    is_optional::Int32
+end
+
+struct COutput
+    name::Cstring
+    type::Int32
+    like::Int32
+    is_mapped::Int32
+    rank::Csize_t
+    extents::Address
+    dtype_of::Int32
+    dtype::Int32
+end
+
+struct CAttributeInfo
+    name::Cstring
+    type::Int32
+    default_value::Address
+    choice_count::Csize_t
+    choices::Address
+    tuple::Cstring
+end
+
 struct CSignature
     name::Cstring
     input_count::Csize_t
@@ -18,17 +47,37 @@ struct CSignature
     attributes::Ptr{Ptr{CEntry}}
 end
 
+load_all(T::Type, list, count) = T[unsafe_load(Ptr{T}(unsafe_load(list, i))) for i in 1:count]
+
 "The type of each entry, by name and in order."
 function entries(list::Ptr{Ptr{CEntry}}, count)
-    loaded = [unsafe_load(unsafe_load(list, i)) for i in 1:count]
+    loaded = load_all(CEntry, list, count)
     Pair{Symbol,Int32}[Symbol(unsafe_string(entry.name)) => entry.type for entry in loaded]
 end
 
-"""
-A differentiable operator. Call it with its inputs by position, and its attributes as keywords.
+function optional_inputs(s::CSignature)
+    inputs = load_all(CInput, s.inputs, s.input_count)
+    Tuple(Symbol(unsafe_string(input.name)) for input in inputs if input.is_optional != 0)
+end
 
-It has the properties `name`, `source`, `inputs`, `outputs` and `attributes`. Any number of tasks
-may call it at once.
+"The element type that each output's declaration fixes, for those that do."
+function fixed_eltypes(s::CSignature)
+    outputs = load_all(COutput, s.outputs, s.output_count)
+    DataType[DTYPES[output.dtype+1] for output in outputs if output.dtype >= 0]
+end
+
+"For each attribute in order, the tuple that it is a member of, or else itself."
+function keywords(s::CSignature)
+    attributes = load_all(CAttributeInfo, s.attributes, s.attribute_count)
+    Symbol[Symbol(unsafe_string(a.tuple == C_NULL ? a.name : a.tuple)) for a in attributes]
+end
+
+"""
+A differentiable operator. Call it with its inputs by position, and its attributes as keywords. An
+optional input may be `nothing`, and those at the end may be left out.
+
+It has the properties `name`, `source`, `inputs`, `optional_inputs`, `outputs` and `attributes`. Any
+number of tasks may call it at once.
 """
 struct Op
     handle::Handle
@@ -36,6 +85,9 @@ struct Op
     input_types::Vector{Pair{Symbol,Int32}}
     output_types::Vector{Pair{Symbol,Int32}}
     attribute_types::Vector{Pair{Symbol,Int32}}
+    keywords::Vector{Symbol}
+    fixed_eltypes::Vector{DataType}
+    optional_inputs::Tuple{Vararg{Symbol}}
     cache::Dict{Any,Any}  # Of plans and derived ops.
     lock::ReentrantLock
 end
@@ -47,7 +99,7 @@ function Op(call)
         Op(
             handle, Symbol(unsafe_string(s.name)), entries(s.inputs, s.input_count),
             entries(s.outputs, s.output_count), entries(s.attributes, s.attribute_count),
-            Dict(), ReentrantLock(),
+            keywords(s), fixed_eltypes(s), optional_inputs(s), Dict(), ReentrantLock(),
         )
     end
 end
@@ -62,18 +114,19 @@ function cached(make, op::Op, key)
     end
 end
 
-Base.propertynames(::Op) = (:name, :source, :inputs, :outputs, :attributes)
+Base.propertynames(::Op) = (:name, :source, :inputs, :optional_inputs, :outputs, :attributes)
 
 function Base.getproperty(op::Op, property::Symbol)
     property === :inputs && return Tuple(first.(op.input_types))
     property === :outputs && return Tuple(first.(op.output_types))
-    property === :attributes && return Tuple(first.(op.attribute_types))
+    property === :attributes && return Tuple(unique(op.keywords))
     property === :source || return getfield(op, property)
     text_of(text -> @ccall libopgraft.og_op_source(op.handle::Address, text::Ref{Address})::Int32)
 end
 
 function Base.show(io::IO, op::Op)
-    parts = filter(!isempty, [op.inputs, op.attributes])
+    inputs = [string(name, name in op.optional_inputs ? "?" : "") for name in op.inputs]
+    parts = filter(!isempty, [inputs, op.attributes])
     parameters = join(join.(parts, ", "), "; ")
     print(io, "Opgraft.Op ", op.name, "(", parameters, ") -> ", join(op.outputs, ", "))
 end
@@ -86,13 +139,23 @@ Base.deepcopy_internal(op::Op, ::IdDict) = op
 
 Reads an op from its text. `name` picks one of several.
 """
-function op(source::AbstractString; name=nothing)
-    text, picked = String(source), name === nothing ? C_NULL : String(name)
-    Op() do result
-        @ccall libopgraft.og_op_compile(
-            text::Ptr{UInt8}, sizeof(text)::Csize_t, picked::Cstring, result::Ref{Address},
+op(source::AbstractString; name=nothing) = compile(String(source), "", name)
+
+"Imports start from the folder of `path`, or from the working folder if that is empty."
+function compile(text::String, path::AbstractString, name)
+    picked = name === nothing ? C_NULL : String(name)
+    one_based() do result
+        @ccall libopgraft.og_op_compile_from(
+            text::Ptr{UInt8}, sizeof(text)::Csize_t, path::Cstring, picked::Cstring,
+            result::Ref{Address},
         )::Int32
     end
+end
+
+"As `Op(call)`, but its `index` tensors count from 1."
+function one_based(call)
+    plain = Op(call)
+    Op(op -> @ccall libopgraft.og_op_one_based(plain.handle::Address, op::Ref{Address})::Int32)
 end
 
 "The library refuses this many bytes, so a file named by mistake need not be read to its end."
@@ -101,9 +164,9 @@ const TOO_LONG = 2^24
 """
     load(path; name=nothing) -> Op
 
-Reads an op from a file.
+Reads an op from a file, whose imports start from its folder.
 """
-load(path::AbstractString; name=nothing) = op(String(read(path, TOO_LONG)); name)
+load(path::AbstractString; name=nothing) = compile(String(read(path, TOO_LONG)), path, name)
 
 struct Catalogue
     loaded::Dict{Symbol,Op}
@@ -122,7 +185,9 @@ end
 function Base.getproperty(catalogue::Catalogue, name::Symbol)
     lock(getfield(catalogue, :lock)) do
         get!(getfield(catalogue, :loaded), name) do
-            Op(op -> @ccall libopgraft.og_op_builtin(name::Cstring, op::Ref{Address})::Int32)
+            one_based() do op
+                @ccall libopgraft.og_op_builtin(name::Cstring, op::Ref{Address})::Int32
+            end
         end
     end
 end
@@ -151,6 +216,16 @@ end
 "The op with only these outputs."
 function select(op::Op, outputs::Vector{Symbol})
     Tuple(outputs) == op.outputs ? op : derived(op, :og_op_select, outputs)
+end
+
+"The op without the optional inputs that are `nothing` or left out, and the other inputs."
+function without_absent(op::Op, inputs)
+    isempty(op.optional_inputs) && return op, inputs
+    names = op.inputs
+    is_absent(i) = get(names, i, nothing) in op.optional_inputs && isnothing(get(inputs, i, nothing))
+    absent = [names[i] for i in eachindex(names) if is_absent(i)]
+    isempty(absent) && return op, inputs
+    derived(op, :og_op_without, absent), Any[inputs[i] for i in eachindex(inputs) if !is_absent(i)]
 end
 
 """

@@ -52,6 +52,9 @@ end
 
 "Checks a call, and describes its outputs."
 function infer(op::Op, inputs::Vector{Layout}, attributes::Vector{CAttribute}, options::Options)
+    if Nothing in op.fixed_eltypes
+        throw(ArgumentError("$(op.name): an output is bf16, for which Julia has no type"))
+    end
     tensors = Vector{Address}(undef, length(op.output_types))
     with_call(inputs, Layout[], attributes, options) do call
         check(@ccall libopgraft.og_op_infer(
@@ -90,7 +93,21 @@ function Plan(op::Op, inputs::Vector{Layout}, attributes::Vector{CAttribute}, op
     Plan(handle, context, inputs, outputs, workspace_size)
 end
 
-c_attributes(op::Op, given) = CAttribute[CAttribute(op, name, value) for (name, value) in given]
+"The library takes one value for a whole tuple, or a value for each member, such as `stride[0]`."
+function members(op::Op, name::Symbol, value)
+    names = first.(op.attribute_types[op.keywords.==name])
+    is_tuple = !isempty(names) && names != [name]
+    is_tuple && value isa Union{Tuple,AbstractVector} || return [name => value]
+    if length(value) != length(names)
+        expected = "be a tuple of $(length(names)), or one value for all"
+        throw(mismatch("$(op.name): attribute $name", expected, length(value)))
+    end
+    zip(names, value)
+end
+
+function c_attributes(op::Op, given)
+    CAttribute[CAttribute(op, member...) for pair in given for member in members(op, pair...)]
+end
 
 function plan_for(op::Op, inputs::Vector{Layout}, attributes::Vector{CAttribute}, options::Options)
     cached(() -> Plan(op, inputs, attributes, options), op, (inputs, attributes, options))::Plan
@@ -100,9 +117,11 @@ end
     plan(op, inputs::Layout...; attributes...) -> Plan
 
 Makes a call ready for [`run!`](@ref), on the device of the current [`options`](@ref). It may
-compile.
+compile. An optional input that is `nothing` here has no address in `run!`.
 """
-function plan(op::Op, inputs::Layout...; attributes...)
+function plan(op::Op, inputs::Union{Layout,Nothing}...; attributes...)
+    op, inputs = without_absent(op, inputs)
+    nothing in inputs && throw(mismatch(op.name, "have a Layout for each required input", nothing))
     plan_for(op, Layout[inputs...], c_attributes(op, attributes), current_options())
 end
 

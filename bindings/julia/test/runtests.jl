@@ -195,6 +195,23 @@ end
         @test_throws "roi_align" Opgraft.ops.roi_pool
     end
 
+    @testset "optional inputs" begin
+        op = Opgraft.op("op affine(x[N], gain[]?, bias[N]?) -> y like x {
+          y[i] = x[i] * (gain ?? 1) + (bias[i] ?? 0) }")
+        x = [1.0, 2.0]
+        @test op.optional_inputs == (:gain, :bias)
+        @test repr(op) == "Opgraft.Op affine(x, gain?, bias?) -> y"
+        @test (op(x), op(x, 3), op(x, nothing, x), op(x, 3, x)) == (x, 3x, 2x, 4x)
+        @test Opgraft.grad(op, x, nothing, x) == (x=[1, 1], bias=[1, 1])
+        @test Opgraft.pullback(op, x, 3)[2]([1, 0]) == (x=[3, 0], gain=1)
+        @test Opgraft.vjp(op; wrt=:x)(x, 3, nothing, [1, 0]) == [3, 0]
+        layout = Opgraft.Layout(x)
+        @test Opgraft.plan(op, layout, nothing, layout).inputs == [layout, layout]
+        @test_throws "a Layout for each required input" Opgraft.plan(op, nothing)
+        @test_throws "input x must be a real number" op(nothing, 3)
+        @test_throws "must have the inputs" op(x, 3, x, x)
+    end
+
     @testset "files as people save them" begin
         clean = "# 缩放\nop 缩放(α[N]; β = 2.0) -> y[N] {\n  y[n] = -α[n] * β\n}\n"
         mktempdir() do folder
@@ -209,6 +226,67 @@ end
             @test_throws "typeset minus sign" loaded(replace(clean, "-α" => "−α"))
             @test_throws "curly quote" loaded(replace(clean, "2.0" => "“a”"))
         end
+    end
+
+    @testset "imports start from the folder of the file" begin
+        mktempdir() do folder
+            mkdir(joinpath(folder, "shared"))
+            write(joinpath(folder, "shared", "units.og"), "let gain = 3")
+            path = joinpath(folder, "lift.og")
+            write(path, "import \"shared/units.og\"\nop lift(x[]) -> y[] { y = gain * x }")
+            @test Opgraft.load(path)(2) == 6
+            @test cd(() -> Opgraft.op(read(path, String)), folder)(2) == 6
+            rm(joinpath(folder, "shared", "units.og"))
+            @test_throws r"SourceError.*cannot read.*units.og" Opgraft.load(path)
+        end
+    end
+
+    @testset "tuple attributes" begin
+        window = Opgraft.op("""
+        op window(x[H, W]; stride[2] = 1, affine[2] = [1.0, 0.0], unused = 0)
+            -> y[H // stride[0], W // stride[1]] {
+          y[i, j] = affine[0] * x[i * stride[0], j * stride[1]] + affine[1]
+        }""")
+        x = matrix(Float64, 4, 6)
+        @test window.attributes == (:stride, :affine, :unused)
+        @test window(x) == x
+        for stride in ((2, 3), [2, 3], 2:3)
+            @test window(x; stride, affine=(2, 0.5)) ≈ 2x[1:2:end, 1:3:end] .+ 0.5
+        end
+        @test window(x; stride=2, affine=3) ≈ 3x[1:2:end, 1:2:end] .+ 3
+        @test Opgraft.grad(window, x; affine=(5, 1)).x == fill(5, 4, 6)
+        @test_throws "stride must be a tuple of 2, or one value" window(x; stride=(1, 2, 3))
+        @test_throws "unused must be a number" window(x; unused=(1,))
+    end
+
+    @testset "output formats and updates" begin
+        formats = Opgraft.op("""
+        op formats(x[N], a[], seen[2]: int)
+            -> half[N]: f16, level[N]: u8, exact[N]: f64, now updates seen {
+          half[i] = x[i] * x[i]
+          level[i] = int(x[i] * 10)
+          exact[i] = x[i] + a
+          now[1] += N
+        }""")
+        outputs = formats(Float32[1.5, 20], 0.1, Int16[4, 5])
+        @test eltype.(outputs) == (Float16, UInt8, Float64, Int16)
+        @test outputs == ([2.25, 400], [15, 200], [1.5, 20] .+ 0.1, [4, 7])
+        @test Opgraft.grad(formats, Float32[1.5, 20], 0.1, [4, 5]).x == [4, 41]
+        @test_throws Opgraft.RangeError formats([30.0], 0, [4, 5])
+        narrow = Opgraft.op("op narrow(x[]) -> y[]: bf16 { y = x }")
+        @test_throws "bf16, for which Julia has no type" narrow(1)
+    end
+
+    @testset "index and offsets count from 1" begin
+        segments = Opgraft.op("""
+        op segments(x[N], from[E]: index, start[S + 1]: offsets of E) -> total[S], top[]: index {
+          total[s] = sum(x[from[e]] for start[s] <= e < start[s + 1])
+          top = argmax(x[n] for n < N)
+        }""")
+        x, from, start = [1.0, 100, 10], [3, 1, 2, 3, 3], [1, 3, 3, 6]
+        @test segments(x, from, start) == ([sum(x[from[1:2]]), 0, sum(x[from[3:5]])], argmax(x))
+        @test Opgraft.grad(segments, x, from, start).x == [count(==(n), from) for n in 1:3]
+        @test_throws Opgraft.RangeError segments(x, [0], [1, 2])
     end
 
     @testset "names that mean something in Julia or C" begin

@@ -28,6 +28,10 @@ class RangeError(Error, IndexError):
     """An op touched an element that does not exist."""
 
 
+class NanError(Error, FloatingPointError):
+    """An op made a NaN under the option `check_nan`."""
+
+
 class BackendError(Error):
     """A driver or a compiler failed or is missing."""
 

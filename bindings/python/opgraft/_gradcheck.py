@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from ._calls.arguments import bind
 from ._calls.arrays import unify
 from ._core.definition import Definition
+from ._core.layout import SPELLINGS
+from ._core.library import lib
 from ._core.options import current_options
 from ._errors import ArgumentError, GradientError, type_name
 from ._frameworks.numpy import ADAPTER as NUMPY
@@ -46,9 +48,14 @@ def gradcheck(
         )
     if not isinstance(order, int) or order < 1:
         raise ArgumentError(f"gradcheck: order must be an int of 1 or more, but got {order!r}")
-    definition = op._definition
-    inputs, bound = bind(definition, inputs, attributes or {})
+    definition, inputs, bound = bind(op._definition, inputs, attributes or {})
     adapter, arrays = unify(definition, inputs)
+    for at, output in enumerate(definition.outputs):
+        if output.type == lib.OG_TYPE_REAL and output.dtype not in (None, lib.OG_F64):
+            raise ArgumentError(
+                f"{definition.output_label(at)} is always {SPELLINGS[output.dtype]}, which is too "
+                "coarse for finite differences; check the op without that format"
+            )
 
     def run(what: Definition, values: Sequence[_Array]) -> list[_Array]:
         # Not every framework has f64.

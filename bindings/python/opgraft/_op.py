@@ -2,12 +2,15 @@
 
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from ._calls.arguments import bind
 from ._calls.arrays import describe, unify
-from ._calls.pullback import Pullback, gradient_of_sum, wrt_names
+from ._calls.compiling import is_torch_compiling, outside_graph
+from ._calls.into import bind_outputs, unify_with_outputs
+from ._calls.pullback import Pullback, gradient_of_sum, value_and_gradients, wrt_names
+from ._calls.signature import docstring_of, signature_of
 from ._core.call import Call, Plan
 from ._core.definition import Definition
 from ._core.lazy import our_module
@@ -18,11 +21,6 @@ from ._frameworks.registry import known_classes
 
 def _one_or_tuple(outputs: Sequence[Any]) -> Any:
     return outputs[0] if len(outputs) == 1 else tuple(outputs)
-
-
-def _is_torch_compiling() -> bool:
-    """Whether `torch.compile` is reading this code, rather than Python running it."""
-    return "torch._dynamo" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling()
 
 
 def _compiled(op: "Op", method: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
@@ -45,14 +43,28 @@ def call_op(*arguments: Any) -> Any:
     return fx.replay(Op, *arguments)
 
 
+class _OfEachOp:
+    """As a property, except that the class itself has the value `of_class`."""
+
+    def __init__(self, of_op: Callable[[Definition], object], of_class: object) -> None:
+        self._of_op = of_op
+        self._of_class = of_class
+
+    def __get__(self, op: "Op | None", _: object = None) -> Any:
+        return self._of_class if op is None else self._of_op(op._definition)
+
+
 class Op:
     """A differentiable operator. Get one from `op`, `load` or `ops`.
 
     It is immutable, and any number of threads may call it at once. Where a method takes the op's
     arguments, inputs go by position or name, attributes go by name, and every name is the op's.
+    An optional input may be left out, or be None.
     """
 
     __slots__ = ("__weakref__", "_definition")
+    __doc__ = _OfEachOp(docstring_of, __doc__)
+    __signature__ = _OfEachOp(signature_of, None)
 
     def __init__(self, definition: Definition, /) -> None:
         if not isinstance(definition, Definition):
@@ -73,6 +85,10 @@ class Op:
         return self._definition.input_names
 
     @property
+    def optional_inputs(self) -> tuple[str, ...]:
+        return tuple(name for name in self.inputs if name in self._definition.optional_names)
+
+    @property
     def outputs(self) -> tuple[str, ...]:
         return self._definition.output_names
 
@@ -84,7 +100,7 @@ class Op:
         """The output, or a tuple of several, of the inputs' kind and on their device."""
         definition = self._definition
         # The first test is also the function's, but here it saves a frame.
-        if "torch._dynamo" in sys.modules and _is_torch_compiling():
+        if "torch._dynamo" in sys.modules and is_torch_compiling():
             return _compiled(self, "__call__", args, kwargs)
         # Arrays of one class with no keyword need no binding, a twentieth of the call's time.
         if not kwargs and len(args) == definition.plain_count:
@@ -97,7 +113,7 @@ class Op:
                     outputs = known.call(definition, args, definition.default_attributes)
                     return outputs[0] if len(outputs) == 1 else tuple(outputs)
         try:
-            inputs, attributes = bind(definition, args, kwargs)
+            definition, inputs, attributes = bind(definition, args, kwargs)
             adapter, inputs = unify(definition, inputs)
         except ArgumentError:
             if (traced := _traced_by_fx(self, "__call__", args, kwargs)) is None:
@@ -105,13 +121,29 @@ class Op:
             return traced
         return _one_or_tuple(adapter.call(definition, inputs, attributes))
 
+    def into(self, outputs: Any, /, *args: Any, **kwargs: Any) -> Any:
+        """Writes the result into `outputs` and returns it, unseen by autograd.
+
+        `outputs` is an array, or a tuple of several with None for any that is to be allocated. An
+        output may be an input too: the result is as if every input had been read first.
+        """
+        definition = self._definition
+        if is_torch_compiling():
+            from ._tracers import dynamo
+
+            return dynamo.call_into(self, definition, outputs, args, kwargs)
+        outputs = bind_outputs(definition, outputs)
+        definition, inputs, attributes = bind(definition, args, kwargs)
+        adapter, inputs = unify_with_outputs(definition, outputs, inputs)
+        return _one_or_tuple(adapter.into(definition, outputs, inputs, attributes))
+
     def grad(self, /, *args: Any, **kwargs: Any) -> dict[str, Any]:
         """The gradient of the real outputs' sum, for each real input, unseen by autograd."""
         definition = self._definition
-        if _is_torch_compiling():
+        if is_torch_compiling():
             return _compiled(self, "grad", args, kwargs)  # type: ignore[no-any-return]
         try:
-            inputs, attributes = bind(definition, args, kwargs)
+            definition, inputs, attributes = bind(definition, args, kwargs)
             adapter, inputs = unify(definition, inputs)
         except ArgumentError:
             if (traced := _traced_by_fx(self, "grad", args, kwargs)) is None:
@@ -119,14 +151,31 @@ class Op:
             return traced  # type: ignore[no-any-return]
         return gradient_of_sum(adapter, definition, inputs, attributes, current_options())
 
+    def value_and_grad(self, /, *args: Any, **kwargs: Any) -> tuple[Any, dict[str, Any]]:
+        """What the call and `grad` give, for little more than `grad` costs. Unseen by autograd."""
+        definition = self._definition
+        if is_torch_compiling():
+            return _compiled(self, "value_and_grad", args, kwargs)  # type: ignore[no-any-return]
+        try:
+            definition, inputs, attributes = bind(definition, args, kwargs)
+            adapter, inputs = unify(definition, inputs)
+        except ArgumentError:
+            if (traced := _traced_by_fx(self, "value_and_grad", args, kwargs)) is None:
+                raise
+            return traced  # type: ignore[no-any-return]
+        results = adapter.run(definition.value_and_grad(), inputs, attributes, current_options())
+        return value_and_gradients(definition, results)
+
     def pullback(self, /, *args: Any, **kwargs: Any) -> tuple[Any, Pullback]:
         """The op's result, and a function from cotangents to gradients, unseen by autograd.
 
         The gradients are those at the inputs' present values. If a PyTorch tensor that they need
         is changed in place, the function raises.
         """
+        if is_torch_compiling():
+            return outside_graph(Op.pullback)(self, *args, **kwargs)
         definition, options = self._definition, current_options()
-        inputs, attributes = bind(definition, args, kwargs)
+        definition, inputs, attributes = bind(definition, args, kwargs)
         adapter, inputs = unify(definition, inputs)
         outputs = adapter.run(definition, inputs, attributes, options)
         pull = Pullback(adapter, definition, inputs, attributes, options, outputs)
@@ -134,8 +183,7 @@ class Op:
 
     def plan(self, /, *args: Any, **kwargs: Any) -> Plan:
         """How a call would run. An input may be a description such as "f32[1024,3]"."""
-        definition = self._definition
-        inputs, (fixed, _) = bind(definition, args, kwargs)
+        definition, inputs, (fixed, _) = bind(self._definition, args, kwargs)
         return Plan(Call(definition, describe(definition, inputs), fixed, current_options()))
 
     def vjp(self, wrt: Iterable[str] | None = None) -> "Op":
@@ -154,7 +202,8 @@ class Op:
         return Op(self._definition.jvp(wrt_names(self._definition, wrt)))
 
     def __repr__(self) -> str:
-        parameters = "; ".join(", ".join(part) for part in (self.inputs, self.attributes) if part)
+        inputs = [name + "?" * (name in self.optional_inputs) for name in self.inputs]
+        parameters = "; ".join(", ".join(part) for part in (inputs, self.attributes) if part)
         return f"<opgraft.Op {self.name}({parameters}) -> {', '.join(self.outputs)}>"
 
     # A pickle holds this class's public name and the recipe, both of which every later version
@@ -177,7 +226,7 @@ def op(source: str, name: str | None = None) -> Op:
 
 
 def load(path: str | os.PathLike[str], name: str | None = None) -> Op:
-    """Reads an op from a UTF-8 file. `name` picks one of several."""
+    """Reads an op from a UTF-8 file, whose imports start from its folder. `name` picks one op."""
     try:
         return Op(Definition.from_file(path, name))
     except SourceError as error:
@@ -185,5 +234,5 @@ def load(path: str | os.PathLike[str], name: str | None = None) -> Op:
 
 
 # Without this mark, TensorFlow would rewrite the whole binding whenever a tf.function calls an op.
-for _entry in (Op, Op.grad, Op.pullback, Pullback, op, load):
+for _entry in (Op, Op.into, Op.grad, Op.value_and_grad, Op.pullback, Pullback, op, load):
     _entry.autograph_info__ = None  # type: ignore[union-attr]

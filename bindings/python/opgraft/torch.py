@@ -1,6 +1,6 @@
-"""Importing this registers our operator with PyTorch, as the first call with a tensor does.
+"""Importing this registers our operators with PyTorch, as the first call with a tensor does.
 
 `torch.export.load` needs that, to open a program that calls an op.
 """
 
-from ._frameworks.torch import eager as _eager  # noqa: F401
+from ._frameworks.torch import adapter as _adapter  # noqa: F401

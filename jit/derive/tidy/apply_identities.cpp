@@ -137,7 +137,8 @@ class Simplifier {
  private:
   static Block what_remains(Stmt stmt) {
     if (const auto* write = std::get_if<Write>(&stmt.node)) {
-      if (write->value == real(0) || write->value == boolean(false)) return {};
+      const bool is_zero = write->value == real(0) || write->value == boolean(false);
+      if (is_zero && write->update == Update::kAdd) return {};
     } else if (auto* branch = std::get_if<If>(&stmt.node)) {
       if (branch->condition == boolean(true) ||
           digest_of(branch->then_body) == digest_of(branch->else_body)) {

@@ -27,7 +27,9 @@ Expr added(const Expr& a, const Expr& b) {
 
 std::optional<Addition> addition_of(const Stmt& stmt) {
   if (const auto* write = std::get_if<Write>(&stmt.node)) {
-    if (!write->indices.empty() || write->value.type() == Type::kInt) return std::nullopt;
+    if (!write->indices.empty() || write->value.type() == Type::kInt ||
+        write->update != Update::kAdd)
+      return std::nullopt;
     return Addition{write->target, write->value, 1};
   }
   const auto* branch = std::get_if<If>(&stmt.node);

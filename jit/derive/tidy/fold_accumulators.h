@@ -1,4 +1,6 @@
 // Most cotangents get a term or two, none of them in a loop, and read better as a plain value.
+//
+//   acc d_t; d_t += a; d_t += b   =>   let d_t = a + b
 #pragma once
 
 #include "jit/ir/op.h"

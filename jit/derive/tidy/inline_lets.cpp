@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "jit/derive/walk.h"
+#include "jit/ir/state.h"
 
 namespace og {
 namespace {
@@ -32,6 +33,10 @@ bool fits(const Expr& expr, int& budget) {
 
 class Inliner {
  public:
+  explicit Inliner(const Block& body) : states_(carried_tensors(body)) {
+    states_.merge(open_accumulators(body));
+  }
+
   void count(const Block& block, int loops) {
     for (const Stmt& stmt : block) {
       const auto parts = parts_of(stmt);
@@ -62,7 +67,7 @@ class Inliner {
  private:
   struct Uses {
     int count = 0;  // Exact up to two.
-    int loops = 0;  // Around the last.
+    int loops = 0;  // Around the deepest.
   };
 
   void count(const Expr& root, int loops) {
@@ -71,7 +76,7 @@ class Inliner {
       if (++visits[expr] > 2) return;
       if (expr.kind() == Expr::Kind::kVariable) {
         Uses& uses = uses_[expr.name()];
-        uses = {uses.count + 1, loops};
+        uses = {uses.count + 1, std::max(uses.loops, loops)};
       }
       for (const Expr& operand : expr.operands()) self(self, operand);
     };
@@ -81,8 +86,9 @@ class Inliner {
   bool should_inline(const Let& let, int loops) {
     const Uses& uses = uses_[let.name];
     int budget = kMostOperations;
-    return is_free(let.value) ||
-           (uses.count == 1 && uses.loops == loops && fits(let.value, budget));
+    // In a loop, a read of state would have to follow that loop's variable.
+    if (is_free(let.value)) return uses.loops <= loops || !states_.contains(let.value.name());
+    return uses.count == 1 && uses.loops == loops && fits(let.value, budget);
   }
 
   [[nodiscard]] Expr substituted(const Expr& expr) const {
@@ -93,6 +99,7 @@ class Inliner {
     });
   }
 
+  Names states_;
   std::unordered_map<std::string, Uses> uses_;
   std::unordered_map<std::string, Expr> values_;
 };
@@ -100,7 +107,7 @@ class Inliner {
 }  // namespace
 
 Block inline_lets(Block body) {
-  Inliner inliner;
+  Inliner inliner(body);
   inliner.count(body, 0);
   inliner.substitute(body, 0);
   return body;

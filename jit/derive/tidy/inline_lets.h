@@ -1,5 +1,7 @@
 // Differentiating gives every operation a name. Most of those are used once, and only get in the
 // way of a reader.
+//
+//   let t = a * b; y += sin(t)   =>   y += sin(a * b)
 #pragma once
 
 #include "jit/ir/op.h"

@@ -23,8 +23,25 @@ void search(const Expr& expr, bool feeds_jump, JumpInputs& found) {
   });
 }
 
+void search(const Block& block, JumpInputs& found);
+
+/// A jump may read what a statement below it wrote in an earlier step.
+void search(const Scan& scan, JumpInputs& found) {
+  search(scan.stop, false, found);
+  std::size_t known = 0;
+  do {
+    known = found.names.size();
+    search(scan.body, found);
+  } while (known != found.names.size());
+  for (const Expr& bound : {scan.range.begin, scan.range.end}) search(bound, false, found);
+}
+
 void search(const Block& block, JumpInputs& found) {
   std::for_each(block.rbegin(), block.rend(), [&](const Stmt& stmt) {
+    if (const auto* scan = std::get_if<Scan>(&stmt.node)) {
+      search(*scan, found);
+      return;
+    }
     const std::string* subject = subject_of(stmt);
     const bool feeds_jump = subject != nullptr && found.names.contains(*subject);
     const auto parts = parts_of(stmt);

@@ -7,21 +7,50 @@
 namespace og {
 namespace {
 
-// Every read comes after every write, so one pass backwards is enough.
-void sweep(Block& block, Names& live) {
-  Block kept;
-  std::for_each(block.rbegin(), block.rend(), [&](Stmt& stmt) {
+bool mark(const Block& block, Names& live);
+
+/// A read may need a write below it, from an earlier step. The stop matters only if the steps do.
+bool mark(const Scan& scan, Names& live) {
+  std::size_t known = 0;
+  do {
+    known = live.size();
+    if (!mark(scan.body, live)) return false;
+    collect_names(scan.stop, live);
+  } while (known != live.size());
+  return true;
+}
+
+bool mark_inside(const Stmt& stmt, Names& live) {
+  if (const auto* scan = std::get_if<Scan>(&stmt.node)) return mark(*scan, live);
+  const auto parts = parts_of(stmt);
+  for (const Expr* result : parts.results) collect_names(*result, live);
+  bool needed = false;
+  for (const Block* inner : parts.blocks) needed |= mark(*inner, live);
+  return needed;
+}
+
+/// Adds the names that the needed statements use, and says whether there is any such statement.
+bool mark(const Block& block, Names& live) {
+  bool needed = false;
+  std::for_each(block.rbegin(), block.rend(), [&](const Stmt& stmt) {
     const std::string* subject = subject_of(stmt);
     if (subject != nullptr && !live.contains(*subject)) return;
-    const auto parts = parts_of(stmt);
-    for (const Expr* result : parts.results) collect_names(*result, live);
-    for (Block* inner : parts.blocks) sweep(*inner, live);
-    if (subject == nullptr && std::ranges::all_of(parts.blocks, &Block::empty)) return;
-    for (const Expr* head : parts.heads) collect_names(*head, live);
-    kept.push_back(std::move(stmt));
+    if (!mark_inside(stmt, live) && subject == nullptr) return;
+    for (const Expr* head : parts_of(stmt).heads) collect_names(*head, live);
+    needed = true;
   });
-  std::ranges::reverse(kept);
-  block = std::move(kept);
+  return needed;
+}
+
+void sweep(Block& block, const Names& live) {
+  for (Stmt& stmt : block) {
+    for (Block* inner : parts_of(stmt).blocks) sweep(*inner, live);
+  }
+  std::erase_if(block, [&](const Stmt& stmt) {
+    const std::string* subject = subject_of(stmt);
+    return subject != nullptr ? !live.contains(*subject)
+                              : std::ranges::all_of(parts_of(stmt).blocks, &Block::empty);
+  });
 }
 
 }  // namespace
@@ -29,6 +58,7 @@ void sweep(Block& block, Names& live) {
 Block remove_dead_code(Block body, const std::vector<Output>& outputs) {
   Names live;
   for (const Output& output : outputs) live.insert(output.name);
+  mark(body, live);
   sweep(body, live);
   return body;
 }

@@ -1,4 +1,6 @@
 // A derivative recomputes whole blocks, and needs only some of their values.
+//
+//   let t = sin(x); d_x += d_y * cos(x)   =>   d_x += d_y * cos(x)
 #pragma once
 
 #include <vector>

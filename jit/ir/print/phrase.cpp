@@ -6,6 +6,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "jit/ir/presence.h"
+#include "jit/ir/signature.h"
 #include "jit/support/overloaded.h"
 #include "jit/support/text.h"
 
@@ -74,7 +76,11 @@ std::vector<Expr> tested_indices(Expr condition, std::size_t rank) {
 }
 
 /// The indices at which `condition` is `inside` of the input; none if it is something else.
-std::vector<Expr> inside_indices(const Expr& condition, const Input& input) {
+std::vector<Expr> inside_indices(Expr condition, const Input& input) {
+  if (input.optional) {
+    if (!condition.is(Prim::kAnd) || condition.operand(0) != presence_of(input.name)) return {};
+    condition = Expr(condition.operand(1));
+  }
   std::vector<Expr> indices = tested_indices(condition, input.shape.size());
   const bool ints =
       std::ranges::all_of(indices, [](const Expr& index) { return index.type() == Type::kInt; });
@@ -83,11 +89,13 @@ std::vector<Expr> inside_indices(const Expr& condition, const Input& input) {
   return indices;
 }
 
-/// The first index is always evaluated; a later one only if those before it are in range.
+/// An index is evaluated only if the input is present, and the indices before it are in range.
 Phrase tested_element(const Input& input, const std::vector<Expr>& indices) {
   Phrase phrase = enclose(Phrase::Name{input.name}, "[", indices, "]");
   for (Phrase::Piece& piece : phrase.pieces) {
-    if (Part* part = std::get_if<Part>(&piece)) part->guarded = part->expr != indices.front();
+    if (Part* part = std::get_if<Part>(&piece)) {
+      part->guarded = input.optional || part->expr != indices.front();
+    }
   }
   return phrase;
 }
@@ -95,7 +103,7 @@ Phrase tested_element(const Input& input, const std::vector<Expr>& indices) {
 Phrase conjunction(const Expr& expr, const Op& op) {
   for (const Input& input : op.inputs) {
     const std::vector<Expr> indices = inside_indices(expr, input);
-    if (indices.size() < 2) continue;
+    if (indices.size() < (input.optional ? 1 : 2)) continue;
     Phrase phrase{.pieces = {"inside("}};
     append(phrase, tested_element(input, indices));
     phrase.pieces.emplace_back(")");
@@ -197,7 +205,13 @@ Phrase phrase_of(const Expr& expr, const Op& op) {
       const std::string text = spell_literal(expr.value());
       return {text.front() == '-' ? kSign : kAtom, {text}};
     }
-    case Expr::Kind::kVariable: return {.pieces = {Phrase::Name{expr.name()}}};
+    case Expr::Kind::kVariable:
+      if (const auto input = input_tested_by(expr.name())) {
+        return {.pieces = {"present(", Phrase::Name{*input}, ")"}};
+      }
+      if (const std::string_view tuple = tuple_of(expr.name()); !tuple.empty())
+        return {.pieces = {Phrase::Name{std::string(tuple)}, expr.name().substr(tuple.size())}};
+      return {.pieces = {Phrase::Name{expr.name()}}};
     case Expr::Kind::kChoice: return choice_test(expr, op, " == ");
     case Expr::Kind::kRead: return element(expr.name(), expr.operands());
     case Expr::Kind::kApply: break;

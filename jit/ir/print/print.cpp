@@ -1,6 +1,8 @@
 #include "jit/ir/print/print.h"
 
+#include "jit/ir/presence.h"
 #include "jit/ir/print/print_block.h"
+#include "jit/ir/signature.h"
 #include "jit/support/overloaded.h"
 #include "jit/support/text.h"
 
@@ -9,8 +11,10 @@ namespace {
 
 constexpr std::size_t kLineWidth = 100;
 
-std::string type_suffix(Type type) {
-  return type == Type::kReal ? "" : concat(": ", name_of(type));
+template <class Tensor>
+std::string type_suffix(const Tensor& tensor) {
+  if (tensor.is_index) return ": index";
+  return tensor.type == Type::kReal ? "" : concat(": ", name_of(tensor.type));
 }
 
 std::string shape_text(bool mapped, const std::vector<Expr>& shape, ExprPrinter& exprs) {
@@ -30,18 +34,39 @@ std::string attribute_text(const Attribute& attribute) {
   return concat(text, " = ", spell_string(attribute.options[option]));
 }
 
+/// Each tuple is one item.
+Lines attribute_texts(const Op& op) {
+  Lines texts;
+  for (auto next = op.attributes.begin(); next != op.attributes.end();) {
+    const std::string_view tuple = tuple_of(next->name);
+    if (tuple.empty()) {
+      texts.push_back(attribute_text(*next++));
+      continue;
+    }
+    const std::span members(next, count_members(op, tuple));
+    const auto fallback = [](const Attribute& member) { return spell_literal(*member.fallback); };
+    texts.push_back(concat(member_name(tuple, members.size()),
+                           next->fallback ? concat(" = [", join(members, ", ", fallback), ']')
+                                          : concat(": ", name_of(next->type))));
+    next += std::ssize(members);
+  }
+  return texts;
+}
+
 std::string output_text(const Output& output, ExprPrinter& exprs) {
   using enum Output::Form;
+  if (output.updates) return concat(output.name, " updates ", output.like.value_or(""));
   const bool is_real = output.type == Type::kReal;
-  const std::string wide = output.wide && is_real ? ": wide" : "";
+  std::string format = output.wide && is_real ? ": wide" : "";
+  if (output.format) format = concat(": ", name_of(*output.format));
   if (output.form == kLike || output.form == kSumLike) {
     return concat(output.name, output.form == kLike ? " like " : " sum like ",
-                  output.like.value_or(""), wide);
+                  output.like.value_or(""), format);
   }
   const std::string shape = shape_text(output.form == kMapped, output.shape, exprs);
-  if (output.like && is_real && !output.wide)
-    return concat(output.name, shape, ": like ", *output.like);
-  return concat(output.name, shape, type_suffix(output.type), wide);
+  if (!format.empty()) return concat(output.name, shape, format);
+  if (output.like && is_real) return concat(output.name, shape, ": like ", *output.like);
+  return concat(output.name, shape, type_suffix(output));
 }
 
 /// Adds a piece to the last line if it fits there, and else starts a line with it.
@@ -60,12 +85,15 @@ Lines signature(const Op& op, ExprPrinter& exprs) {
   const std::string after_inputs = op.attributes.empty() ? ")" : ";";
   if (op.inputs.empty()) flow(lines, after_inputs);
   for (const Input& input : op.inputs) {
-    flow(lines, concat(input.name, shape_text(input.mapped, input.shape, exprs),
-                       type_suffix(input.type), &input == &op.inputs.back() ? after_inputs : ","));
+    flow(lines,
+         concat(input.name, shape_text(input.mapped, input.shape, exprs), input.optional ? "?" : "",
+                input.offsets_of ? ": offsets of " + exprs.text(*input.offsets_of)
+                                 : type_suffix(input),
+                &input == &op.inputs.back() ? after_inputs : ","));
   }
-  for (const Attribute& attribute : op.attributes) {
-    flow(lines, attribute_text(attribute) + (&attribute == &op.attributes.back() ? ")" : ","));
-  }
+  const Lines attributes = attribute_texts(op);
+  for (const std::string& text : attributes)
+    flow(lines, text + (&text == &attributes.back() ? ")" : ","));
   for (const Output& output : op.outputs) {
     flow(lines, concat(&output == &op.outputs.front() ? "-> " : "", output_text(output, exprs),
                        &output == &op.outputs.back() ? " {" : ","));
@@ -92,7 +120,8 @@ void write_out(const Expr& expr, const Op& op, std::size_t longest, Precedence l
 
 }  // namespace
 
-std::string print(const Op& op) {
+std::string print(const Op& given) {
+  const Op op = with_guarded_reads(given);
   ExprPrinter exprs(op);
   for (const Requirement& requirement : op.requirements) exprs.count_use(requirement.condition);
   Lines lines = signature(op, exprs);

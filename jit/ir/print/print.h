@@ -9,7 +9,7 @@ namespace og {
 
 /// Source that compiles to an op with the same signature and meaning. Its length is in proportion
 /// to the number of distinct nodes, however much they are shared.
-std::string print(const Op& op);
+std::string print(const Op& given);
 
 /// One line, such as `C // G`, which is cut short with `...` past `longest` bytes. `op` has the
 /// options of its choices.

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include <array>
 #include "jit/ir/proof/sole.h"
+#include "jit/ir/state.h"
 #include "jit/ir/statements.h"
 #include "jit/support/overloaded.h"
 #include "jit/support/text.h"
@@ -88,18 +90,20 @@ class BlockPrinter {
   }
 
   [[nodiscard]] bool may_assign(const Write& write) const {
-    return write.sole && !doubts_.contains(&write);
+    return write.update == Update::kSet || (write.sole && !doubts_.contains(&write));
   }
 
   /// Opens a scope with the variables of the ranges, and gives `i < N, lo <= k < hi`.
   std::string open_ranges(const std::vector<const Range*>& ranges) {
     exprs_->open();
-    return join(ranges, ", ", [&](const Range* range) {
-      const auto bound = [&](const Expr& value) { return exprs_->text(value, Precedence::kBitOr); };
-      const std::string low = range->begin == integer(0) ? "" : bound(range->begin) + " <= ";
-      const std::string high = bound(range->end);
-      return concat(low, exprs_->declare(range->variable), " < ", high);
-    });
+    return join(ranges, ", ", [&](const Range* range) { return declare(*range); });
+  }
+
+  std::string declare(const Range& range) {
+    const auto bound = [&](const Expr& value) { return exprs_->text(value, Precedence::kBitOr); };
+    const std::string low = range.begin == integer(0) ? "" : bound(range.begin) + " <= ";
+    const std::string high = bound(range.end);
+    return concat(low, exprs_->declare(range.variable), " < ", high);
   }
 
   /// `let s = sum(...)` or `let v[i < N] = ...`, if the loops do nothing but fill the accumulator.
@@ -107,7 +111,9 @@ class BlockPrinter {
     const If* filter = acc.shape.empty() ? only<If>(*nest.body) : nullptr;
     if (filter != nullptr && !filter->else_body.empty()) return false;
     const auto* write = only<Write>(filter != nullptr ? filter->then_body : *nest.body);
-    if (write == nullptr || write->target != acc.name || write_counts_[acc.name] != 1) return false;
+    if (write == nullptr || write->target != acc.name || write_counts_[acc.name] != 1 ||
+        write->update != Update::kAdd)
+      return false;
     const bool fills = nest.ranges.size() == acc.shape.size() && nest.covers(*write, acc.shape);
     if ((!acc.shape.empty() && !fills) || !exprs_->is_short(write->value)) return false;
 
@@ -154,6 +160,29 @@ class BlockPrinter {
     }
   }
 
+  void print(const Scan& outermost, Lines& lines) {
+    std::vector<const Scan*> nest = {&outermost};
+    while (!may_stop(*nest.back())) {
+      const Scan* inner = only<Scan>(nest.back()->body);
+      if (inner == nullptr || may_stop(*inner)) break;
+      nest.push_back(inner);
+    }
+    exprs_->prepare({outermost.range.begin, outermost.range.end}, lines);
+    exprs_->open();
+    const std::string ranges = join(nest, ", ", [&](const Scan* scan) {
+      return declare(scan->range) + (scan->backwards ? " reversed" : "");
+    });
+    Lines body;
+    exprs_->count_use(outermost.stop);
+    print(nest.back()->body, body);
+    if (may_stop(outermost)) {
+      exprs_->prepare({outermost.stop}, body);
+      body.push_back(concat("if ", exprs_->text(outermost.stop), " { break }"));
+    }
+    exprs_->close();
+    add_block(lines, "scan " + ranges, body);
+  }
+
   void print(const If& branch, Lines& lines) {
     exprs_->prepare({branch.condition}, lines);
     std::string header = "if " + exprs_->text(branch.condition);
@@ -173,11 +202,12 @@ class BlockPrinter {
 
   void print(const Write& write, Lines& lines) {
     const bool assigns = may_assign(write);
-    const bool subtracts = !assigns && write.value.is(Prim::kNeg);
+    const bool subtracts = !assigns && write.update == Update::kAdd && write.value.is(Prim::kNeg);
     const Expr value = without_conversion(subtracts ? write.value.operand(0) : write.value);
     exprs_->prepare(operands_of(write, value), lines);
     const std::string target = exprs_->target(write);
-    const std::string_view sign = subtracts ? " -= " : " += ";
+    constexpr std::array kSigns{" += ", " max= ", " min= ", " = "};
+    const char* sign = subtracts ? " -= " : kSigns.at(static_cast<std::size_t>(write.update));
     lines.push_back(concat(target, assigns ? " = " : sign, exprs_->text(value)));
   }
 

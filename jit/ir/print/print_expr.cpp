@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "jit/ir/names.h"
+#include "jit/ir/signature.h"
 #include "jit/support/overloaded.h"
 #include "jit/support/text.h"
 
@@ -23,11 +24,23 @@ std::string numbered(std::string_view stem, int number) {
   return concat(stem, stem.back() >= '0' && stem.back() <= '9' ? "_" : "", number);
 }
 
+bool is_optional(const Op& op, const std::string& name) {
+  const auto input = std::ranges::find(op.inputs, name, &Input::name);
+  return input != op.inputs.end() && input->optional;
+}
+
 }  // namespace
 
 ExprPrinter::ExprPrinter(const Op& op) : op_(&op) {
   open();
-  for (const Attribute& attribute : op.attributes) declare(attribute.name);
+  for (const Attribute& attribute : op.attributes) {
+    const std::string tuple(tuple_of(attribute.name));
+    if (tuple.empty()) {
+      declare(attribute.name);
+    } else if (!symbols_.contains(tuple)) {
+      declare(tuple, {integer(static_cast<std::int64_t>(count_members(op, tuple)))});
+    }
+  }
   const auto declare_tensor = [&](const auto& tensor) {
     declare(tensor.name, tensor.shape);
     for (const Expr& size : tensor.shape) {
@@ -211,7 +224,9 @@ std::string ExprPrinter::define(const std::string& purpose, const std::set<std::
   int unnamed = 0;
   const auto size_text = [&](const Expr& size) {
     if (size.kind() == Expr::Kind::kLiteral) return spell_literal(size.value());
-    if (size.kind() == Expr::Kind::kVariable) return *sizes.insert(size.name()).first;
+    const bool in_signature = size.kind() == Expr::Kind::kVariable &&
+                              tuple_of(size.name()).empty() && symbols_.at(size.name()).depth == 1;
+    if (in_signature) return *sizes.insert(size.name()).first;
     std::string name;
     do {
       name = numbered("size", ++unnamed);
@@ -221,7 +236,9 @@ std::string ExprPrinter::define(const std::string& purpose, const std::set<std::
   for (const bool arrays : {true, false}) {
     for (const std::string& name : needs) {
       const Symbol& symbol = symbols_.at(name);
-      if (symbol.shape.empty() == arrays || sizes.contains(name)) continue;
+      // An optional scalar is passed as an array with no axes, so that the call does not read it.
+      const bool is_array = !symbol.shape.empty() || is_optional(*op_, name);
+      if (is_array != arrays || sizes.contains(name)) continue;
       arguments.push_back(symbol.spelling);
       parameters.push_back(
           arrays ? concat(symbol.spelling, '[', join(symbol.shape, ", ", size_text), ']')

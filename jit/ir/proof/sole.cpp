@@ -6,6 +6,7 @@
 
 #include "jit/ir/limits.h"
 #include "jit/ir/proof/index_algebra.h"
+#include "jit/ir/statements.h"
 #include "jit/support/overloaded.h"
 
 namespace og {
@@ -17,6 +18,9 @@ struct Loop {
   std::string variable;
   Polynomial first;
   Polynomial last;
+  /// If it runs from one of some offsets to the next, the indices of the first. Segments do not
+  /// overlap, so the loop's variable and the other indices determine the last.
+  std::vector<Polynomial> segment;
 };
 
 /// What a guard shows of a loop's variable: a value that it does not go above, or below.
@@ -95,7 +99,12 @@ std::map<std::vector<std::uint64_t>, Rivals> by_remainders(const std::vector<Sit
 
 class Prover {
  public:
-  explicit Prover(const Op& op) { gather(op.body); }
+  explicit Prover(const Op& op) {
+    for (const Input& input : op.inputs) {
+      if (input.offsets_of) offsets_.insert(input.name);
+    }
+    gather(op.body);
+  }
 
   [[nodiscard]] std::unordered_map<const Write*, Doubt> doubts() const {
     std::unordered_map<const Write*, Doubt> found;
@@ -113,6 +122,7 @@ class Prover {
  private:
   void gather(const Block& block) {
     for (const Stmt& stmt : block) {
+      note_offsets(stmt);
       match(
           stmt.node, [&](const Let& let) { algebra_.declare_let(let.name, let.value); },
           [&](const Acc& acc) {
@@ -120,6 +130,7 @@ class Prover {
             outside_[acc.name] = open_;
           },
           [&](const For& loop) { gather_loop(loop.range, {&loop.body}); },
+          [&](const Scan& scan) { gather_loop(scan.range, {&scan.body}); },
           [&](const If& branch) {
             gather_branch(branch, true);
             gather_branch(branch, false);
@@ -130,6 +141,30 @@ class Prover {
             gather_loop(reduce.range, {&reduce.filter.body, &reduce.term.body});
           });
     }
+  }
+
+  void note_offsets(const Stmt& stmt) {
+    if (offsets_.empty()) return;
+    for (const Expr* head : parts_of(stmt).heads) {
+      visit(*head, [&](const Expr& node) {
+        if (node.kind() == Expr::Kind::kRead && offsets_.contains(node.name()))
+          offsets_read_.push_back(node);
+      });
+    }
+  }
+
+  std::vector<Polynomial> segment_between(const Polynomial& begin, const Polynomial& end) {
+    for (const Expr& read : offsets_read_) {
+      if (algebra_.value_of(read).polynomial != begin) continue;
+      std::vector<Expr> next = read.operands();
+      next.back() = next.back() + integer(1);
+      if (algebra_.value_of(read.with_operands(next)).polynomial != end) continue;
+      std::vector<Polynomial> indices;
+      for (const Expr& index : read.operands())
+        indices.push_back(algebra_.value_of(index).polynomial);
+      return indices;
+    }
+    return {};
   }
 
   void gather_branch(const If& branch, bool taken) {
@@ -168,7 +203,8 @@ class Prover {
       algebra_.declare_let(range.variable, range.begin);
     } else {
       const Atom variable = algebra_.declare_loop(range.variable);
-      loops_[variable] = {range.variable, first, last};
+      loops_[variable] = {range.variable, first, last,
+                          segment_between(first, last + Polynomial::of(1))};
       open_.insert(variable);
     }
     for (const Block* body : bodies) gather(*body);
@@ -232,8 +268,20 @@ class Prover {
 
   /// Those of the `unknown` variables whose values do not follow from the values of the indices.
   [[nodiscard]] Loops undetermined(const std::vector<KnownIndex>& indices, Loops unknown) const {
+    const Loops all = unknown;
     for (std::size_t before = 0; std::exchange(before, unknown.size()) != unknown.size();) {
-      for (const auto& [index, tolerance] : indices) {
+      std::vector<KnownIndex> known = indices;
+      for (const Atom variable : all) {
+        const std::vector<Polynomial>& segment = loops_.at(variable).segment;
+        const auto is_unknown = [&](const Polynomial& index) {
+          return meet(algebra_.loops_of(index), unknown);
+        };
+        if (!segment.empty() && !unknown.contains(variable) &&
+            std::none_of(segment.begin(), segment.end() - 1, is_unknown)) {
+          known.push_back({segment.back(), {}});
+        }
+      }
+      for (const auto& [index, tolerance] : known) {
         const auto digits = strides(index, unknown);
         if (!digits || !is_mixed_radix(*digits, unknown, tolerance)) continue;
         for (const auto& [variable, stride] : *digits) unknown.erase(variable);
@@ -354,6 +402,8 @@ class Prover {
   }
 
   IndexAlgebra algebra_;
+  std::set<std::string> offsets_;
+  std::vector<Expr> offsets_read_;
   std::map<Atom, Loop> loops_;
   std::unordered_map<std::string, Loops> outside_;  // The loops around each accumulator.
   std::unordered_map<std::string, std::vector<Site>> sites_;

@@ -1,5 +1,6 @@
 #include "jit/runtime/cpu/huge_pages.h"
 
+#include <algorithm>
 #include "jit/call/layout.h"
 #include "jit/os/memory.h"
 
@@ -11,10 +12,11 @@ constexpr std::int64_t kWorthAsking = 2 * kHugePageBytes;
 
 }  // namespace
 
-HugePages::HugePages(const std::vector<Layout>& outputs, std::int64_t workspace_bytes)
+HugePages::HugePages(const Call& call, std::int64_t workspace_bytes)
     : workspace_bytes_(workspace_bytes) {
-  for (std::size_t number = 0; number < outputs.size(); ++number) {
-    const Layout& output = outputs[number];
+  for (std::size_t number = 0; number < call.outputs.size(); ++number) {
+    if (std::ranges::count(call.overwrites, number, &Overwrite::output) > 0) continue;
+    const Layout& output = call.outputs[number];
     const std::int64_t count = element_count(output.shape);
     const std::int64_t bytes = count * size_in_bytes(output.dtype);
     if (bytes >= kWorthAsking && footprint(output).end == count)

@@ -14,7 +14,7 @@ namespace og {
 class HugePages {
  public:
   HugePages() = default;
-  HugePages(const std::vector<Layout>& outputs, std::int64_t workspace_bytes);
+  HugePages(const Call& call, std::int64_t workspace_bytes);
 
   /// Only a hint: it changes no byte, and the system may ignore it.
   void request(const Buffers& buffers) const;

@@ -58,7 +58,8 @@ Variant first_variant(const Definition& definition, const Call& call, const Targ
     Variant ranged = with_open(sizes_to_open_regardless_of_history(definition, call, target));
     if (serves(ranged, call)) return ranged;
   }
-  return with_open({});
+  return with_open(deterministic ? std::vector<OpenSize>{}
+                                 : sizes_to_open(definition, call, target, {}));
 }
 
 std::string explain(const Variant& variant, const Target& target) {

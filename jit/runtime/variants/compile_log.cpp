@@ -35,6 +35,7 @@ Phrases changes(const Op& op, const Call& then, const Call& now) {
     phrases.push_back(
         change("the leading dimensions", show_shape(then.leading), show_shape(now.leading)));
   }
+  if (then.overwrites != now.overwrites) phrases.emplace_back("other inputs are overwritten");
   // Strides change along with sizes, and then tell nothing more.
   if (phrases.empty()) {
     compare([](const Layout& layout) {
@@ -45,6 +46,7 @@ Phrases changes(const Op& op, const Call& then, const Call& now) {
 }
 
 std::string show_range(const OpenSize& size) {
+  if (Interval{size.smallest, size.largest}.is_unbounded()) return "any " + size.name;
   return concat(
       size.smallest, " <= ", size.name, " <= ", size.largest,
       size.divisor > 1 ? concat(" in steps of ", size.divisor) : "",

@@ -17,6 +17,9 @@ using Names = std::set<std::string>;
 constexpr Int kLargestInt = std::numeric_limits<Int>::max();
 /// An inner loop up to this long may be unrolled whole.
 constexpr Int kSmall = 16;
+/// An attribute that gives an axis more elements than this counts data, such as the nodes of a
+/// graph, and changes as a size does.
+constexpr Int kLongestSetting = 32;
 /// How many variants the values of the kept sizes may tell apart.
 constexpr std::size_t kMostKeptValues = 16;
 /// How far a size may move from the one that its kernels were scheduled for.
@@ -39,8 +42,9 @@ class Candidate {
       : size_(std::move(size)) {
     if (size_.place.kind == SizePlace::Kind::kNamed) {
       use_ = definition.size_uses.by_name.at(size_.name);
-      is_attribute_ =
-          std::ranges::count(definition.op.attributes, size_.name, &Attribute::name) > 0;
+      const bool is_a_count = use_.is_a_length && magnitude() > kLongestSetting;
+      is_setting_ = !is_a_count &&
+                    std::ranges::count(definition.op.attributes, size_.name, &Attribute::name) > 0;
     } else if (size_.place.kind == SizePlace::Kind::kLeading) {
       use_ = {.loops = 1, .is_inner = size_.place.axis > 0};
     }
@@ -54,15 +58,15 @@ class Candidate {
   [[nodiscard]] bool can_open() const { return value() != 0 && value() >= -kLargestInt; }
 
   /// Whether it is worth a compile for each of a few values.
-  [[nodiscard]] bool is_kept() const { return is_attribute_ || shapes_the_code(); }
+  [[nodiscard]] bool is_kept() const { return is_setting_ || shapes_the_code(); }
 
   /// Whether it is worth a compile for each value, however many there may be.
   [[nodiscard]] bool shapes_the_code() const {
-    if (use_.scales_an_index || (is_attribute_ && use_.loops > 0)) return true;
+    if (use_.scales_an_index || (is_setting_ && use_.loops > 0)) return true;
     // Leading dimensions are merged where they can be, and not unrolled.
     const bool is_named = size_.place.kind == SizePlace::Kind::kNamed;
     return magnitude() <= kSmall &&
-           (size_.place.is_stride() || is_attribute_ || (is_named && use_.is_inner));
+           (size_.place.is_stride() || is_setting_ || (is_named && use_.is_inner));
   }
 
   [[nodiscard]] bool is_inner() const { return use_.is_inner; }
@@ -127,7 +131,7 @@ class Candidate {
 
   CallSize size_;
   SizeUse use_;
-  bool is_attribute_ = false;
+  bool is_setting_ = false;
   bool is_row_ = false;
 };
 
@@ -136,6 +140,8 @@ using Candidates = std::vector<Candidate>;
 Candidates candidates_of(const Definition& definition, const Call& call, const Target& target) {
   Candidates candidates;
   for (CallSize& size : sizes_of(definition.op, call)) {
+    const auto use = definition.size_uses.by_name.find(size.name);
+    if (use != definition.size_uses.by_name.end() && use->second.is_plain_data) continue;
     candidates.emplace_back(std::move(size), definition, target);
   }
   return candidates;
@@ -200,10 +206,23 @@ Int round_divisor(const Candidate& size, const std::vector<Candidates>& earlier)
   return size.is_inner() && divisor >= kRound ? divisor : 1;
 }
 
+/// `wanted`, narrowed, and then the attributes that are plain data, over all ints.
+std::vector<OpenSize> finished(std::vector<OpenSize> wanted, const Definition& definition,
+                               const Call& call, const Target& target) {
+  wanted = narrow_for_speed(std::move(wanted), definition, call, target);
+  for (const auto& [name, use] : definition.size_uses.by_name) {
+    if (use.is_plain_data)
+      wanted.push_back(
+          {.name = name, .smallest = -kLargestInt - 1, .largest = kLargestInt, .typical = 1});
+  }
+  return wanted;
+}
+
 bool same_kind(const Call& a, const Call& b) {
-  return std::ranges::equal(a.inputs, b.inputs, [](const Layout& one, const Layout& other) {
-    return one.dtype == other.dtype && one.shape.size() == other.shape.size();
-  });
+  return a.overwrites == b.overwrites &&
+         std::ranges::equal(a.inputs, b.inputs, [](const Layout& one, const Layout& other) {
+           return one.dtype == other.dtype && one.shape.size() == other.shape.size();
+         });
 }
 
 }  // namespace
@@ -228,7 +247,7 @@ std::vector<OpenSize> sizes_to_open(const Definition& definition, const Call& ca
     if (!opens || !size.can_open()) continue;
     wanted.emplace_back(size.range_around()).divisor = round_divisor(size, kin);
   }
-  return narrow_for_speed(std::move(wanted), definition, call, target);
+  return finished(std::move(wanted), definition, call, target);
 }
 
 std::vector<OpenSize> sizes_to_open_regardless_of_history(const Definition& definition,
@@ -237,7 +256,7 @@ std::vector<OpenSize> sizes_to_open_regardless_of_history(const Definition& defi
   for (const Candidate& size : candidates_of(definition, call, target)) {
     if (size.can_open() && !size.shapes_the_code()) wanted.push_back(size.fixed_range());
   }
-  return narrow_for_speed(std::move(wanted), definition, call, target);
+  return finished(std::move(wanted), definition, call, target);
 }
 
 }  // namespace og

@@ -4,6 +4,7 @@
 // far apart gets exact kernels for each. One that has changed stays open, over a range around the
 // value that the kernels are scheduled for. Some are worth more compiles, and stay compiled in for
 // up to 16 values: int attributes, sizes that scale an index, and inner loops of up to 16 trips.
+// An int attribute that is plain data is never compiled in.
 #pragma once
 
 #include <vector>

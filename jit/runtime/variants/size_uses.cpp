@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "jit/derive/walk.h"
 #include "jit/ir/signature.h"
 #include "jit/ir/statements.h"
 #include "jit/support/overloaded.h"
@@ -22,6 +23,36 @@ bool mentions(const Expr& root, const std::string& variable) {
   return found;
 }
 
+/// The names on which a shape or a bound depends, however indirectly.
+Names steering_names(const Op& op) {
+  Names steering;
+  const auto note_shape = [&](const std::vector<Expr>& shape) {
+    for (const Expr& size : shape) collect_names(size, steering);
+  };
+  for (const Input& input : op.inputs) {
+    note_shape(input.shape);
+    if (input.offsets_of) note_shape({*input.offsets_of});
+  }
+  for (const Output& output : op.outputs) note_shape(output.shape);
+  std::unordered_map<std::string, Names> sources;
+  visit_statements(op.body, [&](const Stmt& stmt) {
+    if (const Range* range = range_of(stmt)) note_shape({range->begin, range->end});
+    if (const auto* acc = std::get_if<Acc>(&stmt.node)) note_shape(acc->shape);
+    const std::string* subject = subject_of(stmt);
+    if (subject == nullptr) return;
+    for (const Expr& root : expressions_of(stmt)) collect_names(root, sources[*subject]);
+  });
+  std::vector<std::string> waiting(steering.begin(), steering.end());
+  while (!waiting.empty()) {
+    const Names& more = sources[waiting.back()];
+    waiting.pop_back();
+    for (const std::string& name : more) {
+      if (steering.insert(name).second) waiting.push_back(name);
+    }
+  }
+  return steering;
+}
+
 class Survey {
  public:
   explicit Survey(const Op& op) : mapped_(std::ranges::any_of(op.inputs, &Input::mapped)) {
@@ -31,12 +62,23 @@ class Survey {
     }
     for (const Input& input : op.inputs) note_shape(input.shape);
     for (const Output& output : op.outputs) note_shape(output.shape);
+    for (const Input& input : op.inputs) note_lengths(input.shape);
+    for (const Output& output : op.outputs) note_lengths(output.shape);
     walk(op.body);
+    const Names steering = steering_names(op);
+    for (const Attribute& attribute : op.attributes) {
+      if (attribute.type != Type::kInt || !attribute.options.empty()) continue;
+      SizeUse& use = uses_.by_name.at(attribute.name);
+      use.is_plain_data =
+          !steering.contains(attribute.name) && !use.scales_an_index && !use.strides_a_read;
+    }
   }
 
   SizeUses uses() && { return std::move(uses_); }
 
  private:
+  using Role = bool SizeUse::*;
+
   struct Loop {
     std::string variable;
     std::vector<SizeUse*> sizes;
@@ -47,6 +89,12 @@ class Survey {
       const auto let = expr.kind() == Expr::Kind::kVariable ? lets_.find(expr.name()) : lets_.end();
       return let != lets_.end() ? let->second : expr;
     });
+  }
+
+  void note_lengths(const std::vector<Expr>& shape) {
+    for (const Expr& size : shape) {
+      if (size.kind() == Expr::Kind::kVariable) uses_.by_name.at(size.name()).is_a_length = true;
+    }
   }
 
   void remember(const Let& let) {
@@ -85,27 +133,36 @@ class Survey {
     }
   }
 
-  void note_scale(const Expr& scaled, const Expr& scale) {
+  void note_scale(const Expr& scaled, const Expr& scale, Role role) {
     if (!is_static(scale) || is_static(scaled)) return;
-    for (SizeUse* use : sizes_in(scale)) use->scales_an_index = true;
+    for (SizeUse* use : sizes_in(scale)) use->*role = true;
   }
 
   void note_divisors(const Expr& root) {
     visit(root, [&](const Expr& expr) {
       if (expr.is(Prim::kFloorDiv) && expr.type() == Type::kInt) {
-        note_scale(without_lets(expr.operand(0)), without_lets(expr.operand(1)));
+        note_scale(without_lets(expr.operand(0)), without_lets(expr.operand(1)),
+                   &SizeUse::scales_an_index);
       }
     });
   }
 
-  void note_multipliers(const Expr& index) {
+  void note_multipliers(const Expr& index, Role role, std::unordered_set<Expr>& seen) {
     const bool linear = index.is(Prim::kAdd) || index.is(Prim::kSub) || index.is(Prim::kMul);
-    if (!linear || !indices_.insert(index).second) return;
+    if (!linear || !seen.insert(index).second) return;
     if (index.is(Prim::kMul)) {
-      note_scale(index.operand(0), index.operand(1));
-      note_scale(index.operand(1), index.operand(0));
+      note_scale(index.operand(0), index.operand(1), role);
+      note_scale(index.operand(1), index.operand(0), role);
     }
-    for (const Expr& operand : index.operands()) note_multipliers(operand);
+    for (const Expr& operand : index.operands()) note_multipliers(operand, role, seen);
+  }
+
+  void note_reads(const Expr& root) {
+    visit(root, [&](const Expr& expr) {
+      if (expr.kind() != Expr::Kind::kRead) return;
+      for (const Expr& index : expr.operands())
+        note_multipliers(without_lets(index), &SizeUse::strides_a_read, read_indices_);
+    });
   }
 
   void note_pairs(const Expr& root) {
@@ -125,7 +182,8 @@ class Survey {
   void note_write(const Write& write) {
     std::vector<Expr> indices;
     for (const Expr& index : write.indices)
-      note_multipliers(indices.emplace_back(without_lets(index)));
+      note_multipliers(indices.emplace_back(without_lets(index)), &SizeUse::scales_an_index,
+                       written_indices_);
     const auto declared = loops_outside_.find(write.target);
     if (declared == loops_outside_.end()) return;
     for (std::size_t depth = declared->second; depth < loops_.size(); ++depth) {
@@ -169,6 +227,11 @@ class Survey {
             walk(loop.body);
             loops_.pop_back();
           },
+          [&](const Scan& scan) {
+            open_loop(scan.range);
+            walk(scan.body);
+            loops_.pop_back();
+          },
           [&](const If& branch) {
             walk(branch.then_body);
             walk(branch.else_body);
@@ -181,6 +244,8 @@ class Survey {
             walk(reduce.term.body);
             loops_.pop_back();
           });
+      // By now the lets inside a reduction are known.
+      for (const Expr& root : expressions_of(statement)) note_reads(root);
     }
   }
 
@@ -190,7 +255,8 @@ class Survey {
   std::unordered_map<std::string, Expr> lets_;
   std::unordered_map<std::string, std::size_t> loops_outside_;  // Of each accumulator.
   std::unordered_map<Expr, bool> static_;
-  std::unordered_set<Expr> indices_;
+  std::unordered_set<Expr> read_indices_;
+  std::unordered_set<Expr> written_indices_;
 };
 
 }  // namespace

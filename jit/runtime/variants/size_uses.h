@@ -22,6 +22,14 @@ struct SizeUse {
   /// It divides a computed int, or multiplies one in the index of a write. Loops are split and
   /// writes are solved only by constants.
   bool scales_an_index = false;
+  /// It multiplies a computed int in the index of a read, as a dilation does. Only a constant lets
+  /// neighbouring reads share a vector.
+  bool strides_a_read = false;
+  /// It is the length of an axis of an input or an output.
+  bool is_a_length = false;
+
+  /// An int attribute on which no shape, bound or stride depends, such as a seed or a position.
+  bool is_plain_data = false;
 
   /// A row that is swept several times can stay in registers.
   [[nodiscard]] bool is_a_row() const { return is_folded && loops > 1 && !makes_pairs; }

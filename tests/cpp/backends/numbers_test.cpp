@@ -78,6 +78,11 @@ TEST_CASE("a quotient of ints that is rounded at once is exact") {
   check("let q = a[i] / b[i]; let whole = floor(q); y[i] = int(whole)",
         {28333334, -28333335, -28333335, 28333335});
   check("y[i] = int(floor(a[i] / b[i]) * 3 + 1)", {85000003, -85000004, -85000004, 85000006});
+  check("y[i] = int(floor(a[i] / b[i]) + 1 + 1 + 1 + 1 + 1 + 1 + 1 + 1 + 1)",
+        {28333343, -28333326, -28333326, 28333344});
+  check("y[i] = int(floor((floor(a[i] / b[i]) * 5 + 1) / 2))",
+        {70833335, -70833337, -70833337, 70833338});
+  check("y[i] = int(floor(a[i] / b[i]) / 1)", {28333334, -28333335, -28333335, 28333335});
   check_exactly("op f(t[N]: int) -> y[N]: int { y[i] = int(floor(t[i] / 60)) }",
                 {vector_of({1700000099}, kI64)}, {28333334});
   check_exactly("op f(t[N]: int) -> y[N]: int { y[i] = int(max(floor(t[i] / 60) * 60, 1)) }",

@@ -22,6 +22,18 @@ TEST_CASE("a scattered write counts each point of a loop that only its neighbour
                           4);
 }
 
+TEST_CASE("a conditional keeps both sides, though it first stood where only one could be taken") {
+  const Op op = read_op(R"(op f(x[N]) -> y[N], z[N] {
+    for i < N {
+      if x[i] > 0 { y[i] = (1 if x[i] > 0 else 5) * x[i] }
+      z[i] = 1 if x[i] > 0 else 5
+    }
+  })");
+  on_every_backend([&](const RunOptions& options) {
+    CHECK(difference(run(op, {tensor({2}, {2, -2})}, options)[1], {1, 5}) == "");
+  });
+}
+
 TEST_CASE("a factor that keeps a square from overflowing stays inside it") {
   const Op op = read_op(R"(op length(x[D]) -> y[] {
     let top = max(abs(x[d]) for d < D)

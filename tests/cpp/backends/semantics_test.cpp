@@ -4,6 +4,7 @@
 
 #include "jit/call/layout.h"
 #include "jit/lang/read.h"
+#include "jit/support/text.h"
 #include "tests/cpp/support/checks.h"
 
 namespace og::test {
@@ -211,6 +212,22 @@ TEST_CASE("a range error names the op, the line, the tensor and the index") {
   check_range_error("op bin(k[K]: int) -> y[] { acc h[3]; for i < K { h[k[i]] += 1 }; y = h[0] }",
                     {indices(7)},
                     "bin, line 1: index 7 is out of range for axis 0 of h, whose size is 3");
+}
+
+TEST_CASE("a write that is never in range is reported, also under a guard that some points fail") {
+  for (const char* guard : {"i < 2", "i > 0", "i == 0"}) {
+    check_range_error(
+        concat("op f(x[N]) -> y[N, 4] { for i < N { if ", guard, " { y[i, 4] = x[i] } } }").c_str(),
+        {filled({3}, 1, kF32)},
+        "f, line 1: index 4 is out of range for axis 1 of y, whose size is 4");
+  }
+}
+
+TEST_CASE("so is a write to an empty output, if it happens") {
+  const char* source = "op f(k[N]: int) -> y[0] { for i < N { if k[i] > 0 { y[k[i]] += 1 } } }";
+  check_range_error(source, {tensor({2}, {0, 5}, kI64)},
+                    "f, line 1: index 5 is out of range for axis 0 of y, whose size is 0");
+  check_exactly(source, {tensor({2}, {0, 0}, kI64)}, {{}});
 }
 
 TEST_CASE("a range error ends a loop that data bounds") {

@@ -88,6 +88,11 @@ TEST_CASE("a reduction that is reversed outside its loops keeps to its guards") 
       {1, 2}, {1, 1});
   check_gradient("for i < N - 2 { let last = x[N]; y += sum(x[k] * last for k < N) }", {1, 2},
                  {0, 0});
+  // The write to `h` never runs, and so says nothing of the range of `j`. Each of the three pairs
+  // adds x[i] * x[j] * (x[0] + x[1] + x[2]).
+  check_gradient(R"(acc h[1, N]
+    for i < N, j < i { for k < N - 3 { h[j, k] += 1 }; y += x[i] * sum(x[k] * x[j] for k < N) })",
+                 {1, 1, 1}, {9, 9, 9});
 }
 
 }  // namespace

@@ -132,6 +132,18 @@ TEST_CASE("an op keeps the outputs that are selected, in that order") {
         output_names(part));
 }
 
+TEST_CASE("an op leaves out the optional inputs that are named") {
+  const OpHandle whole = op_from("op f(x[], a[]?, b[]?) -> y[] { y = x + (a ?? 1) + (b ?? 2) }");
+  const std::array absent = {"a"};
+  const OpHandle part = owned(og_op_release, og_op_without, whole.get(), absent.data(), 1);
+  const OpHandle restored = owned(og_op_release, og_op_restore, og_op_recipe(part.get()));
+  const og_signature& signature = *og_op_signature(restored.get());
+  REQUIRE(signature.input_count == 2);
+  CHECK(std::string(signature.inputs[1]->name) == "b");
+  CHECK(signature.inputs[0]->is_optional == 0);
+  CHECK(signature.inputs[1]->is_optional == 1);
+}
+
 TEST_CASE("a derived op comes back from its recipe and from its source") {
   const OpHandle scale = owned(og_op_release, og_op_builtin, "scale");
   const std::array only_a = {"a"};

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <thread>
 
+#include <limits>
 #include "tests/cpp/capi/wrappers.h"
 
 namespace og::test {
@@ -210,6 +211,62 @@ TEST_CASE("the default back end") {
     CHECK_STATUS(og_plan_create(machine.context.get(), op.get(), &holder.call, &plan),
                  OG_ERROR_INVALID_ARGUMENT, "there is no og_backend 9");
   }
+}
+
+TEST_EVERYWHERE("an output may overwrite an input, if the plan was told") {
+  if (!has_device(On::kDevice)) return;
+  Machine machine(On::kDevice, On::kBackend);
+  const OpHandle op = op_from("op put(x[N], v[]; at: int) -> y updates x { y[at] = v }");
+  CallHolder holder({describe({3}), describe({})}, {{"at", {.type = OG_TYPE_INT, .integer = 1}}});
+  std::int32_t overwritten = 0;
+  holder.call.overwrites = &overwritten;
+  const PlanHandle plan = machine.plan(op, holder);
+  float* x = machine.upload({1, 2, 3});
+  const float* v = machine.upload({9});
+  REQUIRE_OK(machine.run(plan, {x, v}, {x}));
+  CHECK(machine.download(x, 3) == Floats{1, 9, 3});
+  CHECK_STATUS(machine.run(plan, {x, v}, {machine.upload({0, 0, 0})}), OG_ERROR_INVALID_ARGUMENT,
+               "the plan is for y to overwrite x, so they must have one address");
+  CHECK_STATUS(machine.run(plan, {x, x + 2}, {x}), OG_ERROR_INVALID_ARGUMENT,
+               "y shares memory with v");
+
+  Floats host{4, 5, 6, 7};
+  const std::array<const void*, 2> inputs{host.data(), &host[3]};
+  void* const output = host.data();
+  REQUIRE_OK(og_plan_run_on_host(plan.get(), inputs.data(), &output, nullptr));
+  CHECK(host == Floats{4, 7, 6, 7});
+
+  og_plan* refused = nullptr;
+  for (const auto& [input, why] :
+       {std::pair{1, "y must have shape [3]"}, {2, "since there is none"}}) {
+    overwritten = input;
+    CHECK_STATUS(og_plan_create(machine.context.get(), op.get(), &holder.call, &refused),
+                 OG_ERROR_INVALID_ARGUMENT, why);
+  }
+}
+
+TEST_EVERYWHERE("check_nan finds the first NaN that is made and then used") {
+  if (!has_device(On::kDevice)) return;
+  Machine machine(On::kDevice, On::kBackend);
+  const OpHandle op = op_from(R"(op f(x[..., N]) -> y like x, s[] {
+    for i < N {
+      let root = sqrt(x[i])
+      let twice = 2 * root
+      y[i] = twice if x[i] > -5 and x[i] != -1 else 0
+      s += x[i] * 1e30
+    }
+  })");
+  CallHolder holder({describe({2, 2})});
+  holder.call.check_nan = 1;
+  const PlanHandle plan = machine.plan(op, holder);
+  const auto run_on = [&](const Floats& x) {
+    return machine.run(plan, {machine.upload(x)}, {machine.upload(x), machine.upload(x)});
+  };
+  REQUIRE_OK(run_on({4, -1, std::numeric_limits<float>::quiet_NaN(), 0}));
+  CHECK_STATUS(run_on({4, -1, -2, -3}), OG_ERROR_NAN,
+               "f, line 3: sqrt(-2.0) is NaN, where i = 0, at [1] of the batch");
+  CHECK_STATUS(run_on({1e30F, -1e30F, 0, 0}), OG_ERROR_NAN,
+               "line 6: inf + -inf is NaN, where i = 1");
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "jit/lang/read.h"
 #include "tests/cpp/support/compare.h"
 #include "tests/cpp/support/gradient.h"
+#include "tests/cpp/support/scans.h"
 
 namespace og::test {
 namespace {
@@ -98,6 +99,48 @@ const std::vector<Example>& examples() {
               y[2 * i] = gain * x[i] if mode == "a" else x[i] ** 3
               y[2 * i + 1] = (2 if twice else 1) * cos(x[i])
             }
+          })",
+       {{3}}},
+      {kRunningTotal, {{4}}},
+      {kRecursiveFilter, {{2, 5}, {3}}},
+      {kWarpCost, {{2, 3, 4}}},
+      {kBlend, {{3, 4}, {3, 4, 3}}},
+      {kStateSpace, {{4}, {2}, {4, 2}, {4, 2}}},
+      {kNewtonRoot, {{3}}},
+      {R"(op two_states(x[T]) -> y[T] {
+            var g = 1.0
+            var h = 0.0
+            scan t < T reversed { y[t] = h; h = sin(h) + g; g = g * x[t] }
+          })",
+       {{5}}},
+      {R"(op ragged_steps(x[R, 3], n[R]: int) -> y[R], z[R, 3] {
+            for r < R {
+              var h[k < 3] = x[r, k]
+              scan n[r] - 2 <= t <= n[r] reversed {
+                if h[0] > 0.2 { h[k] = cos(h[(k + 1) % 3]) * t } else if h[1] < -0.6 { break }
+                var s = 0.0
+                scan j < n[r] { s = tanh(s + h[j]); if s > 0.5 { break } }
+                h[k] += s / (2 + h[2] ** 2)
+              }
+              scan k < 3 { z[r, k] = h[k] * (z[r, k - 1] ?? 1) }
+              y[r] = z[r, 2] * h[1]
+            }
+          })",
+       {{4, 3}, {4}}},
+      {R"(op best_hop(x[T], w[K]) -> y[T] {
+            scan t < T {
+              y[t] = x[t] + max(sin(w[k] * (y[t - k] ?? 1)) for 1 <= k < K) / sum(w[k] ** 2 for k < K)
+            }
+          })",
+       {{5}, {4}}},
+      {R"(op substitute(m[N, N], b[N]) -> x[N] {
+            scan i < N { x[i] = (b[i] - sum(m[i, j] * x[j] for j < i)) / (2 + m[i, i]) }
+          })",
+       {{4, 4}, {4}}},
+      {R"(fn settle(a) { var v = a; scan k < 3 { v = cos(v * a) }; return v }
+          op scans_in_terms(x[N]) -> y[N], u[] {
+            y[i] = x[i] * sum(settle(x[j]) for j < N)
+            u = max(settle(x[j]) for j < N) + (settle(x[0]) if x[1] > 0 else 1)
           })",
        {{3}}},
   };

@@ -36,11 +36,18 @@ TEST_CASE("every primitive on reals agrees with finite differences to third orde
   for (const Primitive& row : primitives()) {
     if (row.signature != Signature::kNumbers && row.signature != Signature::kReals) continue;
     if (row.prim == Prim::kStopGradient) continue;  // Its slope is wrong on purpose.
+    if (row.prim == Prim::kPolygamma)
+      continue;  // Its order is whole. lgamma's slopes go through it.
     INFO(row.name);
     const Op op = row.arity == 1 ? applying(row.prim, {scalar("a")})
                                  : applying(row.prim, {scalar("a"), scalar("b")});
-    const Tensors inputs =
-        within_domain(op, {{0.37, 1.3}, {0.81, -0.35}, {-0.62, 0.9}, {2.7, 0.8}, {-1.9, -1.2}});
+    const Tensors inputs = within_domain(op, {{0.37, 1.3},
+                                              {0.81, -0.35},
+                                              {-0.62, 0.9},
+                                              {2.7, 0.8},
+                                              {-1.9, -1.2},
+                                              {1.7, 0.45},
+                                              {4.2, 1.1}});
     REQUIRE(inputs[0].size() >= 3);
     CHECK(gradient_error(op, inputs, {}, 3) == "");
   }

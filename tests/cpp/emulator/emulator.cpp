@@ -6,6 +6,7 @@
 
 #include "jit/os/files.h"
 #include "jit/os/subprocess.h"
+#include "jit/runtime/cache/disk_cache.h"
 #include "jit/runtime/device/targets.h"
 #include "jit/support/text.h"
 #include "tests/cpp/emulator/job.h"
@@ -40,37 +41,47 @@ std::string entries_of(std::string_view source) {
   return entries;
 }
 
+std::vector<std::string> compiler_command() {
+  std::string hooks = "-Wl";
+  for (const char* bytes : {"1", "2", "4", "8", "16", "N"}) {
+    hooks += concat(",--wrap=__asan_load", bytes, ",--wrap=__asan_store", bytes);
+  }
+  return {OG_EMULATOR_COMPILER,
+          "-std=c++17",
+          "-O0",
+          "-g1",
+          "-w",
+          "-pipe",
+          "-ffp-contract=off",
+          "-fno-exceptions",
+          "-fsanitize=address,alignment,bounds",
+          "-fno-sanitize-recover=all",
+          "-fno-sanitize-address-use-after-scope",
+          kChecksAsCalls,
+          "-DOG_EMULATED",
+          "-include",
+          OG_EMULATOR_SHIM,
+          "-fPIC",
+          "-shared",
+          "-nostdlib",
+          hooks};
+}
+
 class EmulatedModule final : public Module {
  public:
   explicit EmulatedModule(const Variant& variant) : Module(variant.sites) {
-    const std::string source = folder_.path() + "/kernels.cpp";
-    write_file(source, variant.source + entries_of(variant.source));
-    std::string hooks = "-Wl";
-    for (const char* bytes : {"1", "2", "4", "8", "16", "N"}) {
-      hooks += concat(",--wrap=__asan_load", bytes, ",--wrap=__asan_store", bytes);
-    }
-    run_or_throw({OG_EMULATOR_COMPILER,
-                  "-std=c++17",
-                  "-O0",
-                  "-g1",
-                  "-w",
-                  "-pipe",
-                  "-ffp-contract=off",
-                  "-fno-exceptions",
-                  "-fsanitize=address,alignment,bounds",
-                  "-fno-sanitize-recover=all",
-                  "-fno-sanitize-address-use-after-scope",
-                  kChecksAsCalls,
-                  "-DOG_EMULATED",
-                  "-include",
-                  OG_EMULATOR_SHIM,
-                  "-fPIC",
-                  "-shared",
-                  "-nostdlib",
-                  hooks,
-                  source,
-                  "-o",
-                  library_});
+    const std::string text = variant.source + entries_of(variant.source);
+    std::vector<std::string> command = compiler_command();
+    Digest key = Digest().add(text).add(identity_of(command[0]));
+    key.add(join(command, " ")).add(read_file(OG_EMULATOR_SHIM).value());
+    const Binary binary = find_or_compile(key, [&] {
+      const std::string source = folder_.path() + "/kernels.cpp";
+      write_file(source, text);
+      command.insert(command.end(), {source, "-o", library_});
+      run_or_throw(command);
+      return Binary{read_file(library_).value()};
+    });
+    write_file(library_, binary.code);
   }
 
   /// The process finds a kernel by its name, so it needs only the library.

@@ -1,5 +1,6 @@
 #include "jit/lang/catalogue.h"
 
+#include <algorithm>
 #include <limits>
 #include <map>
 #include <numeric>
@@ -21,11 +22,14 @@ TEST_CASE("each file of the catalogue holds the op that it is named for") {
                        ArgumentError);
 }
 
-/// The op's vjp, jvp and batch.
+/// The op's vjp and batch, and its jvp if it has a real output.
 std::vector<Op> derived(const Op& op) {
   std::vector<std::string> all;
   for (const Input& input : op.inputs) all.push_back(input.name);
-  return {vjp(op, real_input_names(op)), jvp(op, real_input_names(op)), batch(op, all)};
+  std::vector<Op> ops = {vjp(op, real_input_names(op)), batch(op, all)};
+  if (std::ranges::count(op.outputs, Type::kReal, &Output::type) > 0)
+    ops.push_back(jvp(op, real_input_names(op)));
+  return ops;
 }
 
 TEST_CASE("derived ops print and compile again, to second order") {

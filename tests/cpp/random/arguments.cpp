@@ -54,6 +54,13 @@ Tensors inputs_in(const std::vector<DType>& formats, const Program& program, Dic
       const DType dtype = dice.pick(formats);
       inputs.push_back(program.coarse ? random_quarters(shape, seed, dtype)
                                       : random_tensor(shape, seed, dtype));
+    } else if (input.cuts) {
+      // Cubes give a few long segments, and many short or empty ones.
+      Tensor cuts = random_tensor(shape, seed, kF64, 0, 1);
+      const auto end = static_cast<double>(input.cuts->value(program.sizes));
+      for (Int element = 0; element < cuts.size(); ++element)
+        cuts.set(element, std::floor(std::pow(cuts[element], 3) * (end + 1)));
+      inputs.push_back(in_order(cuts.as(dice.pick({kI64, kI32, kU16}))));
     } else if (input.indexes) {
       const auto end = static_cast<double>(input.indexes->value(program.sizes));
       inputs.push_back(random_tensor(shape, seed, dice.pick({kI64, kI32, kU16}), 0, end));
@@ -69,6 +76,13 @@ Tensors inputs_in(const std::vector<DType>& formats, const Program& program, Dic
 }
 
 }  // namespace
+
+Tensor in_order(const Tensor& offsets) {
+  std::vector<double> values = offsets.values();
+  const Int length = offsets.shape().back();
+  for (auto row = values.begin(); row != values.end(); row += length) std::sort(row, row + length);
+  return tensor(offsets.shape(), values, offsets.dtype());
+}
 
 Tensors random_inputs(const Program& program, Dice& dice) {
   if (dice.chance(0.2)) return inputs_in({kF16, kBF16, kF32, kF64}, program, dice);

@@ -24,4 +24,7 @@ Tensor scattered(const Tensor& tensor, Dice& dice);
 /// Perhaps another format, and permuted or padded strides.
 OutputChoice random_choice(const Layout& natural, Dice& dice);
 
+/// Sorted along the last axis.
+Tensor in_order(const Tensor& offsets);
+
 }  // namespace og::test

@@ -20,24 +20,34 @@ void check_program(std::uint64_t seed, const ProgramCheck& check) {
 }
 
 void for_each_seed(std::uint64_t first, std::uint64_t end, const SeedCheck& check) {
-  for (std::uint64_t seed = first; seed < end; ++seed) {
+  const std::uint64_t step = std::stoull(environment("OPGRAFT_TEST_SEED_STEP").value_or("1"));
+  for (std::uint64_t seed = first; seed < end; seed += step) {
     INFO("OPGRAFT_TEST_SEEDS=", seed);
     check(seed);
   }
 }
 
+void for_usual_seeds(std::uint64_t count, const SeedCheck& check) {
+  for_each_seed(0, count, check);
+  for_each_seed(kFirstSeedWithScans,
+                kFirstSeedWithScans + (count > kCompiledSeeds ? count / 2 : count / 4), check);
+  for (const std::uint64_t first : {kFirstRaggedSeed, kFirstSeedInPlace})
+    for_each_seed(first, first + count / 4, check);
+}
+
 }  // namespace
 
 void for_chosen_seeds(std::uint64_t usual_count, const SeedCheck& check) {
-  const std::string seeds = environment("OPGRAFT_TEST_SEEDS").value_or(concat("0:", usual_count));
+  const std::string seeds = environment("OPGRAFT_TEST_SEEDS").value_or("");
+  if (seeds.empty()) return for_usual_seeds(usual_count, check);
   const std::size_t colon = seeds.find(':');
   const std::uint64_t first = std::stoull(seeds);
   for_each_seed(
       first, colon == std::string::npos ? first + 1 : std::stoull(seeds.substr(colon + 1)), check);
 }
 
-void for_each_program(std::uint64_t first, std::uint64_t end, const ProgramCheck& check) {
-  for_each_seed(first, end, [&](std::uint64_t seed) { check_program(seed, check); });
+void for_usual_programs(std::uint64_t usual_count, const ProgramCheck& check) {
+  for_usual_seeds(usual_count, [&](std::uint64_t seed) { check_program(seed, check); });
 }
 
 void for_chosen_programs(std::uint64_t usual_count, const ProgramCheck& check) {

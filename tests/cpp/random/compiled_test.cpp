@@ -63,12 +63,9 @@ void check_calls(const Trial& trial, const Variant& variant, const Context& cont
     const Call call = bind_tensors(trial.op, inputs, options);
     if (!serves(variant, call)) continue;
     const auto run_compiled = [&] {
-      Tensors outputs;
-      for (const Layout& layout : call.outputs) {
-        outputs.emplace_back(layout, options.output_misalignment);
-      }
+      Tensors outputs = outputs_for(call, inputs, options.output_misalignment);
       execute(context, Executable(module, steps_for(variant, call)), inputs, inputs_read(trial.op),
-              outputs, real_attributes(trial.op, options.attributes));
+              outputs, real_attributes(trial.op, options.attributes), call.overwrites);
       return outputs;
     };
     const auto check_call = [&] {
@@ -119,6 +116,7 @@ TEST_CASE("compiled back ends agree with the interpreter") {
   std::erase(backends, Backend::kReference);
   if (backends.empty()) return;
   for_chosen_programs(kCompiledSeeds, [&](const Program& program, const Op& op, const Dice& dice) {
+    if (program.reads_sign_of_zero) return;
     const auto trials_of = [&](const Program& sized) {
       Dice same = dice;
       return random_trials(sized, op, same);

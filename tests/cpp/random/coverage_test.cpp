@@ -4,8 +4,11 @@
 #include <map>
 #include <set>
 
+#include "jit/derive/triangles.h"
 #include "jit/inspect/print_stage.h"
 #include "jit/ir/primitives.h"
+#include "jit/ir/proof/order.h"
+#include "jit/ir/state.h"
 #include "jit/ir/statements.h"
 #include "jit/runtime/device/targets.h"
 #include "jit/support/split.h"
@@ -47,6 +50,9 @@ mode == `mode != `require `let λ`acc `] = ` -= `else if `else {`; let`# `cos[
  ?? 0` ?? -` ?? (` ?? abs(`inside(` <= radius` > ` >= `-0.4 < `[:, `:, :]
 pi`inf`nan`true`false`0x`2_654`1e-1` .125`fn lerp`return `  acc count
 sum(`prod(`logsumexp(`any(`all(`clamp(`lerp(`norm(`isnan(`isfinite(`real(`** 0`** -2
+var ` reversed`  break`settle(`newton_root(`halvings(
+ max= ` min= `: index`: offsets of ` updates `: f64`TABLE[`taps[`weights[`both_parts(`dot(`cross(
+uniform(`normal(
 )";
 
 constexpr const char* kGpuCode = "__shared__`__syncthreads`shuffle`og_atomic_add`rsqrt`og_fault";
@@ -104,6 +110,49 @@ void count_statements(const Op& op, Census& census) {
       }
     }
     census.count("a filter", reduce != nullptr && reduce->filter.result != boolean(true));
+  });
+}
+
+/// A read of an array of state at other indices than the one being computed.
+void count_state_reads(const Stmt& scan, Census& census) {
+  const std::unordered_set<std::string> states = carried_by(scan);
+  const auto count_read = [&](const Expr& read) {
+    if (read.kind() != Expr::Kind::kRead || !states.contains(read.name())) return;
+    const Expr& last = read.operands().back();
+    const bool is_array = read.operands().size() > 1;
+    for (const Type type : {Type::kBool, Type::kInt, Type::kReal})
+      census.count(concat("state of ", name_of(type)), read.type() == type);
+    census.count("a scalar state", !is_array);
+    census.count("a state that reads its own element", is_array && last.operands().empty());
+    census.count("a state that reads a neighbour", is_array && last.is(Prim::kAdd));
+    census.count("a state that gathers", is_array && last.is(Prim::kMod));
+  };
+  visit_statements(std::span(&scan, 1), [&](const Stmt& stmt) {
+    for (const Expr& root : expressions_of(stmt)) visit(root, count_read);
+  });
+}
+
+void count_scans(const Op& op, Census& census) {
+  census.count("a lag with a range", !prove_order(op).lags.empty());
+  census.count("steps that data bounds", !open_accumulators(op.body).empty());
+  census.count("a triangle", !holds_scan(op.body) && holds_scan(scan_triangles(op).body));
+  visit_statements(op.body, [&](const Stmt& stmt) {
+    const auto parts = parts_of(stmt);
+    const bool around = !parts.blocks.empty() && holds_scan(*parts.blocks.back());
+    census.count("a scan in a reduction", around && std::holds_alternative<Reduce>(stmt.node));
+    census.count("a scan in a branch", around && std::holds_alternative<If>(stmt.node));
+    const auto* scan = std::get_if<Scan>(&stmt.node);
+    if (scan == nullptr) return;
+    census.count("a scan in a scan", around);
+    census.count("a lattice",
+                 scan->body.size() == 1 && around && !carried_by(scan->body[0]).empty());
+    for (const bool stops : {false, true}) {
+      for (const bool backwards : {false, true}) {
+        census.count(concat(backwards ? "a reversed scan" : "a scan", stops ? " that stops" : ""),
+                     may_stop(*scan) == stops && scan->backwards == backwards);
+      }
+    }
+    count_state_reads(stmt, census);
   });
 }
 
@@ -165,6 +214,12 @@ void count_placements(const Scheduled& scheduled, const std::string& name, Censu
 }
 
 void count_writes(const Scheduled& scheduled, const std::string& name, Census& census) {
+  census.count(name + " cuts segments into chunks", !scheduled.scratch("_chunks").empty());
+  census.count(name + " adds in copies", !scheduled.scratch("_copies").empty());
+  if (!scheduled.variant.guards.overwrites.empty()) {
+    census.count(name + " overwrites an input directly", scheduled.scratch("_copy").empty());
+    census.count(name + " copies an input first", !scheduled.scratch("_copy").empty());
+  }
   census.count(name + " clears", !scheduled.schedule.cleared.empty());
   census.count(name + " adds plainly", scheduled.has_store(ThreadStore::Mode::kAdd));
   const std::vector<BufferRef> sums = scheduled.scratch("_sums");
@@ -216,10 +271,11 @@ void count_schedule(const Trial& trial, const Target& host, Census& census) {
 TEST_SUITE("coverage") {
   TEST_CASE("the interpreted seeds use the whole language") {
     Census census;
-    for_each_program(0, kInterpretedSeeds, [&](const Program& program, const Op& op, Dice&) {
+    for_usual_programs(kInterpretedSeeds, [&](const Program& program, const Op& op, Dice&) {
       census.count_fragments("the source", program.source, kSyntax);
       count_primitives(op, census);
       count_statements(op, census);
+      count_scans(op, census);
     });
     census.check();
   }
@@ -228,7 +284,7 @@ TEST_SUITE("coverage") {
     Census census;
     // The processor of this machine must not decide what is met.
     const Target cpu{.kind = Target::Kind::kCpu, .vector_bytes = 32};
-    for_each_program(0, kCompiledSeeds, [&](const Program& program, const Op& op, Dice& dice) {
+    for_usual_programs(kCompiledSeeds, [&](const Program& program, const Op& op, Dice& dice) {
       for (const Motif& motif : motifs()) census.count(motif.name, program.motif == motif.name);
       census.count("ties", program.coarse);
       for (const Trial& trial : random_trials(program, op, dice)) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "jit/call/layout.h"
+#include "tests/cpp/random/arguments.h"
 #include "tests/cpp/support/gradient.h"
 
 namespace og::test {
@@ -79,6 +80,7 @@ Tensors inputs_after(const Derivation& step, const Op& op, Tensors inputs,
     if (step.kind != kBatch) continue;
     const Int count = Dice(seed).pick({1, 2, 2, 3});
     inputs[which] = repeated(inputs[which], op.inputs[which].shape.size(), count);
+    if (op.inputs[which].offsets_of) inputs[which] = in_order(inputs[which]);
   }
   if (step.kind == kBatch) return inputs;
   const Tensors outputs = outputs_for_derivative(op, inputs, {.attributes = attributes});

@@ -31,6 +31,15 @@ constexpr Patterns kGuarded = {
     "(0 if isnan($x) else $=)", "(0.5 if not isfinite($e) else $=)",
     "root_if_positive(sqrt($e), $=)", "max(sqrt(max($e, 0)), 0.4375)",
     "(`nan|inf` if $x > 2 and isfinite($=) else $r)"};
+constexpr Patterns kOrdered = {
+    "settle($r)", "newton_root(1.5 + $x)", "(0.25 * halvings(2 + $x))"};
+constexpr Patterns kVectorsAndNoise = {
+    "erfc($r)", "lgamma(2.5 + sin($r))", "polygamma(`0|1`, 2.5 + sin($r))", "log10(1.5 + sin($r))",
+    "cbrt(2 + sin($r))", "hypot($r, 1.5 + sin($r))", "asinh($r)", "acosh(2.5 + sin($r))",
+    "atanh(0.5 * sin($r))", "dot([$r, $x], [$x, $c])", "cross([$r, $x, 1], [$x, 0.5, $x])[$i % 3]",
+    "[$r, $r][$i & 1]", "([$r, $x] if $b else [$x, 1])[`0|1`]", "($r * TABLE[$i % 2, `0|1|$i & 1`])",
+    "(TABLE[1, 0] * weights[`2|$i % 3`] * $r)", "($r * taps[`0|1`] / 2)", "both_parts($r, $x)",
+    "($r * uniform(seed, $i))", "($r if uniform(seed, $i, $i) < HALF else 0)", "(0.3 * normal(seed, $i))"};
 constexpr Patterns kExact = {
     "($e + $x)", "($x - $e)", "($e * $x)", "($c * $e + $c)", "($e / ($x + 3))", "sqrt($x + 2.5)",
     "($e + 0.3 * ($i % 3))", "(-$e)", "($e / `0.3|gain|3`)", "($x * $x - $x * $x)"};
@@ -132,12 +141,23 @@ std::string Expressions::real(const Scope& scope, int depth) {
     if (!scope.reals.empty() && dice_.chance(0.4)) return dice_.pick(scope.reals);
     return read(Type::kReal, scope, depth);
   }
+  if (program_.has_scans && dice_.chance(0.07)) return with_a_scan(scope, depth - 1);
+  if (program_.works_in_place && dice_.chance(0.25))
+    return expand(dice_.pick(kVectorsAndNoise), scope, depth - 1);
   if (dice_.chance(0.2)) return real_reduction(scope, depth - 1);
   if (dice_.chance(0.08)) return on_a_slice(scope, depth - 1);
   const Patterns patterns =
       dice_.chance(0.5) ? kArithmetic
                         : dice_.pick({kSmooth, kSmooth, kSmooth, kKinked, kKinked, kGuarded});
   return expand(dice_.pick(patterns), scope, depth - 1);
+}
+
+std::string Expressions::with_a_scan(const Scope& scope, int depth) {
+  switch (dice_.between(0, 4)) {
+    case 0: return reduction("prod", "(1 + 0.05 * sin($r))", scope, depth, 40);
+    case 1: return concat("tanh(", reduction("max", "halvings(2 + $x)", scope, depth), ')');
+    default: return expand(dice_.pick(kOrdered), scope, depth);
+  }
 }
 
 std::string Expressions::exact(const Scope& scope, int depth) {

@@ -28,6 +28,7 @@ struct Scope {
   std::vector<std::string> exact_reals;  // These may feed a jump.
   std::vector<const Array*> readable;
   std::vector<const Array*> trusted;  // Inputs of indices.
+  const Array* cuts = nullptr;        // The input that cuts an axis into segments.
   std::int64_t trips = 1;
 };
 
@@ -44,6 +45,8 @@ struct Element {
 class Expressions {
  public:
   Expressions(Dice& dice, const Program& program) : dice_(dice), program_(program) {}
+
+  [[nodiscard]] const Program& program() const { return program_; }
 
   std::string fresh(std::string_view stem);
   Type any_type();
@@ -68,9 +71,15 @@ class Expressions {
   std::vector<Extent> shape(int rank, Scope scope);
   [[nodiscard]] bool affords(const Extent& extent, const Scope& scope) const;
 
+  [[nodiscard]] std::int64_t value_of(const Extent& extent) const {
+    return extent.value(program_.sizes);
+  }
+
   void enter(const Scope::Counter& counter, Scope& scope) const;
   /// `i < N`. Each of these brings its variable into `scope`.
   std::string range_over(const Extent& extent, Scope& scope);
+  /// Over the segment of the innermost counter of segments. Nothing if there is no such counter.
+  std::optional<std::string> segment(Scope& scope);
   /// Any range of at most `limit` values, mostly along an axis of some readable array.
   std::string range(Scope& scope, std::int64_t limit = kMostTrips);
 
@@ -87,6 +96,8 @@ class Expressions {
                         int depth, std::int64_t limit = kMostTrips);
   std::string real_reduction(const Scope& scope, int depth);
   std::string int_reduction(const Scope& scope, int depth);
+  /// A real from a fn that holds a scan, or from a product whose derivative does.
+  std::string with_a_scan(const Scope& scope, int depth);
 
   std::string on_a_slice(const Scope& scope, int depth);
   /// Keeps the axes in `open`. Nothing if the other indices came out in need of a guard.
@@ -98,6 +109,7 @@ class Expressions {
   std::string read(const Array& array, const Scope& scope, int depth);
 
   Element index(const Extent& extent, const Scope& scope, int depth);
+  std::string window(Scope& scope);
   std::string shifted(const std::string& index, const Scope& scope, int depth);
   std::vector<Element> indices_in_range(const Extent& extent, const Scope& scope);
   std::optional<std::string> trusted_index(const Extent& extent, const Scope& scope);

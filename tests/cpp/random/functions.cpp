@@ -21,8 +21,25 @@ constexpr std::string_view kFunctions[] = {
   for k < K { if row[k] > least { total += row[k]; count += 1 } }
   return total / max(count, 1)
 })",
+    R"(fn settle(a) {
+  var v = 0.0
+  scan k < 3 { v = 0.5 * cos(v + a) }
+  return v
+})",
+    R"(fn newton_root(a) {
+  var r = 1.0
+  scan k < 4 { r -= (r * r - a) / (2 * r) }
+  return r
+})",
+    R"(fn halvings(a) {
+  var v = a
+  scan k < 50 { if not v > 0.3 { break }; v = 0.5 * v }
+  return v
+})",
     R"(fn spaced(image[H, W], row, col, gap) =
   image[row // gap, col // gap] ?? 0 if row % gap == 0 and col % gap == 0 else 0)",
+    "fn both_parts(a, b) { let pair, gap = parts(a, b); let p, q = pair; return p * q + gap }",
+    "fn parts(a, b) = [sin(a), b], a - b",
     "fn mean_product(a[K], b[K]) = sum(a[k] * b[k] for k < K) / (K + 1)",
     "fn distance(a[K], b[K]) = sum((a[k] - b[k]) ** 2 for k < K)",
     "fn hash(a, b) = (a ^ b * 2_654_435_761) & 0xffffffff",

@@ -1,6 +1,7 @@
 // The part of Expressions that chooses indices, shapes and loop ranges.
 #include <algorithm>
 
+#include <ranges>
 #include "jit/support/text.h"
 #include "tests/cpp/random/expressions.h"
 
@@ -139,10 +140,41 @@ std::string Expressions::range_over(const Extent& extent, Scope& scope) {
   return concat(scope.counters.back().name, " < ", extent.text());
 }
 
+std::optional<std::string> Expressions::segment(Scope& scope) {
+  const auto counters = scope.counters | std::views::reverse;
+  const auto counter = std::ranges::find(counters, Extent{"S"}, &Scope::Counter::extent);
+  if (scope.cuts == nullptr || counter == counters.end()) return {};
+  const std::string number = counter->name;
+  const Extent axis = scope.cuts->cuts.value();
+  // A batch may leave plain ints out of order, and then any segment is a good part of the axis.
+  const std::int64_t length =
+      1 +
+      value_of(axis) / (scope.cuts->is_declared ? std::max<std::int64_t>(value_of({"S"}), 1) : 4);
+  if (scope.trips * length > 4 * kMostTrips) return {};
+  scope.trips *= length;
+  scope.counters.push_back({fresh("e"), axis});
+  const std::string end = concat("cuts[", number, " + 1]");
+  return concat("cuts[", number, "] <= ", scope.counters.back().name, " < ",
+                dice_.chance(0.85) ? end : concat("min(", end, " + 1, ", axis.text(), ')'));
+}
+
+std::string Expressions::window(Scope& scope) {
+  const auto [centre, axis] = dice_.pick(scope.counters);
+  scope.trips *= 5;
+  scope.counters.push_back({fresh("j"), axis});
+  return expand(concat("max(", centre, " - `2|radius`, 0) <= ", scope.counters.back().name,
+                       " `<= ", centre, "|< min(", centre, " + step, ", axis.text(), ")`"),
+                scope, 0);
+}
+
 std::string Expressions::range(Scope& scope, std::int64_t limit) {
   const auto fits = [&](const Extent& extent) {
     return affords(extent, scope) && extent.value(program_.sizes) <= limit;
   };
+  if (program_.is_ragged && limit == kMostTrips && affords({"5"}, scope)) {
+    if (auto range = dice_.chance(0.5) ? segment(scope) : std::nullopt) return *std::move(range);
+    if (!scope.counters.empty() && dice_.chance(0.2)) return window(scope);
+  }
   if (!scope.counters.empty() && dice_.chance(0.08)) {
     const auto [outer, extent] = dice_.pick(scope.counters);
     if (fits(extent)) {

@@ -18,6 +18,7 @@ from fuzz import run
 ROOT = Path(__file__).resolve().parents[3]
 TARGET = "tests/cpp/test_random"
 SEEDS = range(200)
+SEEDS_WITH_SCANS = range(200, 300)
 
 
 class Fault(NamedTuple):
@@ -26,6 +27,7 @@ class Fault(NamedTuple):
     file: str
     right: str
     wrong: str
+    seeds: range = SEEDS
 
 
 FAULTS = [
@@ -65,6 +67,38 @@ FAULTS = [
         "prefixed(integer(0), node.operands())",
     ),
     Fault(
+        "a state that is read above its write is taken for inactive",
+        "reference",
+        "jit/derive/activity.cpp",
+        "scan != nullptr && known",
+        "false && known",
+        SEEDS_WITH_SCANS,
+    ),
+    Fault(
+        "a state that is read above its write gets no cotangent",
+        "reference",
+        "jit/derive/vjp.cpp",
+        "fed.contains(state)",
+        "false",
+        SEEDS_WITH_SCANS,
+    ),
+    Fault(
+        "the write of a state that is read above it is taken for dead",
+        "reference",
+        "jit/derive/tidy/remove_dead_code.cpp",
+        "known != live.size()",
+        "false",
+        SEEDS_WITH_SCANS,
+    ),
+    Fault(
+        "a state that feeds a jump in the next step is simplified",
+        "reference",
+        "jit/derive/tidy/jumps.cpp",
+        "known != found.names.size()",
+        "false",
+        SEEDS_WITH_SCANS,
+    ),
+    Fault(
         "a fold over a warp skips its last shuffle",
         "emulated",
         "jit/lower/exchange.cpp",
@@ -96,7 +130,7 @@ FAULTS = [
         "a nest is fused with one whose result it reads",
         "cpu",
         "jit/schedule/fuse.cpp",
-        "touched = later.buffers_read()",
+        "touched = other.buffers_read()",
         "touched",
     ),
 ]
@@ -129,7 +163,7 @@ def is_caught(fault: Fault, build: Path) -> bool:
             return run(program, fault.backends, range(seed, seed + 1))[0] != 0
 
         catches = (
-            seed for seed in SEEDS if fails(faulty, seed) and not fails(build / TARGET, seed)
+            seed for seed in fault.seeds if fails(faulty, seed) and not fails(build / TARGET, seed)
         )
         seed = next(catches, None)
     verdict = "MISSED" if seed is None else f"caught by seed {seed} on {fault.backends}"

@@ -19,6 +19,8 @@ constexpr std::uint64_t kSeedsPerMotif = 3;
 
 constexpr std::string_view kAttributes = R"(gain: real = 1, radius = 1, step: int, up = 1,
     flip = false, mode: "first" | "second" = "first")";
+constexpr std::string_view kTuples = ", seed = 7, taps[2] = [1, 2], weights[3] = 0.25";
+constexpr std::string_view kConstants = "let HALF = 0.5\nlet TABLE = [[HALF, -1], [0.25, 2]]\n";
 constexpr std::string_view kRequirements = R"(  require radius >= 0 and gain > 0, "out of range"
   require N >= 0 and step > 0 and up > 0, "too small"
 )";
@@ -32,17 +34,25 @@ Int value_of(const std::string& part, const Sizes& sizes) {
 class Author {
  public:
   explicit Author(std::uint64_t seed) : dice_(seed) {
-    if (seed % kSeedsPerMotif == 0) motif_ = &motifs()[seed / kSeedsPerMotif % motifs().size()];
+    const std::uint64_t place = seed % kSeedsPerRound;
+    program_.works_in_place = place >= kFirstSeedInPlace;
+    program_.is_ragged = place >= kFirstRaggedSeed;
+    program_.has_scans = program_.is_ragged ? seed % 5 == 4 : place >= kFirstSeedWithScans;
+    program_.reads_sign_of_zero = !program_.is_ragged && place >= kFirstSeedWithSignedZeros;
+    if (place < kFirstSeedWithScans && seed % kSeedsPerMotif == 0)
+      motif_ = &motifs()[seed / kSeedsPerMotif % motifs().size()];
   }
 
   Program write() && {
     choose_attributes();
     choose_leading();
     motif_ != nullptr ? write_motif() : write_freely();
-    const std::string op = concat("op drawn(", join(program_.inputs, ", ", &Array::declaration),
-                                  ";\n    ", kAttributes, ")\n    -> ", join(outputs_, ", "),
-                                  " {\n", kRequirements, statements_.text(), "}\n");
-    const std::string functions = functions_called_in(op, dice_);
+    const std::string op =
+        concat("op drawn(", join(program_.inputs, ", ", &Array::declaration), ";\n    ",
+               kAttributes, program_.works_in_place ? kTuples : "", ")\n    -> ",
+               join(outputs_, ", "), " {\n", kRequirements, statements_.text(), "}\n");
+    const std::string functions =
+        concat(functions_called_in(op, dice_), program_.works_in_place ? kConstants : "");
     program_.source = dice_.chance(0.8) ? op + functions : functions + op;
     return std::move(program_);
   }
@@ -92,7 +102,15 @@ class Author {
   void write_freely() {
     choose_sizes();
     set_inputs(choose_inputs());
-    for (int stage = dice_.pick({1, 1, 1, 2}); stage > 0; --stage) write_stage();
+    for (int stage = dice_.pick({1, 1, 1, 2}); stage > 0; --stage) {
+      if (program_.has_scans) {
+        statements_.write_with_scans(declare_output(), scope_);
+      } else if (scope_.cuts != nullptr && dice_.chance(0.7)) {
+        statements_.write_by_segments(declare_output(), scope_);
+      } else {
+        write_stage();
+      }
+    }
   }
 
   void choose_sizes() {
@@ -129,7 +147,18 @@ class Author {
       inputs.push_back({.name = "rows",
                         .type = Type::kInt,
                         .shape = expressions_.shape(dice_.pick({0, 1, 1, 1}), scope_),
-                        .indexes = indexed});
+                        .indexes = indexed,
+                        .is_declared = program_.is_ragged});
+    }
+    if (program_.is_ragged && dice_.chance(program_.works_in_place ? 0.2 : 0.8)) {
+      program_.sizes["S"] = dice_.pick({0, 1, 2, 5, 9, 9, 20, 20});
+      scope_.size_names.emplace_back("S");
+      const auto length = [&](const Extent& axis) { return axis.value(program_.sizes); };
+      inputs.push_back({.name = "cuts",
+                        .type = Type::kInt,
+                        .shape = {{"S", "", true}},
+                        .cuts = std::ranges::max(inputs[0].shape, {}, length),
+                        .is_declared = dice_.chance(0.6)});
     }
     return inputs;
   }
@@ -139,7 +168,11 @@ class Author {
     for (Array& input : program_.inputs) {
       input.is_input = true;
       input.mapped = mapped_ && (&input == program_.inputs.data() || dice_.chance(0.5));
-      (input.indexes ? scope_.trusted : scope_.readable).push_back(&input);
+      if (input.cuts) {
+        scope_.cuts = &input;
+      } else {
+        (input.indexes ? scope_.trusted : scope_.readable).push_back(&input);
+      }
     }
   }
 
@@ -148,6 +181,18 @@ class Author {
     const bool must_be_real = outputs_.empty();
     const Array& model =
         program_.inputs[dice_.chance(0.5) ? 0 : dice_.below(program_.inputs.size())];
+    const bool may_update = program_.works_in_place && model.type != Type::kInt &&
+                            (model.type == Type::kReal || !must_be_real) &&
+                            (!mapped_ || &model == program_.inputs.data());
+    if (may_update && dice_.chance(0.7)) {
+      output = {.name = output.name,
+                .type = model.type,
+                .shape = model.shape,
+                .updates = true,
+                .replacing = dice_.pick({0.0, 0.5, 1.0, 1.0})};
+      outputs_.push_back(concat(output.name, " updates ", model.name));
+      return output;
+    }
     std::string declared;
     if (dice_.chance(0.3) && (model.type == Type::kReal || !must_be_real)) {
       output.type = model.type;
@@ -165,8 +210,10 @@ class Author {
         return output;
       }
     }
-    outputs_.push_back(declared +
-                       (output.type == Type::kReal && dice_.chance(0.1) ? ": wide" : ""));
+    if (output.type == Type::kReal && dice_.chance(0.1)) {
+      declared += program_.works_in_place && dice_.chance(0.7) ? ": f64" : ": wide";
+    }
+    outputs_.push_back(declared);
     return output;
   }
 
@@ -201,8 +248,10 @@ Int Extent::value(const Sizes& sizes) const {
 std::string Array::declaration() const {
   std::vector<std::string> axes(mapped ? 1 : 0, "...");
   for (const Extent& extent : shape) axes.push_back(extent.text());
-  return concat(name, '[', join(axes, ", "), ']',
-                type == Type::kReal ? "" : concat(": ", name_of(type)));
+  const std::string kind = !is_declared ? std::string(name_of(type))
+                           : cuts       ? "offsets of " + cuts->text()
+                                        : "index";
+  return concat(name, '[', join(axes, ", "), ']', type == Type::kReal ? "" : ": " + kind);
 }
 
 Attributes Program::attributes() const {

@@ -24,6 +24,37 @@ void Statements::write(const std::vector<Array*>& outputs, Scope& scope) {
   scope.readable.insert(scope.readable.end(), outputs.begin(), outputs.end());
 }
 
+void Statements::write_by_segments(Array& output, Scope& scope) {
+  const Target target{&output, scope.trips};
+  Scope outer = scope;
+  std::string ranges = expressions_.range_over({"S"}, outer);
+  const Extent axis = scope.cuts->cuts.value();
+  const Array& data = *scope.readable.front();
+  for (const Extent& extent : data.shape) {
+    if (extent != axis && expressions_.affords(extent, outer))
+      ranges += ", " + expressions_.range_over(extent, outer);
+  }
+  block("for " + ranges, [&] {
+    for (int folds = dice_.between(0, 2); folds > 0; --folds) {
+      Scope terms = outer;
+      const std::optional<std::string> range = expressions_.segment(terms);
+      if (!range) break;
+      const std::string fold = concat(
+          "`tanh(0.1 * sum($r|tanh(0.1 * sum($r|sigmoid(0.25 * "
+          "logsumexp($r|tanh(max($t|sin(argmin($t` for ",
+          *range, "`))|))| if $b))`");
+      outer.reals.push_back(expressions_.fresh("v"));
+
+      line(concat("let ", outer.reals.back(), " = ", expressions_.expand(fold, terms, 1)));
+    }
+    const std::optional<std::string> range =
+        dice_.chance(0.7) ? expressions_.segment(outer) : std::nullopt;
+    const Body body = [&] { fill(target, outer, {target}, 1); };
+    range ? block("for " + *range, body) : body();
+  });
+  scope.readable.push_back(&output);
+}
+
 void Statements::fill_in(std::string_view pattern, const Scope& scope) {
   std::vector<Scope> scopes{scope};
   for (const std::string& text : split(pattern, "\n")) {
@@ -120,9 +151,16 @@ void Statements::fill(const Target& target, Scope scope, const Targets& targets,
 void Statements::add(const Target& target, const Scope& scope) {
   Array& array = *target.array;
   const Element element = expressions_.element(array, scope, 2);
+  if (expressions_.program().is_ragged && array.terms == 0 && array.type != Type::kBool &&
+      dice_.chance(array.updates ? 0.1 : 0.4))
+    array.extreme = dice_.pick({" max= ", " min= "});
   array.terms += std::max<std::int64_t>(scope.trips / target.declared_trips / element.spread, 1);
   const char* sign = array.type != Type::kBool && dice_.chance(0.2) ? " -= " : " += ";
+  if (array.updates && dice_.chance(array.replacing)) sign = " = ";
   const Body body = [&] {
+    if (!array.extreme.empty())
+      return line(element.text + array.extreme +
+                  expressions_.expand(array.type == Type::kReal ? "$t" : "$i", scope, 2));
     line(element.text + sign + expressions_.value_to_write(array.type, scope, dice_.between(1, 2)));
   };
   element.exists() ? body() : block("if " + expressions_.guard(element), body);

@@ -4,6 +4,7 @@
 #include <array>
 #include <limits>
 
+#include "jit/call/layout.h"
 #include "jit/runtime/device/targets.h"
 #include "jit/runtime/variants/size_policy.h"
 #include "jit/support/text.h"
@@ -16,6 +17,24 @@ using Int = std::int64_t;
 using Reals = std::numeric_limits<double>;
 using Ints = std::numeric_limits<Int>;
 
+/// Gives outputs the memory of inputs that have their shape and format.
+void overwrite_some(const Op& op, Arguments& arguments, Dice& dice) {
+  const std::vector<Layout> natural = bind_tensors(op, arguments.inputs, arguments.options).outputs;
+  arguments.options.outputs.resize(natural.size());
+  for (std::size_t input = 0; input < arguments.inputs.size(); ++input) {
+    const Layout& own = arguments.inputs[input].layout();
+    if (dice.chance(0.2) || footprint(own).begin < 0 || may_overlap_itself(own)) continue;
+    for (std::size_t output = 0; output < natural.size(); ++output) {
+      OutputChoice& choice = arguments.options.outputs[output];
+      if (choice.overwrites || own.dtype != natural[output].dtype ||
+          own.shape != natural[output].shape)
+        continue;
+      choice = {.overwrites = input};
+      break;
+    }
+  }
+}
+
 /// The same dice give the same formats and the same kinds of layout at any sizes.
 Arguments random_arguments(const Program& program, const std::vector<Op>& stages,
                            const std::vector<Derivation>& steps, Dice dice) {
@@ -26,12 +45,14 @@ Arguments random_arguments(const Program& program, const std::vector<Op>& stages
     inputs = inputs_after(steps[step], stages[step], inputs, options.attributes, dice.bits());
   }
   // Half of the calls stay dense and aligned, as the fastest code needs.
-  if (dice.chance(0.5)) return arguments;
-  for (Tensor& input : inputs) input = scattered(input, dice);
-  for (const Layout& natural : bind_tensors(stages.back(), inputs, options).outputs) {
-    options.outputs.push_back(random_choice(natural, dice));
+  if (!dice.chance(0.5)) {
+    for (Tensor& input : inputs) input = scattered(input, dice);
+    for (const Layout& natural : bind_tensors(stages.back(), inputs, options).outputs) {
+      options.outputs.push_back(random_choice(natural, dice));
+    }
+    options.output_misalignment = dice.chance(0.15) ? 1 : 0;
   }
-  options.output_misalignment = dice.chance(0.15) ? 1 : 0;
+  if (program.works_in_place) overwrite_some(stages.back(), arguments, dice);
   return arguments;
 }
 
@@ -40,7 +61,8 @@ std::vector<Hazard> hazards_of(const Program& program, const Tensors& inputs, st
   const Type type = type_of(inputs[which].dtype());
   if (inputs[which].size() == 0) return {};
   if (type == Type::kReal) return {Hazard::kNan, Hazard::kInfinity};
-  if (type == Type::kBool || which >= program.inputs.size()) return {};
+  if (type == Type::kBool || which >= program.inputs.size() || program.inputs[which].cuts)
+    return {};
   return {3, program.inputs[which].indexes ? Hazard::kBadIndex : Hazard::kExtremeInts};
 }
 
@@ -169,7 +191,10 @@ std::string describe(const Trial& trial, const Compilation& compilation) {
                 options.placement_seed ? concat(", placement ", *options.placement_seed) : "",
                 options.deterministic ? ", deterministic" : "",
                 options.workspace_limit ? ", no workspace" : "",
-                join(options.open_sizes, "", show_open));
+                join(options.open_sizes, "", show_open),
+                join(call.overwrites, "", [](const Overwrite& each) {
+                  return concat(", output ", each.output, " over input ", each.input);
+                }));
 }
 
 }  // namespace og::test

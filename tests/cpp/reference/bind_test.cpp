@@ -181,13 +181,6 @@ TEST_CASE("sizes that are negative or overflow are refused") {
         containing("the broadcast of the inputs is too large"));
 }
 
-TEST_CASE("a product has a limit") {
-  const char* source = "op f(x[N]) -> y[] { y = prod(x[i] for i < N) }";
-  CHECK_NOTHROW(bind_call(read_op(source), {f32({4096})}));
-  CHECK(refusal(source, {f32({4097})}) ==
-        "f: the prod on line 1 may have at most 4096 terms, but has 4097");
-}
-
 TEST_CASE("a search has a limit, which its result's 32 bits set") {
   constexpr std::int64_t kMost = 2147483647;
   for (const std::string name : {"argmax", "argmin"}) {

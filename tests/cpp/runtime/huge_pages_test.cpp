@@ -42,7 +42,7 @@ TEST_CASE("huge pages are asked for inside large dense buffers, and nowhere else
   const Layout small = row_major(DType::kF32, {kMegabyte - 1});
   const Layout with_gaps{DType::kF32, {2 * kMegabyte}, {2}};
   const std::vector<void*> outputs{at(1) + 4, at(12), at(20)};
-  HugePages({large, small, with_gaps}, 8 * kMegabyte)
+  HugePages({.outputs = {large, small, with_gaps}}, 8 * kMegabyte)
       .request({.outputs = outputs, .workspace = at(40)});
 
   CHECK(wants_huge_pages(at(5)) == exist);

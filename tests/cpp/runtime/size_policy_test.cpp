@@ -3,6 +3,7 @@
 
 #include "jit/call/bind.h"
 #include "jit/call/layout.h"
+#include "jit/lang/read.h"
 #include "jit/pipeline.h"
 #include "jit/program/guards.h"
 #include "jit/runtime/device/targets.h"
@@ -191,8 +192,8 @@ TEST_CASE("one that goes through a logarithm is compiled a few times for each of
 }
 
 TEST_CASE("attributes and short inner loops are compiled in for sixteen values") {
-  History offsets(
-      read_op("op offset(x[N]; by = 0, gain = 1) -> y like x { y[n] = x[n] * gain + by }"));
+  History offsets(read_op(
+      "op offset(x[N]; by = 0, gain = 1) -> y like x { y[n] = sum(x[n] for by <= k < gain) }"));
   for (Int by = 1; by <= 400; ++by) {
     offsets.call({f32({64})}, {{"by", -by}, {"gain", Int{3}}});
     REQUIRE(offsets.open() == (by <= 16 ? "" : "by"));
@@ -266,6 +267,41 @@ TEST_CASE("in deterministic mode a table is scheduled for the most rows of its r
     REQUIRE(open != sizes.open.end());
     CHECK(open->typical == 65'536);
   }
+}
+
+TEST_CASE("a stride or a dilation is compiled in, though it sets no size") {
+  const SizeUses uses = size_uses_of(read_op(R"(
+      fn tap(i, k, gap) = i + k * gap
+      op dilated(x[N], w[K]; dilation = 1, stride = 1, start = 0) -> y[N] {
+        for i < N {
+          let first = start + stride * i
+          y[i] = sum(w[k] * (x[tap(first, k, dilation)] ?? 0) for k < K)
+        }
+      })"));
+  CHECK_FALSE(uses.by_name.at("dilation").is_plain_data);
+  CHECK_FALSE(uses.by_name.at("stride").is_plain_data);
+  CHECK(uses.by_name.at("start").is_plain_data);
+}
+
+TEST_CASE("an int attribute that sets no size and no bound is never compiled in") {
+  History history(read_op(R"(op f(x[N]; seed: int, at: int, width = 2) -> y[N] {
+    let reach = width + 1
+    y[i] = uniform(seed, i) * sum(x[i + at + k] ?? 0 for k < reach)
+  })"));
+  for (const Int value : {Int{5}, Int{0}, Int{-3}, std::numeric_limits<Int>::min()})
+    history.call({f32({1000})}, {{"seed", value}, {"at", value / 2}});
+  CHECK(history.compiles() == 1);
+  CHECK(history.reason() == "its first call; the kernels will serve any at, any seed");
+  CHECK(history.call({f32({1000})}, {{"seed", 1L}, {"at", 1L}, {"width", 3L}}));
+}
+
+TEST_CASE("a count of nodes opens when it first changes") {
+  History history(read_op(R"(op f(x[E], to[E]: index; nodes: int) -> y[nodes] {
+    for e < E { y[to[e]] += x[e] }
+  })"));
+  for (Int nodes = 1000; nodes < 1020; ++nodes)
+    history.call({f32({9000}), row_major(DType::kI64, {9000})}, {{"nodes", nodes}});
+  CHECK(history.compiles() == 2);
 }
 
 }  // namespace

@@ -108,7 +108,14 @@ TEST_CASE("what is slow is said") {
   const Op segments = read_op(R"(op segments(x[N], start[S + 1]: int) -> y[S] {
     y[s] = sum(x[i] for max(start[s], 0) <= i < min(start[s + 1], N))
   })");
-  const std::string serial = explained(segments, {f32({1'000'000}), i32({11})});
+  const std::string balanced = explained(segments, {f32({1'000'000}), i32({11})});
+  CHECK(balanced == containing("so that many threads share a long segment\n"));
+  CHECK(balanced.find("slow: one thread") == std::string::npos);
+
+  const Op series = read_op(R"(op series(x[S], start[S]: int) -> y[S] {
+    y[s] = sum(sin(x[s] * i) for i < start[s])
+  })");
+  const std::string serial = explained(series, {f32({10}), i32({10})});
   CHECK(serial == containing("slow: one thread runs each loop over i, since its bound depends on "
                              "start (line 2)\n"));
   CHECK(serial == containing("slow: low occupancy: only "));

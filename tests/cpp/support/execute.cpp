@@ -59,8 +59,16 @@ class DeviceCopy {
 
 }  // namespace
 
+Tensors outputs_for(const Call& call, const Tensors& inputs, int misalignment) {
+  Tensors outputs;
+  for (const Layout& layout : call.outputs) outputs.emplace_back(layout, misalignment);
+  for (const auto& [output, input] : call.overwrites) outputs[output] = inputs[input];
+  return outputs;
+}
+
 void execute(const Context& context, const Executable& executable, const Tensors& inputs,
-             const std::vector<bool>& read, Tensors& outputs, std::span<const double> reals) {
+             const std::vector<bool>& read, Tensors& outputs, std::span<const double> reals,
+             std::span<const Overwrite> overwrites) {
   std::deque<DeviceCopy> copies;
   std::vector<const void*> from;
   for (std::size_t which = 0; which < inputs.size(); ++which) {
@@ -69,6 +77,7 @@ void execute(const Context& context, const Executable& executable, const Tensors
   }
   std::vector<void*> to;
   for (const Tensor& output : outputs) to.push_back(copies.emplace_back(context, output).address());
+  for (const auto& [output, input] : overwrites) from[input] = to[output];
   Tensor scratch(row_major(DType::kU8, {executable.workspace_bytes()}));
   DeviceCopy workspace(context, scratch);
 

@@ -63,7 +63,7 @@ void run_compiled(const Op& op, const Call& call, const Tensors& inputs, Tensors
   target.processors = options.processors.value_or(target.processors);
   const Variant variant = checked_variant(op, call, target, how, options.recipe);
   const Executable executable(context.load(variant), steps_for(variant, call));
-  execute(context, executable, inputs, inputs_read(op), outputs, reals);
+  execute(context, executable, inputs, inputs_read(op), outputs, reals, call.overwrites);
 }
 
 }  // namespace
@@ -92,10 +92,7 @@ Tensors run(const Op& op, const Tensors& inputs, const RunOptions& options) {
   const Call call = bind_tensors(op, inputs, options);
   const std::vector<double> reals = real_attributes(op, options.attributes);
   check_real_requirements(op, call, reals);
-  Tensors outputs;
-  for (const Layout& layout : call.outputs) {
-    outputs.emplace_back(layout, options.output_misalignment);
-  }
+  Tensors outputs = outputs_for(call, inputs, options.output_misalignment);
   if (options.backend == Backend::kReference) {
     run_interpreted(op, call, inputs, outputs, reals);
   } else {

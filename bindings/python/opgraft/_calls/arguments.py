@@ -4,7 +4,7 @@ Whether their types and shapes fit the op is for the library to say.
 """
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,25 +14,52 @@ from .._core.definition import Definition
 from .._core.library import lib
 from .._errors import ArgumentError, type_name
 from .._frameworks.registry import adapter_of
+from .tuples import members_of
 
 
 def bind(
     op: Definition, positional: Sequence[Any], named: Mapping[str, Any]
-) -> tuple[Sequence[Any], Attributes]:
-    """The inputs in the op's order, and the attributes."""
+) -> tuple[Definition, Sequence[Any], Attributes]:
+    """The op without any absent inputs, its inputs in order, and the attributes."""
     if op.respelt_keywords:
-        respelt = {key: name for key, name in op.respelt_keywords.items() if name not in named}
-        named = {respelt.get(key, key): value for key, value in named.items()}
+        named = _respelt(op, named)
     inputs = positional
     if len(positional) != len(op.inputs):
         inputs, named = _take_named_inputs(op, positional, named)
-    if not named and op.plain_count:
-        return inputs, op.default_attributes
+    attributes = (
+        _attributes(op, named, inputs) if named or not op.plain_count else op.default_attributes
+    )
+    if op.optional_names and (absent := _absent(op, inputs)):
+        pairs = zip(op.input_names, inputs, strict=True)
+        return op.without(absent), [x for name, x in pairs if name not in absent], attributes
+    return op, inputs, attributes
 
+
+def gradient_names(
+    op: Definition, positional: Sequence[Any], named: Mapping[str, Any]
+) -> list[str]:
+    """The real inputs that a call gives. Dynamo reads this, so it does not call the library."""
+    given = _respelt(op, named)
+    for index, value in enumerate(positional):
+        given[op.input_names[index]] = value
+    return [name for name in op.real_input_names if given.get(name) is not None]
+
+
+def _respelt(op: Definition, named: Mapping[str, Any]) -> dict[str, Any]:
+    respelt = {key: name for key, name in op.respelt_keywords.items() if name not in named}
+    return {respelt.get(key, key): value for key, value in named.items()}
+
+
+def _absent(op: Definition, inputs: Sequence[Any]) -> tuple[str, ...]:
+    pairs = zip(op.input_names, inputs, strict=True)
+    return tuple([name for name, value in pairs if value is None and name in op.optional_names])
+
+
+def _attributes(op: Definition, named: Mapping[str, Any], inputs: Sequence[Any]) -> Attributes:
     fixed = []
     reals: dict[str, Any] = op.real_defaults.copy()
-    for name, given in named.items():
-        if name not in op.attribute_names:
+    for name, given in _split_tuples(op, named) if op.tuples else named.items():
+        if name not in op.defaults:
             raise _unexpected(op, name)
         value = given if type(given) in (float, bool, str) else _attribute(op, name, given, inputs)
         kind = type(value)
@@ -45,13 +72,20 @@ def bind(
     for name, value in reals.items():
         if value is None:
             raise ArgumentError(f"{op.label(name)} has no default, and must be given as a real")
-    return inputs, (tuple(fixed), tuple(reals.values()))
+    return tuple(fixed), tuple(reals.values())
+
+
+def _split_tuples(op: Definition, named: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    for name, given in named.items():
+        if name not in op.attribute_names:
+            raise _unexpected(op, name)
+        yield from members_of(op, name, given) if name in op.tuples else [(name, given)]
 
 
 def _take_named_inputs(
     op: Definition, positional: Sequence[Any], named: Mapping[str, Any]
 ) -> tuple[Sequence[Any], Mapping[str, Any]]:
-    """All the inputs, and what is left of `named`."""
+    """All the inputs, with None for an absent one, and what is left of `named`."""
     if len(positional) > len(op.inputs):
         hint = "; attributes go by name" if op.attribute_names else ""
         raise ArgumentError(
@@ -64,9 +98,9 @@ def _take_named_inputs(
         if name not in op.attribute_names:
             raise _unexpected(op, name)
     for name in wanted:
-        if name not in named:
+        if name not in named and name not in op.optional_names:
             raise ArgumentError(f"{op.label(name)} was not given")
-    return [*positional, *(named[name] for name in wanted)], rest
+    return [*positional, *map(named.get, wanted)], rest
 
 
 def _unexpected(op: Definition, name: str) -> ArgumentError:

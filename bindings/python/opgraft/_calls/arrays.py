@@ -15,8 +15,13 @@ from .._frameworks.numpy import ADAPTER as NUMPY
 from .._frameworks.registry import adapter_of, known_classes
 
 
-def unify(op: Definition, inputs: Sequence[Any]) -> tuple[Adapter[Any], Sequence[Any]]:
-    """The adapter for the arrays among `inputs`, and every input as such an array."""
+def unify(
+    op: Definition, inputs: Sequence[Any], beside: Any = None
+) -> tuple[Adapter[Any], Sequence[Any]]:
+    """The adapter for the arrays among `inputs`, and every input as such an array.
+
+    If there are none, the array `beside` gives the library and the device.
+    """
     first = type(inputs[0]) if inputs else None
     if first in known_classes:
         adapter = known_classes[first]
@@ -28,9 +33,11 @@ def unify(op: Definition, inputs: Sequence[Any]) -> tuple[Adapter[Any], Sequence
 
     named = dict(zip(op.input_names, inputs, strict=True))
     adapter, arrays = _arrays_among(op, named)
+    if not arrays and beside is not None:
+        adapter = adapter_of(beside, op.name) or adapter
     layouts = {name: adapter.layout(array, op.label(name)) for name, array in arrays.items()}
     for name, literal in _literals(op, named, layouts, adapter).items():
-        named[name] = adapter.from_host(literal, list(arrays.values()))
+        named[name] = adapter.from_host(literal, list(arrays.values()) or [beside])
     return adapter, list(named.values())
 
 
@@ -93,6 +100,7 @@ def _literals(
 ) -> dict[str, NDArray[Any]]:
     """The inputs that have no layout yet. Reals take the type of the others' arithmetic."""
     reals = {layouts[name].dtype for name in op.real_input_names if name in layouts}
+    reals |= {lib.OG_F64 for output in op.outputs if output.dtype == lib.OG_F64}
     arithmetic = lib.OG_F64 if lib.OG_F64 in reals else lib.OG_F32
     dtypes = {
         lib.OG_TYPE_BOOL: lib.OG_BOOL,

@@ -14,6 +14,7 @@ from .._errors import ArgumentError, type_name
 from .._frameworks.adapter import Adapter
 from .._frameworks.registry import adapter_of
 from .arrays import describe, literal_array
+from .compiling import is_torch_compiling, outside_graph
 from .kept import Kept
 
 
@@ -45,6 +46,13 @@ def gradient_of_sum(
         discrete = op.discrete_outputs(adapter.run(op, inputs, attributes, options))
     gradients = adapter.run(vjp, [*inputs, *discrete, *op.real_outputs(ones)], attributes, options)
     return dict(zip(op.real_input_names, gradients, strict=True))
+
+
+def value_and_gradients(op: Definition, results: Sequence[Any]) -> tuple[Any, dict[str, Any]]:
+    """Splits the outputs of `op.value_and_grad()`."""
+    count = len(op.outputs)
+    value = results[0] if count == 1 else tuple(results[:count])
+    return value, dict(zip(op.real_input_names, results[count:], strict=True))
 
 
 @functools.cache
@@ -83,6 +91,8 @@ class Pullback:
 
         A cotangent of None leaves its output out.
         """
+        if is_torch_compiling():
+            return outside_graph(Pullback.__call__)(self, *cotangents, wrt=wrt)
         if len(cotangents) != len(self._layouts):
             raise ArgumentError(
                 f"{self._op.name}: the pullback takes a cotangent for each real output "

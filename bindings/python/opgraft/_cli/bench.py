@@ -95,7 +95,7 @@ def bench(arguments: Namespace) -> None:
     is filled with reals in [0, 1), or zeros if it is not real.
     """
     op = find_op(arguments)
-    given, (fixed, reals) = bind(op, (), read_values(op, arguments.values, described=True))
+    op, given, (fixed, reals) = bind(op, (), read_values(op, arguments.values, described=True))
     layouts = [Layout.dense(*each[:2]) for each in describe(op, given)]
     forward = Call(op, layouts, fixed, current_options())
     described = forward.infer()

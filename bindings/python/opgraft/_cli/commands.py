@@ -84,7 +84,8 @@ def run(arguments: Namespace) -> None:
         results = dict(zip(op.outputs, outputs if len(op.outputs) > 1 else [outputs], strict=True))
         if arguments.grad:
             # The gradient's own names for them clash with no other.
-            results |= zip(op.vjp().outputs, op.grad(**values).values(), strict=True)
+            gradients = op.grad(**values)
+            results |= zip(op.vjp(gradients).outputs, gradients.values(), strict=True)
     if arguments.output is None:
         for name, array in results.items():
             print(f"{name} = {np.array2string(array, prefix=f'{name} = ')}")
@@ -98,7 +99,7 @@ def run(arguments: Namespace) -> None:
 
 def _plan(arguments: Namespace) -> Plan:
     op = find_op(arguments)
-    inputs, (fixed, _) = bind(op, (), read_values(op, arguments.values, described=True))
+    op, inputs, (fixed, _) = bind(op, (), read_values(op, arguments.values, described=True))
     call = Call(op, describe(op, inputs), fixed, current_options())
     return Plan(gradient_call(call, fixed) if arguments.grad else call)
 

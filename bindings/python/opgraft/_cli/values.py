@@ -27,7 +27,10 @@ def read_values(op: Definition, words: Sequence[str], *, described: bool) -> dic
         if name in op.choice_names:
             values[name] = text
         elif name not in op.input_names:
-            values[name] = _literal(text, otherwise=text)
+            is_tuple = name in op.tuples and "," in text  # As in stride=2,1 or stride=[2,1].
+            parts = text.strip(" ()[]").split(",") if is_tuple else [text]
+            members = [_literal(part.strip(), otherwise=part) for part in parts]
+            values[name] = members if is_tuple else members[0]
         elif described and re.fullmatch(r"\s*\w+\s*\[.*\]\s*", text):
             values[name] = text
         else:

@@ -50,18 +50,20 @@ class Call:
         inputs: Sequence[Layout],
         fixed: Fixed,
         options: Options,
-        outputs: Sequence[Layout] = (),
+        outputs: Sequence[Layout | None] = (),
+        overwrites: Sequence[int] = (),
     ) -> None:
-        """With no `outputs`, they are inferred."""
+        """`outputs` are inferred if they are None or left out. `overwrites` is as in `og_call`."""
         self.definition = definition
         self.inputs = inputs
         self.options = options
 
         tensors = [layout.to_c() for layout in inputs]
-        chosen = [layout.to_c() for layout in outputs]
+        chosen = [layout.to_c() if layout else ffi.NULL for layout in outputs]
         pointers = ffi.new("og_tensor*[]", tensors + chosen)
         attributes = _attributes(definition, fixed)
-        self._kept = tensors, chosen, pointers, attributes
+        overwritten = ffi.new("int32_t[]", overwrites) if overwrites else ffi.NULL
+        self._kept = tensors, chosen, pointers, attributes, overwritten
         self.pointer = ffi.new(
             "og_call*",
             {
@@ -74,6 +76,8 @@ class Call:
                 "attributes": attributes[0],
                 "backend": options.backend,
                 "deterministic": options.deterministic,
+                "overwrites": overwritten,
+                "check_nan": options.check_nan,
             },
         )
 

@@ -28,6 +28,9 @@ class Output(NamedTuple):
     like: int | None
     is_mapped: bool
     rank: int
+    dtype: int | None
+    order_of: int | None
+    updates: int | None
 
 
 def _input(info: CData) -> Input:
@@ -35,8 +38,29 @@ def _input(info: CData) -> Input:
 
 
 def _output(info: CData) -> Output:
-    like = None if info.like < 0 else info.like
-    return Output(info.type, like, bool(info.is_mapped), info.rank)
+    like, *rest = (
+        None if each < 0 else each for each in (info.like, info.dtype, info.order_of, info.updates)
+    )
+    return Output(info.type, like, bool(info.is_mapped), info.rank, *rest)
+
+
+def _default(info: CData) -> Any:
+    """That of an attribute, or None."""
+    if not (value := info.default_value):
+        return None
+    if info.type == lib.OG_TYPE_CHOICE:
+        return from_c(value.choice)
+    if info.type == lib.OG_TYPE_REAL:
+        return value.real
+    return bool(value.integer) if info.type == lib.OG_TYPE_BOOL else value.integer
+
+
+def _tuples(attributes: Sequence[CData]) -> dict[str, list[str]]:
+    members: dict[str, list[str]] = {}
+    for attribute in attributes:
+        if attribute.tuple:
+            members.setdefault(from_c(attribute.tuple), []).append(from_c(attribute.name))
+    return members
 
 
 def _respelt_keywords(names: tuple[str, ...]) -> dict[str, str]:
@@ -57,22 +81,26 @@ class Definition:
         self.handle = handle
         self.recipe = from_c(lib.og_op_recipe(handle))
         self.name = from_c(signature.name)
+        self.comment = from_c(signature.comment)
         self.inputs = tuple(map(_input, inputs))
         self.outputs = tuple(map(_output, outputs))
         self.input_names = tuple(each.name for each in self.inputs)
+        self.optional_names = frozenset(from_c(each.name) for each in inputs if each.is_optional)
         self.input_labels = tuple(map(self.label, self.input_names))
         self.real_input_names = tuple(i.name for i in self.inputs if i.type == lib.OG_TYPE_REAL)
         self.output_names = tuple(from_c(output.name) for output in outputs)
+        self.tensor_labels = (*self.input_labels, *map(self.output_label, range(len(outputs))))
         self.output_is_real = tuple(output.type == lib.OG_TYPE_REAL for output in outputs)
-        self.attribute_names = tuple(from_c(attribute.name) for attribute in attributes)
+        # A call names a tuple such as `stride`, and the library its members, such as `stride[0]`.
+        self.attribute_names = tuple(dict.fromkeys(from_c(a.tuple or a.name) for a in attributes))
+        self.tuples = _tuples(attributes)
         self.respelt_keywords = _respelt_keywords(self.input_names + self.attribute_names)
-        # In the op's order, and None where there is no default.
+        # By the library's names, in the op's order, and None where there is no default.
+        self.defaults = {from_c(attribute.name): _default(attribute) for attribute in attributes}
         self.real_defaults: dict[str, float | None] = {
-            from_c(attribute.name): attribute.default_value.real
-            if attribute.default_value
-            else None
-            for attribute in attributes
-            if attribute.type == lib.OG_TYPE_REAL
+            from_c(each.name): _default(each)
+            for each in attributes
+            if each.type == lib.OG_TYPE_REAL
         }
         # What a call with no keyword has, and how many arguments it takes if there can be one.
         self.default_attributes: Any = (), tuple(self.real_defaults.values())
@@ -82,14 +110,16 @@ class Definition:
         self._derived: dict[tuple[str, tuple[str, ...]], Definition] = {}
 
     @staticmethod
-    def from_source(source: bytes, name: str | None) -> "Definition":
+    def from_source(source: bytes, name: str | None, path: bytes = b"") -> "Definition":
+        """Imports start from the folder of `path`, or else from the working folder."""
         picked = ffi.NULL if name is None else to_c(name, "the name of an op")
-        return Definition(create("og_op", lib.og_op_compile, source, len(source), picked))
+        arguments = source, len(source), path, picked
+        return Definition(create("og_op", lib.og_op_compile_from, *arguments))
 
     @staticmethod
     def from_file(path: str | os.PathLike[str], name: str | None) -> "Definition":
         with Path(path).open("rb") as file:
-            return Definition.from_source(file.read(_TOO_LONG), name)
+            return Definition.from_source(file.read(_TOO_LONG), name, os.fsencode(path))
 
     @staticmethod
     def from_catalogue(name: str) -> "Definition":
@@ -110,12 +140,20 @@ class Definition:
         derived.tangent_of = self, wrt
         return derived
 
+    def value_and_grad(self) -> "Definition":
+        """The op that gives the outputs, and then the gradient of their sum for each real input."""
+        return self._derive("og_op_value_and_grad", self.real_input_names)
+
     def batch(self, which: tuple[str, ...]) -> "Definition":
         return self._derive("og_op_batch", which)
 
     def select(self, outputs: tuple[str, ...]) -> "Definition":
         """The op with only these outputs."""
         return self if outputs == self.output_names else self._derive("og_op_select", outputs)
+
+    def without(self, absent: tuple[str, ...]) -> "Definition":
+        """The op for calls that leave out these optional inputs."""
+        return self._derive("og_op_without", absent) if absent else self
 
     def restricted(self, is_used: Sequence[bool]) -> "Definition":
         """The op without its unused real outputs. `is_used` has an item for each real output.
@@ -148,6 +186,9 @@ class Definition:
     def label(self, name: str) -> str:
         """How an error message begins that is about the input or attribute `name`."""
         return f"{self.name}: {'input' if name in self.input_names else 'attribute'} {name}"
+
+    def output_label(self, index: int) -> str:
+        return f"{self.name}: output {self.output_names[index]}"
 
     def _derive(self, function: str, wrt: tuple[str, ...]) -> "Definition":
         derived = self._derived.get((function, wrt))

@@ -1,5 +1,6 @@
 """Descriptions of tensors, in the library's terms."""
 
+import functools
 import itertools
 import math
 import re
@@ -70,5 +71,11 @@ class Layout(NamedTuple):
         return Layout(lib.og_tensor_dtype(tensor), tuple(shape[0:rank]), tuple(strides[0:rank]))
 
     def to_c(self) -> CData:
-        rank = len(self.shape)
-        return create("og_tensor", lib.og_tensor_create, self.dtype, rank, self.shape, self.strides)
+        return _tensor_for(self)
+
+
+# A new seed or position at every call makes a new plan, from the same layouts.
+@functools.lru_cache(256)
+def _tensor_for(layout: Layout) -> CData:
+    dtype, shape, strides = layout
+    return create("og_tensor", lib.og_tensor_create, dtype, len(shape), shape, strides)

@@ -14,6 +14,7 @@ from .._errors import (
     ArgumentError,
     BackendError,
     Error,
+    NanError,
     OutOfMemoryError,
     RangeError,
     SourceError,
@@ -57,6 +58,7 @@ _ERRORS: dict[int, type[Error]] = {
     lib.OG_ERROR_RANGE: RangeError,
     lib.OG_ERROR_BACKEND: BackendError,
     lib.OG_ERROR_OUT_OF_MEMORY: OutOfMemoryError,
+    lib.OG_ERROR_NAN: NanError,
 }
 
 

@@ -15,6 +15,7 @@ class Options(NamedTuple):
     deterministic: bool = False
     backend: int = lib.OG_BACKEND_DEFAULT
     device: int = lib.OG_DEVICE_CPU  # Where arrays in host memory are computed.
+    check_nan: bool = False
 
 
 _DEFAULTS = Options()
@@ -25,6 +26,7 @@ _CHOICES: dict[str, dict[object, int]] = {
     "deterministic": {False: False, True: True},
     "backend": {"compiled": lib.OG_BACKEND_COMPILED, "reference": lib.OG_BACKEND_REFERENCE},
     "device": {"cpu": lib.OG_DEVICE_CPU, "cuda": lib.OG_DEVICE_CUDA},
+    "check_nan": {False: False, True: True},
 }
 
 
@@ -92,6 +94,7 @@ def options(
     deterministic: bool | None = None,
     backend: Literal["compiled", "reference"] | None = None,
     device: Literal["cpu", "cuda"] | None = None,
+    check_nan: bool | None = None,
 ) -> Iterator[None]:
     """Sets options for this thread or task, until the block ends. Those left out stay as they are.
 
@@ -102,12 +105,14 @@ def options(
         deterministic: Every run gives the same bits.
         backend: "reference" is a slow, plain interpreter.
         device: With "cuda", arrays in host memory are copied to the first GPU and back.
+        check_nan: The interpreter runs each op, and raises NanError where it first makes a NaN.
     """
     outer = _current.get()
     chosen = Options(
         bool(_chosen("deterministic", deterministic, outer.deterministic)),
         _chosen("backend", backend, outer.backend),
         _chosen("device", device, outer.device),
+        bool(_chosen("check_nan", check_nan, outer.check_nan)),
     )
     with under(chosen):
         yield

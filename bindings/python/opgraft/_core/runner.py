@@ -3,11 +3,13 @@
 import functools
 import struct
 from collections.abc import Callable, Sequence
+from typing import Any
 
-from .call import Call
+from .call import Call, Fixed
 from .definition import Definition
 from .layout import Layout
 from .library import CData, create, ffi, forward_warnings, lib, raise_for
+from .options import Options
 from .process import context
 
 CACHE_SIZE = 2048
@@ -29,12 +31,15 @@ class Runner:
         op = call.definition
         self._plan = create("og_plan", lib.og_plan_create, device, op.handle, call.pointer)
         forward_warnings()
-        self.outputs = [
-            Layout.from_c(lib.og_plan_output(self._plan, index))
-            for index in range(len(op.output_names))
-        ]
+        self._output_count = len(op.outputs)
         self.workspace_size: int = lib.og_plan_workspace_size(self._plan)
         self._pack = _packer(op)
+
+    @property
+    def outputs(self) -> list[Layout]:
+        """Read on request, since a caller that brings its own outputs has no use for them."""
+        indices = range(self._output_count)
+        return [Layout.from_c(lib.og_plan_output(self._plan, index)) for index in indices]
 
     def run(
         self,
@@ -69,7 +74,7 @@ class _HostMemoryRunner(Runner):
         threads: int = 0,
     ) -> None:
         pointers = [ffi.cast("void*", address) for address in addresses]
-        inputs, outputs = pointers[: -len(self.outputs)], pointers[-len(self.outputs) :]
+        inputs, outputs = pointers[: -self._output_count], pointers[-self._output_count :]
         raise_for(lib.og_plan_run_on_host(self._plan, inputs, outputs, reals))
 
 
@@ -81,3 +86,18 @@ def host_runner(call: Call) -> Runner:
 
 def cuda_runner(call: Call, index: int) -> Runner:
     return Runner(call, context(lib.OG_DEVICE_CUDA, index))
+
+
+@functools.lru_cache(CACHE_SIZE)
+def runner_into(
+    op: Definition,
+    fixed: Fixed,
+    options: Options,
+    gpu: int | None,
+    overwrites: tuple[int, ...],
+    *layouts: Any,
+) -> Runner:
+    """`layouts` are those of the inputs and then of the outputs, with None for one to infer."""
+    count = len(op.inputs)
+    call = Call(op, layouts[:count], fixed, options, layouts[count:], overwrites)
+    return host_runner(call) if gpu is None else cuda_runner(call, gpu)

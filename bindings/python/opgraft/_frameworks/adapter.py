@@ -10,7 +10,7 @@ from .._core.call import Attributes
 from .._core.definition import Definition
 from .._core.layout import Layout
 from .._core.options import Options, current_options
-from .._errors import ArgumentError
+from .._errors import ArgumentError, UnsupportedError, type_name
 
 Array = TypeVar("Array")
 Device = TypeVar("Device")
@@ -24,6 +24,9 @@ class Adapter(abc.ABC, Generic[Array]):
 
     adopts_numpy = False
     """Whether a NumPy array may stand beside its own, as a list may."""
+
+    instead_of_into = "convert the arrays with NumPy's, CuPy's or PyTorch's from_dlpack"
+    """Advice, if it does not offer `into`."""
 
     def check_class(self, array: Array, what: str) -> None:
         """Refuses a subclass of the framework's array whose meaning an op would lose."""
@@ -42,6 +45,19 @@ class Adapter(abc.ABC, Generic[Array]):
     ) -> Sequence[Array]:
         """Runs `op` under the current options, for the framework's autograd if it has one."""
         return self.run(op, inputs, attributes, current_options())
+
+    def into(
+        self,
+        op: Definition,
+        outputs: Sequence[Array | None],
+        inputs: Sequence[Array],
+        attributes: Attributes,
+    ) -> Sequence[Array]:
+        """Runs `op` under the current options, into `outputs`, or a new array for each None."""
+        array = next(each for each in (*outputs, *inputs) if each is not None)
+        raise UnsupportedError(
+            f"{op.name}: into cannot write to a {type_name(array)}; {self.instead_of_into}"
+        )
 
     @abc.abstractmethod
     def needs_gradient(self, array: Array) -> bool: ...
@@ -82,3 +98,18 @@ def one_device(
                 f"{spell(devices[0])}; the arrays of a call must be on one device"
             )
     return devices[0]
+
+
+def one_device_with_outputs(
+    op: Definition, devices: Sequence[Device | None], spell: Callable[[Device], str] = str
+) -> Device:
+    """`devices` are those of the inputs and then the outputs, with None for one to allocate."""
+    (first, common), *others = [(at, x) for at, x in enumerate(devices) if x is not None]
+    for at, device in others:
+        if device != common:
+            raise ArgumentError(
+                f"{op.tensor_labels[at]} is on {spell(device)}, but "
+                f"{(op.input_names + op.output_names)[first]} is on {spell(common)}; the arrays of "
+                "a call must be on one device"
+            )
+    return common

@@ -11,7 +11,7 @@ from .._core.layout import SPELLINGS, Layout, dtype_spelt
 from .._core.library import ffi, lib, raise_for
 from .._core.options import Options
 from .._core.process import context, gpu_holding
-from .._core.runner import CACHE_SIZE, Runner, cuda_runner, host_runner
+from .._core.runner import CACHE_SIZE, runner_into
 from .._errors import ArgumentError, UnsupportedError
 from .adapter import one_device
 
@@ -99,19 +99,6 @@ def _infer(op: Definition, fixed: Fixed, options: Options, *inputs: Layout) -> l
     return Call(op, inputs, fixed, options).infer()
 
 
-@functools.lru_cache(CACHE_SIZE)
-def _prepare(
-    op: Definition,
-    fixed: Fixed,
-    options: Options,
-    gpu: int | None,
-    inputs: tuple[Layout, ...],
-    outputs: tuple[Layout, ...],
-) -> Runner:
-    call = Call(op, inputs, fixed, options, outputs)
-    return host_runner(call) if gpu is None else cuda_runner(call, gpu)
-
-
 def _allocate(producer: Producer, wanted: Layout, gpu: int | None, what: str) -> tuple[Any, View]:
     array, view = producer.allocate(wanted, what)
     if view.layout[:2] != wanted[:2]:
@@ -160,7 +147,7 @@ def run(
         witness = next(with_memory, None) or _scratch(producer, 1, device, scratch)
         gpu = gpu_holding(witness.address)
 
-    runner = _prepare(op, fixed, options, gpu, layouts, tuple(view.layout for view in results))
+    runner = runner_into(op, fixed, options, gpu, (), *layouts, *[view.layout for view in results])
     size = runner.workspace_size
     workspace = _scratch(producer, size, device, scratch) if size else None
     runner.run(

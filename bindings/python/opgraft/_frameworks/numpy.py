@@ -11,11 +11,12 @@ from .._core.call import Attributes, Call, Fixed
 from .._core.definition import Definition
 from .._core.layout import SPELLINGS, Layout, unknown_dtype
 from .._core.library import lib
-from .._core.options import Options
+from .._core.options import Options, current_options
 from .._core.process import data_loader_threads
 from .._core.runner import CACHE_SIZE, Runner, host_runner
-from .._errors import ArgumentError
+from .._errors import ArgumentError, UnsupportedError
 from .adapter import Adapter
+from .writer import Writer
 
 _Array: TypeAlias = NDArray[Any]
 Description: TypeAlias = tuple[np.dtype[Any], tuple[int, ...], tuple[int, ...]]
@@ -38,7 +39,12 @@ def layout_of(description: Description, what: str) -> Layout:
     return Layout(_FROM_NUMPY[dtype], shape, tuple(stride // dtype.itemsize for stride in strides))
 
 
-def description_of(layout: Layout) -> Description:
+cached_layout_of = functools.lru_cache(CACHE_SIZE)(layout_of)
+
+
+def description_of(layout: Layout, what: str) -> Description:
+    if layout.dtype not in _TO_NUMPY:
+        raise UnsupportedError(f"{what} is bf16, which NumPy and CuPy lack; use PyTorch or JAX")
     dtype = _TO_NUMPY[layout.dtype]
     return dtype, layout.shape, tuple(stride * dtype.itemsize for stride in layout.strides)
 
@@ -49,7 +55,34 @@ def _prepare(
 ) -> tuple[Runner, list[Description]]:
     layouts = list(map(layout_of, inputs, op.input_labels))
     runner = host_runner(Call(op, layouts, fixed, options))
-    return runner, [description_of(output) for output in runner.outputs]
+    return runner, list(map(description_of, runner.outputs, op.tensor_labels[len(inputs) :]))
+
+
+class _Writer(Writer[_Array]):
+    def locate(self, array: _Array, what: str) -> tuple[Layout, int] | None:
+        if not (array.flags.aligned and array.dtype.isnative):
+            return None
+        return cached_layout_of((array.dtype, array.shape, array.strides), what), array.ctypes.data
+
+    def copy(self, array: _Array) -> _Array:
+        return array.astype(array.dtype.newbyteorder("="), order="C")
+
+    def assign(self, target: _Array, source: _Array) -> None:
+        target[...] = source
+
+    def share_memory(self, a: _Array, b: _Array) -> bool:
+        return np.shares_memory(a, b)
+
+    def allocate(self, layout: Layout, gpu: int | None, what: str) -> tuple[_Array, int]:
+        dtype, shape, strides = description_of(layout, what)
+        array: _Array = np.ndarray(shape, dtype, strides=strides)
+        return array, array.ctypes.data
+
+    def stream_and_threads(self, gpu: int | None) -> tuple[int, int]:
+        return 0, data_loader_threads()
+
+
+_WRITER = _Writer()
 
 
 class _NumPy(Adapter[_Array]):
@@ -84,6 +117,18 @@ class _NumPy(Adapter[_Array]):
             data_loader_threads(),
         )
         return outputs
+
+    def into(
+        self,
+        op: Definition,
+        outputs: Sequence[_Array | None],
+        inputs: Sequence[_Array],
+        attributes: Attributes,
+    ) -> Sequence[_Array]:
+        for at, output in enumerate(outputs):
+            if output is not None and not output.flags.writeable:
+                raise ArgumentError(f"{op.output_label(at)} is read-only")
+        return _WRITER.write(op, outputs, inputs, attributes, current_options(), None)
 
     def needs_gradient(self, array: _Array) -> bool:
         return False

@@ -46,12 +46,16 @@ def _run_eagerly(
     # As TensorFlow's own ops do, this brings its inputs to one device.
     gpus = [each.device for each in inputs if "GPU" in each.device]
     with tf.device((gpus or [inputs[0].device])[0]):
-        if gpus:  # It keeps 32-bit ints on the host, whatever their device.
-            inputs = [
-                tf.cast(x, tf.int64) if x.dtype == tf.int32 else tf.identity(x) for x in inputs
-            ]
         producer = dlpack.Producer(_view, _allocate, _threads())
-        return dlpack.run(op, inputs, attributes, options, producer)
+        if not gpus:
+            return dlpack.run(op, inputs, attributes, options, producer)
+        # It keeps 32-bit ints on the host, whatever their device.
+        moved = [tf.cast(x, tf.int64) if x.dtype == tf.int32 else tf.identity(x) for x in inputs]
+        outputs = dlpack.run(op, moved, attributes, options, producer)
+        return [
+            y if declared.updates is None else tf.cast(y, inputs[declared.updates].dtype)
+            for y, declared in zip(outputs, op.outputs, strict=True)
+        ]
 
 
 def _run(
@@ -136,6 +140,7 @@ def _call(
 class _TensorFlow(Adapter[_Tensor]):
     default_real = lib.OG_F32
     adopts_numpy = True
+    instead_of_into = "call the op, and give its result to a variable's assign"
 
     def check_class(self, array: _Tensor, what: str) -> None:
         if isinstance(array, tf.SparseTensor | tf.RaggedTensor):

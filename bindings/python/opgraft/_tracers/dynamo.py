@@ -11,12 +11,15 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._calls.arguments import bind
+from .._calls.arguments import bind, gradient_names
 from .._calls.arrays import unify
+from .._calls.into import bind_outputs
 from .._calls.pullback import gradient_of_sum
+from .._core.call import Attributes
 from .._core.definition import Definition
 from .._core.options import current_options
 from .._frameworks.torch import registered
+from .._frameworks.torch.adapter import ADAPTER
 from .._frameworks.torch.encoding import op_for, restore
 
 _LITERALS = (int, float, str, list, tuple, range)
@@ -45,9 +48,30 @@ def call(
     if not _can_trace(definition, positional, named):
         return _call_outside_graph(op, method, positional, named)
     result = _call_in_graph(definition.recipe, _current.options, method, positional, named)
-    if method == "grad":
-        return {name: result[index] for index, name in enumerate(definition.real_input_names)}
-    return result[0] if len(result) == 1 else result
+    count = 0 if method == "grad" else len(definition.outputs)
+    value = result[0] if count == 1 else result[:count]
+    if method == "__call__":
+        return value
+    names = gradient_names(definition, positional, named)
+    gradients = {name: result[count + index] for index, name in enumerate(names)}
+    return gradients if method == "grad" else (value, gradients)
+
+
+def call_into(
+    op: object,
+    definition: Definition,
+    given: object,
+    positional: Sequence[Any],
+    named: Mapping[str, Any],
+) -> Any:
+    """As `call`, for the method `into`."""
+    outputs = bind_outputs(definition, given)
+    are_tensors = [y is None or isinstance(y, Tensor) for y in outputs]
+    if not (all(are_tensors) and _can_trace(definition, positional, named)):
+        return _call_outside_graph(op, "into", (given, *positional), named)
+    made = list(_into_in_graph(definition.recipe, _current.options, outputs, positional, named))
+    results = [made.pop(0) if y is None else y for y in outputs]
+    return results[0] if len(results) == 1 else tuple(results)
 
 
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
@@ -57,8 +81,12 @@ def constant_op(op_class: Callable[[Definition], object], word: str) -> object:
 
 def _can_trace(op: Definition, positional: Sequence[Any], named: Mapping[str, Any]) -> bool:
     """NumPy's arrays would turn into tensors, and an attribute's value must be known."""
-    inputs = [*positional, *[named[name] for name in named if name in op.input_names]]
+    given = [*positional, *[named[name] for name in named if name in op.input_names]]
+    inputs = [value for value in given if value is not None]
     attributes = [named[name] for name in named if name not in op.input_names]
+    for value in tuple(attributes):
+        if isinstance(value, (list, tuple)):
+            attributes.extend(value)
     others = [value for value in inputs if not isinstance(value, Tensor)]
     are_literals = [isinstance(value, _LITERALS) for value in others + attributes]
     return len(others) < len(inputs) and all(are_literals)
@@ -79,14 +107,36 @@ def _call_in_graph(
     positional: Sequence[Any],
     named: Mapping[str, Any],
 ) -> tuple[Tensor, ...]:
-    op = restore(recipe)
-    given, attributes = bind(op, positional, named)
-    adapter, inputs = unify(op, list(map(_without_symbols, given)))
-    # A number that changes from call to call is added in the graph, which then serves every value.
-    inputs = [x + n if type(n) in _SYMBOLS else x for x, n in zip(inputs, given, strict=True)]
+    op, inputs, attributes = _bind(recipe, positional, named)
     if method == "grad":
-        return tuple(gradient_of_sum(adapter, op, inputs, attributes, current_options()).values())
+        return tuple(gradient_of_sum(ADAPTER, op, inputs, attributes, current_options()).values())
+    if method == "value_and_grad":
+        op, inputs = op.value_and_grad(), [x.detach() for x in inputs]
     return tuple(registered.call(op, inputs, attributes))
+
+
+@torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
+def _into_in_graph(
+    recipe: str,
+    guarded_options: str,
+    outputs: Sequence[Tensor | None],
+    positional: Sequence[Any],
+    named: Mapping[str, Any],
+) -> tuple[Tensor, ...]:
+    """Gives only the new outputs, so that Dynamo has one name for each tensor."""
+    op, inputs, attributes = _bind(recipe, positional, named)
+    results = zip(outputs, ADAPTER.into(op, outputs, inputs, attributes), strict=True)
+    return tuple(result for given, result in results if given is None)
+
+
+def _bind(
+    recipe: str, positional: Sequence[Any], named: Mapping[str, Any]
+) -> tuple[Definition, list[Tensor], Attributes]:
+    op, given, attributes = bind(restore(recipe), positional, named)
+    _, inputs = unify(op, list(map(_without_symbols, given)))
+    # A number that changes from call to call is added in the graph, which then serves every value.
+    pairs = zip(inputs, given, strict=True)
+    return op, [x + n if type(n) in _SYMBOLS else x for x, n in pairs], attributes
 
 
 def _without_symbols(value: Any) -> Any:

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch import fx
 
+from .._calls.arguments import gradient_names
 from .._core.definition import Definition
 from .._core.options import Options, current_options, under
 from .._frameworks.torch.encoding import op_for, word_for
@@ -35,9 +36,16 @@ def record(
     options = None if current_options() == Options() else tuple(current_options())
     arguments = word_for(op), method, options, tuple(positional), dict(named)
     result = proxy.tracer.create_proxy("call_function", target, arguments, {}, name=op.name)
-    if method == "grad":
-        return {name: result[name] for name in op.real_input_names}
-    return result if len(op.outputs) == 1 else tuple(result[i] for i in range(len(op.outputs)))
+
+    def value(of: Any) -> Any:
+        return of if len(op.outputs) == 1 else tuple(of[i] for i in range(len(op.outputs)))
+
+    def gradients(of: Any) -> dict[str, Any]:
+        return {name: of[name] for name in gradient_names(op, positional, named)}
+
+    if method == "value_and_grad":
+        return value(result[0]), gradients(result[1])
+    return gradients(result) if method == "grad" else value(result)
 
 
 def replay(

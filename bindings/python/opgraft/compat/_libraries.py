@@ -13,7 +13,10 @@ from torch import Tensor
 
 from . import _deformable, _served, _tracing, _transformers, mmcv, tin, torchvision
 from ._imports import watch
+from ._mamba_extensions import offer_missing
 from ._redirect import DropIn, redirect
+from ._scatter_extension import offer_torch_scatter
+from ._transformers_mamba import redirect_model
 from .torch import grid_sample
 
 
@@ -62,8 +65,11 @@ _DROP_INS = {
 def redirect_all(undo: ExitStack) -> None:
     _tracing.tag_compile_caches(undo)
     _offer_missing_extension(undo)
+    offer_missing(undo)
+    offer_torch_scatter(undo)
     undo.callback(watch(_DROP_INS.__contains__, functools.partial(_redirect_module, undo)))
     undo.callback(watch(_is_of_transformers, functools.partial(_redirect_layer, undo)))
+    undo.callback(watch(_is_of_transformers, functools.partial(redirect_model, undo)))
 
 
 def _offer_missing_extension(undo: ExitStack) -> None:

@@ -216,3 +216,65 @@ def _levels_agree(listed: Sequence[Any], shapes: Tensor, start: Tensor, pixels: 
         shapes.tolist() == list(map(list, listed))
         and start.tolist() == [0, *itertools.accumulate(areas[:-1])]
     )
+
+
+def transformers_scan(
+    hidden_states: Any,
+    dt: Any,
+    A: Any,
+    B: Any,
+    C: Any,
+    D: Any = None,
+    z: Any = None,
+    delta_bias: Any = None,
+    *settings: Any,
+    **named_settings: Any,
+) -> bool:
+    u = hidden_states
+    steps = [each for each in (dt, z) if each is not None]
+    channels = [each for each in (D, delta_bias) if each is not None]
+    return (
+        _are_ordinary(u, dt, A, B, C, D, *steps, *channels)
+        and _types_agree(u, B, C, *steps)
+        and all(each.dtype == torch.float32 for each in (A, *channels))
+        and (u.ndim, A.ndim) == (3, 2)
+        and u.numel() > 0
+        and all(each.shape == u.shape for each in steps)
+        and all(each.shape == (u.shape[1],) for each in channels)
+        and A.shape[0] == u.shape[1]
+        and B.shape == C.shape == (u.shape[0], A.shape[1], u.shape[2])
+    )
+
+
+def transformers_convolution(
+    hidden_states: Any, weight: Any, bias: Any = None, activation: Any = None, **ignored: Any
+) -> bool:
+    x, biases = hidden_states, [] if bias is None else [bias]
+    return (
+        _are_ordinary(x, weight, *biases)
+        and _types_agree(x, weight, *biases)
+        and (x.ndim, weight.ndim) == (3, 2)
+        and x.numel() > 0
+        and weight.numel() > 0
+        and weight.shape[0] == x.shape[1]
+        and all(each.shape == (x.shape[1],) for each in biases)
+        and activation in (None, "silu", "swish")
+    )
+
+
+def _types_agree(*reals: Tensor) -> bool:
+    """Autocast makes one type of halves and f32."""
+    types = {each.dtype for each in reals}
+    if len(types) == 1:
+        return reals[0].dtype in _HALVES + _WIDE
+    return is_under_autocast(reals[0]) and types <= {*_HALVES, torch.float32}
+
+
+def reduction(src: Any, ints: Any) -> bool:
+    """A scatter or a reduction over segments, where `ints` is the index or the offsets."""
+    return (
+        _are_ordinary(src, ints)
+        and src.dtype in _HALVES + _WIDE
+        and ints.dtype in _INDICES
+        and bool(src.numel() > 0)
+    )

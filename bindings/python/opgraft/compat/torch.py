@@ -6,9 +6,10 @@ from torch import Tensor
 from .._catalogue import ops
 from .._errors import ArgumentError
 from ._autocast import is_under_autocast
+from ._ctc import ctc_loss
 from ._positions import are_known_wild
 
-__all__ = ["grid_sample"]
+__all__ = ["ctc_loss", "grid_sample"]
 
 # In the order of their numbers in `torch.grid_sampler`.
 MODES = ("bilinear", "nearest", "bicubic")

@@ -35,6 +35,11 @@ Word add(Word* address, Word term) {
   return update(address, [&](Word sum) { return sum + term; });
 }
 
+template <class Word>
+Word raise(Word* address, Word term) {
+  return update(address, [&](Word best) { return best < term ? term : best; });
+}
+
 float flushed(float x) { return std::fpclassify(x) == FP_SUBNORMAL ? std::copysign(0.0F, x) : x; }
 
 }  // namespace
@@ -50,6 +55,10 @@ float atomicAdd(float* address, float term) { return add(address, term); }
 double atomicAdd(double* address, double term) { return add(address, term); }
 unsigned long long atomicAdd(unsigned long long* address, unsigned long long term) {
   return add(address, term);
+}
+unsigned atomicMax(unsigned* address, unsigned term) { return raise(address, term); }
+unsigned long long atomicMax(unsigned long long* address, unsigned long long term) {
+  return raise(address, term);
 }
 unsigned atomicOr(unsigned* address, unsigned bits) {
   return update(address, [&](unsigned word) { return word | bits; });

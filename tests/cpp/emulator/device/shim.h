@@ -18,6 +18,8 @@ void* og_assume_aligned(const void* address, unsigned bytes);
 float atomicAdd(float* address, float term);
 double atomicAdd(double* address, double term);
 unsigned long long atomicAdd(unsigned long long* address, unsigned long long term);
+unsigned atomicMax(unsigned* address, unsigned term);
+unsigned long long atomicMax(unsigned long long* address, unsigned long long term);
 unsigned atomicOr(unsigned* address, unsigned bits);
 unsigned atomicCAS(unsigned* address, unsigned expected, unsigned desired);
 
@@ -51,6 +53,7 @@ struct og_entry {
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __builtin_assume_aligned og_assume_aligned
 #define __syncthreads() og_barrier(__LINE__)
+#define __syncthreads_or(vote) og_barrier_or(__LINE__, vote)
 #define __shfl_sync(...) og_shuffle_value(__LINE__, 0, __VA_ARGS__)
 #define __shfl_xor_sync(...) og_shuffle_value(__LINE__, threadIdx.x % 32, __VA_ARGS__)
 #define __ballot_sync(...) og_ballot(__LINE__, __VA_ARGS__)
@@ -70,6 +73,8 @@ OG_LIBM(sin, OG_ONE) OG_LIBM(cos, OG_ONE) OG_LIBM(tan, OG_ONE)
 OG_LIBM(asin, OG_ONE) OG_LIBM(acos, OG_ONE) OG_LIBM(atan, OG_ONE)
 OG_LIBM(sinh, OG_ONE) OG_LIBM(cosh, OG_ONE) OG_LIBM(tanh, OG_ONE)
 OG_LIBM(atan2, OG_TWO) OG_LIBM(pow, OG_TWO) OG_LIBM(copysign, OG_TWO) OG_LIBM(fmod, OG_TWO)
+OG_LIBM(erfc, OG_ONE) OG_LIBM(lgamma, OG_ONE) OG_LIBM(log10, OG_ONE) OG_LIBM(cbrt, OG_ONE)
+OG_LIBM(asinh, OG_ONE) OG_LIBM(acosh, OG_ONE) OG_LIBM(atanh, OG_ONE) OG_LIBM(hypot, OG_TWO)
 OG_LIBM(fmin, OG_TWO) OG_LIBM(fmax, OG_TWO) OG_LIBM(fma, OG_THREE)
 #undef OG_LIBM
 #undef OG_ONE
@@ -81,6 +86,8 @@ inline double rsqrt(double x) { return 1 / sqrt(x); }
 inline float rsqrtf(float x) { return static_cast<float>(rsqrt(x)); }
 inline unsigned __float_as_uint(float x) { return __builtin_bit_cast(unsigned, x); }
 inline float __uint_as_float(unsigned x) { return __builtin_bit_cast(float, x); }
+inline long long __double_as_longlong(double x) { return __builtin_bit_cast(long long, x); }
+inline double __longlong_as_double(long long x) { return __builtin_bit_cast(double, x); }
 inline int __ffs(unsigned bits) { return __builtin_ffs(bits); }
 inline int __clz(unsigned bits) { return bits == 0 ? 32 : __builtin_clz(bits); }
 inline void __threadfence_system() {}
@@ -94,6 +101,16 @@ __attribute__((no_sanitize("address"))) T og_shuffle_value(int line, int own_lan
   bits = og_shuffle(lanes, bits, own_lane ^ lane_mask, line);
   __builtin_memcpy(&value, &bits, sizeof(T));
   return value;
+}
+
+static inline int og_barrier_or(int line, bool vote) {
+  __shared__ int any;
+  og_barrier(line);
+  any = 0;
+  og_barrier(line);
+  if (vote) any = 1;
+  og_barrier(line);
+  return any;
 }
 
 template <auto kernel>

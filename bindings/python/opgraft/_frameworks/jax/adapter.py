@@ -13,10 +13,10 @@ from ..._core.definition import Definition
 from ..._core.layout import SPELLINGS, Layout, dtype_spelt
 from ..._core.library import lib
 from ..._core.options import Options, current_options
-from ..._core.shapes import Shapes
 from ..._errors import ArgumentError, UnsupportedError
 from ..adapter import Adapter
-from .mesh import gathered, is_sharded, sharded_as_inputs
+from .explicit import apply_to_shards
+from .mesh import is_sharded
 from .primitive import Tensor, apply
 from .reals import traced_words_of
 
@@ -24,6 +24,10 @@ from .reals import traced_words_of
 class _Jax(Adapter[jax.Array]):
     adopts_numpy = True
     default_real = lib.OG_F32
+    instead_of_into = (
+        "declare the output as 'y updates x', call the op under jax.jit, and name x in "
+        "donate_argnames"
+    )
 
     def layout(self, array: jax.Array, what: str) -> Layout:
         if not all(isinstance(size, int) for size in array.shape):
@@ -47,13 +51,8 @@ class _Jax(Adapter[jax.Array]):
         fixed, reals = attributes
         if any(map(self.is_traced, reals)):
             reals = traced_words_of(op, reals)
-        is_cut = any(map(is_sharded, inputs))
-        tensors = list(map(Tensor, layouts, map(gathered, inputs) if is_cut else inputs))
-        outputs = apply(op, tensors, (fixed, reals), options)
-        if not is_cut:
-            return outputs
-        shapes = Shapes(op, [x.dtype for x in layouts], [x.shape for x in layouts], fixed)
-        return sharded_as_inputs(op, shapes, inputs, outputs)
+        run = apply_to_shards if any(map(is_sharded, inputs)) else apply
+        return run(op, list(map(Tensor, layouts, inputs)), (fixed, reals), options)
 
     def needs_gradient(self, array: jax.Array) -> bool:
         return False  # It shows only when the call is differentiated.

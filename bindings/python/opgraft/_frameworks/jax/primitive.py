@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import jax
 import jax.extend
 import jax.numpy as jnp
-import numpy as np
 from jax import lax
 from jax.interpreters import ad, batching, mlir
 
@@ -23,7 +22,9 @@ from ..._core.library import CData, ffi, forward_warnings, lib, text_of
 from ..._core.options import Options
 from ..._core.process import context
 from ..._core.runner import CACHE_SIZE
-from .mesh import gathered, is_on_a_mesh, resharded, spec_of
+from . import automatic
+from .mesh import is_on_a_mesh, is_sharded, mapped_on_shards
+from .outputs import aliases_of, as_jax_holds, awaited, overwrites_of
 from .reals import words_of
 
 _TARGET = "opgraft"
@@ -67,18 +68,13 @@ class _Site:
         given = dict(zip(self.operands, arrays, strict=False))
         return [Tensor(layout, given.get(i)) for i, layout in enumerate(self.inputs)]
 
-    def call(self, outputs: Sequence[Layout] = ()) -> Call:
+    def call(self, outputs: Sequence[Layout] = (), overwrites: Sequence[int] = ()) -> Call:
         reals = zip(self.op.real_defaults, self.reals or (), strict=False)
         named = [(name, float, real) for name, real in reals]
-        return Call(self.op, self.inputs, (*self.fixed, *named), self.options, outputs)
+        return Call(self.op, self.inputs, (*self.fixed, *named), self.options, outputs, overwrites)
 
     def outputs(self) -> list[Layout]:
-        """Ints are 32 bits wide unless JAX has 64."""
-        has_64 = jax.dtypes.canonicalize_dtype(np.int64) == np.int64
-        return [
-            each._replace(dtype=lib.OG_I32) if each.dtype == lib.OG_I64 and not has_64 else each
-            for each in self.call().infer()
-        ]
+        return as_jax_holds(self.op, self.call().infer())
 
     def apply(
         self, op: Definition, inputs: Sequence[Tensor], operands: Sequence[Any]
@@ -132,7 +128,10 @@ def _varying_together(arrays: list[Any]) -> list[Any]:
     mesh = getattr(jax.sharding, "get_abstract_mesh", lambda: None)()
     if len(arrays) < 2 or not getattr(mesh, "manual_axes", ()):
         return arrays
-    first = functools.reduce(lax.bitwise_or, (lax.full_like(a, False, bool, ()) for a in arrays))
+    flags = [lax.full_like(array, False, bool, ()) for array in arrays]
+    if len(set(map(_type_of, flags))) == 1:
+        return arrays
+    first = functools.reduce(lax.bitwise_or, flags)
     return [lax.select(first, array, array) for array in arrays]
 
 
@@ -174,9 +173,8 @@ def _context_for(device: int) -> CData:
     return contexts[0]
 
 
-def _custom_call(device: int, *operands: Any, site: _Site) -> Any:
-    outputs = site.outputs()
-    call, workspace = site.call(outputs), ffi.new("size_t*")
+def _custom_call(device: int, site: _Site, outputs: Sequence[Layout], *operands: Any) -> Any:
+    call, workspace = site.call(outputs, overwrites_of(site.op)), ffi.new("size_t*")
     text = text_of(
         lib.og_xla_prepare, _context_for(device), site.op.handle, call.pointer, workspace
     )
@@ -187,7 +185,27 @@ def _custom_call(device: int, *operands: Any, site: _Site) -> Any:
     ]
     read = [x for i, x in zip(site.operands, operands, strict=False) if site.op.inputs[i].is_read]
     words = operands[len(site.operands) :]
-    return _ffi.ffi_call(_TARGET, results)(*read, *words, call=text)[:-1]
+    target = _ffi.ffi_call(_TARGET, results, input_output_aliases=aliases_of(site.op))
+    return target(*read, *words, call=text)[:-1]
+
+
+def _lower(device: int, ctx: Any, *operands: Any, site: _Site) -> Any:
+    if (on_devices := automatic.with_devices(ctx)) is None:
+        whole = functools.partial(_custom_call, device, site, site.outputs())
+        return mlir.lower_fun(whole, multiple_results=True)(ctx, *operands)
+
+    def run(inputs: Sequence[Layout], outputs: Sequence[Layout], arrays: Sequence[Any]) -> Any:
+        read = tuple(i for i, each in enumerate(site.op.inputs) if each.is_read)
+        piece = dataclasses.replace(site, inputs=tuple(inputs), operands=read)
+        return _custom_call(device, piece, outputs, *arrays)
+
+    def on_each_device(*arrays: Any) -> Any:
+        unread = {at for at, i in enumerate(site.operands) if not site.op.inputs[i].is_read}
+        read = [x for at, x in enumerate(arrays) if at not in unread]
+        key = repr((site.op.recipe, site.inputs, site.fixed, site.reals, site.options))
+        return automatic.partitioned(on_devices, run, site.call(), site.outputs(), key, read)
+
+    return mlir.lower_fun(on_each_device, multiple_results=True)(on_devices, *operands)
 
 
 @functools.lru_cache(CACHE_SIZE)
@@ -202,6 +220,14 @@ def _check_reals(site: _Site) -> None:
     text_of(lib.og_xla_prepare, cpu, site.op.handle, call.pointer, ffi.NULL)
 
 
+def checked_words(
+    op: Definition, inputs: tuple[Layout, ...], attributes: Attributes, options: Options
+) -> Any:
+    fixed, reals = attributes
+    _check_reals(_Site(op, inputs, (), fixed, tuple(map(_Real, reals)), options))
+    return words_of(reals)
+
+
 def _run_eagerly(*operands: Any, site: _Site) -> Sequence[Any]:
     if site.reals:
         _check_reals(site)
@@ -209,7 +235,8 @@ def _run_eagerly(*operands: Any, site: _Site) -> Sequence[Any]:
     if not (jax.debug_nans.value or jax.debug_infs.value):
         # The words come from the host, which is no transfer of the user's.
         with jax.disable_jit(False), jax.transfer_guard_host_to_device("allow"):
-            return _compiled(site)(*operands)
+            run = functools.partial(_compiled(site), *operands)
+            return awaited(run) if site.options.check_nan else run()
 
     # To find the source of a NaN, a jitted function runs its primitives again, and this is one.
     with jax.debug_nans(False), jax.debug_infs(False):
@@ -281,19 +308,23 @@ def _transpose(cotangents: Sequence[Any], *operands: Any, site: _Site) -> list[A
 
 
 def _batch(operands: Sequence[Any], axes: Sequence[int | None], *, site: _Site) -> tuple[Any, Any]:
-    model, at = next((x, at) for x, at in zip(operands, axes, strict=True) if at is not None)
-    whole = list(map(gathered, operands))
-    if site.reals is None and axes[-1] is not None:
-        outputs = _batch_in_a_loop(site, tuple(axes))(*whole)
-        output_axes: Sequence[int] = [0] * len(outputs)
+    # Only the mapped axis can be sharded here: any other has been cut or gathered by now.
+    if any(map(is_sharded, operands)):
+        outputs = _batch_on_shards(site, tuple(axes))(*operands)
+    elif site.reals is None and axes[-1] is not None:
+        outputs = _batch_in_a_loop(site, tuple(axes))(*operands)
     else:
-        outputs, output_axes = _batch_in_one_call(site, whole, axes, model.shape[at])
-    # The mapped axis must come out sharded as it went in.
-    cut = spec_of(model)[at]
-    return [
-        resharded(y, tuple(cut if i == axis else None for i in range(y.ndim)), model)
-        for y, axis in zip(outputs, output_axes, strict=True)
-    ], output_axes
+        size = next(x.shape[at] for x, at in zip(operands, axes, strict=True) if at is not None)
+        return _batch_in_one_call(site, operands, axes, size)
+    return outputs, [0] * len(outputs)
+
+
+@functools.lru_cache(CACHE_SIZE)
+def _batch_on_shards(site: _Site, axes: tuple[int | None, ...]) -> Callable[..., Sequence[Any]]:
+    def one(*operands: Any) -> Any:
+        return _primitive.bind(*_varying_together(list(operands)), site=site)
+
+    return jax.jit(functools.partial(mapped_on_shards, one, len(site.op.outputs), axes))
 
 
 @functools.lru_cache(CACHE_SIZE)
@@ -348,5 +379,4 @@ if not hasattr(jax, "shard_map"):
 for _platform, _device in (("cpu", lib.OG_DEVICE_CPU), ("cuda", lib.OG_DEVICE_CUDA)):
     _xla_name = _platform.replace("cuda", "CUDA")
     _ffi.register_ffi_target(_TARGET, _ffi.pycapsule(_handler), platform=_xla_name)
-    _lowering = mlir.lower_fun(functools.partial(_custom_call, _device), multiple_results=True)
-    mlir.register_lowering(_primitive, _lowering, platform=_platform)
+    mlir.register_lowering(_primitive, functools.partial(_lower, _device), platform=_platform)

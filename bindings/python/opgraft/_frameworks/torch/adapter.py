@@ -14,7 +14,7 @@ from ..._core.layout import Layout
 from ..._core.library import lib
 from ..._core.options import Options
 from ..adapter import Adapter
-from . import eager, private
+from . import dtensors, eager, into, private
 from .descriptions import TO_TORCH, is_strided, layout_of, not_strided
 
 
@@ -32,6 +32,7 @@ class _Torch(Adapter[Tensor]):
         return eager.call(op, [tensor.detach() for tensor in inputs], attributes, options)
 
     call = staticmethod(eager.call)
+    into = staticmethod(into.call)
 
     def needs_gradient(self, array: Tensor) -> bool:
         return array.requires_grad or forward_ad.unpack_dual(array).tangent is not None
@@ -44,9 +45,11 @@ class _Torch(Adapter[Tensor]):
         if array.ndim == 0:
             # Unlike a copy, this does not wait for the stream, and a CUDA graph can capture it.
             dtype = getattr(torch, array.dtype.name)
-            return torch.full((), array.item(), dtype=dtype, device=device)
-        tensor = torch.from_numpy(array)
-        return tensor if tensor.device == device else tensor.to(device)
+            tensor = torch.full((), array.item(), dtype=dtype, device=device)
+        else:
+            tensor = torch.from_numpy(array)
+            tensor = tensor if tensor.device == device else tensor.to(device)
+        return dtensors.replicated_beside(tensor, beside)
 
     def to_host(self, array: Tensor) -> NDArray[Any]:
         return (array.float() if array.dtype == torch.bfloat16 else array).numpy(force=True)

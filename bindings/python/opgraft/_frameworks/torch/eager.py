@@ -52,6 +52,22 @@ def _recorder(name: str) -> _Method:
     return apply
 
 
+def is_watched(tensors: Sequence[Any]) -> bool:
+    """Whether anything is at work that would miss the short cut, and give a wrong answer."""
+    if (
+        is_transformed()
+        or dispatch_mode_count()
+        or forward_mode._current_level >= 0
+        or is_jit_tracing()
+        or has_torch_function(tensors)
+    ):
+        return True
+    for tensor in tensors:  # noqa: SIM110  Every call pays for this, and a loop is the fastest.
+        if type(tensor) not in _PLAIN:
+            return True
+    return False
+
+
 def call(
     op: Definition, inputs: Sequence[Any], attributes: Attributes, options: Options | None = None
 ) -> Sequence[Tensor]:
@@ -61,18 +77,8 @@ def call(
         disable: Callable[[_Method], _Method] = torch.compiler.disable
         return disable(call)(op, inputs, attributes, options)
 
-    # Each of these would miss the short cut, and give a wrong answer without a word.
-    if (
-        is_transformed()
-        or dispatch_mode_count()
-        or forward_mode._current_level >= 0
-        or is_jit_tracing()
-        or has_torch_function(inputs)
-    ):
+    if is_watched(inputs):
         return registered.call(op, inputs, attributes, options)
-    for tensor in inputs:
-        if type(tensor) not in _PLAIN:
-            return registered.call(op, inputs, attributes, options)
 
     launch = run_in_named_range if profiler._is_profiler_enabled else run
     try:

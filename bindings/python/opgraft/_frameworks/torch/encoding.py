@@ -29,7 +29,7 @@ class Invocation(NamedTuple):
     attributes: Attributes
     options: Options | None  # None for those that are in force when it runs.
     orders: Sequence[int]
-    """The memory order of each input that an output is `like`, as its axes from the outermost.
+    """The memory order of each input that an output follows, as its axes from the outermost.
 
     A tracer relies on the strides of the outputs, but is free to change those of the inputs."""
 
@@ -46,6 +46,7 @@ def encode(invocation: Invocation) -> tuple[Any, ...]:
         "deterministic": options.deterministic,
         "backend": options.backend,
         "device": options.device,
+        "check_nan": options.check_nan,
     }
     settings = json.dumps({"attributes": attributes, "options": chosen})
     return word_for(op), settings, ints, [float(real) for real in reals], list(orders)
@@ -67,7 +68,7 @@ def decode(
 def _read_settings(settings: str) -> tuple[dict[str, object], Options | None]:
     read = json.loads(settings)
     chosen = read["options"]
-    options = chosen and Options(chosen["deterministic"], chosen["backend"], chosen["device"])
+    options = chosen and Options(**chosen)
     return read["attributes"], options
 
 

@@ -26,9 +26,9 @@ from .private import (
 )
 
 
-def _lacks_memory(op: Definition, at: int, tensor: Tensor) -> ArgumentError:
+def _lacks_memory(tensor: Tensor, what: str) -> ArgumentError:
     return ArgumentError(
-        f"{op.label(op.input_names[at])} has elements outside its storage, which was resized to "
+        f"{what} has elements outside its storage, which was resized to "
         f"{tensor.untyped_storage().nbytes()} bytes"
     )
 
@@ -39,13 +39,17 @@ def _reach(shape: Sequence[int], strides: Sequence[int]) -> int:
     return last + 1
 
 
+def check_storage(x: Tensor, what: str) -> None:
+    count = x.numel()
+    reach = count if x.is_contiguous() else _reach(x.shape, x.stride())
+    if count and (x.storage_offset() + reach) * x.itemsize > x.untyped_storage().nbytes():
+        raise _lacks_memory(x, what)
+
+
 def _without_negation(op: Definition, inputs: Sequence[Any], at: int) -> list[Any]:
     """With a copy of one input, which PyTorch would make without a look at its storage's size."""
-    x = inputs[at]
-    end = (x.storage_offset() + _reach(x.shape, x.stride())) * x.itemsize
-    if x.numel() and end > x.untyped_storage().nbytes():
-        raise _lacks_memory(op, at, x)
-    return [*inputs[:at], x.resolve_neg(), *inputs[at + 1 :]]
+    check_storage(inputs[at], op.input_labels[at])
+    return [*inputs[:at], inputs[at].resolve_neg(), *inputs[at + 1 :]]
 
 
 @functools.lru_cache(CACHE_SIZE)
@@ -118,7 +122,7 @@ def run(
     for at, itemsize, reach in prepared.reads:
         tensor = inputs[at]
         if tensor.storage_offset() * itemsize + reach > tensor.untyped_storage().nbytes():
-            raise _lacks_memory(op, at, tensor)
+            raise _lacks_memory(tensor, op.input_labels[at])
     runner, gpu, allocate = prepared.runner, prepared.gpu, prepared.allocate
     if prepared.has_other_gpus and gpu != current_gpu():
         allocate = public_allocator(prepared.device)

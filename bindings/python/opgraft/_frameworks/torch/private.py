@@ -1,6 +1,8 @@
 """Every private name of PyTorch's that we use, each with what to do if a version lacks it."""
 
+import functools
 import importlib
+import inspect
 import types
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias, TypeVar
@@ -129,6 +131,49 @@ single_level = _find_all(
     "torch.autograd.forward_ad._set_fwd_grad_enabled",
     "torch._C.DispatchKey",
 )
+
+
+class DTensorEngine(NamedTuple):
+    """What it takes to be sharded as they are. The public `register_sharding` allows neither a list
+    of results nor a choice that depends on a string, as ours does on the op."""
+
+    register: Any
+    schema_info: Any
+    strategies: Any
+    strategy: Any
+    spec: Any
+    meta: Any
+    cost: Any
+    local_shape_and_offset: Any
+
+
+def dtensor_engine() -> DTensorEngine | None:
+    """It imports DTensor, which is slow."""
+    package = "torch.distributed.tensor"
+    dispatcher = getattr(_find(f"{package}.DTensor"), "_op_dispatcher", None)
+    propagator = getattr(dispatcher, "sharding_propagator", None)
+    register = getattr(propagator, "register_op_strategy", None)
+    schema = _find(f"{package}._op_schema.OpSchema")
+    if register is None or not hasattr(schema, "return_type_list_tensor_like"):
+        return None
+    engine = _find_all(
+        functools.partial(DTensorEngine, register),
+        f"{package}._op_schema.RuntimeSchemaInfo",
+        f"{package}._op_schema.OpStrategy",
+        f"{package}._op_schema.OpSpec",
+        f"{package}._dtensor_spec.DTensorSpec",
+        f"{package}._dtensor_spec.TensorMeta",
+        f"{package}._collective_utils.redistribute_cost",
+        f"{package}._utils.compute_local_shape_and_global_offset",
+    )
+    # An offset cannot be traced.
+    parameters = inspect.signature(engine.local_shape_and_offset).parameters if engine else ()
+    return engine if "skip_offset" in parameters else None
+
+
+def example_of(value: Any) -> Any:
+    """What a symbol stood for when it was traced, without a guard. None if that is not known."""
+    return getattr(value.node, "hint", None) if isinstance(value, torch.SymInt) else value
 
 
 class VmapLevel(NamedTuple):

@@ -11,16 +11,16 @@ from ..._core.definition import Definition
 from ..._core.options import Options, current_options
 from ..._core.shapes import Shapes
 from ..._errors import UnsupportedError
-from . import launch, memory_order, private
-from .descriptions import TO_TORCH, Unread, common_device, layout_of
+from . import dtensors, launch, memory_order, private
+from .descriptions import TO_TORCH, Description, Unread, common_device, layout_of
 from .encoding import SCHEMA, Invocation, decode, encode
 from .profiling import run_in_named_range
 
 LIBRARY = torch.library.Library("opgraft", "FRAGMENT")
 
 # Any strides would do, but a model's author chose these, and they spare the stand-ins a copy.
-_KEEP_STRIDES = getattr(torch.Tag, "needs_exact_strides", torch.Tag.needs_fixed_stride_order)
-LIBRARY.define(f"call{SCHEMA} -> Tensor[]", tags=(_KEEP_STRIDES, torch.Tag.pt2_compliant_tag))
+KEEP_STRIDES = getattr(torch.Tag, "needs_exact_strides", torch.Tag.needs_fixed_stride_order)
+LIBRARY.define(f"call{SCHEMA} -> Tensor[]", tags=(KEEP_STRIDES, torch.Tag.pt2_compliant_tag))
 OPERATOR = torch.ops.opgraft.call.default
 
 
@@ -28,12 +28,20 @@ def call(
     op: Definition, inputs: Sequence[Any], attributes: Attributes, options: Options | None = None
 ) -> list[Tensor]:
     """An input may be `Unread`. With no options, it has the current ones."""
+    invocation = invocation_of(op, inputs, attributes, options)
+    if (mesh := dtensors.mesh_among(inputs)) is not None:
+        inputs = dtensors.sharding().with_stand_ins(op, inputs, attributes[0], mesh)
+    outputs: list[Tensor] = OPERATOR(list(map(_as_tensor, inputs)), *encode(invocation))
+    return outputs
+
+
+def invocation_of(
+    op: Definition, inputs: Sequence[Any], attributes: Attributes, options: Options | None = None
+) -> Invocation:
     # A traced call keeps those that were set for it. If none were, it takes them when it runs.
     if options is None and current_options() != Options():
         options = current_options()
-    invocation = Invocation(op, attributes, options, memory_order.of_models(op, inputs))
-    outputs: list[Tensor] = OPERATOR(list(map(_as_tensor, inputs)), *encode(invocation))
-    return outputs
+    return Invocation(op, attributes, options, memory_order.of_models(op, inputs))
 
 
 def _as_tensor(given: Any) -> Any:
@@ -55,30 +63,30 @@ def _check_forward_mode(op: Definition) -> None:
 def run(inputs: Sequence[Tensor], *arguments: Any) -> list[Tensor]:
     op, attributes, options, orders = decode(*arguments)
     _check_forward_mode(op)
-    order_of = memory_order.by_model(op, inputs, orders)
+    wanted = memory_order.by_output(op, inputs, orders)
     given: list[Any] = list(inputs)
-    for model, order in order_of.items():
-        if not op.inputs[model].is_read:
+    for declared, order in zip(op.outputs, wanted, strict=True):
+        if (model := declared.order_of) is not None and order and not op.inputs[model].is_read:
             x = inputs[model]
             strides = memory_order.dense_strides(x.shape, order)
             given[model] = Unread((x.dtype, x.shape, strides, x.device))
     start = run_in_named_range if private.profiler._is_profiler_enabled else launch.run
     _, outputs = start(op, given, attributes, options or current_options(), recording=False)
     return [
-        output if declared.like is None else _in_order(output, order_of[declared.like])
-        for output, declared in zip(outputs, op.outputs, strict=True)
+        output if declared.order_of is None else _in_order(output, order)
+        for output, declared, order in zip(outputs, op.outputs, wanted, strict=True)
     ]
 
 
 def _in_order(output: Tensor, order: list[int]) -> Tensor:
     """It copies only if an input comes in another order than the one that was traced."""
-    if output.permute(order).is_contiguous():
+    if output.permute(memory_order.for_rank(order, output.ndim)).is_contiguous():
         return output
     strides = memory_order.dense_strides(output.shape, order)
     return output.new_empty_strided(output.shape, strides).copy_(output)
 
 
-def _run_without_data(inputs: Sequence[Tensor], *arguments: Any) -> list[Tensor]:
+def describe_outputs(inputs: Sequence[Tensor], *arguments: Any) -> list[Description]:
     op, (fixed, _), options, orders = decode(*arguments)
     _check_forward_mode(op)
     device = common_device(op, [x.device for x in inputs])
@@ -93,16 +101,20 @@ def _run_without_data(inputs: Sequence[Tensor], *arguments: Any) -> list[Tensor]
     else:
         checked = Call(op, layouts, fixed, options or current_options()).infer()
         dtypes, shapes = [each.dtype for each in checked], [each.shape for each in checked]
-    order_of: dict[Any, list[int]] = memory_order.by_model(op, inputs, orders)
+    wanted = memory_order.by_output(op, inputs, orders)
     return [
-        torch.empty_strided(
-            shape,
-            memory_order.dense_strides(shape, order_of.get(declared.like)),
-            dtype=TO_TORCH[dtype],
-            device=device,
-        )
-        for declared, dtype, shape in zip(op.outputs, dtypes, shapes, strict=True)
+        (TO_TORCH[dtype], shape, memory_order.dense_strides(shape, order), device)
+        for dtype, shape, order in zip(dtypes, shapes, wanted, strict=True)
     ]
+
+
+def empty(description: Description) -> Tensor:
+    dtype, shape, strides, device = description
+    return torch.empty_strided(shape, strides, dtype=dtype, device=device)
+
+
+def _run_without_data(inputs: Sequence[Tensor], *arguments: Any) -> list[Tensor]:
+    return list(map(empty, describe_outputs(inputs, *arguments)))
 
 
 LIBRARY.impl("call", run, "CompositeExplicitAutograd")

@@ -1,0 +1,71 @@
+#include "jit/team/mask_sweeps.h"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "jit/ordered/accesses.h"
+#include "jit/value/logic.h"
+#include "jit/value/simplify.h"
+
+namespace og {
+namespace {
+
+/// Leaves room to round a length up.
+constexpr std::int64_t kLongestSweep = std::int64_t{1} << 61;
+
+/// At least the extent. A multiple of every chunk's length needs no second guard.
+Value fixed_length(const Value& extent) {
+  constexpr std::int64_t kRound = 1024;
+  if (extent.is_static() && extent->bounds.high <= kLongestSweep) return extent;
+  const std::int64_t most = std::clamp<std::int64_t>(extent->bounds.high, 1, kLongestSweep);
+  return int_value(most < kRound ? most : (most + kRound - 1) / kRound * kRound);
+}
+
+/// `running` is false for an instance that has left a sweep around this body.
+Body mask(Body body, const Value& running, Scratch& scratch) {
+  Body masked;
+  for (Work& work : body) {
+    auto* sweep = std::get_if<Sweep>(&work.node);
+    if (sweep == nullptr || (!sweep->stop && extent_of(sweep->step).is_static())) {
+      if (sweep != nullptr) sweep->body = mask(std::move(sweep->body), running, scratch);
+      masked.push_back(std::move(work));
+      continue;
+    }
+    const Value extent = extent_of(sweep->step);
+    const Value step = new_loop(scratch, fixed_length(extent), sweep->step->label);
+    const BufferRef steps = new_local(scratch, "steps", "how many steps of a scan are to run",
+                                      format_of_count(extent), {});
+    const BufferRef done = new_local(scratch, "done", "", DType::kBool, {});
+    const Value count = element(steps, {});
+    const Value valid = less(step, count);
+    const Value expected =
+        sweep->expected_steps.value_or(extent.is_static() ? minimum(count, extent) : extent);
+    if (sweep->stop) {
+      // The rest of the step still runs, so the count changes only at its end.
+      const BufferRef next = new_local(scratch, "steps", "", steps->dtype, {});
+      visit_work<Store>(sweep->body, [&](Store& store) {
+        if (store.buffer == sweep->stop)
+          store = setting(next, {}, only_if(store.guard & !store.value, count), {});
+      });
+      sweep->body.push_back({setting(steps, {}, element(next, {}), {})});
+    }
+    Body inside = mask(at_step(std::move(sweep->body), sweep->step, step, valid), valid, scratch);
+    inside.push_back({setting(done, {}, !less(step + int_value(1), count), {})});
+    masked.push_back({setting(steps, {}, only_if(running, extent), {})});
+    masked.push_back({setting(done, {}, !less(int_value(0), count), {})});
+    masked.push_back(
+        {Sweep{.step = step, .body = std::move(inside), .stop = done, .expected_steps = expected}});
+  }
+  return masked;
+}
+
+}  // namespace
+
+Program mask_sweeps(Program program) {
+  for_each_recurrence(program, [&](Recurrence& recurrence) {
+    recurrence.body = mask(std::move(recurrence.body), constant(true), program.scratch);
+  });
+  return program;
+}
+
+}  // namespace og

@@ -1,0 +1,158 @@
+// Ordered loops on the compiled back ends, held against the interpreter. A forced placement also
+// draws the thresholds between the strategies, so these small ops meet all of them.
+#include "tests/cpp/support/scans.h"
+#include <limits>
+
+#include "jit/lang/read.h"
+#include "jit/os/environment.h"
+#include "tests/cpp/support/checks.h"
+#include "tests/cpp/support/gradient.h"
+#include "tests/cpp/support/ops.h"
+
+namespace og::test {
+namespace {
+
+using enum DType;
+using Int = std::int64_t;
+
+struct Example {
+  Op op;
+  Tensors inputs;
+  Attributes attributes;
+};
+
+constexpr const char* kNetwork = R"(op network(x[B, T, N], w[N, N]) -> y[B, T, N] {
+  for b < B {
+    var h[n < N] = 0.0
+    scan t < T {
+      h[n] = tanh(x[b, t, n] + sum(w[n, k] * h[k] for k < N) / 8)
+      for n < N { y[b, t, n] = h[n] }
+    }
+  }
+})";
+
+Tensor reals(const Shape& shape, double low = -1, double high = 1) {
+  return random_tensor(shape, shape.size() + static_cast<std::uint64_t>(100 * (high - low)), kF64,
+                       low, high);
+}
+
+std::vector<Example> examples() {
+  const Tensor starts = tensor({6}, {0, 37, 37, 40, 79, 90}, kI32);
+  return {
+      {read_op(kRunningTotal), {reals({1100})}},
+      {read_op(kRecursiveFilter), {reals({11, 70}), reals({3}, -0.4, 0.4)}},
+      {read_op(kWarpCost), {reals({3, 13, 19}, 0, 1)}},
+      {read_op(kBlend), {reals({37, 21}, 0, 0.15), reals({37, 21, 3})}},
+      {read_op(kStateSpace), {reals({45}), reals({20}), reals({45, 20}), reals({45, 20}, 0, 1)}},
+      {read_op(kNewtonRoot), {reals({50})}},
+      {read_op(kWave), {reals({12, 20}), reals({12, 20}, 0.5, 1)}, {{"steps", Int{11}}}},
+      {read_op(kNetwork), {reals({3, 9, 40}), reals({40, 40})}},
+      {builtin("selective_scan"),
+       {reals({2, 12, 40}), reals({2, 12, 40}, -2, 1), reals({12, 16}, -2, 0),
+        reals({2, 1, 16, 40}), reals({2, 2, 16, 40}, 0, 1), reals({12}), reals({2, 12, 40}, -2, 2),
+        reals({12}, 0, 1), reals({2, 12, 16})},
+       {{"delta_softplus", true}}},
+      {builtin("lfilter"), {reals({9, 128}), tensor({3}, {1, -0.9, 0.4}), reals({3})}},
+      {builtin("ctc_loss"),
+       {reals({50, 3, 7}, -3, -1), random_tensor({3, 20}, 1, kI64, 1, 7),
+        tensor({3}, {50, 41, 9}, kI64), tensor({3}, {20, 11, 0}, kI64)}},
+      {builtin("soft_dtw"), {reals({2, 17, 12}, 0, 1)}},
+      {builtin("composite_rays"),
+       {reals({90}, 0, 1), reals({90}, 0, 0.5), reals({90, 3}), starts},
+       {{"min_light", 0.05}}},
+      {builtin("farthest_points"), {reals({2, 100, 3})}, {{"count", Int{12}}}}};
+}
+
+void check_example(const Example& example, RunOptions options) {
+  options.attributes = example.attributes;
+  const RunOptions interpreted{.attributes = example.attributes};
+  const Tensors expected = run(example.op, example.inputs, interpreted);
+  CHECK(differences(run(example.op, example.inputs, options), expected, 1e-10) == "");
+  const Tensors seeds = random_seeds(expected, 7);
+  if (seeds.empty()) return;
+  CHECK(differences(gradients(example.op, example.inputs, options, seeds),
+                    gradients(example.op, example.inputs, interpreted, seeds), 1e-10) == "");
+}
+
+TEST_CASE("each kind of scan has the interpreter's values and gradients, under every strategy") {
+  const std::uint64_t placements =
+      std::stoull(environment("OPGRAFT_TEST_PLACEMENTS").value_or("1"));
+  std::uint64_t seed = 0;
+  for (const Example& example : examples()) {
+    INFO(example.op.name);
+    on_every_backend([&](const RunOptions& options) { check_example(example, options); });
+    for (const std::uint64_t end = seed + placements; seed < end; ++seed) {
+      INFO("seed ", seed);
+      on_every_backend([&](RunOptions options) {
+        options.placement_seed = seed;
+        options.deterministic = seed % 3 == 1;
+        if (seed % 4 == 2) options.open_sizes = seed;
+        check_example(example, options);
+      });
+    }
+  }
+}
+
+TEST_CASE("a lattice may have one row or one column, whatever sizes it was compiled for") {
+  std::uint64_t seed = 0;
+  for (const Shape& shape : {Shape{1, 5}, Shape{9, 1}, Shape{1, 12}}) {
+    on_every_backend([&](RunOptions options) {
+      INFO(shape[0], " by ", shape[1]);
+      const Example example{builtin("soft_dtw"), {reals(shape, 0, 1)}, {{"gamma", 0.3}}};
+      check_example(example, options);
+      options.open_sizes = seed++;
+      check_example(example, options);
+    });
+  }
+}
+
+TEST_CASE("time that is split keeps a silence silent, and an infinity infinite") {
+  constexpr Int kLength = 20000;
+  Tensor click = filled({kLength}, 0, kF32);
+  click.set(kLength - 3, 1.0);
+  Tensor ones = filled({kLength}, 1, kF32);
+  ones.set(kLength / 2, std::numeric_limits<double>::infinity());
+  on_every_backend([&](const RunOptions& options) {
+    // Each step doubles the state, so a piece's factor overflows.
+    const Tensor y =
+        run(read_op(kRecursiveFilter), {click, tensor({2}, {1, -2}, kF32)}, options)[0];
+    CHECK(y[kLength - 4] == 0);
+    CHECK(y[kLength - 1] == 4);
+    const Tensor total = run(read_op(kRunningTotal), {ones}, options)[0];
+    CHECK(total[kLength / 2 - 1] == kLength / 2.0);
+    CHECK(total[kLength - 1] == std::numeric_limits<double>::infinity());
+  });
+}
+
+TEST_CASE("a bad index is an error in a step that runs, and in no other") {
+  const Op op = read_op(R"(op f(x[N], at[T]: int, count[]: int) -> y[] {
+    scan t < count {
+      if at[t] < 0 { break }
+      y += x[at[t]]
+    }
+  })");
+  const Tensor x = tensor({2}, {1, 10});
+  on_every_backend([&](const RunOptions& options) {
+    const auto total = [&](const std::vector<double>& at, double count) {
+      return run(op, {x, tensor({4}, at, kI64), tensor({}, {count}, kI64)}, options)[0][0];
+    };
+    CHECK(total({0, 1, -1, 7}, 1e18) == 11);
+    CHECK(total({0, 1, 1, 7}, 3) == 21);
+    CHECK(thrown<RangeError>([&] { total({0, 7, 0, 0}, 4); }) == containing("index 7"));
+    CHECK(thrown<RangeError>([&] { total({0, 0, 0, 0}, 1e18); }) == containing("index 4"));
+  });
+}
+
+TEST_CASE("a scan up to the largest of nothing leaves its state as it was") {
+  const Op op = read_op(R"(op f(x[N]) -> y[] {
+    var h = 3.0
+    scan 1 <= t < max(i for i < N if x[i] > 9) { h = 2 * h }
+    y = h
+  })");
+  on_every_backend([&](const RunOptions& options) {
+    CHECK(run(op, {tensor({2}, {1, 2})}, options)[0][0] == 3);
+  });
+}
+
+}  // namespace
+}  // namespace og::test
