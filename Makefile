@@ -7,7 +7,7 @@
 #   make julia         fetches Julia with micromamba; without one, `make test` leaves its tests out
 #   make compare-code  fails if the generated source differs from that of the commit BASE
 #   make fuzz          random ops on all cores; SEEDS=first:end and BACKENDS=cpu,emulated,cuda choose
-#   make fuzz-inputs   libFuzzer on the parser, the cache's loader and C calls, SECONDS each
+#   make fuzz-inputs   libFuzzer on the parser, bundles, the cache's loader and C calls, SECONDS each
 #   make wheel         builds the wheel and the source archive into dist/
 #   make compat        tests that wheel under old and new PyTorch, JAX and NVRTC; ARGS picks some
 #   make sanitize      on a GPU: the tests that use it, under compute-sanitizer
@@ -32,7 +32,7 @@ JULIA ?= $(shell command -v julia || command -v $(CURDIR)/build/julia/bin/julia)
 
 python := $(abspath $(VENV))/bin/python
 with_opgraft := PYTHONPATH=$(abspath $(BUILD))/python $(python)
-c_files = $(shell find bench capi examples jit templates tests -regextype egrep -regex '.*\.(c|cpp|h|cuh)')
+c_files = $(shell find bench capi examples jit templates tests -regextype egrep -regex '.*\.(c|cpp|h|hpp|cuh)')
 # Empty without a GPU.
 driver_major := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: \([0-9]*\).*/\1/p')
 every_backend := cpu,emulated$(driver_major:%=,cuda)
@@ -139,7 +139,7 @@ endif
 
 test-embedding: library $(VENV)/has-test
 	@tools/need abigail-tools pkg-config
-	OPGRAFT_BUILD=$(abspath $(BUILD)) JULIA=$(JULIA) $(python) -m pytest -q tests/embedding
+	OPGRAFT_BUILD=$(abspath $(BUILD)) JULIA=$(JULIA) $(with_opgraft) -m pytest -q tests/embedding
 
 test-install: wheel $(VENV)/has-lint $(VENV)/has-test
 	$(python) -m pytest -q -n $(JOBS) tests/install tests/tools
@@ -148,7 +148,7 @@ fuzz: random-tests $(if $(findstring cuda,$(BACKENDS)),$(if $(toolkit),,$(VENV)/
 	$(with_nvrtc) python3 tests/cpp/random/fuzz.py $(BUILD)/tests/cpp/test_random \
 	  --backends $(BACKENDS) --seeds $(SEEDS) --jobs $(JOBS)
 
-fuzz-inputs: fuzz-parser fuzz-cache fuzz-calls
+fuzz-inputs: fuzz-parser fuzz-bundle fuzz-cache fuzz-calls
 
 # The corpus grows from run to run. A finding is saved beside it, and the program replays that file.
 fuzz-%: fuzzers

@@ -35,6 +35,8 @@ og_status record_or_throw() {
     return record(OG_ERROR_RANGE, error.what());
   } catch (const NanError& error) {
     return record(OG_ERROR_NAN, error.what());
+  } catch (const CancelledError& error) {
+    return record(OG_ERROR_CANCELLED, error.what());
   } catch (const BackendError& error) {
     return record(OG_ERROR_BACKEND, error.what());
   } catch (const OutOfMemoryError& error) {

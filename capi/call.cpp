@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstring>
+#include <limits>
 
 #include "capi/barrier.h"
 #include "capi/handles.h"
+#include "capi/sized_struct.h"
 #include "jit/call/bind.h"
 #include "jit/runtime/device/targets.h"
 #include "jit/runtime/report/explain.h"
@@ -14,23 +15,9 @@
 namespace og::capi {
 namespace {
 
-/// The caller's header may be older than ours, or newer. A field that it lacks is zero, and one
-/// that we lack must be.
 og_call at_our_size(const og_call* given) {
   constexpr std::size_t kFirstSize = offsetof(og_call, deterministic) + sizeof(int32_t);
-  constexpr std::size_t kLargestSize = 4096;
-  const std::size_t size = required(given, "call")->struct_size;
-  if (size < kFirstSize || size > kLargestSize) {
-    throw ArgumentError(concat("call->struct_size must be sizeof(og_call), but is ", size));
-  }
-  const std::size_t known = std::min(size, sizeof(og_call));
-  const auto* bytes = reinterpret_cast<const char*>(given);
-  if (std::any_of(bytes + known, bytes + size, [](char byte) { return byte != 0; })) {
-    throw ArgumentError("the call sets a field that needs a later version of opgraft");
-  }
-  og_call call = {};
-  std::memcpy(&call, given, known);
-  return call;
+  return capi::at_our_size(*required(given, "call"), kFirstSize, "call", "og_call");
 }
 
 std::vector<Layout> inputs_of(const og_call& call) {
@@ -61,12 +48,6 @@ Attributes attributes_of(const Op& op, const og_call& call) {
   return attributes;
 }
 
-void check_output_count(const Op& op, std::size_t count) {
-  if (count == op.outputs.size()) return;
-  throw ArgumentError(
-      concat(op.name, ": the count of outputs must be ", op.outputs.size(), ", but is ", count));
-}
-
 std::vector<OutputChoice> choices_of(const Op& op, const og_call& call) {
   if (call.output_count != 0) check_output_count(op, call.output_count);
   std::vector<OutputChoice> choices;
@@ -92,14 +73,19 @@ Backend backend_of(og_backend backend) {
   }
 }
 
+PlanOptions options_of(const og_call& call) {
+  const Backend backend = backend_of(call.backend);
+  return {call.check_nan != 0 ? Backend::kCheckingNan : backend, call.deterministic != 0};
+}
+
 template <class Show>
 og_status give_report(const og_op* op, const og_call* call, const char* target, char** text,
                       const Show& show) {
   return give(text, "text", [&] {
-    const BoundCall bound = read_call(op, call);
+    const auto [calls, options] = read_open_call(op, call);
     const std::string_view name = required(target, "target");
     const Target machine = name == "cuda" ? cuda_context(0).target() : named_target(name);
-    return new_text(show(*op->definition, bound.call, machine, bound.options.deterministic));
+    return new_text(show(*op->definition, calls, machine, options.deterministic));
   });
 }
 
@@ -114,11 +100,33 @@ BoundCall read_call(const og_op* op, const og_call* call) {
   const Op& core = required(op, "op")->definition->op;
   const og_call given = at_our_size(call);
   std::vector<Layout> inputs = inputs_of(given);
-  BoundCall bound{.attributes = attributes_of(core, given),
-                  .options = {backend_of(given.backend), given.deterministic != 0}};
-  if (given.check_nan != 0) bound.options.backend = Backend::kCheckingNan;
+  if (std::ranges::any_of(inputs, has_open_axes)) {
+    throw ArgumentError(
+        concat(core.name, ": this needs a length for every axis, but one is left open"));
+  }
+  BoundCall bound{.attributes = attributes_of(core, given), .options = options_of(given)};
   bound.call = bind_call(core, std::move(inputs), bound.attributes, choices_of(core, given));
   return bound;
+}
+
+std::pair<OpenCall, PlanOptions> read_open_call(const og_op* op, const og_call* call) {
+  const Op& core = required(op, "op")->definition->op;
+  const og_call given = at_our_size(call);
+  const std::vector<Layout> inputs = inputs_of(given);
+  const Attributes attributes = attributes_of(core, given);
+  const PlanOptions options = options_of(given);
+  return {bind_open_call(core, inputs, attributes, choices_of(core, given)), options};
+}
+
+void check_output_count(const Op& op, std::size_t count) {
+  if (count == op.outputs.size()) return;
+  throw ArgumentError(
+      concat(op.name, ": the count of outputs must be ", op.outputs.size(), ", but is ", count));
+}
+
+int checked_threads(int64_t threads) {
+  if (threads < 0) throw ArgumentError(concat("threads may not be negative, but is ", threads));
+  return static_cast<int>(std::min<int64_t>(threads, std::numeric_limits<int>::max()));
 }
 
 }  // namespace og::capi
@@ -129,10 +137,15 @@ using namespace og::capi;
 og_status og_op_infer(const og_op* op, const og_call* call, og_tensor** outputs, size_t count) {
   return guarded([&] {
     std::ranges::fill(required(outputs, count, "outputs"), nullptr);
-    const BoundCall bound = read_call(op, call);
+    const OpenCall bound = read_open_call(op, call).first;
     check_output_count(op->definition->op, count);
     std::vector<std::unique_ptr<og_tensor>> made;
-    for (const Layout& layout : bound.call.outputs) {
+    for (Layout layout : bound.call.outputs) {
+      const std::vector<bool> varies =
+          varying_axes(bound, op->definition->op.outputs[made.size()].shape, layout);
+      for (std::size_t axis = 0; axis < varies.size(); ++axis) {
+        if (varies[axis]) layout.shape[axis] = kAnyLength;
+      }
       made.push_back(std::make_unique<og_tensor>(og_tensor{layout}));
     }
     for (size_t i = 0; i < count; ++i) outputs[i] = made[i].release();
@@ -146,7 +159,7 @@ og_status og_op_emit(const og_op* op, const og_call* call, const char* target, c
 
 og_status og_op_explain(const og_op* op, const og_call* call, const char* target, char** text) {
   return give_report(op, call, target, text,
-                     [](const Definition& definition, const Call& bound, const Target& machine,
+                     [](const Definition& definition, const OpenCall& bound, const Target& machine,
                         bool deterministic) {
                        return explain(first_variant(definition, bound, machine, deterministic),
                                       machine);

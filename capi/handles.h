@@ -5,6 +5,7 @@
 #include <string>
 
 #include "capi/opgraft.h"
+#include "capi/run_cache.h"
 #include "capi/signature.h"
 #include "jit/call/call.h"
 #include "jit/runtime/device/context.h"
@@ -16,6 +17,7 @@ struct og_op {
   std::shared_ptr<const og::Definition> definition;  // Shared with plans.
   std::string recipe;
   og::capi::Signature signature;
+  mutable og::capi::RunCache runs;
 };
 
 struct og_tensor {

@@ -9,12 +9,13 @@
  * value. "Real" means floating-point. A `...` stands for any number of leading (batch) dimensions,
  * which broadcast as in NumPy.
  *
- * Using an op takes three steps; docs/c.md has a whole program.
+ * og_op_compile or og_op_builtin gives an op, and og_op_vjp its gradient, as another op. og_op_run
+ * runs either on arrays; docs/c.md has a whole program. To bring your own scratch memory, or to
+ * capture a CUDA graph, take two steps instead:
  *
- *   1. og_op_compile or og_op_builtin gives an op. og_op_vjp gives its gradient, as another op.
- *   2. og_plan_create fixes the device, the tensors' types, shapes and strides, and the int, bool
+ *   1. og_plan_create fixes the device, the tensors' types, shapes and strides, and the int, bool
  *      and choice attributes. It is the step that may run a compiler.
- *   3. og_plan_run runs the plan on buffers, as often as you like.
+ *   2. og_plan_run runs the plan on buffers, as often as you like.
  *
  * These rules hold unless a function says otherwise.
  *
@@ -68,7 +69,8 @@ enum {
   OG_ERROR_BACKEND = 5,          /* A driver or a compiler failed or is missing. */
   OG_ERROR_OUT_OF_MEMORY = 6,    /* On the host or on the device. */
   OG_ERROR_INTERNAL = 7,         /* A bug in opgraft. */
-  OG_ERROR_NAN = 8               /* A call with `check_nan` made one. Since version 2. */
+  OG_ERROR_NAN = 8,              /* A call with `check_nan` made one. Since version 2. */
+  OG_ERROR_CANCELLED = 9         /* A run was stopped before its end. Since version 2. */
 };
 
 /* The message of this thread's latest failure, or "". It lasts until the thread's next failure. */
@@ -321,8 +323,14 @@ size_t og_dtype_size(og_dtype dtype);
 /* The description of a tensor. It has no data and belongs to no device. */
 typedef struct og_tensor og_tensor;
 
+/* The length of an input's axis that is known only at run time: the `?` of "f32[?, 3]". It stands
+ * for the length that the other axes imply or, if they imply none, for any from 0 to 2^31 - 1. Only
+ * og_op_prepare, og_op_write_c, og_op_emit and the two og_op_explain take such a call, and
+ * og_op_infer, whose outputs then have such axes too. Since version 2. */
+enum { OG_ANY_LENGTH = -2147483647 };
+
 /* `shape` and `strides` hold `rank` numbers each. Strides count elements, and an input's may be
- * zero or negative. NULL strides mean dense and row-major. */
+ * zero or negative. NULL strides mean dense and row-major, and OG_ANY_LENGTH needs those. */
 og_status og_tensor_create(og_dtype dtype, size_t rank, const int64_t* shape,
                            const int64_t* strides, og_tensor** tensor);
 
@@ -406,9 +414,10 @@ typedef struct og_call {
  * og_tensor_release. Cost: up to tens of microseconds. */
 og_status og_op_infer(const og_op* op, const og_call* call, og_tensor** outputs, size_t count);
 
-/* The generated source for a call. `target` is "cpu" or a GPU architecture such as "sm_90", which
- * need no device or compiler, or "cuda" for the first GPU. Release the text with og_text_release.
- * Cost: milliseconds; for "cuda", also that of og_context_create. */
+/* The generated source for a call. `target` is "cpu", a level of processor such as "x86-64-v3", or
+ * a GPU architecture such as "sm_90", which need no device or compiler, or "cuda" for the first
+ * GPU. Release the text with og_text_release. Cost: milliseconds; for "cuda", also that of
+ * og_context_create. */
 og_status og_op_emit(const og_op* op, const og_call* call, const char* target, char** text);
 
 /* As og_op_emit, but a report for people: the kernels, how each write is done, the bytes moved
@@ -642,6 +651,23 @@ og_status og_plan_run_with_threads(const og_plan* plan, const void* const* input
  * For `pool` that is x, edges, y, gain, workspace, stream, threads. Since version 2. */
 og_status og_plan_run_packed(const og_plan* plan, const void* arguments);
 
+/* As og_plan_run_with_threads, but a run on the CPU stops within some milliseconds once `*cancel`
+ * is not 0, and fails with OG_ERROR_CANCELLED. Its outputs then hold anything, and so does an input
+ * that one overwrites. Any thread or signal handler may set the flag, but none may clear it until
+ * the run has returned. With NULL, and on a GPU, nothing stops the run. Since version 2. */
+og_status og_plan_run_cancellable(const og_plan* plan, const void* const* inputs,
+                                  void* const* outputs, const double* reals, void* workspace,
+                                  void* stream, int32_t threads, const volatile int32_t* cancel);
+
+/* As og_plan_run_packed, for an interpreter that handles Ctrl-C only between calls. A SIGINT during
+ * the run goes to the process's handler as usual, and then cancels the run. Nothing does if there
+ * is no handler, or if another thread is in this function. Cost: three more system calls, so use it
+ * only if og_plan_is_lengthy. Since version 2. */
+og_status og_plan_run_interruptible(const og_plan* plan, const void* arguments);
+
+/* Whether a run may keep its caller waiting for more than some milliseconds. Since version 2. */
+int32_t og_plan_is_lengthy(const og_plan* plan);
+
 /* As og_plan_run, but `inputs` and `outputs` are in host memory whatever the plan's device, and
  * the library finds the workspace. For a GPU it copies the inputs there, runs on the default
  * stream, waits as og_context_synchronize does, and copies the outputs back. For the CPU it copies
@@ -654,6 +680,123 @@ og_status og_plan_run_packed(const og_plan* plan, const void* arguments);
  * Cost: that of the allocations, the copies and the run. Since version 2. */
 og_status og_plan_run_on_host(const og_plan* plan, const void* const* inputs, void* const* outputs,
                               const double* reals);
+
+/* ---- Running in one call -------------------------------------------------------------------- */
+
+/* A tensor with its memory. The rest is as for og_tensor_create and og_plan_run. All of this
+ * section is since version 2. */
+typedef struct og_array {
+  void* data;
+  og_dtype dtype;
+  size_t rank;
+  const int64_t* shape;
+  const int64_t* strides; /* NULL for dense and row-major. */
+} og_array;
+
+/* Later versions may add fields, and zero is every field's default, so start from
+ * `og_run_options options = {sizeof options};`. */
+typedef struct og_run_options {
+  size_t struct_size;
+
+  /* As in og_call. */
+  size_t attribute_count;
+  const og_attribute* attributes;
+  og_backend backend;
+  int32_t deterministic;
+
+  const og_context* context; /* NULL for the CPU. */
+  void* stream;
+  /* If not 0, the arrays are in host memory whatever the device, as for og_plan_run_on_host. */
+  int32_t on_host;
+  /* As for og_plan_run_cancellable. */
+  int32_t threads;
+  const volatile int32_t* cancel;
+} og_run_options;
+
+/* Plans a call, finds it a workspace, and runs it. `options` may be NULL. An output at the address
+ * of an input overwrites that input, as `overwrites` in og_call says.
+ *
+ * The op keeps the plans of its latest calls, and its largest workspace on the CPU, until it is
+ * released. So a call like an earlier one allocates nothing, whatever its real attributes, unless
+ * another thread has that workspace. On a GPU, a call that needs a workspace allocates one and
+ * waits for its own work; og_plan_run does neither.
+ *
+ * Cost: as og_plan_run and a fraction of a microsecond; for a new call, also as og_plan_create. */
+og_status og_op_run(const og_op* op, const og_array* inputs, size_t input_count,
+                    const og_array* outputs, size_t output_count, const og_run_options* options);
+
+/* ---- Compiling ahead ------------------------------------------------------------------------ */
+
+/* The values that a size will take, from `smallest`, which is at least 0, to `largest`. All of this
+ * section is since version 2. */
+typedef struct og_range {
+  /* A size such as "C", an int attribute, or "leading[0]" for the first leading dimension. */
+  const char* name;
+  int64_t smallest;
+  int64_t largest;
+} og_range;
+
+/* Compiles kernels for every call that differs from `call` only in these `count` sizes, and in its
+ * axes of OG_ANY_LENGTH. Planning or running any of those then meets no compile, but for a GPU's
+ * misaligned buffers. The kernels are fastest near the sizes of `call`, which must lie in the
+ * ranges. Axes keep their order in memory, so give lengths above 1 if that order is not row-major.
+ *
+ * It fails if the sizes decide together which loops are empty, as N and K do for y[N - K + 1],
+ * unless the ranges settle that. Cost: that of a few compiles. */
+og_status og_op_prepare(const og_context* context, const og_op* op, const og_call* call,
+                        const og_range* ranges, size_t count);
+
+/* A bundle is a file of compiled kernels, for machines that have no NVRTC and no C compiler. To
+ * make one, record a run of the program and save that. */
+typedef struct og_recording og_recording;
+
+/* From now on, notes each call that any thread plans, prepares or runs with compiled kernels. */
+og_status og_recording_start(og_recording** recording);
+
+/* It notes no more. This is the one function that changes a handle, and any thread may call it. */
+void og_recording_stop(og_recording* recording);
+
+void og_recording_release(og_recording* recording);
+
+/* Compiles the recorded calls for `count` targets, and writes them to the file `path`. Sizes that
+ * were open stay open. A failure leaves an older file as it was.
+ *
+ * A target is a GPU architecture such as "sm_80", which also serves the later ones of its major
+ * version, or a level of processor: "x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4" or "aarch64".
+ * It needs NVRTC or a C compiler for it (CC), but no such device. With no target, each call is
+ * compiled for the kind of device that it ran on. Cost: a compile or two for each call and target.
+ */
+og_status og_recording_save(const og_recording* recording, const char* path,
+                            const char* const* targets, size_t count);
+
+/* Gives a bundle's kernels to all later plans of the process. A call that no bundle has is compiled
+ * if it can be. If not, it fails with OG_ERROR_BACKEND and says what is missing, and is not
+ * interpreted. Every later version of the library loads the bundles of this one.
+ *
+ * A BUNDLE IS CODE THAT WILL RUN. Load only one that you would trust as a shared library.
+ *
+ * It fails with OG_ERROR_INVALID_ARGUMENT if the bundle is damaged, and with OG_ERROR_BACKEND if it
+ * cannot be read or no device here can run any of it. Cost: as og_op_restore for each op in it. If
+ * it has nothing for this processor, also as og_device_count. */
+og_status og_bundle_load(const char* path);
+
+/* The same for the contents of such a file. */
+og_status og_bundle_load_bytes(const void* bytes, size_t size);
+
+/* One function of a file of standalone C. The tensors of its call are dense and row-major. */
+typedef struct og_function {
+  const char* name;
+  const og_op* op;
+  const og_call* call;
+} og_function;
+
+/* The text of `name`.h and `name`.c: plain functions that need neither this library nor a compiler
+ * at run time. Their arguments are the tensors, the sizes that OG_ANY_LENGTH left open, the int
+ * attributes that set no size, and the real attributes. `target` is "cpu" or a level of processor.
+ * It sets only the width of vectors, and the code runs on any. Release both with og_text_release.
+ * Cost: up to a second. */
+og_status og_op_write_c(const char* name, const og_function* functions, size_t count,
+                        const char* target, char** header, char** source);
 
 /* ---- XLA ------------------------------------------------------------------------------------ */
 

@@ -1,13 +1,11 @@
 #include "jit/runtime/plan.h"
 
-#include <algorithm>
-#include <limits>
 #include <vector>
 
 #include "capi/barrier.h"
 #include "capi/call.h"
 #include "capi/handles.h"
-#include "jit/support/text.h"
+#include "jit/os/interrupts.h"
 
 using namespace og;
 using namespace og::capi;
@@ -32,17 +30,20 @@ const Plan& checked(const og_plan* plan, const void* const* inputs, void* const*
   return plan->plan;
 }
 
-int checked_threads(int64_t threads) {
-  if (threads < 0) throw ArgumentError(concat("threads may not be negative, but is ", threads));
-  return static_cast<int>(std::min<int64_t>(threads, std::numeric_limits<int>::max()));
-}
-
-og_status run(const og_plan* plan, const void* const* inputs, void* const* outputs,
-              const double* reals, void* workspace, void* stream, int32_t threads) {
-  return guarded([&] {
-    const Plan& ready = checked(plan, inputs, outputs);
-    ready.run(inputs, outputs, reals, workspace, stream, checked_threads(threads));
-  });
+void run_packed(const og_plan* plan, const void* arguments, Cancellation cancellation) {
+  static_assert(sizeof(void*) == sizeof(double));
+  struct Rest {
+    void* workspace;
+    void* stream;
+    int64_t threads;
+  };
+  const Plan& ready = required(plan, "plan")->plan;
+  const auto* inputs = static_cast<void* const*>(required(arguments, "arguments"));
+  void* const* outputs = inputs + ready.call().inputs.size();
+  const auto* reals = reinterpret_cast<const double*>(outputs + ready.call().outputs.size());
+  const auto* rest = reinterpret_cast<const Rest*>(reals + ready.reals().size());
+  ready.run(inputs, outputs, reals, rest->workspace, rest->stream, checked_threads(rest->threads),
+            cancellation);
 }
 
 }  // namespace
@@ -68,31 +69,37 @@ size_t og_plan_workspace_size(const og_plan* plan) {
 
 og_status og_plan_run(const og_plan* plan, const void* const* inputs, void* const* outputs,
                       const double* reals, void* workspace, void* stream) {
-  return run(plan, inputs, outputs, reals, workspace, stream, 0);
+  return og_plan_run_cancellable(plan, inputs, outputs, reals, workspace, stream, 0, nullptr);
 }
 
 og_status og_plan_run_with_threads(const og_plan* plan, const void* const* inputs,
                                    void* const* outputs, const double* reals, void* workspace,
                                    void* stream, int32_t threads) {
-  return run(plan, inputs, outputs, reals, workspace, stream, threads);
+  return og_plan_run_cancellable(plan, inputs, outputs, reals, workspace, stream, threads, nullptr);
+}
+
+og_status og_plan_run_cancellable(const og_plan* plan, const void* const* inputs,
+                                  void* const* outputs, const double* reals, void* workspace,
+                                  void* stream, int32_t threads, const volatile int32_t* cancel) {
+  return guarded([&] {
+    const Plan& ready = checked(plan, inputs, outputs);
+    ready.run(inputs, outputs, reals, workspace, stream, checked_threads(threads), cancel);
+  });
 }
 
 og_status og_plan_run_packed(const og_plan* plan, const void* arguments) {
-  static_assert(sizeof(void*) == sizeof(double));
-  struct Rest {
-    void* workspace;
-    void* stream;
-    int64_t threads;
-  };
+  return guarded([&] { run_packed(plan, arguments, {}); });
+}
+
+og_status og_plan_run_interruptible(const og_plan* plan, const void* arguments) {
   return guarded([&] {
-    const Plan& ready = required(plan, "plan")->plan;
-    const auto* inputs = static_cast<void* const*>(required(arguments, "arguments"));
-    void* const* outputs = inputs + ready.call().inputs.size();
-    const auto* reals = reinterpret_cast<const double*>(outputs + ready.call().outputs.size());
-    const auto* rest = reinterpret_cast<const Rest*>(reals + ready.real_count());
-    ready.run(inputs, outputs, reals, rest->workspace, rest->stream,
-              checked_threads(rest->threads));
+    const InterruptWatch watch;
+    run_packed(plan, arguments, watch.cancellation());
   });
+}
+
+int32_t og_plan_is_lengthy(const og_plan* plan) {
+  return plan != nullptr && plan->plan.is_lengthy() ? 1 : 0;
 }
 
 og_status og_plan_run_on_host(const og_plan* plan, const void* const* inputs, void* const* outputs,

@@ -2,8 +2,10 @@
 #include <stdexcept>
 
 #include "capi/barrier.h"
+#include "capi/call.h"
 #include "capi/handles.h"
 #include "jit/call/layout.h"
+#include "jit/call/open_axes.h"
 #include "jit/ir/limits.h"
 #include "jit/runtime/device/executable.h"
 #include "jit/runtime/overlap.h"
@@ -18,9 +20,33 @@ namespace {
 static_assert(static_cast<og_dtype>(DType::kBool) == OG_BOOL &&
               static_cast<og_dtype>(DType::kF64) == OG_F64);
 
+static_assert(kAnyLength == OG_ANY_LENGTH);
+
 bool is_known(og_dtype dtype) { return OG_BOOL <= dtype && dtype <= OG_F64; }
 
 }  // namespace
+
+Layout og::capi::layout_of(og_dtype dtype, size_t rank, const int64_t* shape,
+                           const int64_t* strides) {
+  if (!is_known(dtype)) throw ArgumentError(concat("there is no og_dtype ", dtype));
+  const auto extents = required(shape, rank, "shape");
+  const auto is_wrong = [&](int64_t extent) {
+    return extent < 0 && (extent != kAnyLength || strides != nullptr);
+  };
+  if (std::ranges::any_of(extents, is_wrong)) {
+    throw ArgumentError(concat("the shape ", show_shape(extents), " has a negative size"));
+  }
+  Layout layout{.dtype = static_cast<DType>(dtype), .shape = {extents.begin(), extents.end()}};
+  if (strides != nullptr) {
+    layout.strides.assign(strides, strides + rank);
+    return layout;
+  }
+  try {
+    return row_major(layout.dtype, layout.shape);
+  } catch (const std::overflow_error&) {
+    throw ArgumentError(concat("the shape ", show_shape(extents), " has too many elements"));
+  }
+}
 
 const char* og_dtype_name(og_dtype dtype) {
   // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): each name is a whole literal.
@@ -33,23 +59,8 @@ size_t og_dtype_size(og_dtype dtype) {
 
 og_status og_tensor_create(og_dtype dtype, size_t rank, const int64_t* shape,
                            const int64_t* strides, og_tensor** tensor) {
-  return give(tensor, "tensor", [&] {
-    if (!is_known(dtype)) throw ArgumentError(concat("there is no og_dtype ", dtype));
-    const auto extents = required(shape, rank, "shape");
-    if (std::ranges::any_of(extents, [](int64_t extent) { return extent < 0; })) {
-      throw ArgumentError(concat("the shape ", show_shape(extents), " has a negative size"));
-    }
-    Layout layout{.dtype = static_cast<DType>(dtype), .shape = {extents.begin(), extents.end()}};
-    if (strides != nullptr) {
-      layout.strides.assign(strides, strides + rank);
-      return new og_tensor{std::move(layout)};
-    }
-    try {
-      return new og_tensor{row_major(layout.dtype, layout.shape)};
-    } catch (const std::overflow_error&) {
-      throw ArgumentError(concat("the shape ", show_shape(extents), " has too many elements"));
-    }
-  });
+  return give(tensor, "tensor",
+              [&] { return new og_tensor{layout_of(dtype, rank, shape, strides)}; });
 }
 
 void og_tensor_release(og_tensor* tensor) { delete tensor; }
@@ -76,7 +87,7 @@ int32_t og_tensors_overlap(const og_tensor* a, const void* a_address, const og_t
   guarded([&] {
     const auto has_bytes = [](const og_tensor* tensor) {
       return tensor != nullptr && tensor->layout.shape.size() <= kMaxRank &&
-             element_count(tensor->layout.shape) > 0;
+             !has_open_axes(tensor->layout) && element_count(tensor->layout.shape) > 0;
     };
     overlap = has_bytes(a) && has_bytes(b) &&
               TensorBytes(a->layout).overlaps(address_of(a_address), TensorBytes(b->layout),

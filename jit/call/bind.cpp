@@ -33,6 +33,15 @@ std::string_view formats_of(Type type) {
   return type == Type::kInt ? "of an integer type" : "bool";
 }
 
+/// In the arithmetic of the body, whose loops over this size must agree with it.
+StaticValue value_in(const Call& call, const Expr& expr) {
+  const auto lookup = [&](const std::string& name) {
+    const auto found = call.integers.find(name);
+    return found == call.integers.end() ? std::optional<Scalar>{} : found->second;
+  };
+  return static_value(expr, lookup, call.arithmetic);
+}
+
 class Binder {
  public:
   Binder(const Op& op, std::vector<Layout> inputs) : op_(op), sources_(size_sources(op)) {
@@ -164,17 +173,8 @@ class Binder {
     call_.integers.emplace(source.size, size);
   }
 
-  /// In the arithmetic of the body, whose loops over this size must agree with it.
-  [[nodiscard]] StaticValue value_of(const Expr& expr) const {
-    const auto lookup = [this](const std::string& name) {
-      const auto found = call_.integers.find(name);
-      return found == call_.integers.end() ? std::optional<Scalar>{} : found->second;
-    };
-    return static_value(expr, lookup, call_.arithmetic);
-  }
-
   [[nodiscard]] Int size_of(std::string_view tensor, const Expr& size) const {
-    const auto [value, wrapped] = value_of(size);
+    const auto [value, wrapped] = value_in(call_, size);
     if (!value) throw InternalError("a size depends on more than sizes and attributes");
     if (wrapped) refuse("the size ", print(size, op_), " of ", tensor, " does not fit 64 bits");
     const Int extent = std::get<Int>(*value);
@@ -327,7 +327,8 @@ class Binder {
   void check_search(const Stmt& stmt) const {
     const auto* search = std::get_if<Reduce>(&stmt.node);
     if (search == nullptr || !gives_index(search->reduction)) return;
-    const std::optional<Scalar> length = value_of(search->range.end - search->range.begin).value;
+    const std::optional<Scalar> length =
+        value_in(call_, search->range.end - search->range.begin).value;
     if (!length || std::get<Int>(*length) <= kMaxSearchTerms) return;
     refuse("the ", search->reduction == Reduction::kArgMax ? "argmax" : "argmin", " on line ",
            stmt.line, " may have at most ", kMaxSearchTerms, " terms, but has ",
@@ -348,6 +349,37 @@ Call bind_call(const Op& op, std::vector<Layout> inputs, const Attributes& attri
 
 Call bind_types(const Op& op, std::vector<Layout> inputs, const Attributes& attributes) {
   return Binder(op, std::move(inputs)).bind_types(attributes);
+}
+
+Shape implied_shape(const Input& input, std::size_t rank, const Call& sizes) {
+  Shape shape(sizes.leading.end() - static_cast<Int>(rank - input.shape.size()),
+              sizes.leading.end());
+  for (const Expr& size : input.shape) {
+    const auto [value, wrapped] = value_in(sizes, size);
+    shape.push_back(value && !wrapped ? std::max<Int>(std::get<Int>(*value), -1) : -1);
+  }
+  return shape;
+}
+
+Attributes attributes_of(const Op& op, const Call& call) {
+  Attributes attributes;
+  for (const Attribute& attribute : op.attributes) {
+    const auto found = call.integers.find(attribute.name);
+    if (found == call.integers.end()) continue;
+    AttributeValue& value = attributes[attribute.name] = found->second;
+    if (attribute.type == Type::kBool) value = found->second != 0;
+    if (static_cast<std::size_t>(found->second) < attribute.options.size())
+      value = attribute.options[found->second];
+  }
+  return attributes;
+}
+
+std::vector<OutputChoice> choices_of(const Call& call) {
+  std::vector<OutputChoice> choices;
+  for (const Layout& output : call.outputs)
+    choices.push_back({output.dtype, output.shape, output.strides});
+  for (const auto& [output, input] : call.overwrites) choices.at(output).overwrites = input;
+  return choices;
 }
 
 }  // namespace og

@@ -30,4 +30,14 @@ Call bind_call(const Op& op, std::vector<Layout> inputs, const Attributes& attri
 /// the inputs. In the result, an output has only its dtype, and `integers` only the attributes.
 Call bind_types(const Op& op, std::vector<Layout> inputs, const Attributes& attributes);
 
+/// The shape that an input of this rank has, unless it is broadcast, at the leading dimensions and
+/// the integers of `sizes`. A length that is negative, or does not fit 64 bits, is given as -1.
+std::vector<std::int64_t> implied_shape(const Input& input, std::size_t rank, const Call& sizes);
+
+/// The attributes that are not real, as a caller would give them for `call`.
+Attributes attributes_of(const Op& op, const Call& call);
+
+/// The choices that give `call` its outputs.
+std::vector<OutputChoice> choices_of(const Call& call);
+
 }  // namespace og

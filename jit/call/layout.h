@@ -16,7 +16,7 @@ std::int64_t element_count(std::span<const std::int64_t> shape);
 /// Without gaps, and with the last axis contiguous.
 Layout row_major(DType dtype, std::vector<std::int64_t> shape);
 
-/// Without gaps, and with the axes in the memory order of `model`, whose shape it takes.
+/// Without gaps, and with the axes in the memory order of `model`, which has the same rank.
 Layout ordered_like(DType dtype, std::vector<std::int64_t> shape, const Layout& model);
 
 /// The offsets from element 0, in elements, that a tensor touches. Both are 0 if it is empty.

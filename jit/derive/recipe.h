@@ -3,11 +3,11 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <map>
 #include "jit/ir/op.h"
 #include "jit/support/digest.h"
 

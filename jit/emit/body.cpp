@@ -101,6 +101,7 @@ class BodyPrinter {
            print_.operand(loop.extent),
            loop.until ? concat(" && !", print_.operand(*loop.until)) : "",
            loop.ends_on_fault ? sound : "", "; ++", counter, ") {");
+      if (loop.polls) line("  if (*cancelled) return;");
     }
     (*this)(loop.body);
     line('}');

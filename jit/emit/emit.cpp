@@ -37,7 +37,8 @@ void note_aliases(KernelParameters& parameters, const Sizes& sizes) {
 
 void check_arguments(const Op& op, const KernelParameters& parameters) {
   const std::size_t count = parameters.read.size() + parameters.written.size() +
-                            parameters.scalars.size() + (parameters.reports ? 2 : 0);
+                            parameters.scalars.size() + (parameters.polls ? 1 : 0) +
+                            (parameters.reports ? 2 : 0);
   if (count <= kMaxKernelArguments) return;
   throw ArgumentError(concat(op.name, ": one of its kernels would take ", count,
                              " tensors and scalars, scratch included, but ", kMaxKernelArguments,
@@ -55,6 +56,7 @@ Variant emit(const Op& op, const Schedule& schedule, Sizes sizes, const Target& 
     if (calls_special_functions(schedule))
       variant.source += concat('\n', template_text("kernels/special.h"));
   }
+  variant.support_bytes = variant.source.size();
 
   std::vector<std::string> names;
   for (const ScheduledKernel& scheduled : schedule.kernels) {
@@ -70,7 +72,8 @@ Variant emit(const Op& op, const Schedule& schedule, Sizes sizes, const Target& 
     variant.launches.push_back({name, extent_of(scheduled.code.ids.block),
                                 static_cast<int>(scheduled.code.ids.thread->bounds.high + 1),
                                 parameters.buffers(), parameters.scalars, parameters.reports,
-                                static_cast<std::int64_t>(work), scheduled.kernel.nest.repeats});
+                                static_cast<std::int64_t>(work), scheduled.kernel.nest.repeats,
+                                parameters.polls});
   }
   variant.operations = count_operations(schedule);
   variant.explanation = describe(op, schedule, variant.operations, names, target);

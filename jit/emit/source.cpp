@@ -30,6 +30,7 @@ std::vector<Parameter> spell(const KernelParameters& parameters) {
   }
   for (const Value& scalar : parameters.scalars)
     all.push_back({scalar->type == Type::kReal ? "double" : "og_i64", name_of_parameter(scalar)});
+  if (parameters.polls) all.push_back({"const volatile int*", "cancelled"});
   if (parameters.reports)
     all.insert(all.end(), {{"og_fault*", "fault", true}, {"og_u64", "token"}});
   return all;
@@ -86,6 +87,7 @@ KernelParameters parameters_of(const KernelCode& code) {
     return std::ranges::count(parameters.written, buffer) > 0;
   });
   if (contents.has_barriers) parameters.aliased = parameters.written;
+  parameters.polls = contents.polls;
   return parameters;
 }
 

@@ -18,6 +18,7 @@ struct KernelParameters {
   /// Those whose memory is also reached another way: through a second pointer, or by another thread
   /// across a barrier.
   std::vector<BufferRef> aliased;
+  bool polls = false;  // The flag of a Cancellation comes just before the fault record.
 
   [[nodiscard]] std::vector<BufferRef> buffers() const;
 };

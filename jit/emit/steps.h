@@ -1,4 +1,6 @@
 // What the runtime executes: clears and launches in order, with every number filled in.
+//
+// Bundles hold compiled kernels, so the way that a kernel is called here is part of their format.
 #pragma once
 
 #include <cstdint>
@@ -21,6 +23,7 @@ struct Argument {
     kWorkspace,      // The address `number` bytes into the workspace.
     kRealAttribute,  // A double: the op's real attribute `number`, counting real ones only.
     kInteger,        // `number` itself.
+    kCancellation,   // The address of an int32 that is not 0 once the run is to stop.
     kFault,          // The address of a FaultRecord.
     kFaultToken,     // Any 64 bits by which the runtime will know the variant in that record.
   };

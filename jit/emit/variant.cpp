@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <climits>
-#include <map>
-
 #include <functional>
+#include <map>
 #include <span>
+
 #include "jit/program/guards.h"
 #include "jit/program/program.h"
 #include "jit/support/error.h"
@@ -23,12 +23,6 @@ std::int64_t length_of(const Buffer& buffer, const Parameters& parameters) {
 std::int64_t padded(std::int64_t bytes) {
   constexpr std::int64_t kUnit = Scratch::kAlignment;
   return (bytes + kUnit - 1) / kUnit * kUnit;
-}
-
-bool grids_fit(const Variant& variant, const Parameters& parameters) {
-  return std::ranges::all_of(variant.launches, [&](const Variant::Launch& launch) {
-    return evaluate_size(launch.blocks, parameters) <= INT_MAX;
-  });
 }
 
 /// The sums of an output that is scattered are no choice of the schedule's. If they alone pass the
@@ -87,6 +81,12 @@ void for_each_launch(std::span<const Variant::Launch> launches, std::size_t dept
 }
 
 }  // namespace
+
+bool grids_fit(const Variant& variant, const Parameters& parameters) {
+  return std::ranges::all_of(variant.launches, [&](const Variant::Launch& launch) {
+    return evaluate_size(launch.blocks, parameters) <= INT_MAX;
+  });
+}
 
 bool is_within_limits(const Variant& variant, const Parameters& parameters) {
   return grids_fit(variant, parameters) && scratch_fits(variant, parameters);
@@ -152,6 +152,7 @@ Steps steps_for(const Variant& variant, const Parameters& parameters) {
                   ? Argument{Argument::Kind::kRealAttribute, scalar->parameter}
                   : Argument{Argument::Kind::kInteger, evaluate_size(scalar, at)});
         }
+        if (launch.polls) step.arguments.push_back({Argument::Kind::kCancellation});
         if (launch.reports)
           step.arguments.insert(step.arguments.end(),
                                 {{Argument::Kind::kFault}, {Argument::Kind::kFaultToken}});

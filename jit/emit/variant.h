@@ -24,11 +24,13 @@ struct Variant {
     bool reports;       // It also takes the fault record and its token.
     std::int64_t work;  // At the typical sizes.
     std::vector<Repeat> repeats;
+    bool polls = false;  // It takes the flag of a Cancellation.
   };
 
   /// One translation unit with every kernel: CUDA C++ or C, without any #include. It is empty if
   /// there is nothing to launch.
   std::string source;
+  std::size_t support_bytes = 0;  // How much of that comes before the kernels.
   /// What a FaultRecord's `site` counts.
   std::vector<AccessSite> sites;
   /// For people: the kernels, how each write is done, and the bytes moved.
@@ -42,6 +44,8 @@ struct Variant {
   /// The parts of the workspace, each with the scratch tensors that take turns in it.
   std::vector<std::vector<BufferRef>> slots;
 };
+
+bool grids_fit(const Variant& variant, const Parameters& parameters);
 
 /// Whether its grids and its workspace are small enough at these sizes.
 bool is_within_limits(const Variant& variant, const Parameters& parameters);

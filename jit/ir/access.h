@@ -8,7 +8,8 @@
 
 namespace og {
 
-/// One index of one read or write in the source. With no tensor, the length of a search.
+/// One index of one read or write in the source. With no tensor, the length of a search. Bundles
+/// store the numbers below.
 struct AccessSite {
   /// In place of an axis, for the promise of a tensor of offsets.
   static constexpr int kOffsets = -1;

@@ -202,14 +202,13 @@ const Primitive& primitive(Prim prim) { return kTable[static_cast<std::size_t>(p
 
 std::span<const Primitive> primitives() { return kTable; }
 
-Type result_type(Prim prim, std::span<const Type> operands) {
+std::optional<Type> result_type_if_any(Prim prim, std::span<const Type> operands) {
   const Primitive& row = primitive(prim);
-  ensure(std::ssize(operands) == row.arity, "a primitive gets as many operands as it takes");
+  if (std::ssize(operands) != row.arity) return std::nullopt;
   const Type a = operands.front();
   const Type b = operands.back();
   const auto given = [](bool fits, Type result) {
-    ensure(fits, "a primitive gets operands of the types that it takes");
-    return result;
+    return fits ? std::optional(result) : std::nullopt;
   };
   switch (row.signature) {
     case Signature::kNumbers: return given(a == b && a != Type::kBool, a);
@@ -223,6 +222,12 @@ Type result_type(Prim prim, std::span<const Type> operands) {
     case Signature::kToReal: return given(a == Type::kInt, Type::kReal);
   }
   throw InternalError("unknown signature");
+}
+
+Type result_type(Prim prim, std::span<const Type> operands) {
+  const std::optional<Type> result = result_type_if_any(prim, operands);
+  ensure(result.has_value(), "a primitive gets the operands that it takes");
+  return *result;
 }
 
 Scalar evaluate(Prim prim, std::span<const Scalar> operands, DType arithmetic) {

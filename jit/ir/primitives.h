@@ -2,6 +2,7 @@
 // in generated code and cost.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -51,7 +52,9 @@ struct Primitive {
 const Primitive& primitive(Prim prim);
 std::span<const Primitive> primitives();
 
-/// Throws InternalError if `prim` does not take such operands.
+/// Nothing if `prim` does not take such operands.
+std::optional<Type> result_type_if_any(Prim prim, std::span<const Type> operands);
+/// Throws InternalError then.
 Type result_type(Prim prim, std::span<const Type> operands);
 
 /// The value of `prim`, with a real result rounded to `arithmetic` (kF32 or kF64).

@@ -42,6 +42,8 @@ struct Target {
   [[nodiscard]] bool hides_latency() const { return is_cuda(); }
   /// A launch takes microseconds, in which a small kernel's own speed is lost.
   [[nodiscard]] bool has_launch_latency() const { return is_cuda(); }
+  /// A call waits for its kernels, which can see a flag that the caller sets.
+  [[nodiscard]] bool can_be_cancelled() const { return !is_cuda(); }
 
   // Instructions.
 

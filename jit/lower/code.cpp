@@ -12,6 +12,7 @@ void collect(const Code& code, CodeContents& contents) {
         instruction.action,
         [&](const Loop& loop) {
           values.push_back(loop.extent);
+          contents.polls |= loop.polls;
           collect(loop.body, contents);
         },
         [&](const ThreadStore& store) {

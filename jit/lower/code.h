@@ -32,7 +32,8 @@ struct Loop {
   Code body;
   /// Of a sweep: it is read before each trip, and is the same in all the threads of a block.
   std::optional<Value> until;
-  int unroll = 0;  // How many trips the external compiler should make one. At 0 it decides.
+  int unroll = 0;      // How many trips the external compiler should make one. At 0 it decides.
+  bool polls = false;  // Before each trip, the kernel ends if its run has been cancelled.
 };
 
 /// Each thread of a block waits for the others, and then sees what they have stored.
@@ -65,6 +66,7 @@ struct CodeContents {
   Values values;
   std::vector<ThreadStore> stores;
   bool has_barriers = false;
+  bool polls = false;
 };
 CodeContents contents_of(const Code& code);
 

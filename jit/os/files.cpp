@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -76,6 +77,19 @@ std::optional<std::string> read_file(const std::string& path, std::size_t limit)
 void write_file(const std::string& path, std::string_view bytes) {
   const File file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
   if (!file.is_open() || !file.write(bytes)) throw_system_error("write " + path);
+}
+
+void replace_file(const std::string& path, std::string_view bytes) {
+  const std::string draft = path + '.' + std::to_string(syscall(SYS_gettid)) + ".partial";
+  const File file(open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666));
+  if (file.is_open() && file.write(bytes) && fsync(file.descriptor()) == 0 &&
+      rename(draft.c_str(), path.c_str()) == 0) {
+    return;
+  }
+  const int reason = errno;
+  unlink(draft.c_str());
+  errno = reason;
+  throw_system_error("write " + path);
 }
 
 bool is_readable(const std::string& path) { return access(path.c_str(), R_OK) == 0; }

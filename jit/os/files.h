@@ -40,6 +40,9 @@ std::optional<std::string> read_file(const std::string& path, std::size_t limit 
 /// Throws BackendError.
 void write_file(const std::string& path, std::string_view bytes);
 
+/// As `write_file`, for a user's file: others may read it, and a failure leaves the old one whole.
+void replace_file(const std::string& path, std::string_view bytes);
+
 /// If it is not, `throw_system_error` tells why.
 bool is_readable(const std::string& path);
 

@@ -75,6 +75,25 @@ std::optional<Parameters> admit(const Sizes& sizes, const Call& call) {
   return parameters;
 }
 
+Call call_at(const Sizes& sizes, const Parameters& parameters) {
+  const auto numbers = [&](const Values& values) {
+    std::vector<Int> all;
+    for (const Value& value : values) all.push_back(evaluate_size(value, parameters));
+    return all;
+  };
+  const auto layouts = [&](const std::vector<BufferRef>& buffers) {
+    std::vector<Layout> all;
+    for (const BufferRef& buffer : buffers)
+      all.push_back({buffer->dtype, numbers(buffer->shape), numbers(buffer->strides)});
+    return all;
+  };
+  Call call{layouts(sizes.inputs), layouts(sizes.outputs), numbers(sizes.leading), {},
+            sizes.arithmetic,      sizes.overwrites};
+  for (const auto& [name, value] : sizes.integers)
+    call.integers.emplace(name, evaluate_size(value, parameters));
+  return call;
+}
+
 double bytes_of(const Buffer& buffer, const Parameters& parameters) {
   double bytes = size_in_bytes(buffer.dtype);
   for (const Value& size : buffer.shape)

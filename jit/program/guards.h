@@ -9,6 +9,9 @@ namespace og {
 /// Nothing unless the assumptions hold for `call`.
 std::optional<Parameters> admit(const Sizes& sizes, const Call& call);
 
+/// The inverse: the call that has these parameters.
+Call call_at(const Sizes& sizes, const Parameters& parameters);
+
 /// Those of its elements, without any gaps between them.
 double bytes_of(const Buffer& buffer, const Parameters& parameters);
 /// Those of the inputs and the outputs.

@@ -1,9 +1,11 @@
 #include "jit/program/sizes.h"
 
 #include <algorithm>
+#include <stdexcept>
 #include <unordered_map>
 
 #include "jit/call/layout.h"
+#include "jit/call/open_axes.h"
 #include "jit/ir/presence.h"
 #include "jit/ir/primitives.h"
 #include "jit/support/error.h"
@@ -44,8 +46,6 @@ std::vector<Nesting> nesting_of(const Layout& layout) {
   }
   return axes;
 }
-
-std::string leading_name(std::size_t axis) { return concat("leading[", axis, ']'); }
 
 std::string stride_name(const std::string& tensor, std::size_t axis) {
   return concat(tensor, ".stride[", axis, ']');
@@ -205,8 +205,13 @@ bool operator==(const Sizes& a, const Sizes& b) {
     return one->dtype == other->dtype && one->shape == other->shape &&
            one->strides == other->strides;
   };
-  return a.open == b.open && a.typical == b.typical && a.integers == b.integers &&
-         a.leading == b.leading && a.overwrites == b.overwrites &&
+  // One may name its typical value, and the other leave that to its call.
+  const auto same_range = [](OpenSize one, const OpenSize& other) {
+    one.typical = other.typical;
+    return one == other;
+  };
+  return std::ranges::equal(a.open, b.open, same_range) && a.typical == b.typical &&
+         a.integers == b.integers && a.leading == b.leading && a.overwrites == b.overwrites &&
          std::ranges::equal(a.inputs, b.inputs, alike) &&
          std::ranges::equal(a.outputs, b.outputs, alike);
 }
@@ -218,6 +223,17 @@ Sizes assume_sizes(const Op& op, const Call& call, const std::vector<OpenSize>& 
 Value size_value(const Expr& expr, const Sizes& sizes) {
   std::unordered_map<Expr, Value> done;
   return translate(expr, sizes, done);
+}
+
+Layout laid_out_like(const Layout& model, std::vector<Int> shape) {
+  std::vector<Int> strides(shape.size());
+  Int span = 1;
+  for (const auto& [axis, packing] : nesting_of(model)) {
+    strides[axis] = packing == 0 ? model.strides[axis] : packing * span;
+    if (__builtin_mul_overflow(std::abs(strides[axis]), std::max<Int>(shape[axis], 1), &span))
+      throw std::overflow_error("tensor too large");
+  }
+  return {model.dtype, std::move(shape), std::move(strides)};
 }
 
 }  // namespace og

@@ -76,4 +76,9 @@ Sizes assume_sizes(const Op& op, const Call& call, const std::vector<OpenSize>& 
 /// An expression of sizes and int attributes, such as an axis of a shape.
 Value size_value(const Expr& expr, const Sizes& sizes);
 
+/// A layout with this shape that kernels for `model` could serve, if its sizes were open. An axis
+/// that steps over those inside it still does, and any other keeps its stride. Throws
+/// std::overflow_error.
+Layout laid_out_like(const Layout& model, std::vector<std::int64_t> shape);
+
 }  // namespace og

@@ -243,7 +243,8 @@ Action action_of(const Block& block, Evaluator& evaluator) {
   for (const Stmt& stmt : block) {
     actions.push_back(std::visit(StatementResolver(evaluator, stmt.line), stmt.node));
   }
-  return [actions = std::move(actions)] {
+  return [actions = std::move(actions), &evaluator] {
+    evaluator.cancellation.throw_if_requested();
     for (const Action& action : actions) action();
   };
 }

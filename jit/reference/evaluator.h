@@ -3,15 +3,16 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
-#include <optional>
-#include <unordered_set>
 #include "jit/ir/expr.h"
 #include "jit/reference/nan_watch.h"
+#include "jit/support/cancellation.h"
 
 namespace og {
 
@@ -57,6 +58,7 @@ class Evaluator {
   [[nodiscard]] DType arithmetic() const { return arithmetic_; }
 
   std::optional<NanWatch> watch;
+  Cancellation cancellation;
 
   /// What these return lives as long as the evaluator.
   Scalar* declare_variable(const std::string& name) { return &variables_[name]; }

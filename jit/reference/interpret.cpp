@@ -60,9 +60,10 @@ Shape split_off_leading(TensorView& view, std::size_t rank, const Shape& leading
 class Interpreter {
  public:
   Interpreter(const Op& op, const Call& call, std::span<const void* const> inputs,
-              std::span<const double> reals, bool checks_nan)
+              std::span<const double> reals, bool checks_nan, Cancellation cancellation)
       : op_(op), call_(call), evaluator_(op.name, call.arithmetic) {
     if (checks_nan) evaluator_.watch.emplace(op.name);
+    evaluator_.cancellation = cancellation;
     declare_scalars(op, reals);
     for (std::size_t which = 0; which < op.inputs.size(); ++which) {
       declare(op.inputs[which], call.inputs[which], inputs[which]);
@@ -243,10 +244,11 @@ class Interpreter {
 }  // namespace
 
 void interpret(const Op& op, const Call& call, std::span<const void* const> inputs,
-               std::span<void* const> outputs, std::span<const double> reals, bool checks_nan) {
+               std::span<void* const> outputs, std::span<const double> reals, bool checks_nan,
+               Cancellation cancellation) {
   ensure(inputs.size() == op.inputs.size() && outputs.size() == op.outputs.size(),
          "each tensor has an address");
-  Interpreter interpreter(op, call, inputs, reals, checks_nan);
+  Interpreter interpreter(op, call, inputs, reals, checks_nan, cancellation);
   interpreter.run();
   for (std::size_t which = 0; which < outputs.size(); ++which) interpreter.check_values(which);
   for (std::size_t which = 0; which < outputs.size(); ++which) {

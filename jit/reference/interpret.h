@@ -7,6 +7,7 @@
 
 #include "jit/call/call.h"
 #include "jit/ir/op.h"
+#include "jit/support/cancellation.h"
 
 namespace og {
 
@@ -15,6 +16,6 @@ namespace og {
 /// of range, which leaves the outputs untouched. If it `checks_nan`, it throws NanError likewise.
 void interpret(const Op& op, const Call& call, std::span<const void* const> inputs,
                std::span<void* const> outputs, std::span<const double> reals,
-               bool checks_nan = false);
+               bool checks_nan = false, Cancellation cancellation = {});
 
 }  // namespace og

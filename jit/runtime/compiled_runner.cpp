@@ -1,6 +1,7 @@
 #include <atomic>
 
 #include "jit/runtime/cpu/huge_pages.h"
+#include "jit/runtime/recording.h"
 #include "jit/runtime/runner.h"
 #include "jit/runtime/variants/variant_cache.h"
 #include "jit/support/error.h"
@@ -16,14 +17,20 @@ class CompiledRunner final : public Runner {
         definition_(definition),
         call_(call),
         deterministic_(deterministic),
-        aligned_(prepare(variant_for(context, definition, call, deterministic))) {
+        variant_(variant_for(context, definition, call, deterministic)),
+        aligned_(prepare(variant_)) {
+    Recording::note(context, definition, variant_);
     if (!context.target().is_cuda()) huge_pages_ = {call, aligned_.workspace_bytes()};
   }
   ~CompiledRunner() override { delete misaligned_.load(); }
 
   [[nodiscard]] std::int64_t workspace_bytes() const override { return aligned_.workspace_bytes(); }
+  [[nodiscard]] bool is_lengthy() const override {
+    return context_.target().can_be_cancelled() && aligned_.is_lengthy();
+  }
 
   void run(const Buffers& buffers, bool aligned, void* stream) const override {
+    Recording::note(context_, definition_, variant_);
     huge_pages_.request(buffers);
     const bool needs_twin = !aligned && context_.target().needs_aligned_vectors();
     context_.run(needs_twin ? misaligned() : aligned_, buffers, stream);
@@ -47,6 +54,7 @@ class CompiledRunner final : public Runner {
   const Definition& definition_;
   const Call& call_;
   bool deterministic_;
+  const LoadedVariant& variant_;
   Executable aligned_;
   HugePages huge_pages_;
   mutable std::atomic<const Executable*> misaligned_ = nullptr;  // Owned, and set once.

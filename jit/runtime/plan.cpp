@@ -4,6 +4,7 @@
 
 #include "jit/call/layout.h"
 #include "jit/os/environment.h"
+#include "jit/runtime/bundle/loaded.h"
 #include "jit/runtime/cpu/host_compiler.h"
 #include "jit/runtime/diagnostics/diagnostics.h"
 #include "jit/runtime/staging.h"
@@ -11,19 +12,6 @@
 
 namespace og {
 namespace {
-
-bool interprets(const Context& context, Backend backend) {
-  if (backend != Backend::kDefault) return backend != Backend::kCompiled;
-  if (const auto name = environment("OPGRAFT_BACKEND")) {
-    if (*name == "reference" || *name == "compiled") return *name == "reference";
-    throw ArgumentError(
-        concat("OPGRAFT_BACKEND must be 'reference' or 'compiled', but is '", *name, "'"));
-  }
-  if (context.target().is_cuda()) return false;
-  const auto reason = missing_host_compiler();
-  if (reason) warn_once(*reason + ". Ops on the CPU will be interpreted, which is far slower.");
-  return reason.has_value();
-}
 
 bool names_a_real_attribute(const Requirement& requirement) {
   bool found = false;
@@ -34,6 +22,20 @@ bool names_a_real_attribute(const Requirement& requirement) {
 }
 
 }  // namespace
+
+bool interprets(const Context& context, Backend backend) {
+  if (backend != Backend::kDefault) return backend != Backend::kCompiled;
+  if (const auto name = environment("OPGRAFT_BACKEND")) {
+    if (*name == "reference" || *name == "compiled") return *name == "reference";
+    throw ArgumentError(
+        concat("OPGRAFT_BACKEND must be 'reference' or 'compiled', but is '", *name, "'"));
+  }
+  // Whoever ships a bundle wants to hear of a gap in it, not to run a thousand times slower.
+  if (context.target().is_cuda() || has_loaded_a_bundle()) return false;
+  const auto reason = missing_host_compiler();
+  if (reason) warn_once(*reason + ". Ops on the CPU will be interpreted, which is far slower.");
+  return reason.has_value();
+}
 
 Plan::Plan(const Context& context, std::shared_ptr<const Definition> definition, Call call,
            Attributes attributes, const PlanOptions& options)
@@ -69,7 +71,7 @@ Plan::Plan(const Context& context, std::shared_ptr<const Definition> definition,
 }
 
 void Plan::run(const void* const* inputs, void* const* outputs, const double* reals,
-               void* workspace, void* stream, int threads) const {
+               void* workspace, void* stream, int threads, Cancellation cancellation) const {
   const Op& op = definition_->op;
   const NvtxRange range(profiler_, op.name.c_str());
   if (reals == nullptr && missing_real_) {
@@ -80,7 +82,8 @@ void Plan::run(const void* const* inputs, void* const* outputs, const double* re
                         .outputs = {outputs, op.outputs.size()},
                         .reals = {reals != nullptr ? reals : reals_.data(), reals_.size()},
                         .workspace = workspace,
-                        .threads = threads};
+                        .threads = threads,
+                        .cancellation = cancellation};
   if (constrains_reals_) check_real_requirements(op, call_, buffers.reals);
   check_workspace(workspace);
   const std::uint64_t address_bits =

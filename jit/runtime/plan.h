@@ -27,6 +27,9 @@ struct PlanOptions {
   bool deterministic = false;
 };
 
+/// Whether a plan would use the interpreter. It warns if that is for want of a compiler.
+bool interprets(const Context& context, Backend backend);
+
 /// A buffer that a run needs is null. The C ABI has a status for that.
 struct NullPointerError : ArgumentError {
   using ArgumentError::ArgumentError;
@@ -42,13 +45,14 @@ class Plan {
   Plan& operator=(const Plan&) = delete;
 
   [[nodiscard]] const Call& call() const { return call_; }
-  [[nodiscard]] std::size_t real_count() const { return reals_.size(); }
+  [[nodiscard]] const std::vector<double>& reals() const { return reals_; }
   [[nodiscard]] std::int64_t workspace_bytes() const { return runner_->workspace_bytes(); }
+  [[nodiscard]] bool is_lengthy() const { return runner_->is_lengthy(); }
 
   /// Each array is as long as the op needs. Null `reals` stand for those given to the constructor.
   /// `threads` is as in Buffers. With kernels and threads at hand, it allocates nothing.
   void run(const void* const* inputs, void* const* outputs, const double* reals, void* workspace,
-           void* stream, int threads = 0) const;
+           void* stream, int threads = 0, Cancellation cancellation = {}) const;
 
   /// As `run`, on host memory whatever the device, and with a workspace of its own. The outputs are
   /// complete on return.

@@ -16,6 +16,8 @@ class Runner {
   virtual ~Runner() = default;
 
   [[nodiscard]] virtual std::int64_t workspace_bytes() const = 0;
+  /// Whether a run may keep its caller waiting for more than some milliseconds.
+  [[nodiscard]] virtual bool is_lengthy() const = 0;
   /// `aligned`: every buffer that is touched starts at a multiple of kBufferAlignment.
   virtual void run(const Buffers& buffers, bool aligned, void* stream) const = 0;
 };

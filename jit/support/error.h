@@ -33,6 +33,11 @@ struct NanError : Error {
   using Error::Error;
 };
 
+/// A run was asked to stop, and did.
+struct CancelledError : Error {
+  using Error::Error;
+};
+
 /// A driver, a compiler or the operating system failed or is missing.
 struct BackendError : Error {
   using Error::Error;

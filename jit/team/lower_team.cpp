@@ -33,6 +33,9 @@ constexpr std::size_t kShortStep = 24;
 constexpr int kStepsPerTrip = 8;
 /// A sweep that can be longer must end on a range error, since its bound may be garbage.
 constexpr std::int64_t kHarmlessSweep = 1 << 20;
+/// A sweep that can be longer looks whether its run has been cancelled. Other work is cut into
+/// tasks, between which the runtime looks.
+constexpr std::int64_t kBriefSweep = 32;
 
 /// Some processors take many times as long over a masked store, and cannot pass its value on to the
 /// next load. A local is the task's own, so it can as well be given its old value again.
@@ -183,6 +186,7 @@ class TeamLowerer {
     loop.unroll = sweep.unrolled ? static_cast<int>(extent->bounds.high)
                   : is_light     ? kStepsPerTrip
                                  : 1;
+    loop.polls = policy_.target.can_be_cancelled() && extent->bounds.high > kBriefSweep;
     return loop;
   }
 

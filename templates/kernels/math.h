@@ -66,7 +66,7 @@ OG_INLINE og_real og_softplus(og_real x) { return (x > 0 ? x : 0) + og_log1p(og_
 
 OG_INLINE og_real og_pow_int(og_real base, og_i64 exponent) {
   og_real result = 1;
-  for (og_u64 rest = exponent < 0 ? -(og_u64)exponent : exponent; rest != 0; rest >>= 1) {
+  for (og_u64 rest = exponent < 0 ? -(og_u64)exponent : (og_u64)exponent; rest != 0; rest >>= 1) {
     if (rest & 1) result *= base;
     base *= base;
   }

@@ -1,57 +1,134 @@
-# Calls on Julia's own arrays.
+# Calls on Julia's own arrays. The library keeps their plans.
 
-"Numbers and arrays of ints take this type where reals are wanted, so they never widen a call."
-function arithmetic_of(inputs)
-    reals = [eltype(x) for x in inputs if x isa AbstractArray{<:AbstractFloat}]
-    isempty(reals) || Float64 in reals ? Float64 : Float32
+struct CArray
+    data::Address
+    dtype::Int32
+    rank::Csize_t
+    shape::Ptr{Int64}
+    strides::Ptr{Int64}
 end
 
-"The input itself if the library can read it in place, and otherwise a copy."
-function addressable(input, what, type::Int32, arithmetic::Type)
-    if !(input isa Union{Real,AbstractArray{<:Real}})
-        throw(mismatch(what, "be a real number or an array of them", typeof(input)))
+struct CRunOptions
+    struct_size::Csize_t
+    attribute_count::Csize_t
+    attributes::Address
+    backend::Int32
+    deterministic::Int32
+    context::Address
+    stream::Address
+    on_host::Int32
+    threads::Int32
+    cancel::Address
+end
+
+"What an `og_array` points to: a number itself, or the lengths and strides of an array."
+cell_of(number::Real) = Ref(number)
+cell_of(array::AbstractArray) = Ref(map(Int64, (size(array)..., strides(array)...)))
+
+CArray(number::Real, cell) = CArray(pointer_from_objref(cell), dtype_of(typeof(number)), 0, 0, 0)
+
+function CArray(array::AbstractArray{T,N}, cell) where {T,N}
+    dtype, shape = dtype_of(T), Ptr{Int64}(pointer_from_objref(cell))
+    CArray(isempty(array) ? C_NULL : pointer(array), dtype, N, shape, shape + N * sizeof(Int64))
+end
+
+"Gives the library's status. All that it points to stays on the stack."
+function try_run(definition::Definition, outputs::Tuple, inputs::Tuple, pairs::Tuple, options::Options)
+    tensors = (inputs..., outputs...)
+    cells = map(cell_of, tensors)
+    attributes = Ref(c_attributes(definition, pairs))
+    context = on_gpu(options) ? context_for(options).address : C_NULL
+    GC.@preserve tensors cells attributes begin
+        arrays = Ref(map(CArray, tensors, cells))
+        given = CRunOptions(
+            sizeof(CRunOptions), length(pairs), pointer_from_objref(attributes), options.backend,
+            options.deterministic, context, C_NULL, true, 0, C_NULL,
+        )
+        GC.@preserve arrays begin
+            from = pointer_from_objref(arrays)
+            to = from + length(inputs) * sizeof(CArray)
+            @ccall libopgraft.og_op_run(
+                definition::Address, from::Address, length(inputs)::Csize_t, to::Address,
+                length(outputs)::Csize_t, given::Ref{CRunOptions},
+            )::Int32
+        end
     end
-    Base.require_one_based_indexing(input)
-    keeps_type = type != TYPE_REAL || input isa AbstractArray{<:AbstractFloat}
-    T = keeps_type ? eltype(input) : arithmetic
-    input isa Real && return fill(convert(T, input))
-    T == eltype(input) && is_strided(input) ? input : Array{T}(input)
 end
 
-function addressable_inputs(op::Op, inputs)
-    if length(inputs) != length(op.input_types)
-        names = join(op.inputs, ", ")
-        throw(mismatch(op.name, "have the inputs ($names)", length(inputs)))
-    end
-    arithmetic = Float64 in op.fixed_eltypes ? Float64 : arithmetic_of(inputs)
-    Any[
-        addressable(input, "$(op.name): input $name", type, arithmetic)
-        for (input, (name, type)) in zip(inputs, op.input_types)
-    ]
+function finish(status::Int32)
+    check(status)
+    forward_warnings()
 end
 
-first_address(array) = isempty(array) ? C_NULL : Address(pointer(array))
-
-"The outputs, each as an array."
-function run_on_arrays(op::Op, inputs, attributes::Vector{CAttribute}, options::Options)
-    plan = plan_for(op, Layout[Layout(input) for input in inputs], attributes, options)
-    outputs = Any[Array{layout.eltype}(undef, layout.size) for layout in plan.outputs]
-    from, to = Address[first_address(x) for x in inputs], Address[first_address(y) for y in outputs]
-    GC.@preserve inputs outputs check(@ccall libopgraft.og_plan_run_on_host(
-        plan.handle::Address, from::Ptr{Address}, to::Ptr{Address}, C_NULL::Address,
-    )::Int32)
-    outputs
+"No real attribute changes them."
+function output_sizes(definition::Definition, inputs::Tuple, pairs::Tuple)
+    fixed = map(pair -> pair.second isa AbstractFloat ? nothing : pair, pairs)
+    cached(definition, (map(x -> (dtype_of(eltype(x)), size(x)), inputs), fixed)) do
+        layouts = Layout[Layout(input) for input in inputs]
+        attributes = CAttribute[c_attributes(definition, pairs)...]
+        Dims[output.size for output in infer(definition, layouts, attributes, Options())]
+    end::Vector{Dims}
 end
 
-number_if_scalar(array) = ndims(array) == 0 ? array[] : array
+number_if_scalar(array::AbstractArray{<:Any,0}) = array[]
+number_if_scalar(array) = array
 
-function one_or_tuple(outputs)
-    results = Tuple(map(number_if_scalar, outputs))
-    length(results) == 1 ? results[1] : results
-end
+one_or_tuple(outputs::Tuple{Any}) = outputs[1]
+one_or_tuple(outputs::Tuple) = outputs
 
-function (op::Op)(inputs...; attributes...)
-    op, inputs = without_absent(op, inputs)
+"Whether an extension gives `evaluate_duals` for numbers of this type."
+is_dual(::Type) = false
+function evaluate_duals end
+
+has_duals(inputs::Tuple) = any(map(x -> is_dual(element_of(typeof(x))), inputs))
+
+"A tuple of the outputs. Every input is present, and `pairs` are from `members`."
+function evaluate(op::Op, inputs::Tuple, pairs::Tuple, options::Options)
+    has_duals(inputs) && return evaluate_duals(op, inputs, pairs, options)
     arrays = addressable_inputs(op, inputs)
-    one_or_tuple(run_on_arrays(op, arrays, c_attributes(op, attributes), current_options()))
+    outputs = new_outputs(op, arrays, output_sizes(op.definition, arrays, pairs))
+    finish(try_run(op.definition, outputs, arrays, pairs, options))
+    map(number_if_scalar, outputs)
+end
+
+function (op::Op)(inputs::Vararg{Any,N}; attributes...) where {N}
+    present, given = without_absent(op, inputs)
+    pairs = members(op.definition, values(attributes))
+    one_or_tuple(evaluate(present, given, pairs, current_options()))
+end
+
+"The output itself if the library can write it in place, and otherwise an array to copy from."
+function writable(output::AbstractArray)
+    Base.require_one_based_indexing(output)
+    is_strided(output) && all(>(0), strides(output)) ? output : Array{eltype(output)}(undef, size(output))
+end
+writable(output) = throw(mismatch("an output", "be an array", typeof(output)))
+
+@noinline function run_on_copies(definition::Definition, outputs::Tuple, inputs::Tuple, pairs, options)
+    is_in_the_way(x) = x isa AbstractArray && any(y -> Base.mightalias(y, x), outputs)
+    try_run(definition, outputs, map(x -> is_in_the_way(x) ? Array(x) : x, inputs), pairs, options)
+end
+
+"""
+    into!(outputs, op, inputs...; attributes...) -> outputs
+
+Writes the op's result into an array, or into a tuple of arrays if it has several outputs. An output
+may be an input too: the result is as if every input had been read first. Once it has run on arrays
+of these sizes, it allocates nothing, whatever the real attributes.
+"""
+function into!(outputs, op::Op, inputs::Vararg{Any,N}; attributes...) where {N}
+    present, given = without_absent(op, inputs)
+    (; definition) = present
+    arrays, options = addressable_inputs(present, given), current_options()
+    pairs = members(definition, values(attributes))
+    wanted = outputs isa Tuple ? outputs : (outputs,)
+    written = map(writable, wanted)
+    status = try_run(definition, written, arrays, pairs, options)
+    # The library refuses, before it writes, any overlap but that of one array with itself.
+    if status == INVALID_ARGUMENT
+        status = run_on_copies(definition, written, arrays, pairs, options)
+    end
+    finish(status)
+    map((to, from) -> to === from ? to : copyto!(to, from), wanted, written)
+    outputs
 end

@@ -1,58 +1,83 @@
-# Gradients, without a package for automatic differentiation.
+# Derivatives of one call. They are calls of derived ops, so dual numbers pass through them too.
 
-"Maps the cotangents of one call's real outputs to the gradients of its inputs."
-struct Pullback <: Function
+"A call that has been made. Every input is present."
+struct Evaluation
     op::Op
-    arguments::Vector{Any}  # The inputs, and then the int and bool outputs.
-    real_outputs::Vector{Pair{Symbol,Layout}}
-    attributes::Vector{CAttribute}
+    inputs::Tuple
+    outputs::Tuple
+    pairs::Tuple
     options::Options
 end
 
-function cotangent(op::Op, (name, output)::Pair{Symbol,Layout}, given)
-    what = "$(op.name): the cotangent of $name"
-    array = addressable(given, what, TYPE_REAL, output.eltype)
-    size(array) == output.size || throw(mismatch(what, "have size $(output.size)", size(array)))
-    eltype(array) == output.eltype ? array : Array{output.eltype}(array)
+function Evaluation(op::Op, inputs::Tuple, pairs::Tuple, options::Options)
+    Evaluation(op, inputs, evaluate(op, inputs, pairs, options), pairs, options)
 end
 
-function (pull::Pullback)(cotangents...; wrt=real_inputs(pull.op))
-    (; op, real_outputs) = pull
-    if length(cotangents) != length(real_outputs)
-        expected = "have a cotangent for each real output ($(join(first.(real_outputs), ", ")))"
+function Evaluation(op::Op, inputs::Tuple, attributes)
+    present, given = without_absent(op, inputs)
+    Evaluation(present, given, members(op.definition, values(attributes)), current_options())
+end
+
+output_is_real(op::Op) = last.(op.definition.output_types) .== TYPE_REAL
+
+"A derived op takes the inputs, the int and bool outputs, and then its seeds."
+function evaluate_derived(call::Evaluation, derivative::Op, seeds)
+    arguments = (call.inputs..., call.outputs[.!output_is_real(call.op)]..., seeds...)
+    evaluate(derivative, arguments, call.pairs, call.options)
+end
+
+"A tangent or a cotangent, in the type of what it belongs to, so that it cannot widen the call."
+function seed_like(model, given, what)
+    if !(given isa Union{Real,AbstractArray{<:Real}})
+        throw(mismatch(what, "be a real number or an array of them", typeof(given)))
+    end
+    size(given) == size(model) || throw(mismatch(what, "have size $(size(model))", size(given)))
+    has_duals((model, given)) ? given : addressable(given, eltype(model))
+end
+
+"As the library reads them."
+plain_inputs(call::Evaluation) = has_duals(call.inputs) ? call.inputs : addressable_inputs(call.op, call.inputs)
+
+"A tangent for each output, given one for each input. `nothing` stands for zero, and for none."
+function output_tangents(call::Evaluation, tangents)
+    (; op) = call
+    moving = [i for (i, name) in enumerate(op.inputs) if name in real_inputs(op) && !isnothing(tangents[i])]
+    all = Vector{Any}(nothing, length(call.outputs))
+    (isempty(moving) || !any(output_is_real(op))) && return all
+    inputs = plain_inputs(call)
+    seeds = [seed_like(inputs[i], tangents[i], "$(op.name): the tangent of $(op.inputs[i])") for i in moving]
+    all[output_is_real(op)] .= evaluate_derived(call, jvp(op; wrt=op.inputs[moving]), seeds)
+    all
+end
+
+"Maps the cotangents of one call's real outputs to the gradients of its inputs."
+struct Pullback <: Function
+    call::Evaluation
+end
+
+function (pull::Pullback)(cotangents...; wrt=real_inputs(pull.call.op))
+    (; op, outputs) = pull.call
+    reals = findall(output_is_real(op))
+    if length(cotangents) != length(reals)
+        expected = "have a cotangent for each real output ($(join(op.outputs[reals], ", ")))"
         throw(mismatch("the pullback of $(op.name)", expected, length(cotangents)))
     end
-    pairs = [pair for pair in zip(real_outputs, cotangents) if pair[2] !== nothing]
     names = name_list(wrt)
-    gradients = if isempty(pairs)
-        zero_gradients(pull, names)
-    else
-        # Zeros in place of `nothing` would meet the output's slopes, and `0 * Inf` is NaN.
-        used = Symbol[name for ((name, _), _) in pairs]
-        kept = [name for (name, type) in op.output_types if type != TYPE_REAL || name in used]
-        arguments = append!(copy(pull.arguments), [cotangent(op, pair...) for pair in pairs])
-        run_on_arrays(vjp(select(op, kept); wrt), arguments, pull.attributes, pull.options)
-    end
-    NamedTuple(zip(names, map(number_if_scalar, gradients)))
+    used = [i => given for (i, given) in zip(reals, cotangents) if given !== nothing]
+    isempty(used) && return zero_gradients(pull.call, names)
+    # Zeros in place of `nothing` would meet the output's slopes, and `0 * Inf` is NaN.
+    kept = Symbol[name for (i, name) in enumerate(op.outputs) if !(i in reals) || i in first.(used)]
+    seeds = [seed_like(outputs[i], given, "$(op.name): the cotangent of $(op.outputs[i])") for (i, given) in used]
+    NamedTuple(zip(names, evaluate_derived(pull.call, vjp(select(op, kept); wrt=names), seeds)))
 end
 
-function zero_gradients(pull::Pullback, wrt::Vector{Symbol})
-    vjp(pull.op; wrt)  # Checks the names.
-    inputs = Dict(zip(pull.op.inputs, pull.arguments))
-    Any[zeros(eltype(inputs[name]), size(inputs[name])) for name in wrt]
+function zero_gradients(call::Evaluation, wrt::Vector{Symbol})
+    vjp(call.op; wrt)  # Checks the names.
+    inputs = Dict(zip(call.op.inputs, plain_inputs(call)))
+    NamedTuple(name => zero.(inputs[name]) for name in wrt)
 end
 
-"The outputs, and a pullback that holds `keep` of each array that it needs."
-function record(keep, op::Op, inputs, attributes)
-    op, inputs = without_absent(op, inputs)
-    arrays = addressable_inputs(op, inputs)
-    given, options = c_attributes(op, attributes), current_options()
-    outputs = run_on_arrays(op, arrays, given, options)
-    is_real = last.(op.output_types) .== TYPE_REAL
-    reals = [name => Layout(output) for (name, output) in zip(op.outputs, outputs)][is_real]
-    arguments = Any[keep(array) for array in append!(arrays, outputs[.!is_real])]
-    outputs, Pullback(op, arguments, reals, given, options)
-end
+snapshot(value) = value isa AbstractArray ? Array(value) : value
 
 """
     pullback(op, inputs...; attributes...) -> result, pull
@@ -61,9 +86,11 @@ The op's result, and a function `pull(cotangents...; wrt=every real input)` that
 of gradients. The cotangent of an output that is not used is `nothing`.
 """
 function pullback(op::Op, inputs...; attributes...)
+    call = Evaluation(op, inputs, attributes)
     # The caller may change an array before it calls `pull`, and Julia gives no way to notice.
-    outputs, pull = record(Array, op, inputs, attributes)
-    one_or_tuple(outputs), pull
+    outputs = map((y, is_real) -> is_real ? y : snapshot(y), call.outputs, Tuple(output_is_real(op)))
+    kept = Evaluation(call.op, map(snapshot, call.inputs), outputs, call.pairs, call.options)
+    one_or_tuple(call.outputs), Pullback(kept)
 end
 
 """
@@ -72,6 +99,6 @@ end
 The gradient of the real outputs' sum, as a named tuple with an entry for each real input.
 """
 function grad(op::Op, inputs...; attributes...)
-    _, pull = record(identity, op, inputs, attributes)
-    pull((ones(output.eltype, output.size) for (_, output) in pull.real_outputs)...)
+    call = Evaluation(op, inputs, attributes)
+    Pullback(call)((one.(y) for y in call.outputs[output_is_real(op)])...)
 end

@@ -5,7 +5,11 @@ const DTYPES = (
     Bool, Int8, UInt8, Int16, UInt16, Int32, UInt32, Int64, UInt64,
     Float16, Nothing, Float32, Float64,
 )
-const Element = Union{filter(!=(Nothing), DTYPES)...}
+
+dtype_of(T::Type) = throw(mismatch("an array", "hold bools, ints or reals of up to 64 bits", T))
+for (number, T) in enumerate(DTYPES)
+    T == Nothing || @eval dtype_of(::Type{$T}) = $(Int32(number - 1))
+end
 
 column_major(size::Dims) = Base.front(cumprod((1, max.(size, 1)...)))
 
@@ -20,18 +24,19 @@ struct Layout
     strides::Dims
 
     function Layout(T::Type, size::Dims, strides::Dims=column_major(size))
-        T <: Element || throw(mismatch("an array", "hold bools, ints or reals of up to 64 bits", T))
+        dtype_of(T)
         length(strides) == length(size) || throw(ArgumentError("each axis must have one stride"))
         new(T, size, strides)
     end
 end
 
 Layout(array::AbstractArray) = Layout(eltype(array), size(array), strides(array))
+Layout(number::Real) = Layout(typeof(number), ())
 
 release_tensor(address) = @ccall libopgraft.og_tensor_release(address::Address)::Cvoid
 
 function Handle(layout::Layout)
-    dtype = findfirst(==(layout.eltype), DTYPES) - 1
+    dtype = dtype_of(layout.eltype)
     size, strides = collect(Int64, layout.size), collect(Int64, layout.strides)
     Handle(release_tensor) do result
         @ccall libopgraft.og_tensor_create(

@@ -34,12 +34,14 @@ end
 
 mismatch(what, expected, got) = ArgumentError("$what must $expected, but got $got")
 
+const INVALID_ARGUMENT = 2
+
 # The message belongs to the thread, and a task may move to another whenever it yields. So nothing
 # that yields may stand between a call and this.
 function check(status::Int32)
     status == 0 && return
     message = unsafe_string(@ccall libopgraft.og_last_error()::Cstring)
-    status in (1, 2) && throw(ArgumentError(message))
+    status in (1, INVALID_ARGUMENT) && throw(ArgumentError(message))
     if status == 3
         line = @ccall libopgraft.og_last_error_line()::Int32
         column = @ccall libopgraft.og_last_error_column()::Int32
@@ -48,9 +50,11 @@ function check(status::Int32)
     throw(status == 4 ? RangeError(message) : BackendError(message))
 end
 
+@noinline warn(message) = @warn message
+
 function forward_warnings()
     while (warning = @ccall libopgraft.og_take_warning()::Cstring) != C_NULL
-        @warn unsafe_string(warning)
+        warn(unsafe_string(warning))
     end
 end
 
@@ -72,7 +76,7 @@ end
 
 function Base.unsafe_convert(::Type{Address}, handle::Handle)
     # Precompilation and serialisation leave a null pointer behind.
-    handle.address == C_NULL && throw(ArgumentError("an op lasts only as long as its process"))
+    handle.address == C_NULL && throw(ArgumentError("a plan lasts only as long as its process"))
     handle.address
 end
 
@@ -81,12 +85,4 @@ function text_of(call)
     text = unsafe_string(Ptr{UInt8}(address))
     @ccall libopgraft.og_text_release(address::Address)::Cvoid
     text
-end
-
-function open_context(device::Int32, index::Integer)
-    Handle(address -> @ccall libopgraft.og_context_release(address::Address)::Cvoid) do result
-        @ccall libopgraft.og_context_create(
-            device::Int32, index::Int32, result::Ref{Address},
-        )::Int32
-    end
 end

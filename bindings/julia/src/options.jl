@@ -14,6 +14,21 @@ const DEVICES = (cpu=0, cuda=1)
 current_options() = get(task_local_storage(), Options, Options())::Options
 on_gpu(options::Options) = options.device == DEVICES.cuda
 
+const CONTEXTS = Dict{Tuple{Int32,Int},Handle}()
+const CONTEXTS_LOCK = ReentrantLock()
+
+"A device stays open for the rest of the process, and so does its handle."
+function context_for(options::Options)
+    device, index = options.device, on_gpu(options) ? options.gpu : 0
+    @lock CONTEXTS_LOCK get!(CONTEXTS, (device, index)) do
+        Handle(address -> @ccall libopgraft.og_context_release(address::Address)::Cvoid) do result
+            @ccall libopgraft.og_context_create(
+                device::Int32, index::Int32, result::Ref{Address},
+            )::Int32
+        end
+    end
+end
+
 function chosen(choices::NamedTuple, option, value, otherwise)
     value === nothing && return otherwise
     value in keys(choices) && return choices[value]

@@ -1,12 +1,4 @@
-# A call made ready to run on raw addresses. Calls on Julia's arrays use the same plans.
-
-struct CAttribute
-    name::Cstring
-    type::Int32
-    integer::Int64
-    real::Float64
-    choice::Cstring
-end
+# A call made ready to run on raw addresses.
 
 struct CCall
     struct_size::Csize_t
@@ -18,25 +10,6 @@ struct CCall
     attributes::Ptr{CAttribute}
     backend::Int32
     deterministic::Int32
-end
-
-# A symbol's text lasts for ever.
-c_string(symbol::Symbol) = Base.unsafe_convert(Cstring, symbol)
-
-function CAttribute(op::Op, name::Symbol, value)
-    fields = if value isa Bool
-        TYPE_BOOL, value, 0, C_NULL
-    elseif value isa Integer && typemin(Int64) <= value <= typemax(Int64)
-        TYPE_INT, value, 0, C_NULL
-    elseif value isa Real
-        TYPE_REAL, 0, value, C_NULL
-    elseif value isa Union{Symbol,AbstractString}
-        TYPE_CHOICE, 0, 0, c_string(Symbol(value))
-    else
-        expected = "be a number, a Bool, a Symbol or a String"
-        throw(mismatch("$(op.name): attribute $name", expected, typeof(value)))
-    end
-    CAttribute(c_string(name), fields...)
 end
 
 "Calls `use` with an `og_call`."
@@ -51,14 +24,14 @@ function with_call(use, inputs, outputs, attributes::Vector{CAttribute}, options
 end
 
 "Checks a call, and describes its outputs."
-function infer(op::Op, inputs::Vector{Layout}, attributes::Vector{CAttribute}, options::Options)
-    if Nothing in op.fixed_eltypes
+function infer(op::Definition, inputs::Vector{Layout}, attributes::Vector{CAttribute}, options::Options)
+    if Nothing in fixed_eltypes(op.types)
         throw(ArgumentError("$(op.name): an output is bf16, for which Julia has no type"))
     end
     tensors = Vector{Address}(undef, length(op.output_types))
     with_call(inputs, Layout[], attributes, options) do call
         check(@ccall libopgraft.og_op_infer(
-            op.handle::Address, call::Ref{CCall}, tensors::Ptr{Address}, length(tensors)::Csize_t,
+            op::Address, call::Ref{CCall}, tensors::Ptr{Address}, length(tensors)::Csize_t,
         )::Int32)
     end
     map(take_layout, tensors)
@@ -78,13 +51,13 @@ end
 
 Base.propertynames(::Plan) = (:inputs, :outputs, :workspace_size)
 
-function Plan(op::Op, inputs::Vector{Layout}, attributes::Vector{CAttribute}, options::Options)
+function Plan(op::Definition, inputs::Vector{Layout}, attributes::Vector{CAttribute}, options::Options)
     outputs = infer(op, inputs, attributes, options)
-    context = open_context(options.device, on_gpu(options) ? options.gpu : 0)
+    context = context_for(options)
     handle = with_call(inputs, outputs, attributes, options) do call
         Handle(address -> @ccall libopgraft.og_plan_release(address::Address)::Cvoid) do result
             @ccall libopgraft.og_plan_create(
-                context::Address, op.handle::Address, call::Ref{CCall}, result::Ref{Address},
+                context::Address, op::Address, call::Ref{CCall}, result::Ref{Address},
             )::Int32
         end
     end
@@ -93,24 +66,12 @@ function Plan(op::Op, inputs::Vector{Layout}, attributes::Vector{CAttribute}, op
     Plan(handle, context, inputs, outputs, workspace_size)
 end
 
-"The library takes one value for a whole tuple, or a value for each member, such as `stride[0]`."
-function members(op::Op, name::Symbol, value)
-    names = first.(op.attribute_types[op.keywords.==name])
-    is_tuple = !isempty(names) && names != [name]
-    is_tuple && value isa Union{Tuple,AbstractVector} || return [name => value]
-    if length(value) != length(names)
-        expected = "be a tuple of $(length(names)), or one value for all"
-        throw(mismatch("$(op.name): attribute $name", expected, length(value)))
-    end
-    zip(names, value)
-end
-
-function c_attributes(op::Op, given)
-    CAttribute[CAttribute(op, member...) for pair in given for member in members(op, pair...)]
-end
-
-function plan_for(op::Op, inputs::Vector{Layout}, attributes::Vector{CAttribute}, options::Options)
-    cached(() -> Plan(op, inputs, attributes, options), op, (inputs, attributes, options))::Plan
+"An op's definition, inputs and attributes, as `with_call` takes them."
+function described(op::Op, inputs::Tuple, attributes)
+    op, inputs = without_absent(op, inputs)
+    nothing in inputs && throw(mismatch(op.name, "have a Layout for each required input", nothing))
+    pairs = members(op.definition, values(attributes))
+    op.definition, Layout[inputs...], CAttribute[c_attributes(op.definition, pairs)...]
 end
 
 """
@@ -120,9 +81,35 @@ Makes a call ready for [`run!`](@ref), on the device of the current [`options`](
 compile. An optional input that is `nothing` here has no address in `run!`.
 """
 function plan(op::Op, inputs::Union{Layout,Nothing}...; attributes...)
-    op, inputs = without_absent(op, inputs)
-    nothing in inputs && throw(mismatch(op.name, "have a Layout for each required input", nothing))
-    plan_for(op, Layout[inputs...], c_attributes(op, attributes), current_options())
+    definition, call... = described(op, inputs, attributes)
+    options = current_options()
+    cached(() -> Plan(definition, call..., options), definition, (call, options))::Plan
+end
+
+struct CRange
+    name::Cstring
+    smallest::Int64
+    largest::Int64
+end
+
+"""
+    prepare(op, ranges, inputs::Layout...; attributes...)
+
+Compiles now for every call that differs from this one only in the sizes that `ranges` names, as in
+`(N=0:4096,)`. None of those calls then meets a compile. The device is that of the current
+[`options`](@ref).
+"""
+function prepare(op::Op, ranges::NamedTuple, inputs::Union{Layout,Nothing}...; attributes...)
+    definition, layouts, given = described(op, inputs, attributes)
+    options = current_options()
+    listed = CRange[CRange(c_string(name), extrema(range)...) for (name, range) in pairs(ranges)]
+    with_call(layouts, infer(definition, layouts, given, options), given, options) do call
+        check(@ccall libopgraft.og_op_prepare(
+            context_for(options)::Address, definition::Address, call::Ref{CCall},
+            listed::Ptr{CRange}, length(listed)::Csize_t,
+        )::Int32)
+    end
+    forward_warnings()
 end
 
 "Any pointer type that is one machine word, as CUDA.jl's are, or an integer."

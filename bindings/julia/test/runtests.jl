@@ -1,4 +1,6 @@
 using Opgraft
+using Serialization
+using SparseArrays
 using Test
 
 const WAVE = Opgraft.op("""
@@ -39,7 +41,7 @@ function on_a_device()
             reshape(view(big, :, 2:3), 6, 3), view(big, 1:0, 1:3),
         )
         for x in views
-            @test Opgraft.addressable(x, "x", Opgraft.TYPE_REAL, Float32) === x
+            @test Opgraft.addressable(x, Float32) === x
             @test WAVE(x, w)[1] ≈ sin.(x .* w')
         end
         @test WAVE(view(big, [1, 4, 2], 1:3), w)[1] ≈ sin.(big[[1, 4, 2], 1:3] .* w')
@@ -289,6 +291,88 @@ end
         @test_throws Opgraft.RangeError segments(x, [0], [1, 2])
     end
 
+    @testset "the fields of a sparse matrix are offsets and indices" begin
+        transposed_times = og"""
+        op transposed_times(start[S + 1]: offsets of E, row[E]: index, entry[E], x[N]) -> y[S] {
+          y[s] = sum(entry[e] * x[row[e]] for start[s] <= e < start[s + 1])
+        }"""
+        for Index in (Int32, Int64)
+            A, x = SparseMatrixCSC{Float64,Index}([1 0 0 2; 0 0 3 4; 5 0 0 6]), [1.0, 10, 100]
+            @test transposed_times(A.colptr, A.rowval, A.nzval, x) == A' * x
+            gradients = Opgraft.grad(transposed_times, A.colptr, A.rowval, A.nzval, x)
+            @test gradients == (entry=x[A.rowval], x=A * ones(4))
+        end
+    end
+
+    @testset "into! writes where it is told, whatever that shares" begin
+        shift = og"op shift(x[N], w[N]; by = 1.0) -> y[N] { y[n] = x[(n + 1) % N] + by * w[n] }"
+        expected(x, w) = circshift(x, -1) + 2w
+        places = (x -> zeros(6), x -> view(x, 1:6), x -> view(x, 3:8), x -> view(x, 6:-1:1), x -> view(x, [8, 1, 2, 3, 5, 4]))
+        for place in places, same in (false, true)
+            memory = collect(1.0:8) .^ 2
+            x, y = view(memory, 1:6), place(memory)
+            w = same ? x : fill(0.5, 6)
+            wanted = expected(x, w)
+            @test Opgraft.into!(y, shift, x, w; by=2) === y
+            @test y == wanted
+        end
+        outputs = fill(0.0), fill(0), falses(3)
+        Opgraft.into!(outputs, PEAK, [1.0, -5.0, 3.0])
+        @test outputs == (fill(9), fill(2), [true, false, true])
+        @test_throws "output y must have shape [2]" Opgraft.into!(zeros(3), shift, ones(2), ones(2))
+        @test_throws "count of outputs must be 3" Opgraft.into!(fill(0.0), PEAK, [1.0])
+        @test_throws "an output must be an array" Opgraft.into!(0.0, shift, ones(2), ones(2))
+    end
+
+    @testset "an op may be serialised" begin
+        stream = IOBuffer()
+        serialize(stream, (PICK, [Opgraft.vjp(PICK), PICK]))
+        pick, (gradient, again) = deserialize(seekstart(stream))
+        @test pick == again == PICK != gradient
+        @test pick([4.0, 5.0], [1]) == [5]
+        @test gradient([4.0, 5.0], [1], [2.0]) == [0, 2]
+    end
+
+    @testset "a package's constant ops run from its bundle, with no compiler" begin
+        mktempdir() do folder
+            write(joinpath(folder, "Shipped.jl"), """
+            module Shipped
+            using Opgraft
+            const CUBE = og"op cube(x[N, D], by[]?) -> y[N, D] { y[n, d] = x[n, d] ** 3 * (by ?? 1) }"
+            const SCALE = Opgraft.ops.scale
+            twice(x) = og"op twice(x[N]) -> y[N] { y[n] = 2 * x[n] }"(x)
+            work(x) = (CUBE(x), Opgraft.grad(CUBE, x).x, SCALE(x, 2), twice(vec(x)))
+            work(ones(2, 2))  # This fills their caches with handles of the process that precompiles.
+            end""")
+            bundle = repr(joinpath(folder, "shipped.ogb"))
+            function in_new_julia(script, variables...)
+                command = `$(Base.julia_cmd()) --startup-file=no -e "using Opgraft, Shipped; $script"`
+                paths = join([folder, pkgdir(Opgraft), "@stdlib"], ':')
+                depots = join([joinpath(folder, "depot"); DEPOT_PATH], ':')
+                readchomp(addenv(command, "JULIA_LOAD_PATH" => paths, "JULIA_DEPOT_PATH" => depots, variables...))
+            end
+            in_new_julia("""
+            calls = Opgraft.record() do
+                Shipped.work([1.0 2; 3 4])
+                Opgraft.prepare(Shipped.CUBE, (N=0:100,), Opgraft.Layout(Float64, (8, 2)))
+            end
+            Opgraft.save(calls, $bundle)""")
+            printed = in_new_julia("""
+            Opgraft.load_bundle($bundle)
+            println(Base.isprecompiled(Base.PkgId(Shipped)), Shipped.work([1.0 2; 3 4]))
+            println(sum(sum(Shipped.CUBE(ones(n, 2))) for n in 0:100))
+            try Shipped.twice([1.0]) catch error; print(error.message) end""", "CC" => "none")
+            x = [1.0 2; 3 4]
+            @test startswith(printed, "true$((x .^ 3, 3x .^ 2, 2x, 2vec(x)))\n10100.0\n")
+            @test occursin("no bundle has kernels for twice(f64[1])", printed)
+        end
+    end
+
+    @testset "every public name has a docstring" begin
+        documented = [binding.var for binding in keys(Docs.meta(Opgraft))]
+        @test isempty(setdiff(names(Opgraft), documented))
+    end
+
     @testset "names that mean something in Julia or C" begin
         op = Opgraft.op("op main(end[N]; op_ = 1, inputs = 2, float = 3) -> nothing[N] {
           nothing[threadIdx] = end[threadIdx] * op_ * inputs + float }")
@@ -305,6 +389,14 @@ end
             end
         end
         @test fetch.(results) == 2:2:32
+    end
+
+    include("extensions.jl")
+
+    @testset "optimised" begin
+        # Inference and allocations mean nothing under the options that make the rest quick.
+        script = joinpath(@__DIR__, "optimised.jl")
+        @test success(run(`$(Base.julia_cmd()) -O2 --compile=yes --project=$(Base.active_project()) $script`))
     end
 
     @testset "the manual runs" begin

@@ -1,6 +1,7 @@
 """Fast, differentiable tensor operators from a few lines of text."""
 
 from . import compat
+from ._bundle import load_bundle, record
 from ._catalogue import ops
 from ._core.options import options
 from ._core.process import check, stats
@@ -23,10 +24,12 @@ __all__ = [
     "gradcheck",
     "hash_grid_levels",
     "load",
+    "load_bundle",
     "load_ipython_extension",
     "op",
     "ops",
     "options",
+    "record",
     "stats",
 ]
 

@@ -182,7 +182,7 @@ class Op:
         return _one_or_tuple(outputs), pull
 
     def plan(self, /, *args: Any, **kwargs: Any) -> Plan:
-        """How a call would run. An input may be a description such as "f32[1024,3]"."""
+        """How a call would run. An input may be described, as "f32[1024,3]" or "f32[?,3]"."""
         definition, inputs, (fixed, _) = bind(self._definition, args, kwargs)
         return Plan(Call(definition, describe(definition, inputs), fixed, current_options()))
 

@@ -22,7 +22,6 @@ namespace {
 // process flush subnormals.
 constexpr std::array kFlags = {"-std=gnu11",
                                "-O2",
-                               "-march=native",
                                "-fno-fast-math",
                                "-fno-unsafe-math-optimizations",
                                "-ffp-contract=off",
@@ -35,7 +34,6 @@ constexpr std::array kFlags = {"-std=gnu11",
                                "-fPIC",
                                "-shared",
                                "-pipe"};
-constexpr const char* kLibraries = "-lm";
 constexpr std::array kCompilerNames = {"cc", "gcc", "clang"};
 /// Through these, GCC and Clang take other programs, headers, libraries or options.
 constexpr std::array kCompilerVariables = {"COMPILER_PATH",       "GCC_EXEC_PREFIX", "CPATH",
@@ -74,8 +72,9 @@ std::optional<std::string> file_named_by(const std::string& word) {
 }
 
 /// All that decides the binary. OG_SOURCE_DIGEST stands for this file, with its flags.
-Digest cache_key(const std::vector<std::string>& compiler, const std::string& source) {
-  Digest key = Digest().add(OG_SOURCE_DIGEST).add(source);
+Digest cache_key(const std::vector<std::string>& compiler, const std::string& source,
+                 const std::vector<std::string>& options) {
+  Digest key = Digest().add(OG_SOURCE_DIGEST).add(source).add(join(options, " "));
   // Unlike machines may share a home folder, and with it the cache. A kernel is compiled for one
   // processor, and asks for libc's symbols by version.
   key.add(processor_features()).add(libc_version());
@@ -95,13 +94,15 @@ Digest cache_key(const std::vector<std::string>& compiler, const std::string& so
   return key;
 }
 
-Binary run_compiler(std::vector<std::string> command, const std::string& source) {
+Binary run_compiler(std::vector<std::string> command, const std::string& source,
+                    const std::vector<std::string>& options) {
   const TemporaryFolder folder;
   const std::string input = folder.path() + "/kernels.c";
   const std::string output = folder.path() + "/kernels.so";
   write_file(input, source);
   command.insert(command.end(), kFlags.begin(), kFlags.end());
-  command.insert(command.end(), {input, "-o", output, kLibraries});
+  command.insert(command.end(), {input, "-o", output});
+  command.insert(command.end(), options.begin(), options.end());
 
   ProgramResult result = run_program(command, folder.path());
   if (!result.succeeded && result.output.find("internal compiler error") != std::string::npos) {
@@ -116,6 +117,12 @@ Binary run_compiler(std::vector<std::string> command, const std::string& source)
                               result.succeeded ? "it made no library" : ""));
   }
   return {.code = std::move(library), .log = std::move(result.output)};
+}
+
+Binary compile_with(const std::string& source, const std::vector<std::string>& options) {
+  const std::vector<std::string> compiler = host_compiler();
+  return find_or_compile(cache_key(compiler, source, options),
+                         [&] { return run_compiler(compiler, source, options); });
 }
 
 /// Every plan asks for a compiler, and a search of the PATH takes longer than all the rest of it.
@@ -141,9 +148,12 @@ std::vector<std::string> host_compiler() {
 }
 
 Binary compile_c(const std::string& source) {
-  const std::vector<std::string> compiler = host_compiler();
-  return find_or_compile(cache_key(compiler, source),
-                         [&] { return run_compiler(compiler, source); });
+  return compile_with(source, {"-march=native", "-lm"});
+}
+
+Binary compile_portable_c(const std::string& source, std::string_view march) {
+  // Linked to this machine's C library, it would ask for this machine's versions of its functions.
+  return compile_with(source, {concat("-march=", march), "-nostdlib", "-s", "-lgcc"});
 }
 
 }  // namespace og

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "jit/runtime/cache/disk_cache.h"
@@ -18,5 +19,8 @@ std::vector<std::string> host_compiler();
 
 /// Through the disk cache. Throws BackendError, with what the compiler said.
 Binary compile_c(const std::string& source);
+
+/// The same for other machines: any with this `-march`, whatever the version of its C library.
+Binary compile_portable_c(const std::string& source, std::string_view march);
 
 }  // namespace og

@@ -81,13 +81,13 @@ class OutsideCapture {
 /// The driver calls this a library. It loads the code into each context that launches it.
 class CudaModule final : public Module {
  public:
-  CudaModule(const CudaDriver& driver, const Gpu& gpu, const Binary& binary,
+  CudaModule(const CudaDriver& driver, const Gpu& gpu, const std::string& code,
              std::vector<AccessSite> sites)
       : Module(std::move(sites)), driver_(driver), gpu_(gpu) {
     const OutsideCapture scope(driver, gpu, Needs::kAnyContext);
-    driver.check(driver.library_load_data(&library_, binary.code.c_str(), nullptr, nullptr, 0,
-                                          nullptr, nullptr, 0),
-                 "load kernels on the GPU");
+    driver.check(
+        driver.library_load_data(&library_, code.c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0),
+        "load kernels on the GPU");
   }
 
   [[nodiscard]] void* kernel(const std::string& name) const override {
@@ -228,14 +228,16 @@ class CudaContext final : public Context {
     wait_for(stream);
   }
 
- private:
-  [[nodiscard]] std::shared_ptr<const Module> compile_and_load(
-      const Variant& variant) const override {
-    const Binary binary =
-        compile_cuda(variant.source, target_.architecture, driver_version_ / 1000);
-    auto module = std::make_shared<const CudaModule>(driver_, gpu_, binary, variant.sites);
+  [[nodiscard]] std::shared_ptr<const Module> load_code(const Variant& variant,
+                                                        const std::string& code) const override {
+    auto module = std::make_shared<const CudaModule>(driver_, gpu_, code, variant.sites);
     const std::scoped_lock lock(mutex_);
     return modules_.emplace_back(std::move(module));
+  }
+
+ private:
+  [[nodiscard]] std::string compile(const std::string& source) const override {
+    return compile_cuda(source, target_.architecture, driver_version_ / 1000).code;
   }
 
   [[nodiscard]] bool has_fault() const {
@@ -282,6 +284,13 @@ const Context& cuda_context(int index) {
   // Threads that race here each make one, which costs a page of memory, and all take the first.
   std::unique_ptr<Context> made = make_cuda_context(cuda_driver(), index);
   return *ProcessWide<OpenDevices>()->by_index.try_emplace(index, std::move(made)).first->second;
+}
+
+Target cuda_target(int index) {
+  const CudaDriver& driver = cuda_driver();
+  int device = 0;
+  driver.check(driver.device_get(&device, index), "find the GPU");
+  return target_of(driver, device);
 }
 
 int cuda_device_holding(const void* memory) {

@@ -8,6 +8,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <string>
 
 #include "jit/emit/variant.h"
 #include "jit/kernel/target.h"
@@ -24,8 +25,12 @@ class Context {
 
   /// Compiles the source unless the disk cache has it. Null if there is no source.
   [[nodiscard]] std::shared_ptr<const Module> load(const Variant& variant) const {
-    return variant.source.empty() ? nullptr : compile_and_load(variant);
+    return variant.source.empty() ? nullptr : load_code(variant, compile(variant.source));
   }
+
+  /// With code that was compiled earlier, which needs no compiler.
+  [[nodiscard]] virtual std::shared_ptr<const Module> load_code(const Variant& variant,
+                                                                const std::string& code) const = 0;
 
   /// Throws RangeError: on the CPU for this run, and on a GPU for an earlier one, in which case
   /// nothing is run.
@@ -42,8 +47,7 @@ class Context {
   virtual void copy(void* to, const void* from, std::size_t bytes, void* stream) const = 0;
 
  private:
-  [[nodiscard]] virtual std::shared_ptr<const Module> compile_and_load(
-      const Variant& variant) const = 0;
+  [[nodiscard]] virtual std::string compile(const std::string& source) const = 0;
 };
 
 // Each device has one context, which lasts as long as the process.
@@ -52,6 +56,9 @@ const Context& cpu_context();
 
 /// Throws BackendError if there is no working driver, and ArgumentError if it has no such GPU.
 const Context& cuda_context(int index);
+
+/// That of `cuda_context(index)`, without the time and the GPU memory that opening it takes.
+Target cuda_target(int index);
 
 /// The index of the GPU that has this memory. Throws BackendError if none has.
 int cuda_device_holding(const void* memory);

@@ -1,5 +1,6 @@
 #include "jit/runtime/device/executable.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 
@@ -21,6 +22,19 @@ Executable::Executable(std::shared_ptr<const Module> module, Steps steps)
     ensure(launch->arguments.size() <= kMaxArguments, "the emitter limits a kernel's arguments");
     kernels_.push_back(module_->kernel(launch->kernel));
   }
+}
+
+bool Executable::is_lengthy() const {
+  std::int64_t work = 0;
+  for (const auto& step : steps_.list) {
+    const auto* launch = std::get_if<LaunchStep>(&step);
+    if (launch == nullptr) continue;
+    // The data may decide how long a kernel with ordered loops runs.
+    if (std::ranges::count(launch->arguments, Argument::Kind::kCancellation, &Argument::kind) > 0)
+      return true;
+    work += std::min(launch->work, kLengthyWork);
+  }
+  return work >= kLengthyWork;
 }
 
 void Executable::enqueue(Queue& queue, const Buffers& buffers, std::uint64_t fault) const {
@@ -52,6 +66,7 @@ std::uint64_t Executable::value_of(const Argument& argument, const Buffers& buff
     case kWorkspace: return address_of(buffers.workspace) + argument.number;
     case kRealAttribute: return std::bit_cast<std::uint64_t>(buffers.reals[argument.number]);
     case kInteger: return argument.number;
+    case kCancellation: return address_of(buffers.cancellation.address());
     case kFault: return fault;
     case kFaultToken: return address_of(module_.get());
   }

@@ -11,11 +11,15 @@
 
 #include "jit/emit/steps.h"
 #include "jit/ir/access.h"
+#include "jit/support/cancellation.h"
 
 namespace og {
 
 /// CUDA allows a kernel 4096 bytes of arguments.
 constexpr std::size_t kMaxArguments = 512;
+
+/// Instructions that take a processor some milliseconds.
+constexpr std::int64_t kLengthyWork = 1 << 25;
 
 /// A variant's code, loaded on a device.
 class Module {
@@ -38,6 +42,7 @@ struct Buffers {
   std::span<const double> reals;  // The real attributes.
   void* workspace = nullptr;
   int threads = 0;  // The caller's setting for the CPU, or 0 if it has none.
+  Cancellation cancellation;
 };
 
 /// Does steps in the order given, at once or later.
@@ -56,6 +61,8 @@ class Executable {
   Executable(std::shared_ptr<const Module> module, Steps steps);
 
   [[nodiscard]] std::int64_t workspace_bytes() const { return steps_.workspace_bytes; }
+  /// Whether a run on the CPU may take more than some milliseconds.
+  [[nodiscard]] bool is_lengthy() const;
 
   /// Allocates nothing. `fault` is the address at which the device sees a FaultRecord.
   void enqueue(Queue& queue, const Buffers& buffers, std::uint64_t fault) const;

@@ -1,6 +1,8 @@
 #include "jit/runtime/device/targets.h"
 
+#include <algorithm>
 #include <array>
+#include <span>
 
 #include "jit/support/error.h"
 #include "jit/support/text.h"
@@ -35,30 +37,90 @@ constexpr std::array kTypicalCards = {
     card(121, 48, 1536, 24, 100, 24),    // GB10
 };
 
-int simd_bytes() {
+struct ProcessorLevel {
+  std::string_view name;
+  std::string_view march;
+  int vector_bytes;
+};
+
+/// Each level of x86-64 has all that the one before it has.
+constexpr std::array<ProcessorLevel, 5> kLevels{{{"x86-64", "x86-64", 16},
+                                                 {"x86-64-v2", "x86-64-v2", 16},
+                                                 {"x86-64-v3", "x86-64-v3", 32},
+                                                 {"x86-64-v4", "x86-64-v4", 64},
+                                                 {"aarch64", "armv8-a", 16}}};
+
+/// Those that this processor has, from the lowest.
+std::span<const ProcessorLevel> own_levels() {
 #if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx512f")) return 64;
-  if (__builtin_cpu_supports("avx2")) return 32;
+  const bool v2 = __builtin_cpu_supports("sse4.2") && __builtin_cpu_supports("popcnt");
+  const bool v3 = v2 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+                  __builtin_cpu_supports("bmi2");
+  const bool v4 = v3 && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd") &&
+                  __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+  return std::span(kLevels).first(v4 ? 4 : v3 ? 3 : v2 ? 2 : 1);
+#elif defined(__aarch64__)
+  return std::span(kLevels).last(1);
+#else
+  return {};
 #endif
-  return 16;
+}
+
+Target processor(const ProcessorLevel& level) {
+  return {.kind = Target::Kind::kCpu, .vector_bytes = level.vector_bytes};
+}
+
+/// A cubin runs on the later GPUs of its major version, except on Jetsons.
+bool runs_on(const Target& card, const Target& device) {
+  constexpr int kOrin = 87;
+  if (card.architecture == device.architecture) return true;
+  return card.architecture / 10 == device.architecture / 10 &&
+         card.architecture < device.architecture && card.architecture != kOrin &&
+         device.architecture != kOrin;
 }
 
 }  // namespace
 
-Target cpu_target() { return {.kind = Target::Kind::kCpu, .vector_bytes = simd_bytes()}; }
+Target cpu_target() { return own_levels().empty() ? Target{} : processor(own_levels().back()); }
 
 Target named_target(std::string_view name) {
   if (name == "cpu") return cpu_target();
   for (const Target& target : kTypicalCards) {
     if (name == name_of(target)) return target;
   }
+  for (const ProcessorLevel& level : kLevels) {
+    if (name == level.name) return processor(level);
+  }
   throw ArgumentError(
       concat("unknown target '", name, "': expected cpu, ",
-             join(kTypicalCards, ", ", [](const Target& target) { return name_of(target); })));
+             join(kTypicalCards, ", ", [](const Target& target) { return name_of(target); }), ", ",
+             join(kLevels, ", ", &ProcessorLevel::name)));
 }
 
 std::string name_of(const Target& target) {
   return target.is_cuda() ? concat("sm_", target.architecture) : "cpu";
+}
+
+std::string portable_name_of(const Target& device) {
+  if (device.is_cuda() || own_levels().empty()) return name_of(device);
+  return std::string(own_levels().back().name);
+}
+
+std::string_view march_of(std::string_view level) {
+  const auto* found = std::ranges::find(kLevels, level, &ProcessorLevel::name);
+  return found != kLevels.end() ? found->march : "";
+}
+
+int fitness_of(std::string_view name, const Target& device) {
+  if (device.is_cuda()) {
+    for (const Target& card : kTypicalCards) {
+      if (name == name_of(card) && runs_on(card, device)) return card.architecture;
+    }
+    return 0;
+  }
+  const std::span<const ProcessorLevel> own = own_levels();
+  const auto found = std::ranges::find(own, name, &ProcessorLevel::name);
+  return found != own.end() ? static_cast<int>(found - own.begin()) + 1 : 0;
 }
 
 }  // namespace og

@@ -7,6 +7,7 @@
 #include "jit/pipeline.h"
 #include "jit/runtime/cuda/nvrtc.h"
 #include "jit/runtime/device/targets.h"
+#include "jit/runtime/variants/size_cover.h"
 #include "jit/runtime/variants/size_policy.h"
 #include "jit/support/text.h"
 
@@ -48,8 +49,13 @@ std::string resources_of(const Variant& variant, const Target& target) {
 
 }  // namespace
 
-Variant first_variant(const Definition& definition, const Call& call, const Target& target,
+Variant first_variant(const Definition& definition, const OpenCall& calls, const Target& target,
                       bool deterministic, const PassObserver& observe) {
+  const Call& call = calls.call;
+  if (!calls.ranges.empty()) {
+    const Covering first = cover(definition, calls, target, deterministic).front();
+    return compile(definition.recipe, definition.op, first.call, target, first.options, observe);
+  }
   const auto with_open = [&](std::vector<OpenSize> sizes) {
     return compile(definition.recipe, definition.op, call, target,
                    {.deterministic = deterministic, .open_sizes = std::move(sizes)}, observe);
@@ -67,10 +73,11 @@ std::string explain(const Variant& variant, const Target& target) {
   return concat(variant.explanation, '\n', resources_of(variant, target));
 }
 
-std::string explain_passes(const Definition& definition, const Call& call, const Target& target,
-                           bool deterministic) {
+std::string explain_passes(const Definition& definition, const OpenCall& calls,
+                           const Target& target, bool deterministic) {
   std::string stages;
-  first_variant(definition, call, target, deterministic, printing_to(stages, call.arithmetic));
+  first_variant(definition, calls, target, deterministic,
+                printing_to(stages, calls.call.arithmetic));
   return concat("== core form\n", print(definition.op), stages);
 }
 

@@ -3,14 +3,15 @@
 
 #include <string>
 
+#include "jit/call/open_axes.h"
 #include "jit/inspect/stage.h"
 #include "jit/kernel/target.h"
 #include "jit/runtime/variants/definition.h"
 
 namespace og {
 
-/// What the call would run if it were its op's first.
-Variant first_variant(const Definition& definition, const Call& call, const Target& target,
+/// What the typical call would run if it were its op's first.
+Variant first_variant(const Definition& definition, const OpenCall& calls, const Target& target,
                       bool deterministic, const PassObserver& observe = {});
 
 /// The variant's explanation and, for a GPU, each kernel's registers and spills, or why they are
@@ -18,7 +19,7 @@ Variant first_variant(const Definition& definition, const Call& call, const Targ
 std::string explain(const Variant& variant, const Target& target);
 
 /// The op, and then what each pass makes of it on the way to that first variant.
-std::string explain_passes(const Definition& definition, const Call& call, const Target& target,
-                           bool deterministic);
+std::string explain_passes(const Definition& definition, const OpenCall& calls,
+                           const Target& target, bool deterministic);
 
 }  // namespace og

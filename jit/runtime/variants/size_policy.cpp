@@ -206,15 +206,10 @@ Int round_divisor(const Candidate& size, const std::vector<Candidates>& earlier)
   return size.is_inner() && divisor >= kRound ? divisor : 1;
 }
 
-/// `wanted`, narrowed, and then the attributes that are plain data, over all ints.
 std::vector<OpenSize> finished(std::vector<OpenSize> wanted, const Definition& definition,
                                const Call& call, const Target& target) {
   wanted = narrow_for_speed(std::move(wanted), definition, call, target);
-  for (const auto& [name, use] : definition.size_uses.by_name) {
-    if (use.is_plain_data)
-      wanted.push_back(
-          {.name = name, .smallest = -kLargestInt - 1, .largest = kLargestInt, .typical = 1});
-  }
+  std::ranges::move(always_open(definition), std::back_inserter(wanted));
   return wanted;
 }
 
@@ -226,6 +221,16 @@ bool same_kind(const Call& a, const Call& b) {
 }
 
 }  // namespace
+
+std::vector<OpenSize> always_open(const Definition& definition) {
+  std::vector<OpenSize> open;
+  for (const auto& [name, use] : definition.size_uses.by_name) {
+    if (use.is_plain_data)
+      open.push_back(
+          {.name = name, .smallest = -kLargestInt - 1, .largest = kLargestInt, .typical = 1});
+  }
+  return open;
+}
 
 std::vector<OpenSize> sizes_to_open(const Definition& definition, const Call& call,
                                     const Target& target, const std::vector<EarlierCall>& earlier) {

@@ -21,6 +21,9 @@ struct EarlierCall {
   std::vector<OpenSize> open;
 };
 
+/// The int attributes that are plain data, over all ints. Every variant has these open.
+std::vector<OpenSize> always_open(const Definition& definition);
+
 /// For a call that no variant of the earlier ones serves.
 std::vector<OpenSize> sizes_to_open(const Definition& definition, const Call& call,
                                     const Target& target, const std::vector<EarlierCall>& earlier);

@@ -224,15 +224,18 @@ class Narrowing {
 
 }  // namespace
 
+std::vector<OpenSize> narrow_to_certain_loops(std::vector<OpenSize> wanted,
+                                              const Definition& definition, const Call& call) {
+  if (definition.size_uses.extents.empty()) return wanted;
+  Narrowing loops(std::move(wanted), definition, call);
+  loops.keep_loops_certain();
+  return std::move(loops).result();
+}
+
 std::vector<OpenSize> narrow_for_speed(std::vector<OpenSize> wanted, const Definition& definition,
                                        const Call& call, const Target& target) {
-  if (!definition.size_uses.extents.empty()) {
-    Narrowing loops(std::move(wanted), definition, call);
-    loops.keep_loops_certain();
-    wanted = std::move(loops).result();
-  }
-  // Only now is every axis an expression of the sizes.
-  Narrowing tensors(std::move(wanted), definition, call);
+  // Only after this is every axis an expression of the sizes.
+  Narrowing tensors(narrow_to_certain_loops(std::move(wanted), definition, call), definition, call);
   tensors.keep_vectors(target);
   tensors.keep_addresses_narrow();
   return std::move(tensors).result();

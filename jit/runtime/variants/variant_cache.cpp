@@ -1,5 +1,6 @@
 #include "jit/runtime/variants/variant_cache.h"
 
+#include <atomic>
 #include <list>
 #include <mutex>
 #include <unordered_map>
@@ -8,10 +9,13 @@
 #include "jit/os/process_wide.h"
 #include "jit/pipeline.h"
 #include "jit/program/guards.h"
+#include "jit/runtime/bundle/loaded.h"
 #include "jit/runtime/device/targets.h"
 #include "jit/runtime/diagnostics/diagnostics.h"
 #include "jit/runtime/variants/compile_log.h"
+#include "jit/runtime/variants/size_cover.h"
 #include "jit/runtime/variants/size_policy.h"
+#include "jit/support/error.h"
 #include "jit/support/growing_list.h"
 #include "jit/support/text.h"
 
@@ -20,8 +24,8 @@ namespace {
 
 struct Entry {
   LoadedVariant loaded;
-  Call call;  // That it was compiled for.
-  CompileOptions options;
+  /// It was made ahead of its calls, so that they meet no compile. It takes all that it can run.
+  bool is_provided;
   /// For misaligned buffers. The first is scheduled for those. At sizes where it would take more
   /// workspace than the entry does, there is a second with the entry's own placements.
   mutable GrowingList<LoadedVariant> twins;
@@ -32,6 +36,7 @@ struct Family {
   const Context* context;
   bool deterministic;
   GrowingList<Entry> entries;
+  std::atomic<std::size_t> bundles_searched = 0;
 
   std::shared_ptr<std::mutex> compiling;
   std::int64_t compiling_process = 0;
@@ -73,7 +78,26 @@ class Request {
         call_(call),
         family_(family_of(context, definition.digest, deterministic)) {}
 
-  const Entry& entry() { return family_.deterministic ? entry_of_the_call() : first_that_serves(); }
+  const Entry& entry() {
+    search_new_bundles();
+    return family_.deterministic ? entry_of_the_call() : first_that_serves();
+  }
+
+  const Entry& provide(Covering covering) {
+    search_new_bundles();
+    const auto is_wanted = [&](const Entry& entry) {
+      return entry.is_provided && entry.loaded.variant.guards == covering.variant.guards;
+    };
+    return find_or_add(family_.entries, is_wanted, [&]() -> const Entry& {
+      try {
+        return add(std::move(covering.variant), covering.options, true);
+      } catch (const BackendError&) {
+        // A bundle for another level of processor cuts the same ranges elsewhere.
+        if (const Entry* bundled = has_loaded_a_bundle() ? last_resort() : nullptr) return *bundled;
+        throw;
+      }
+    });
+  }
 
   const LoadedVariant& twin() {
     const Entry& aligned = entry();
@@ -84,10 +108,11 @@ class Request {
     };
     const auto add = [&](const CompileOptions& options) -> const LoadedVariant& {
       log("a buffer is misaligned");
-      return aligned.twins.add(load(generate(aligned.call, options)));
+      return aligned.twins.add(
+          load(generate(aligned.loaded.call, options), aligned.loaded.call, options));
     };
     return find_or_add(aligned.twins, fits, [&]() -> const LoadedVariant& {
-      const auto [quick, sure] = options_for_misaligned(model, aligned.options);
+      const auto [quick, sure] = options_for_misaligned(model, aligned.loaded.options);
       const bool is_first = aligned.twins.find([](const auto& /*any*/) { return true; }) == nullptr;
       const LoadedVariant& twin = add(is_first ? quick : sure);
       return is_first && !fits(twin) ? add(sure) : twin;
@@ -95,9 +120,58 @@ class Request {
   }
 
  private:
+  void search_new_bundles() {
+    if (family_.bundles_searched == count_loaded_bundles()) return;
+    const std::shared_ptr<std::mutex> compiling = compile_lock_of(family_);
+    const std::scoped_lock lock(*compiling);
+    for (; family_.bundles_searched < count_loaded_bundles(); ++family_.bundles_searched) {
+      try {
+        for (const BundledVariant* bundled :
+             bundled_variants(family_.bundles_searched, definition_.digest, context_.target(),
+                              family_.deterministic))
+          adopt(*bundled);
+      } catch (const BackendError& error) {
+        warn_once(concat("a bundle's kernels for ", definition_.op.name,
+                         " are of no use here: ", error.what()));
+      }
+    }
+  }
+
+  void adopt(const BundledVariant& bundled) {
+    const auto loaded = [&](const CompiledVariant& compiled) {
+      const auto& [variant, code] = compiled;
+      return LoadedVariant{
+          variant,
+          code.empty() ? nullptr : context_.load_code(variant, code),
+          bundled.call,
+          {.deterministic = bundled.deterministic, .open_sizes = variant.guards.open}};
+    };
+    std::optional<LoadedVariant> twin;
+    if (bundled.twin) twin = loaded(*bundled.twin);
+    const Entry& entry = family_.entries.add(loaded(bundled.aligned), true);
+    if (twin) entry.twins.add(std::move(*twin));
+  }
+
+  /// Whatever scratch it takes.
+  [[nodiscard]] bool is_provided_for_the_call(const Entry& entry) const {
+    if (!entry.is_provided) return false;
+    const std::optional<Parameters> parameters = admit(entry.loaded.variant.guards, call_);
+    return parameters && grids_fit(entry.loaded.variant, *parameters);
+  }
+
+  /// A provided one that takes too much scratch, if no other will do.
+  [[nodiscard]] const Entry* last_resort() const {
+    const Entry* last = nullptr;
+    family_.entries.for_each([&](const Entry& entry) {
+      if (is_provided_for_the_call(entry)) last = &entry;
+    });
+    return last;
+  }
+
   const Entry& first_that_serves() {
     const auto is_wanted = [&](const Entry& entry) { return serves(entry.loaded.variant, call_); };
     return find_or_add(family_.entries, is_wanted, [&]() -> const Entry& {
+      if (const Entry* provided = last_resort()) return *provided;
       CompileOptions options{
           .open_sizes = sizes_to_open(definition_, call_, context_.target(), earlier_calls())};
       if (has_outgrown_an_entry()) {
@@ -122,13 +196,17 @@ class Request {
   const Entry& entry_of_the_call() {
     const Entry& ranged =
         entry_with(sizes_to_open_regardless_of_history(definition_, call_, context_.target()));
-    return serves(ranged.loaded.variant, call_) ? ranged : entry_with({});
+    return ranged.is_provided || serves(ranged.loaded.variant, call_) ? ranged : entry_with({});
   }
 
   const Entry& entry_with(const std::vector<OpenSize>& open) {
     const Sizes sizes = assume_sizes(definition_.op, call_, open);
-    const auto is_wanted = [&](const Entry& entry) { return entry.loaded.variant.guards == sizes; };
+    const auto is_wanted = [&](const Entry& entry) {
+      return entry.is_provided ? serves(entry.loaded.variant, call_)
+                               : entry.loaded.variant.guards == sizes;
+    };
     return find_or_add(family_.entries, is_wanted, [&]() -> const Entry& {
+      if (const Entry* provided = last_resort()) return *provided;
       const CompileOptions options{.open_sizes = open};
       return add(generate(call_, options), options);
     });
@@ -146,15 +224,15 @@ class Request {
   [[nodiscard]] std::vector<EarlierCall> earlier_calls() const {
     std::vector<EarlierCall> calls;
     family_.entries.for_each([&](const Entry& entry) {
-      calls.push_back({entry.call, entry.loaded.variant.guards.open});
+      calls.push_back({entry.loaded.call, entry.loaded.variant.guards.open});
     });
     return calls;
   }
 
-  const Entry& add(Variant variant, CompileOptions options) {
+  const Entry& add(Variant variant, CompileOptions options, bool is_provided = false) {
     options.deterministic = family_.deterministic;
     log(why_compiling(definition_.op, call_, variant.guards.open, earlier_calls()));
-    return family_.entries.add(load(std::move(variant)), call_, std::move(options));
+    return family_.entries.add(load(std::move(variant), call_, options), is_provided);
   }
 
   [[nodiscard]] Variant generate(const Call& call, CompileOptions options) const {
@@ -162,9 +240,26 @@ class Request {
     return compile(definition_.recipe, definition_.op, call, context_.target(), options);
   }
 
-  [[nodiscard]] LoadedVariant load(Variant variant) const {
-    std::shared_ptr<const Module> module = context_.load(variant);
-    return {std::move(variant), std::move(module)};
+  [[nodiscard]] LoadedVariant load(Variant variant, const Call& call,
+                                   const CompileOptions& options) const {
+    try {
+      std::shared_ptr<const Module> module = context_.load(variant);
+      return {std::move(variant), std::move(module), call, options};
+    } catch (const BackendError& error) {
+      if (!has_loaded_a_bundle()) throw;
+      throw BackendError(
+          concat(what_bundles_lack(), ", and they cannot be compiled: ", error.what()));
+    }
+  }
+
+  [[nodiscard]] std::string what_bundles_lack() const {
+    const std::vector<EarlierCall> others = earlier_calls();
+    return concat("no bundle has kernels for ", show_call(definition_.op, call_), " on ",
+                  portable_name_of(context_.target()),
+                  family_.deterministic ? " in deterministic mode" : "", " (",
+                  others.empty() ? "nor for any other call of this op"
+                                 : why_compiling(definition_.op, call_, {}, others),
+                  ')');
   }
 
   void log(const std::string& reason) const {
@@ -188,6 +283,18 @@ const LoadedVariant& variant_for(const Context& context, const Definition& defin
 const LoadedVariant& misaligned_variant_for(const Context& context, const Definition& definition,
                                             const Call& call, bool deterministic) {
   return Request(context, definition, call, deterministic).twin();
+}
+
+std::vector<const LoadedVariant*> prepare_variants(const Context& context,
+                                                   const Definition& definition,
+                                                   const OpenCall& calls, bool deterministic) {
+  std::vector<const LoadedVariant*> variants;
+  for (Covering& covering : cover(definition, calls, context.target(), deterministic)) {
+    const Call call = covering.call;
+    variants.push_back(
+        &Request(context, definition, call, deterministic).provide(std::move(covering)).loaded);
+  }
+  return variants;
 }
 
 }  // namespace og

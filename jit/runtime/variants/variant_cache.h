@@ -1,9 +1,12 @@
-// The variants that this process has compiled, so that a new plan only has to test guards.
+// The variants that this process has compiled or taken from bundles, so that a new plan only has to
+// test guards.
 #pragma once
 
 #include <memory>
+#include <vector>
 
-#include "jit/emit/variant.h"
+#include "jit/call/open_axes.h"
+#include "jit/pipeline.h"
 #include "jit/runtime/device/context.h"
 #include "jit/runtime/variants/definition.h"
 
@@ -12,6 +15,8 @@ namespace og {
 struct LoadedVariant {
   Variant variant;
   std::shared_ptr<const Module> module;
+  Call call;  // That it was compiled for.
+  CompileOptions options;
 };
 
 /// One that serves the call, compiled now if there is none, and the same one each time. It lasts as
@@ -23,5 +28,10 @@ const LoadedVariant& variant_for(const Context& context, const Definition& defin
 /// Its twin for buffers that may be misaligned, which takes no more workspace.
 const LoadedVariant& misaligned_variant_for(const Context& context, const Definition& definition,
                                             const Call& call, bool deterministic);
+
+/// Compiles what `variant_for` would need for any of the calls, and gives those variants.
+std::vector<const LoadedVariant*> prepare_variants(const Context& context,
+                                                   const Definition& definition,
+                                                   const OpenCall& calls, bool deterministic);
 
 }  // namespace og

@@ -67,21 +67,27 @@ std::vector<std::string> compiler_command() {
           hooks};
 }
 
+std::string compile_for_emulator(const std::string& kernels) {
+  const std::string text = kernels + entries_of(kernels);
+  std::vector<std::string> command = compiler_command();
+  Digest key = Digest().add(text).add(identity_of(command[0]));
+  key.add(join(command, " ")).add(read_file(OG_EMULATOR_SHIM).value());
+  const auto compile = [&] {
+    const TemporaryFolder folder;
+    const std::string source = folder.path() + "/kernels.cpp";
+    const std::string library = folder.path() + "/kernels.so";
+    write_file(source, text);
+    command.insert(command.end(), {source, "-o", library});
+    run_or_throw(command);
+    return Binary{read_file(library).value()};
+  };
+  return find_or_compile(key, compile).code;
+}
+
 class EmulatedModule final : public Module {
  public:
-  explicit EmulatedModule(const Variant& variant) : Module(variant.sites) {
-    const std::string text = variant.source + entries_of(variant.source);
-    std::vector<std::string> command = compiler_command();
-    Digest key = Digest().add(text).add(identity_of(command[0]));
-    key.add(join(command, " ")).add(read_file(OG_EMULATOR_SHIM).value());
-    const Binary binary = find_or_compile(key, [&] {
-      const std::string source = folder_.path() + "/kernels.cpp";
-      write_file(source, text);
-      command.insert(command.end(), {source, "-o", library_});
-      run_or_throw(command);
-      return Binary{read_file(library_).value()};
-    });
-    write_file(library_, binary.code);
+  EmulatedModule(const Variant& variant, const std::string& code) : Module(variant.sites) {
+    write_file(library_, code);
   }
 
   /// The process finds a kernel by its name, so it needs only the library.
@@ -173,10 +179,14 @@ class EmulatedContext final : public Context {
     std::memcpy(to, from, bytes);
   }
 
+  [[nodiscard]] std::shared_ptr<const Module> load_code(const Variant& variant,
+                                                        const std::string& code) const override {
+    return std::make_shared<EmulatedModule>(variant, code);
+  }
+
  private:
-  [[nodiscard]] std::shared_ptr<const Module> compile_and_load(
-      const Variant& variant) const override {
-    return std::make_shared<EmulatedModule>(variant);
+  [[nodiscard]] std::string compile(const std::string& source) const override {
+    return compile_for_emulator(source);
   }
 
   Target target_ = named_target("sm_90");

@@ -1,6 +1,6 @@
 # Only Clang has libFuzzer, so these are left out of the default build.
 add_custom_target(fuzzers)
-foreach(name cache calls parser)
+foreach(name bundle cache calls parser)
   add_executable(fuzz_${name} EXCLUDE_FROM_ALL ${name}.cpp)
   target_link_libraries(fuzz_${name} PRIVATE opgraft_jit)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)

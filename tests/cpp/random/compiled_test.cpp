@@ -7,6 +7,10 @@
 
 #include "jit/ir/signature.h"
 #include "jit/os/environment.h"
+#include "jit/program/guards.h"
+#include "jit/runtime/bundle/bundle.h"
+#include "jit/runtime/device/targets.h"
+#include "jit/runtime/variants/size_cover.h"
 #include "tests/cpp/random/arguments.h"
 #include "tests/cpp/random/checks.h"
 #include "tests/cpp/random/indeterminate.h"
@@ -134,6 +138,91 @@ TEST_CASE("compiled back ends agree with the interpreter") {
         }
       }
     }
+  });
+}
+
+Recipe recipe_of(const Program& program, const Op& op, const Trial& trial) {
+  return {program.source, op.name, trial.steps};
+}
+
+/// Every number of every step.
+std::vector<std::int64_t> numbers_in(const Steps& steps) {
+  std::vector<std::int64_t> numbers{steps.workspace_bytes};
+  const auto add = [&](const Argument& argument) {
+    numbers.insert(numbers.end(), {static_cast<std::int64_t>(argument.kind), argument.number});
+  };
+  for (const auto& step : steps.list) {
+    if (const auto* clear = std::get_if<ClearStep>(&step)) {
+      add(clear->start);
+      numbers.push_back(clear->bytes);
+    } else {
+      const auto& launch = std::get<LaunchStep>(step);
+      numbers.insert(numbers.end(), {launch.blocks, launch.threads, launch.work});
+      std::ranges::for_each(launch.arguments, add);
+    }
+  }
+  return numbers;
+}
+
+TEST_CASE("a variant from a bundle serves the same calls, with the same steps") {
+  for_chosen_programs(kCompiledSeeds, [&](const Program& program, const Op& op, Dice& dice) {
+    for (const Trial& trial : random_trials(program, op, dice)) {
+      const Compilation how =
+          compilation_of(trial, named_target(dice.chance(0.5) ? "cpu" : "sm_90"), 1);
+      INFO(describe(trial, how));
+      const Variant made = compile(trial.op, how.call, how.target, how.options);
+      const CompiledVariant compiled{made, made.launches.empty() ? "" : "code"};
+      const std::string bytes =
+          serialize({{recipe_of(program, op, trial), {{"any", false, how.call, compiled}}}});
+      const Bundle bundle = parse_bundle(bytes);
+      CHECK(serialize(bundle) == bytes);
+      const Variant& read = bundle.at(0).variants.at(0).aligned.variant;
+      CHECK(read.sites == made.sites);
+      for (const Arguments& arguments : trial.calls) {
+        const Call call = bind_tensors(trial.op, arguments.inputs, arguments.options);
+        REQUIRE(serves(read, call) == serves(made, call));
+        if (serves(made, call))
+          CHECK(numbers_in(steps_for(read, call)) == numbers_in(steps_for(made, call)));
+      }
+    }
+  });
+}
+
+TEST_CASE("kernels for sizes of any length agree with the interpreter") {
+  std::vector<Backend> backends = chosen_backends();
+  std::erase(backends, Backend::kReference);
+  if (backends.empty()) return;
+  for_chosen_programs(kCompiledSeeds / 4, [&](const Program& program, const Op& op, Dice& dice) {
+    if (program.reads_sign_of_zero) return;
+    const std::vector<Trial> trials = random_trials(shrunk(program), op, dice);
+    const Trial& trial = trials[dice.between(0, std::ssize(trials) - 1)];
+    const Backend backend = backends[dice.between(0, std::ssize(backends) - 1)];
+    const Compilation how = compilation_of(trial, context_of(backend).target(), 1);
+    if (!how.options.aligned && how.target.needs_aligned_vectors()) return;
+    OpenCall calls{how.call};
+    for (const CallSize& size : sizes_of(trial.op, how.call)) {
+      const bool is_attribute =
+          std::ranges::count(trial.op.attributes, size.name, &Attribute::name) > 0;
+      if (!size.place.is_stride() && !is_attribute && calls.ranges.size() < 2 && dice.chance(0.7))
+        calls.ranges.push_back({size.name, 0, kLongestOpenAxis});
+    }
+    INFO(name_of(backend), ": ", describe(trial, how), ", any ",
+         join(calls.ranges, " and ", &SizeRange::name));
+    std::vector<Covering> variants;
+    try {
+      variants =
+          cover({recipe_of(program, op, trial), trial.op}, calls, how.target, trial.deterministic);
+    } catch (const ArgumentError& error) {
+      CHECK(std::string(error.what()) == containing("too many kernels"));
+      return;
+    }
+    int serving = 0;
+    for (const Covering& covering : variants) {
+      if (!serves(covering.variant, how.call)) continue;
+      ++serving;
+      check_calls(trial, covering.variant, context_of(backend));
+    }
+    CHECK(serving > 0);
   });
 }
 

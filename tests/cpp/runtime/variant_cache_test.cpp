@@ -25,12 +25,13 @@ class IdleGpu final : public Context {
   void release(void* /*memory*/) const override {}
   void copy(void* /*to*/, const void* /*from*/, std::size_t /*bytes*/,
             void* /*stream*/) const override {}
-
- private:
-  [[nodiscard]] std::shared_ptr<const Module> compile_and_load(
-      const Variant& /*variant*/) const override {
+  [[nodiscard]] std::shared_ptr<const Module> load_code(
+      const Variant& /*variant*/, const std::string& /*code*/) const override {
     return nullptr;
   }
+
+ private:
+  [[nodiscard]] std::string compile(const std::string& /*source*/) const override { return ""; }
 
   Target target_ = named_target("sm_90");
 };

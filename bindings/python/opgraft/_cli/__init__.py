@@ -72,6 +72,15 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     timing = on_an_op(add("bench", bench.bench, "potential 'x=f32[1024,3]'"), _SHAPES)
     timing.add_argument("--target", help=f"{_TARGET}. An architecture must be this machine's")
 
+    build = on_an_op(add("build", commands.build, "potential 'x=f32[?,3]' --grad"), _SHAPES)
+    build.add_argument("--grad", action="store_true", help="also its gradient, as NAME_grad")
+    build.add_argument("-o", "--output", metavar="NAME", help="default: the op's name")
+    build.add_argument(
+        "--target",
+        default="x86-64-v3",
+        help="the processor to tune for, such as aarch64; the code runs on any (default: x86-64-v3)",
+    )
+
     add("list", commands.list_catalogue, "")
     add("doctor", doctor.doctor, "")
     cache = add("cache", doctor.cache, "clear")

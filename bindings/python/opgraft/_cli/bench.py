@@ -97,6 +97,8 @@ def bench(arguments: Namespace) -> None:
     op = find_op(arguments)
     op, given, (fixed, reals) = bind(op, (), read_values(op, arguments.values, described=True))
     layouts = [Layout.dense(*each[:2]) for each in describe(op, given)]
+    if any(lib.OG_ANY_LENGTH in layout.shape for layout in layouts):
+        raise ArgumentError(f"{op.name}: a timing needs a number for each axis, but one is ?")
     forward = Call(op, layouts, fixed, current_options())
     described = forward.infer()
     handle = _device_for(target_of(arguments))

@@ -13,7 +13,7 @@ from .._calls.arrays import describe
 from .._catalogue import ops
 from .._core.call import Call, Plan
 from .._core.definition import Definition
-from .._core.library import lib
+from .._core.library import ffi, from_c, lib, owned, raise_for, to_c
 from .._core.options import current_options, options
 from .._errors import ArgumentError, Error, SourceError
 from .._op import Op
@@ -97,21 +97,43 @@ def run(arguments: Namespace) -> None:
                 np.save(member, array)
 
 
-def _plan(arguments: Namespace) -> Plan:
+def _calls(arguments: Namespace) -> list[Call]:
+    """The op's, and with --grad its gradient's."""
     op = find_op(arguments)
     op, inputs, (fixed, _) = bind(op, (), read_values(op, arguments.values, described=True))
     call = Call(op, describe(op, inputs), fixed, current_options())
-    return Plan(gradient_call(call, fixed) if arguments.grad else call)
+    return [call, gradient_call(call, fixed)] if arguments.grad else [call]
+
+
+def build(arguments: Namespace) -> None:
+    """Writes NAME.c and NAME.h: plain C for an op, which needs nothing of opgraft's.
+
+    A ? in a shape is a size that each call gives.
+    """
+    calls = _calls(arguments)
+    path = Path(arguments.output or calls[0].definition.name)
+    path = path.with_suffix("") if path.suffix in (".c", ".h") else path
+    names = [to_c(path.name + ending, "the name") for ending in ("", "_grad")]
+    functions = [
+        (name, call.definition.handle, call.pointer)
+        for name, call in zip(names, calls, strict=False)
+    ]
+    array, texts = ffi.new("og_function[]", functions), ffi.new("char*[2]")
+    target = to_c(arguments.target, "the target")
+    raise_for(lib.og_op_write_c(names[0], array, len(array), target, texts, texts + 1))
+    for suffix, text in zip((".h", ".c"), [owned("og_text", text) for text in texts], strict=True):
+        path.with_suffix(suffix).write_text(from_c(text), encoding="utf-8")
 
 
 def emit(arguments: Namespace) -> None:
     """Prints the CUDA or C that an op becomes at the given shapes."""
-    print(_plan(arguments).emit(target_of(arguments)), end="")
+    print(Plan(_calls(arguments)[-1]).emit(target_of(arguments)), end="")
 
 
 def explain(arguments: Namespace) -> None:
     """Tells how an op would run at the given shapes, and why it is slow if it is."""
-    print(_plan(arguments).explain(target_of(arguments), passes=arguments.passes), end="")
+    plan = Plan(_calls(arguments)[-1])
+    print(plan.explain(target_of(arguments), passes=arguments.passes), end="")
 
 
 def list_catalogue(_: Namespace) -> None:

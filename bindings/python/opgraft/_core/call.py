@@ -4,10 +4,12 @@ import functools
 from collections.abc import Sequence
 from typing import TypeAlias
 
+from .._errors import ArgumentError
 from .definition import Definition
 from .layout import Layout
-from .library import CData, ffi, lib, owned, raise_for, text_of, to_c
+from .library import CData, ffi, forward_warnings, lib, owned, raise_for, text_of, to_c
 from .options import Options
+from .process import context
 
 Fixed: TypeAlias = tuple[tuple[str, type, object], ...]
 """The attributes that a plan depends on, each as a name, a type and a value.
@@ -105,6 +107,23 @@ class Plan:
     def emit(self, target: str) -> str:
         """The generated source."""
         return self._text(lib.og_op_emit, target)
+
+    def prepare(self, /, **ranges: tuple[int, int]) -> None:
+        """Compiles now, for every length of the axes that are `?`, so that no later call has to.
+
+        `ranges` gives the smallest and the largest value of other sizes, as in `N=(0, 4096)`. The
+        device is that of the options under which the plan was made.
+        """
+        names = [to_c(name, "the name of a size") for name in ranges]
+        try:
+            items = [(name, *ends) for name, ends in zip(names, ranges.values(), strict=True)]
+            array = ffi.new("og_range[]", [(name, low, high) for name, low, high in items])
+        except (TypeError, ValueError, OverflowError):
+            raise ArgumentError(f"each range must be two ints, but got {ranges}") from None
+        call, device = self._call, context(self._call.options.device, 0)
+        op = call.definition.handle
+        raise_for(lib.og_op_prepare(device, op, call.pointer, array, len(names)))
+        forward_warnings()
 
     def _text(self, function: CData, target: str) -> str:
         op = self._call.definition.handle

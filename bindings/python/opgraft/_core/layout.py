@@ -7,7 +7,7 @@ import re
 from typing import NamedTuple
 
 from .._errors import ArgumentError
-from .library import CData, create, from_c, lib
+from .library import CData, create, ffi, from_c, lib
 
 DTYPES: dict[str, int] = {
     from_c(lib.og_dtype_name(dtype)): dtype
@@ -52,15 +52,20 @@ class Layout(NamedTuple):
 
     @staticmethod
     def parse(text: str, what: str) -> "Layout":
-        """A row-major tensor from text such as "f32[1024,3]". `what` names it in an error."""
-        match = re.fullmatch(r"\s*(\w+)\s*\[\s*(\d+(?:\s*,\s*\d+)*)?\s*\]\s*", text)
+        """A row-major tensor from text such as "f32[1024,3]" or "f32[?,3]".
+
+        `what` names it in an error.
+        """
+        length = r"(?:\d+|\?)"
+        match = re.fullmatch(rf"\s*(\w+)\s*\[\s*({length}(?:\s*,\s*{length})*)?\s*\]\s*", text)
         if match is None or match[1] not in DTYPES:
             raise ArgumentError(
                 f"{what} must be described like 'f32[1024,3]', with one of the types "
                 f"{', '.join(DTYPES)}, but got {text!r}"
             )
-        shape = tuple(int(size) for size in re.findall(r"\d+", match[2] or ""))
-        if math.prod(size or 1 for size in shape) >= 2**63:
+        sizes = re.findall(length, match[2] or "")
+        shape = tuple(lib.OG_ANY_LENGTH if size == "?" else int(size) for size in sizes)
+        if math.prod(max(size, 1) for size in shape) >= 2**63:
             raise ArgumentError(f"{what} must have fewer than 2**63 elements, but got {text!r}")
         return Layout.dense(DTYPES[match[1]], shape)
 
@@ -78,4 +83,5 @@ class Layout(NamedTuple):
 @functools.lru_cache(256)
 def _tensor_for(layout: Layout) -> CData:
     dtype, shape, strides = layout
-    return create("og_tensor", lib.og_tensor_create, dtype, len(shape), shape, strides)
+    given = ffi.NULL if lib.OG_ANY_LENGTH in shape else strides
+    return create("og_tensor", lib.og_tensor_create, dtype, len(shape), shape, given)

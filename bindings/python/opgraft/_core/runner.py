@@ -1,7 +1,9 @@
 """Runs a call on memory that an adapter provides."""
 
 import functools
+import signal
 import struct
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -15,7 +17,15 @@ from .process import context
 CACHE_SIZE = 2048
 """How many runners an adapter keeps. Making one again costs no compile."""
 
-_run_packed = lib.og_plan_run_packed
+
+def _run_until_ctrl_c(plan: CData, arguments: bytes) -> int:
+    """A run is cancelled only where the signal is sure to raise KeyboardInterrupt in its caller."""
+    raises = (
+        threading.get_ident() == threading.main_thread().ident
+        and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    )
+    run = lib.og_plan_run_interruptible if raises else lib.og_plan_run_packed
+    return int(run(plan, arguments))
 
 
 @functools.lru_cache(CACHE_SIZE)
@@ -34,6 +44,8 @@ class Runner:
         self._output_count = len(op.outputs)
         self.workspace_size: int = lib.og_plan_workspace_size(self._plan)
         self._pack = _packer(op)
+        is_lengthy = lib.og_plan_is_lengthy(self._plan)
+        self._run = _run_until_ctrl_c if is_lengthy else lib.og_plan_run_packed
 
     @property
     def outputs(self) -> list[Layout]:
@@ -54,7 +66,7 @@ class Runner:
         `threads` is the framework's setting for the CPU, or 0 if it has none.
         """
         arguments = self._pack(*addresses, *reals, workspace, stream, threads)
-        if status := _run_packed(self._plan, arguments):
+        if status := self._run(self._plan, arguments):
             raise_for(status)
 
 
