@@ -2,13 +2,14 @@
 #
 #   make demo          runs the catalogue's ops with their gradients
 #   make test          the product's tests: test-cpp, -python, -embedding and -julia
-#   make check         lint, test-address, test-threads and test-install; needs Clang 22
+#   make check         lint, test-address, test-threads and test-install; needs Clang 22 and micromamba
 #   make test-all      both, and more random ops, every mode and GPU, and more installations
 #   make julia         fetches Julia with micromamba; without one, `make test` leaves its tests out
 #   make compare-code  fails if the generated source differs from that of the commit BASE
 #   make fuzz          random ops on all cores; SEEDS=first:end and BACKENDS=cpu,emulated,cuda choose
 #   make fuzz-inputs   libFuzzer on the parser, bundles, the cache's loader and C calls, SECONDS each
-#   make wheel         builds the wheel and the source archive into dist/
+#   make test-aarch64  cross-compiles the library, and runs its CPU tests under qemu
+#   make wheel         builds the wheel, the source archive and the C library's tarball into dist/
 #   make compat        tests that wheel under old and new PyTorch, JAX and NVRTC; ARGS picks some
 #   make sanitize      on a GPU: the tests that use it, under compute-sanitizer
 #   make bench         prints the benchmark's tables and draws its chart; ARGS=--help lists options
@@ -65,7 +66,7 @@ already_built = $(addprefix --assume-old=,configure-tests library test-programs 
         wheel fuzz plant-faults compare-code compat sanitize bench lint format library \
         configure-tests test-programs check-environment test-every-gpu \
         test-every-mode random-tests test-address test-threads instrumented-programs fuzz-inputs \
-        fuzzers
+        fuzzers test-aarch64
 
 demo: library $(VENV)/has-core $(if $(driver_major),$(if $(toolkit),,$(VENV)/has-nvrtc))
 	$(with_opgraft) examples/demo.py
@@ -174,13 +175,47 @@ compare-code: configure-tests $(VENV)/has-test
 	cmake --build $(BUILD) --target opgraft print_cases
 	$(python) tools/compare_code.py $(BASE) --build $(BUILD) $(ARGS)
 
-# auditwheel tags the wheel with the oldest glibc that it runs on.
-wheel: $(VENV)/has-wheel
-	@tools/need g++ cmake ninja-build ccache
+# Clusters run RHEL 8, whose glibc is 2.28. auditwheel fails if the library needs a later one.
+portable_tools := $(CURDIR)/build/manylinux/bin/$(shell uname -m)-conda-linux-gnu
+conda_machine := $(subst x86_64,64,$(shell uname -m))
+portable := CC=$(portable_tools)-gcc CXX=$(portable_tools)-g++
+
+wheel: $(VENV)/has-wheel $(portable_tools)-g++
+	@tools/need cmake ninja-build ccache
 	rm -rf dist $(SKBUILD_BUILD_DIR)
-	$(python) -m build --quiet --sdist --wheel
-	PATH="$(dir $(python)):$$PATH" $(python) -m auditwheel repair -w dist dist/*-linux_*.whl
+	$(portable) $(python) -m build --quiet --sdist --wheel
+	PATH="$(dir $(python)):$$PATH" $(python) -m auditwheel repair -w dist --only-plat \
+	  --plat manylinux_2_28_$(shell uname -m) dist/*-linux_*.whl
 	rm dist/*-linux_*.whl
+	$(portable) cmake -S . -B build/tarball -G Ninja --log-level=WARNING -DCMAKE_INSTALL_LIBDIR=lib
+	cmake --build build/tarball --target package
+	mv build/tarball/*.tar.gz dist
+
+# Its `specs` would have every library look for others in this folder.
+$(portable_tools)-g++:
+	@command -v micromamba >/dev/null || { echo 'Please install micromamba.' >&2; exit 1; }
+	micromamba create -y -q -p $(abspath build/manylinux) -c conda-forge \
+	  gxx_linux-$(conda_machine)=13 sysroot_linux-$(conda_machine)=2.28
+	sed -i 's/%{!static:-rpath [^}]*}//' build/manylinux/lib/gcc/*/*/specs
+
+# Under qemu a test cannot load this machine's NVRTC or its compiler's output, start itself again,
+# fork among threads, limit its memory or get huge pages.
+not_under_qemu := \
+  --source-file-exclude='*nvrtc*,*cuda_context*,*host_compiler*,*process_test*,*fork_and_exit*,*exhaustion*,*huge_pages*' \
+  --test-case-exclude='*NVRTC*,*need no GPU,*no real atomically*,any name works*,a failing compiler*,*cap on memory*,*forked child*'
+
+# Kernels are compiled by the cross compiler too, and run in the same emulated process.
+test-aarch64: library $(VENV)/has-test
+	@tools/need g++-aarch64-linux-gnu qemu-user doctest-dev
+	CC=aarch64-linux-gnu-gcc CXX=aarch64-linux-gnu-g++ cmake -S . -B build/aarch64 -G Ninja \
+	  --log-level=WARNING -DOPGRAFT_TESTS=ON -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64
+	cmake --build build/aarch64
+	printf '%s\n' backends random capi derive lang passes reference runtime schedule | \
+	  QEMU_LD_PREFIX=/usr/aarch64-linux-gnu CC=$(CURDIR)/tools/aarch64-cc \
+	  OPGRAFT_CACHE_DIR=$(CURDIR)/build/aarch64/tests/cpp/kernel_cache \
+	  OPGRAFT_TEST_BACKENDS=reference,cpu OPGRAFT_TEST_SEED_STEP=$(SEED_STEP) xargs -P $(JOBS) -I {} \
+	  qemu-aarch64 build/aarch64/tests/cpp/test_{} --test-suite-exclude=coverage $(not_under_qemu)
+	$(with_opgraft) -m pytest -q tests/embedding/test_standalone.py -k aarch64
 
 compat: wheel $(VENV)/has-compat
 	$(python) tests/versions/matrix.py dist/*.whl $(ARGS)

@@ -7,6 +7,7 @@ from functools import partial
 from bench import accuracy
 from bench.cliffs import CLIFFS
 from bench.column_major import COLUMN_MAJOR, column_major
+from bench.dense import DENSE
 from bench.graphs import GRAPHS
 from bench.measure import compile_ahead, measure, start_up
 from bench.ordered_loops import ORDERED_LOOPS
@@ -44,6 +45,7 @@ SECTIONS = {
     "speed": _rows(WORKLOADS),
     "ordered-loops": _rows(ORDERED_LOOPS),
     "graphs": _rows(GRAPHS),
+    "dense": _rows(DENSE),
     "cliffs": _rows(CLIFFS),
     "column-major": {
         f"{name}/column-major": Measurement(partial(column_major, name), workload.op.name)

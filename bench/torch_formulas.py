@@ -283,3 +283,41 @@ def histogram(x, bins=256):
     left = position.long().clamp(0, bins - 2)
     share = position - left
     return x.new_zeros(bins).index_add(0, left, 1 - share).index_add(0, left + 1, share)
+
+
+def cross_entropy(x, target):
+    return functional.cross_entropy(x.float(), target)
+
+
+def periodic_laplacian(u):
+    return u.roll(1, 0) + u.roll(-1, 0) + u.roll(1, 1) + u.roll(-1, 1) - 4 * u
+
+
+def mirrored_blur(x, w):
+    padded = functional.pad(x[:, None], [len(w) // 2] * 4, "reflect")
+    return functional.conv2d(padded, w[None, None])[:, 0]
+
+
+def causal_conv(x, w, bias):
+    padded = functional.pad(x, (w.shape[1] - 1, 0))
+    return functional.silu(functional.conv1d(padded, w[:, None], bias, groups=len(w)))
+
+
+def ssim(a, b, g, c1=1e-4, c2=9e-4):
+    def local_mean(images):
+        flat = images.reshape(1, -1, *images.shape[-2:])
+        for taps, padding in (g[None], (0, len(g) // 2)), (g[:, None], (len(g) // 2, 0)):
+            weight = taps.expand(flat.shape[1], 1, -1, -1)
+            flat = functional.conv2d(flat, weight, padding=padding, groups=flat.shape[1])
+        return flat.reshape(images.shape)
+
+    mean_a, mean_b = local_mean(a), local_mean(b)
+    variance_a, variance_b = local_mean(a * a) - mean_a**2, local_mean(b * b) - mean_b**2
+    covariance = local_mean(a * b) - mean_a * mean_b
+    luminance = (2 * mean_a * mean_b + c1) / (mean_a**2 + mean_b**2 + c1)
+    return luminance * (2 * covariance + c2) / (variance_a + variance_b + c2)
+
+
+def kernel_sum(a, b, v):
+    squared = a.square().sum(1)[:, None] + b.square().sum(1) - 2 * a @ b.T
+    return torch.exp(-squared / a.shape[1]) @ v

@@ -25,6 +25,13 @@ install(EXPORT opgraft NAMESPACE opgraft:: FILE opgraft-config.cmake DESTINATION
 write_basic_package_version_file(opgraft-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/opgraft-config-version.cmake DESTINATION ${package_folder})
 
+# `cpack` makes a tarball of all that.
+set(CPACK_GENERATOR TGZ)
+set(CPACK_PACKAGE_FILE_NAME libopgraft-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_STRIP_FILES ON)
+include(CPack)
+install(FILES ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC)
+
 # Relative to the file itself, so that `cmake --install --prefix` works, and the tree can move.
 file(RELATIVE_PATH to_headers ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(opgraft.pc.in opgraft.pc @ONLY)

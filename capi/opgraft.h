@@ -651,10 +651,11 @@ og_status og_plan_run_with_threads(const og_plan* plan, const void* const* input
  * For `pool` that is x, edges, y, gain, workspace, stream, threads. Since version 2. */
 og_status og_plan_run_packed(const og_plan* plan, const void* arguments);
 
-/* As og_plan_run_with_threads, but a run on the CPU stops within some milliseconds once `*cancel`
+/* As og_plan_run_with_threads, but a run on the CPU stops soon after `*cancel`
  * is not 0, and fails with OG_ERROR_CANCELLED. Its outputs then hold anything, and so does an input
  * that one overwrites. Any thread or signal handler may set the flag, but none may clear it until
- * the run has returned. With NULL, and on a GPU, nothing stops the run. Since version 2. */
+ * the run has returned. A loop whose bound comes from data runs to its end first, unless it is a
+ * scan. With NULL, and on a GPU, nothing stops the run. Since version 2. */
 og_status og_plan_run_cancellable(const og_plan* plan, const void* const* inputs,
                                   void* const* outputs, const double* reals, void* workspace,
                                   void* stream, int32_t threads, const volatile int32_t* cancel);
@@ -797,6 +798,28 @@ typedef struct og_function {
  * Cost: up to a second. */
 og_status og_op_write_c(const char* name, const og_function* functions, size_t count,
                         const char* target, char** header, char** source);
+
+/* ---- Tuning --------------------------------------------------------------------------------- */
+
+/* Takes a line of text for people, on the thread of the run. It may not run ops. If it returns
+ * anything but 0, that run fails with OG_ERROR_CANCELLED. All of this section is since version 2.
+ */
+typedef int32_t (*og_progress)(void* user, const char* line);
+
+typedef struct og_tuning og_tuning;
+
+/* Until og_tuning_release, a run of `op` or of an op derived from it, on any thread, first times
+ * other schedules on its own inputs. The fastest one that gives the same result then serves every
+ * plan with those kernels, here and, through the disk cache, in later processes. Kernels are tuned
+ * once. Runs that are deterministic, overwrite an input or, on a GPU, are misaligned are not tuned.
+ * `progress` may be NULL.
+ *
+ * Cost, for such a run: a dozen compiles and some hundred runs for each kernel, and a second set of
+ * outputs and workspace. It waits for the device, so a graph cannot capture it. */
+og_status og_tuning_start(const og_op* op, og_progress progress, void* user, og_tuning** tuning);
+
+/* It waits for a run that is being tuned. */
+void og_tuning_release(og_tuning* tuning);
 
 /* ---- XLA ------------------------------------------------------------------------------------ */
 

@@ -78,6 +78,8 @@ def show_ordered_loops():
     show(og.ops.rnnt_loss, "2 paths, each of three even choices", even, [[1]], [2], [1])
     costs = np.float32([[1, 9, 9], [9, 2, 3]])
     show(og.ops.soft_dtw, "the cheapest path costs 1 + 2 + 3", costs, gamma=0.1)
+    stripes, window = np.float32([[0, 1, 0]]), np.float32([0.25, 0.5, 0.25])
+    show(og.ops.ssim, "an image against a darker copy", stripes, stripes / 2, window)
 
     red_and_blue = np.float32([[1, 0, 0], [0, 0, 1]])
     fog = np.log(np.float32([2, 2])), [1, 1.0], red_and_blue, [0, 2]

@@ -69,6 +69,13 @@ Variant reuse_scratch(Variant variant) {
     slot->bytes = std::max(slot->bytes, bytes);
     slot->last = last;
   }
+  // Scratch that no kernel touches has no place to clear.
+  std::erase_if(variant.cleared, [&](const BufferRef& buffer) {
+    return buffer->role == Buffer::Role::kScratch &&
+           std::ranges::none_of(slots, [&](const Slot& slot) {
+             return std::ranges::count(slot.buffers, buffer) > 0;
+           });
+  });
   for (Slot& slot : slots) variant.slots.push_back(std::move(slot.buffers));
   return variant;
 }

@@ -39,7 +39,8 @@ class Exporter {
                               {{used.call, used.options.open_sizes}});
       add(used.call, {.deterministic = used.options.deterministic, .open_sizes = open});
     }
-    add(used.call, used.options);
+    const LoadedVariant* tuned = used.tuned.get();
+    add(used.call, tuned != nullptr && device == target_ ? tuned->options : used.options);
   }
 
  private:

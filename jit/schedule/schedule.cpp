@@ -17,8 +17,8 @@ constexpr double kInstructionsPerPoint = 8;
 class Scheduler {
  public:
   Scheduler(Scratch scratch, const Target& target, bool aligned, std::optional<std::uint64_t> seed,
-            const KernelPasses& passes)
-      : scratch_(scratch), target_(target), aligned_(aligned), passes_(passes) {
+            std::span<const int> ranks, const KernelPasses& passes)
+      : scratch_(scratch), target_(target), aligned_(aligned), ranks_(ranks), passes_(passes) {
     if (seed) random_.emplace(*seed);
   }
 
@@ -32,6 +32,10 @@ class Scheduler {
       // The kernels before it may have taken the scratch that its placement counted on.
       if (candidate.choice.cost.partial_bytes > scratch_.bytes_left()) {
         candidate = place(candidate.nest, round);
+      }
+      if (const std::size_t rank = kernels.size() < ranks_.size() ? ranks_[kernels.size()] : 0) {
+        const std::vector<Choice> others = runners_up(candidate.kernel, setting());
+        if (rank <= others.size()) candidate.choice = others[rank - 1];
       }
       auto [code, finishing] =
           passes_.lower({candidate.kernel, candidate.choice.placement}, scratch_);
@@ -48,13 +52,15 @@ class Scheduler {
     int nests = 1;
   };
 
+  [[nodiscard]] Setting setting() const {
+    return {target_, scratch_.format_of(Type::kReal), aligned_, scratch_.bytes_left()};
+  }
+
   Candidate place(const Nest& nest, int round) {
     Kernel kernel =
         describe_kernel(passes_.before_placing(nest), target_, round < kRoundsOfPartials);
-    const Setting setting{target_, scratch_.format_of(Type::kReal), aligned_,
-                          scratch_.bytes_left()};
-    Choice choice =
-        random_ ? random_placement(kernel, setting, *random_) : cheapest_placement(kernel, setting);
+    Choice choice = random_ ? random_placement(kernel, setting(), *random_)
+                            : cheapest_placement(kernel, setting());
     return {nest, std::move(kernel), std::move(choice)};
   }
 
@@ -88,6 +94,7 @@ class Scheduler {
   Scratch scratch_;
   const Target& target_;
   bool aligned_;
+  std::span<const int> ranks_;
   const KernelPasses& passes_;
   std::optional<std::mt19937_64> random_;
 };
@@ -95,9 +102,11 @@ class Scheduler {
 }  // namespace
 
 Schedule schedule(Program program, const Target& target, bool aligned,
-                  std::optional<std::uint64_t> seed, const KernelPasses& passes) {
+                  std::optional<std::uint64_t> seed, std::span<const int> ranks,
+                  const KernelPasses& passes) {
   Schedule result{std::move(program.cleared), std::move(program.sites), {}, program.scalar_libm};
-  Scheduler(program.scratch, target, aligned, seed, passes).add(program.nests, 0, result.kernels);
+  Scheduler(program.scratch, target, aligned, seed, ranks, passes)
+      .add(program.nests, 0, result.kernels);
   return result;
 }
 

@@ -5,6 +5,8 @@
 //   nest: b[i] = x[i] * 2    =>    place i: spread 4096, vector 4
 #pragma once
 
+#include <span>
+
 #include "jit/lower/code.h"
 #include "jit/schedule/search.h"
 
@@ -43,8 +45,10 @@ struct KernelPasses {
 };
 
 /// Takes a flattened program. `aligned` says to choose for inputs and outputs that start on 16
-/// bytes. With a seed, it fuses and places at random instead of by cost.
+/// bytes. With a seed, it fuses and places at random instead of by cost. `ranks` is as in
+/// CompileOptions.
 Schedule schedule(Program program, const Target& target, bool aligned,
-                  std::optional<std::uint64_t> seed, const KernelPasses& passes);
+                  std::optional<std::uint64_t> seed, std::span<const int> ranks,
+                  const KernelPasses& passes);
 
 }  // namespace og

@@ -9,6 +9,8 @@ namespace {
 /// A change must gain something real, so that ties go to the plainer placement.
 bool is_cheaper(const Cost& a, const Cost& b) { return a.cycles < 0.999 * b.cycles; }
 
+double cycles_of(const Choice& choice) { return choice.cost.cycles; }
+
 /// Those along which a tensor of some size can be accessed with wide instructions.
 AxisSet consecutive_axes(const Profile& profile) {
   AxisSet axes;
@@ -76,6 +78,29 @@ class Search {
     return best;
   }
 
+  /// For each axis, the cheapest other splits; and each other size of block.
+  [[nodiscard]] std::vector<Choice> around(const Placement& centre) const {
+    constexpr std::size_t kSplitsOfOneAxis = 2;
+    std::vector<Choice> found;
+    for (const std::size_t axis : centre.order) {
+      if (axis >= kProfiledAxes) continue;
+      std::vector<Choice> along;
+      for (const Split& split : neighbours(kernel_.axes[axis], centre.splits[axis], setting_)) {
+        const Placement trial = with_split(centre, axis, split);
+        if (trial != centre && is_worth_pricing(trial)) along.push_back(priced(trial));
+      }
+      std::ranges::stable_sort(along, {}, cycles_of);
+      along.resize(std::min(along.size(), kSplitsOfOneAxis));
+      found.insert(found.end(), along.begin(), along.end());
+    }
+    for (const int block : block_sizes(setting_.target)) {
+      Placement resized = centre;
+      resized.smallest_block = block;
+      if (resized.block() != centre.block()) found.push_back(priced(std::move(resized)));
+    }
+    return found;
+  }
+
  private:
   /// Without SIMD, lanes that make no access wide are only unrolled copies that keep another axis
   /// from having the vector.
@@ -99,17 +124,24 @@ class Search {
   AxisSet consecutive_;
 };
 
+/// Where the descent ends from each starting point.
+std::vector<Choice> local_minima(const Kernel& kernel, const Setting& setting) {
+  std::vector<Choice> minima;
+  for (const auto& order : candidate_orders(kernel, setting.arithmetic)) {
+    const Search search(kernel, setting, order);
+    for (const Placement& start : starting_placements(kernel, order, setting)) {
+      if (search.is_worth_pricing(start)) minima.push_back(search.descend(search.priced(start)));
+    }
+  }
+  return minima;
+}
+
 }  // namespace
 
 Choice cheapest_placement(const Kernel& kernel, const Setting& setting) {
   std::optional<Choice> best;
-  for (const auto& order : candidate_orders(kernel, setting.arithmetic)) {
-    const Search search(kernel, setting, order);
-    for (const Placement& start : starting_placements(kernel, order, setting)) {
-      if (!search.is_worth_pricing(start)) continue;
-      Choice found = search.descend(search.priced(start));
-      if (!best || is_cheaper(found.cost, best->cost)) best = std::move(found);
-    }
+  for (Choice& found : local_minima(kernel, setting)) {
+    if (!best || is_cheaper(found.cost, best->cost)) best = std::move(found);
   }
   // Another size of block may pay only once the splits have changed to suit it.
   const Placement winner = best.value().placement;
@@ -122,6 +154,28 @@ Choice cheapest_placement(const Kernel& kernel, const Setting& setting) {
     if (is_cheaper(found.cost, best->cost)) best = std::move(found);
   }
   return *std::move(best);
+}
+
+std::vector<Choice> runners_up(const Kernel& kernel, const Setting& setting) {
+  constexpr std::size_t kMostOfEachKind = 6;
+  /// The model is seldom further off than this.
+  constexpr double kMostDearer = 3;
+  const Choice cheapest = cheapest_placement(kernel, setting);
+  std::vector<Choice> chosen;
+  const auto choose_among = [&](std::vector<Choice> choices) {
+    std::ranges::stable_sort(choices, {}, cycles_of);
+    const std::size_t most = chosen.size() + kMostOfEachKind;
+    for (Choice& choice : choices) {
+      const bool is_new = choice.placement != cheapest.placement &&
+                          std::ranges::count(chosen, choice.placement, &Choice::placement) == 0;
+      if (is_new && chosen.size() < most && cycles_of(choice) <= kMostDearer * cycles_of(cheapest))
+        chosen.push_back(std::move(choice));
+    }
+  };
+  choose_among(local_minima(kernel, setting));
+  choose_among(Search(kernel, setting, cheapest.placement.order).around(cheapest.placement));
+  std::ranges::stable_sort(chosen, {}, cycles_of);
+  return chosen;
 }
 
 Choice random_placement(const Kernel& kernel, const Setting& setting, std::mt19937_64& random) {

@@ -20,6 +20,9 @@ struct Choice {
 
 Choice cheapest_placement(const Kernel& kernel, const Setting& setting);
 
+/// A few that the cost model prices a little higher, from the cheapest. They are worth timing.
+std::vector<Choice> runners_up(const Kernel& kernel, const Setting& setting);
+
 /// Any legal placement of modest size, for tests: every one must give the right answer.
 Choice random_placement(const Kernel& kernel, const Setting& setting, std::mt19937_64& random);
 

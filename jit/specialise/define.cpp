@@ -4,6 +4,7 @@
 
 #include "jit/specialise/separate.h"
 #include "jit/specialise/single_trip.h"
+#include "jit/specialise/unfold.h"
 #include "jit/support/text.h"
 #include "jit/value/algebra.h"
 #include "jit/value/estimate.h"
@@ -89,21 +90,38 @@ Formula define(Type type, const Values& shape, std::vector<Contribution> contrib
   for (const Contribution& contribution : contributions) {
     scattering += typical_count(contribution.loops);
   }
-  for (const Contribution& contribution : contributions) {
-    if (gathering == Gathering::kNothing) {
-      formula.scattered.push_back(with_inner_sums(contribution));
-      continue;
-    }
+  const auto gathered_if_cheap = [&](const Contribution& contribution) -> std::optional<Value> {
     const Gathered gathered = gather(contribution, formula.at);
     // Beside a larger scatter a gather may be long, but not with a check that each element repeats.
     const double allowed =
         is_true(contribution.check) ? scattering : elements + typical_count(contribution.loops);
     const bool cheap = gathered.terms * elements <= kGatherAllowance * allowed &&
                        !multiplies_folds(contribution, gathered, formula.at, allowed);
-    if (cheap || gathering == Gathering::kEverything) {
-      formula.gathered = add_terms(formula.gathered, gathered.sum);
+    return cheap || gathering == Gathering::kEverything ? std::optional(gathered.sum)
+                                                        : std::nullopt;
+  };
+  const auto add = [&](const Contribution& contribution, const std::optional<Value>& sum) {
+    if (sum) {
+      formula.gathered = add_terms(formula.gathered, *sum);
     } else {
       formula.scattered.push_back(with_inner_sums(contribution));
+    }
+  };
+  for (const Contribution& contribution : contributions) {
+    if (gathering == Gathering::kNothing) {
+      add(contribution, std::nullopt);
+      continue;
+    }
+    const auto [inside, edges] = unfold_edges(contribution);
+    const std::optional<Value> sum = gathered_if_cheap(inside);
+    add(contribution, sum);
+    if (!sum) continue;
+    for (const Contribution& edge : edges) {
+      // Every element would pay for an edge's terms, though few have any.
+      const Gathered gathered = gather(edge, formula.at);
+      add(edge, terms_of_folds(gathered.sum) == 0 || gathering == Gathering::kEverything
+                    ? std::optional(gathered.sum)
+                    : std::nullopt);
     }
   }
   return formula;

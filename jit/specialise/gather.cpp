@@ -122,6 +122,31 @@ bool keeps_loops_nested(const Digits& digits, const Values& involved, const Valu
   return true;
 }
 
+/// `(i + shift) % N` reaches each element at most once, at `i = (element - shift) % N`, if the loop
+/// is no longer than N. False if the index is no such rotation.
+bool solve_rotation(Contribution& contribution, std::size_t axis, const Value& wanted) {
+  const Value index = contribution.indices[axis];
+  if (!index.is(Prim::kMod) || !index[1].is_static() || index[1]->bounds.low < 1) return false;
+  const Value& period = index[1];
+  for (const Linear::Term& digit : plain_terms(Linear(index[0]), contribution.loops)) {
+    const auto& [loop, sign] = digit;
+    const Value unwrapped = (wanted - index[0]) * int_value(sign) + loop;
+    if (weight_of(digit) != 1 || is_dynamic(loop) || !is_never_negative(period - extent_of(loop)) ||
+        index[0]->bounds.is_unbounded() || unwrapped->bounds.is_unbounded() ||
+        unwrapped.depends_on_data() ||
+        !keeps_loops_nested({digit}, unwrapped.variables(), contribution.loops)) {
+      continue;
+    }
+    const Value solution = modulo(unwrapped, period);
+    const Value valid = within(wanted, period) & less(solution, extent_of(loop));
+    std::erase(contribution.loops, loop);
+    substitute(contribution, Substitution({{loop, solution}}, valid));
+    contribution.guard = contribution.guard & valid;
+    return true;
+  }
+  return false;
+}
+
 /// Makes index `axis` equal to `wanted`, by fixing the loops that it can and guarding the rest.
 void solve(Contribution& contribution, std::size_t axis, const Value& wanted) {
   const Value index = contribution.indices[axis];
@@ -241,7 +266,9 @@ Gathered gather(Contribution contribution, const Values& at) {
   std::stable_partition(axes.begin(), axes.end(), [&](std::size_t axis) {
     return contribution.indices[axis].is(Kind::kIndex);
   });
-  for (const std::size_t axis : axes) solve(contribution, axis, wanted[axis]);
+  for (const std::size_t axis : axes) {
+    if (!solve_rotation(contribution, axis, wanted[axis])) solve(contribution, axis, wanted[axis]);
+  }
   for (const Value& condition : conjuncts(contribution.guard)) {
     if (implies(contribution.guard, condition)) step_by_modulus(contribution, condition, at);
   }

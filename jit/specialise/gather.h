@@ -1,7 +1,8 @@
 // Reindexing: from "each point adds a value to an element" to "each element is this sum".
 //
-// Solving the indices for the loop variables turns a shift, a stride, a stencil or the second half
-// of an all-pairs gradient into a gather, whose elements have one owner and need no clearing.
+// Solving the indices for the loop variables turns a shift, a rotation, a stride, a stencil or the
+// second half of an all-pairs gradient into a gather, whose elements have one owner and need no
+// clearing.
 //
 //   for i < N, k < 3 { y[i + k] += w[k] * x[i] }   =>   y[j] = sum(w[k] * x[j - k] ?? 0 for k < 3)
 #pragma once

@@ -56,5 +56,11 @@ def wheel():
 
 @pytest.fixture
 def sdist():
-    (path,) = DIST.glob("*.tar.gz")
+    (path,) = DIST.glob("opgraft-*.tar.gz")
+    return path
+
+
+@pytest.fixture
+def tarball():
+    (path,) = DIST.glob("libopgraft-*.tar.gz")
     return path

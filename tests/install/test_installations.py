@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -62,6 +63,16 @@ def test_it_runs_an_op_and_its_gradient(environment, origin, request):
     path, value, gradient = json.loads(environment.run_python(AN_OP_AND_ITS_GRADIENT))
     assert Path(path).is_relative_to(environment.folder)
     assert (value, gradient) == (36, [3, 12, 27])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("origin", ["git_url", "wheel"])
+def test_it_trains_the_readmes_example(environment, origin, request):
+    environment.install(request.getfixturevalue(origin))
+    example = re.search(r"(?s)```python\n(.*?)```", (ROOT / "README.md").read_text())[1]
+    # PyTorch is borrowed from the tests' environment, which has no opgraft.
+    borrowing = f"import sys; sys.path.append({sysconfig.get_path('purelib')!r})\n"
+    assert environment.run_python(borrowing + example) == "[1.5, -3.25]\n"
 
 
 @pytest.mark.slow

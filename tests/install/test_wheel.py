@@ -1,4 +1,4 @@
-"""The wheel, as a file."""
+"""The wheel and the C library's tarball, as files."""
 
 import email
 import platform
@@ -16,7 +16,7 @@ SOURCES = Path(__file__).parents[2] / "bindings" / "python"
 def test_one_small_wheel_serves_every_python(wheel):
     *_, tags = parse_wheel_filename(wheel.name)
     for tag in tags:
-        assert re.fullmatch(f"py3-none-manylinux.*_{platform.machine()}", str(tag))
+        assert str(tag) == f"py3-none-manylinux_2_28_{platform.machine()}"
     assert wheel.stat().st_size < 5_000_000
 
 
@@ -38,9 +38,24 @@ def test_it_asks_only_for_cffi_and_numpy(wheel):
     assert metadata["Requires-Python"] == ">=3.10"
 
 
-def test_the_library_links_only_glibc(wheel, tmp_path):
-    with zipfile.ZipFile(wheel) as archive:
-        library = archive.extract("opgraft/libopgraft.so", tmp_path)
+def check_links_only_an_old_glibc(library):
     headers = subprocess.check_output(["objdump", "--private-headers", library], text=True)
+    assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", headers))) <= 28
+    assert "PATH " not in headers
     needed = re.findall(r"NEEDED +(lib\w+)", headers)
     assert {"libc"} <= set(needed) <= {"libc", "libdl", "libm", "libpthread"}
+
+
+def test_the_wheels_library(wheel, tmp_path):
+    with zipfile.ZipFile(wheel) as archive:
+        check_links_only_an_old_glibc(archive.extract("opgraft/libopgraft.so", tmp_path))
+
+
+def test_a_program_builds_against_the_tarball(tarball, tmp_path):
+    subprocess.run(["tar", "-xf", tarball, "-C", tmp_path, "--strip-components=1"], check=True)
+    check_links_only_an_old_glibc(tmp_path / "lib" / "libopgraft.so.1")
+    Path(tmp_path, "main.cpp").write_text("""#include <opgraft.hpp>
+    int main() { return opgraft::Op::builtin("scale").signature().input_count != 2; }""")
+    flags = ["-std=c++17", "-Iinclude", "-Llib", "-lopgraft", "-Wl,-rpath,$ORIGIN/lib"]
+    subprocess.run(["c++", "main.cpp", *flags, "-o", "main"], cwd=tmp_path, check=True)
+    subprocess.run([tmp_path / "main"], check=True)

@@ -13,6 +13,7 @@ import opgraft as og
 from bench import processes, tables
 from bench.bars import LevelWithPeer, NoCliff, OfRoof, OnCpu, OverBest, OverOriginal, OverPeer
 from bench.cliffs import CLIFFS
+from bench.dense import DENSE
 from bench.graphs import GRAPHS
 from bench.measure import measure
 from bench.ordered_loops import ORDERED_LOOPS
@@ -32,7 +33,8 @@ def test_every_row_agrees_with_its_peers(device, tmp_path, pytestconfig):
     others = ["stencil/*", "host-time", "launch", "gather/deterministic", "energy", "gradient-of-a"]
     others += ["shift/column-major"]
     command = [sys.executable, "-m", "bench", "--device", device, "--peers", ",".join(peers)]
-    command += ["--rows", ",".join([*WORKLOADS, *ORDERED_LOOPS, *GRAPHS, *others]), "--jobs", "0"]
+    rows = [*WORKLOADS, *ORDERED_LOOPS, *GRAPHS, *DENSE, *others]
+    command += ["--rows", ",".join(rows), "--jobs", "0"]
     command += ["--shrink", "2048", "--repeats", "1", "--json", tmp_path / "run.json"]
     printed = subprocess.check_output(command, cwd=pytestconfig.rootpath, text=True)
 
@@ -40,7 +42,7 @@ def test_every_row_agrees_with_its_peers(device, tmp_path, pytestconfig):
     assert printed == tables.markdown(run) + "\n"
     assert "\n| stencil/transposed | " in printed
     assert "\n| shift backward, column-major, axes reversed | " in printed
-    sections = {"speed": WORKLOADS, "ordered-loops": ORDERED_LOOPS, "graphs": GRAPHS}
+    sections = {"speed": WORKLOADS, "ordered-loops": ORDERED_LOOPS, "graphs": GRAPHS, "dense": DENSE}
     for section, workloads in sections.items():
         for name, workload in workloads.items():
             assert set(run.sections[section][name].peers) == peers & set(workload.peers)

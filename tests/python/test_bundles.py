@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -162,3 +163,13 @@ def test_mistakes(tmp_path):
             og.load_bundle(absent)
     with pytest.raises(og.ArgumentError, match="must be a str or a Path"):
         og.load_bundle(saved)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it saves kernels for x86-64")
+def test_the_manual_runs(tmp_path):
+    page = Path(__file__).parents[2].joinpath("docs", "shipping.md").read_text()
+    blocks = {kind: re.findall(f"(?s)```{kind}\n(.*?)```", page) for kind in ("python", "sh", "c")}
+    subprocess.run([sys.executable, "-c", "".join(blocks["python"])], cwd=tmp_path, check=True)
+    script = f'opgraft() {{ "{sys.executable}" -m opgraft "$@"; }}\n{blocks["sh"][0]}'
+    subprocess.run(["sh", "-ec", script], cwd=tmp_path, check=True)
+    assert blocks["c"][0] in Path(tmp_path, "energy.h").read_text()

@@ -402,6 +402,7 @@ end
     @testset "the manual runs" begin
         manual = read(joinpath(@__DIR__, "..", "..", "..", "docs", "julia.md"), String)
         examples = [found[1] for found in eachmatch(r"```julia\n(.*?)```"s, manual)]
+        filter!(example -> isempty(MISSING) || !occursin("Zygote", example), examples)
         @test !isempty(examples)
         include_string(Module(), join(examples))
     end

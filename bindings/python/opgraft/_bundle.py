@@ -2,10 +2,10 @@
 
 import contextlib
 import os
-import sys
 from collections.abc import Iterable, Iterator
 
 from ._core.library import CData, create, ffi, forward_warnings, lib, raise_for, to_c
+from ._core.process import wait_for_jax
 from ._errors import ArgumentError, type_name
 
 
@@ -45,9 +45,7 @@ def record() -> Iterator[Recording]:
     handle = create("og_recording", lib.og_recording_start)
     try:
         yield Recording(handle)
-        # JAX returns before its work has started.
-        if jax := sys.modules.get("jax"):
-            jax.block_until_ready(jax.live_arrays())
+        wait_for_jax()
     finally:
         lib.og_recording_stop(handle)
 

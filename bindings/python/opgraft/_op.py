@@ -15,6 +15,7 @@ from ._core.call import Call, Plan
 from ._core.definition import Definition
 from ._core.lazy import our_module
 from ._core.options import current_options
+from ._core.tuning import tuning
 from ._errors import ArgumentError, SourceError, type_name
 from ._frameworks.registry import known_classes
 
@@ -180,6 +181,22 @@ class Op:
         outputs = adapter.run(definition, inputs, attributes, options)
         pull = Pullback(adapter, definition, inputs, attributes, options, outputs)
         return _one_or_tuple(outputs), pull
+
+    def tune(self, /, *args: Any, **kwargs: Any) -> None:
+        """Times other schedules on these arrays, forward and backward, and keeps the fastest.
+
+        Later processes use it too. The backward is that of the inputs which require a gradient or,
+        if none says so, of every real input.
+        """
+        op, inputs, _ = bind(self._definition, args, kwargs)
+        named = dict(zip(op.input_names, inputs, strict=True))
+        trained = [name for name in named if getattr(named[name], "requires_grad", False)]
+        with tuning(op):
+            result, pull = self.pullback(*args, **kwargs)
+            # Any values will do for the cotangents, and these have the usual layouts.
+            seeds = op.real_outputs(result if len(op.outputs) > 1 else [result])
+            if seeds and op.real_input_names:
+                _gradients = pull(*seeds, wrt=trained or None)  # Kept until JAX has made them.
 
     def plan(self, /, *args: Any, **kwargs: Any) -> Plan:
         """How a call would run. An input may be described, as "f32[1024,3]" or "f32[?,3]"."""

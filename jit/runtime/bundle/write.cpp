@@ -1,4 +1,5 @@
 #include <bit>
+#include <map>
 #include <unordered_map>
 
 #include "jit/ir/primitives.h"
@@ -102,8 +103,10 @@ class VariantWriter {
       if (value.is(Kind::kLinear)) record.fields.push_back(concat(value->coefficients[i]));
       record.fields.push_back(position_of(value[i]));
     }
-    values_.push_back(std::move(record));
-    return positions_[value] = concat(values_.size() - 1);
+    // Values that differ only in what is not stored are one expression.
+    const auto [place, is_new] = by_fields_.emplace(record.fields, values_.size());
+    if (is_new) values_.push_back(std::move(record));
+    return positions_[value] = concat(place->second);
   }
 
   static Record head_of(const Value& value) {
@@ -127,6 +130,7 @@ class VariantWriter {
   std::vector<Record> values_;
   std::vector<Record> rest_;
   std::unordered_map<Value, std::string> positions_;
+  std::map<std::vector<std::string>, std::size_t> by_fields_;
 };
 
 }  // namespace

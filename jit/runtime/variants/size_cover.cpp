@@ -42,6 +42,20 @@ std::vector<Box> remainder_of(Box whole, const Box& part) {
   return rest;
 }
 
+/// The guards fix the length of an axis that might be empty, and would then refuse some of a box.
+bool follows_its_sizes(const Op& op, const Sizes& guards) {
+  const auto follows = [&](const auto& tensor, const BufferRef& buffer) {
+    const auto is_kept = [&](const Expr& declared, const Value& assumed) {
+      const Value length = size_value(declared, guards);
+      return length == assumed || std::max<Int>(length->bounds.low, 0) >= length->bounds.high;
+    };
+    return std::ranges::equal(tensor.shape, std::span(buffer->shape).last(tensor.shape.size()),
+                              is_kept);
+  };
+  return std::ranges::equal(op.inputs, guards.inputs, follows) &&
+         std::ranges::equal(op.outputs, guards.outputs, follows);
+}
+
 class Cover {
  public:
   Cover(const Definition& definition, const OpenCall& calls, const Target& target,
@@ -213,6 +227,7 @@ class Cover {
     open.insert(open.end(), plain.begin(), plain.end());
     CompileOptions options{.deterministic = deterministic_, .open_sizes = std::move(open)};
     Variant variant = compile(definition_.recipe, definition_.op, call, target_, options);
+    ensure(follows_its_sizes(definition_.op, variant.guards), "a variant serves all of its box");
     if (found_.size() < kMostVariantsForScratch && serves(variant, call))
       keep_within_limits(box, point, variant);
 

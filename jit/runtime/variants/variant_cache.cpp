@@ -15,6 +15,7 @@
 #include "jit/runtime/variants/compile_log.h"
 #include "jit/runtime/variants/size_cover.h"
 #include "jit/runtime/variants/size_policy.h"
+#include "jit/runtime/variants/tuning_record.h"
 #include "jit/support/error.h"
 #include "jit/support/growing_list.h"
 #include "jit/support/text.h"
@@ -147,7 +148,7 @@ class Request {
           {.deterministic = bundled.deterministic, .open_sizes = variant.guards.open}};
     };
     std::optional<LoadedVariant> twin;
-    if (bundled.twin) twin = loaded(*bundled.twin);
+    if (bundled.twin) twin.emplace(loaded(*bundled.twin));
     const Entry& entry = family_.entries.add(loaded(bundled.aligned), true);
     if (twin) entry.twins.add(std::move(*twin));
   }
@@ -232,7 +233,9 @@ class Request {
   const Entry& add(Variant variant, CompileOptions options, bool is_provided = false) {
     options.deterministic = family_.deterministic;
     log(why_compiling(definition_.op, call_, variant.guards.open, earlier_calls()));
-    return family_.entries.add(load(std::move(variant), call_, options), is_provided);
+    const Entry& entry = family_.entries.add(load(std::move(variant), call_, options), is_provided);
+    restore_tuning(context_, definition_, entry.loaded);
+    return entry;
   }
 
   [[nodiscard]] Variant generate(const Call& call, CompileOptions options) const {

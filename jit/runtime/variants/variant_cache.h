@@ -2,22 +2,14 @@
 // test guards.
 #pragma once
 
-#include <memory>
 #include <vector>
 
 #include "jit/call/open_axes.h"
-#include "jit/pipeline.h"
 #include "jit/runtime/device/context.h"
 #include "jit/runtime/variants/definition.h"
+#include "jit/runtime/variants/loaded_variant.h"
 
 namespace og {
-
-struct LoadedVariant {
-  Variant variant;
-  std::shared_ptr<const Module> module;
-  Call call;  // That it was compiled for.
-  CompileOptions options;
-};
 
 /// One that serves the call, compiled now if there is none, and the same one each time. It lasts as
 /// long as the process, and so must `context`. Threads that want the same op wait for one compile;

@@ -58,6 +58,21 @@ const Loop& first_loop(const Code& code) {
   return std::get<Loop>(found->action);
 }
 
+TEST_CASE("the gradient of a periodic, clamped or mirrored stencil is one gather") {
+  for (const char* rule : {"e % n", "clamp(e, 0, n - 1)", "n - 1 - abs(n - 1 - abs(e))"}) {
+    const Op op = read_op(std::string("fn at(e, n) = ") + rule + R"(
+      op f(x[H, W]) -> y like x { y[i, j] = x[at(i - 1, H), j] + x[at(i + 1, H), at(j + 1, W)] })");
+    const std::vector<OpenSize> ranges{{"H", 100, 90000}, {"W", 100, 9000}};
+    for (const std::vector<OpenSize>& open : {ranges, {}}) {
+      INFO(std::string(rule), " with ", open.size(), " open sizes");
+      const Compiled gradient = backward(op, {f32({6000, 6000})}, {"x"}, {}, {.open_sizes = open});
+      CHECK(gradient.variant.launches.size() == 1);
+      CHECK(gradient.variant.cleared.empty());
+      CHECK_FALSE(gradient.uses_atomics());
+    }
+  }
+}
+
 TEST_CASE("RMSNorm and softmax take one kernel forward, and no atomics either way") {
   for (const Shape& shape : {Shape{16384, 4096}, {1 << 19, 128}, {4096, 4096}, {1001, 777}}) {
     for (const Op& op : {read_op(kRmsNorm), read_op(kSoftmax)}) {

@@ -59,8 +59,10 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     run.add_argument(
         "--grad", action="store_true", help="also the gradient of the outputs' sum, as d_x for x"
     )
-    run.add_argument("--device", choices=["cpu", "cuda"], default="cpu", help="default: cpu")
     run.add_argument("-o", "--output", metavar="FILE.npz", help="without it, results are printed")
+    tune = on_an_op(add("tune", commands.tune, "potential x=x.npy --device cuda"), _ARRAYS)
+    for each in run, tune:
+        each.add_argument("--device", choices=["cpu", "cuda"], default="cpu", help="default: cpu")
 
     example = "potential 'x=f32[1024,3]' --target sm_90"
     emit = on_an_op(add("emit", commands.emit, example), _SHAPES)

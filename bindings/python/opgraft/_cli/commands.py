@@ -97,10 +97,20 @@ def run(arguments: Namespace) -> None:
                 np.save(member, array)
 
 
+def tune(arguments: Namespace) -> None:
+    """Times other schedules of an op and its gradient on .npy files, and keeps the fastest."""
+    definition = find_op(arguments)
+    with options(device=arguments.device):
+        Op(definition).tune(**read_values(definition, arguments.values, described=False))
+
+
 def _calls(arguments: Namespace) -> list[Call]:
     """The op's, and with --grad its gradient's."""
     op = find_op(arguments)
-    op, inputs, (fixed, _) = bind(op, (), read_values(op, arguments.values, described=True))
+    # No kernel depends on a real attribute, so one that has no default need not be given.
+    reals = [name for name in op.attribute_names if op.tuples.get(name, [name])[0] in op.real_defaults]
+    values = dict.fromkeys(reals, 0.0) | read_values(op, arguments.values, described=True)
+    op, inputs, (fixed, _) = bind(op, (), values)
     call = Call(op, describe(op, inputs), fixed, current_options())
     return [call, gradient_call(call, fixed)] if arguments.grad else [call]
 

@@ -31,6 +31,12 @@ def data_loader_threads() -> int:
     return int(sys.modules["torch"].get_num_threads()) if worker_info and worker_info() else 0
 
 
+def wait_for_jax() -> None:
+    """JAX returns from a call before the op has started to run."""
+    if jax := sys.modules.get("jax"):
+        jax.block_until_ready(jax.live_arrays())
+
+
 def check() -> None:
     """Waits for every GPU that an op has used, and raises a RangeError that is pending there."""
     for used in list(_contexts.values()):

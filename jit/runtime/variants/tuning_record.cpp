@@ -1,0 +1,52 @@
+#include "jit/runtime/variants/tuning_record.h"
+
+#include "jit/os/host.h"
+#include "jit/runtime/cache/disk_cache.h"
+#include "jit/runtime/diagnostics/diagnostics.h"
+#include "jit/support/made_once.h"
+
+namespace og {
+namespace {
+
+Digest key_of(const Target& device, const Variant& usual) {
+  Digest key = Digest().add("tuning").add(usual.source);
+  for (const std::int64_t size : usual.guards.typical) key.add(size);
+  if (!device.is_cuda()) return key.add(made_once([] { return processor_features(); }));
+  return key.add(device.architecture).add(device.processors).add(device.l2_bytes);
+}
+
+}  // namespace
+
+Variant with_ranks(const Context& context, const Definition& definition, const LoadedVariant& usual,
+                   const std::vector<int>& ranks) {
+  CompileOptions options = usual.options;
+  options.ranks = ranks;
+  return compile(definition.recipe, definition.op, usual.call, context.target(), options);
+}
+
+void keep_tuning(const Context& context, const LoadedVariant& usual,
+                 std::unique_ptr<LoadedVariant> winner) {
+  const LoadedVariant& best = winner != nullptr ? *winner.release() : usual;
+  usual.tuned.set(best);
+  const std::vector<int>& ranks = best.options.ranks;
+  user_cache().store(key_of(context.target(), usual.variant),
+                     {{ranks.begin(), ranks.end()}, Digest().add(best.variant.source).hex()});
+}
+
+void restore_tuning(const Context& context, const Definition& definition,
+                    const LoadedVariant& usual) {
+  if (usual.options.deterministic || usual.variant.source.empty()) return;
+  const std::optional<Binary> record = user_cache().find(key_of(context.target(), usual.variant));
+  if (!record) return;
+  CompileOptions options = usual.options;
+  options.ranks.assign(record->code.begin(), record->code.end());
+  if (options.ranks.empty()) return usual.tuned.set(usual);
+  Variant winner = with_ranks(context, definition, usual, options.ranks);
+  if (Digest().add(winner.source).hex() != record->log) return;
+  log_line("  it has been tuned");
+  std::shared_ptr<const Module> module = context.load(winner);
+  usual.tuned.set(
+      *new LoadedVariant{std::move(winner), std::move(module), usual.call, std::move(options)});
+}
+
+}  // namespace og

@@ -1,0 +1,139 @@
+#include "jit/specialise/unfold.h"
+
+#include <algorithm>
+
+#include "jit/value/estimate.h"
+#include "jit/value/linear.h"
+#include "jit/value/simplify.h"
+#include "jit/value/substitute.h"
+
+namespace og {
+namespace {
+
+/// An edge is at most this share of its loop.
+constexpr double kWidestEdge = 0.25;
+/// Two edges along each of three axes, and their corners.
+constexpr std::size_t kMostEdges = 26;
+
+/// A part of an index that is one of two values, by the sign of a third.
+struct Kink {
+  Value node;
+  Value sign;
+  Value from_zero;  // Where `sign` is at least 0.
+  Value below_zero;
+};
+
+std::optional<Kink> as_kink(const Value& node) {
+  if (node->type != Type::kInt) return std::nullopt;
+  if (node.is(Prim::kMax)) return Kink{node, node[0] - node[1], node[0], node[1]};
+  if (node.is(Prim::kMin)) return Kink{node, node[1] - node[0], node[0], node[1]};
+  if (node.is(Prim::kAbs)) return Kink{node, node[0], node[0], -node[0]};
+  if (node.is(Prim::kSelect) && node[0].is(Prim::kLessEqual) && node[0][0]->type == Type::kInt)
+    return Kink{node, node[0][1] - node[0][0], node[1], node[2]};
+  return std::nullopt;
+}
+
+/// The innermost that moves with the loops.
+std::optional<Kink> first_kink(const Contribution& contribution) {
+  std::optional<Kink> first;
+  visit(contribution.indices, [&](const Value& node) {
+    if (!first && node.depends_on_any(contribution.loops)) first = as_kink(node);
+  });
+  return first;
+}
+
+Contribution on_side(Contribution contribution, const Value& node, const Value& value,
+                     const Value& margin) {
+  const auto replace = rewriter([&](const Value& part) { return part == node ? value : part; });
+  const Value is_here = less(int_value(-1), margin);
+  for (Value& index : contribution.indices) index = replace(index);
+  contribution.guard = replace(contribution.guard) & is_here;
+  Values doubts = conjuncts(replace(contribution.check));
+  std::erase_if(doubts, [&](const Value& doubt) { return implies(is_here, doubt); });
+  contribution.check = all_of(doubts);
+  return contribution;
+}
+
+/// The same, if `margin` can be at least 0 only within a few trips of one end of a loop. That loop
+/// then runs over just those.
+std::optional<Contribution> as_edge(Contribution contribution, const Value& margin) {
+  for (const auto& [loop, coefficient] : Linear(margin).terms) {
+    if (!contains(contribution.loops, loop) || std::abs(coefficient) > kNarrowIntLimit) continue;
+    const Value last = extent_of(loop) - int_value(1);
+    const Value at_the_end = Substitution({{loop, coefficient > 0 ? last : int_value(0)}})(margin);
+    const std::int64_t trips =
+        std::max<std::int64_t>(at_the_end->bounds.high, 0) / std::abs(coefficient) + 1;
+    if (static_cast<double>(trips) > kWidestEdge * typical(extent_of(loop))) continue;
+
+    const Value inwards =
+        trips == 1 ? int_value(0) : loop_variable(loop->loop, int_value(trips), loop->label);
+    const Value exists = less(inwards, extent_of(loop));
+    Substitution from_the_end({{loop, coefficient > 0 ? last - inwards : inwards}}, exists);
+    std::ranges::replace(contribution.loops, loop, inwards);
+    std::erase(contribution.loops, int_value(0));
+    return Contribution{contribution.loops, from_the_end(contribution.indices),
+                        from_the_end(contribution.value), from_the_end(contribution.guard) & exists,
+                        from_the_end(contribution.check)};
+  }
+  return std::nullopt;
+}
+
+bool is_affine(const Value& value) {
+  const Linear sum(value);
+  const auto is_plain = [](const Linear::Term& term) {
+    return term.value.is(Kind::kIndex) || term.value.is_static();
+  };
+  return value->bounds.fits_32_bits() && std::ranges::all_of(sum.terms, is_plain);
+}
+
+/// Gives the inside, and adds its edges to `edges`. Nothing if a kink is not near an edge.
+std::optional<Contribution> inside_of(Contribution contribution, std::vector<Contribution>& edges) {
+  while (const std::optional<Kink> kink = first_kink(contribution)) {
+    if (!is_affine(kink->sign) || edges.size() == kMostEdges) return std::nullopt;
+    // Only at a conditional do the two sides differ where the sign is 0. Elsewhere the inside takes
+    // that.
+    const Value border = int_value(kink->node.is(Prim::kSelect) ? 0 : 1);
+    const auto above = [&](const Value& margin) {
+      return on_side(contribution, kink->node, kink->from_zero, margin);
+    };
+    const auto below = [&](const Value& margin) {
+      return on_side(contribution, kink->node, kink->below_zero, margin);
+    };
+    const Value under = int_value(-1) - kink->sign;
+    const Value over = kink->sign - border;
+
+    std::optional<Contribution> edge = as_edge(below(under), under);
+    const Contribution inside = edge ? above(kink->sign) : below(under + border);
+    if (!edge) edge = as_edge(above(over), over);
+    if (!edge || inside.indices == contribution.indices) return std::nullopt;
+    contribution = inside;
+    if (is_false(edge->guard)) continue;
+    // An edge along one axis may have corners along the others. If not, it is written as it is.
+    std::vector<Contribution> corners;
+    const std::optional<Contribution> straight = inside_of(*edge, corners);
+    if (straight) edges.insert(edges.end(), corners.begin(), corners.end());
+    edges.push_back(straight.value_or(*edge));
+    if (edges.size() > kMostEdges) return std::nullopt;
+  }
+  return contribution;
+}
+
+}  // namespace
+
+Unfolded unfold_edges(const Contribution& contribution) {
+  if (std::ranges::any_of(contribution.loops, is_dynamic) || !first_kink(contribution))
+    return {contribution};
+  // Ranges seldom show that a mirrored index is in range, but they do for each piece. Until then, a
+  // piece's `check` is the plain condition.
+  Contribution whole = contribution;
+  whole.check = rewriter([](const Value& part) { return part.is(Kind::kCheck) ? part[0] : part; })(
+      whole.check);
+  std::vector<Contribution> edges;
+  const std::optional<Contribution> inside = inside_of(whole, edges);
+  const auto is_in_range = [](const Contribution& piece) { return is_true(piece.check); };
+  if (!inside || !is_in_range(*inside) || !std::ranges::all_of(edges, is_in_range))
+    return {contribution};
+  return {*inside, std::move(edges)};
+}
+
+}  // namespace og
