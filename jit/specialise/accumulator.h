@@ -39,4 +39,10 @@ struct Spills {
 /// scatter than to gather, or costly to repeat, becomes a tensor in scratch.
 Value read_accumulator(Accumulator& accumulator, const Values& indices, Spills& spills);
 
+/// Its writes, after storing whatever costly part of them a gather would compute again for each tap
+/// of a window.
+///
+///   y[i + k] += costly(i) * w[k]   =>   t[i] = costly(i); y[i + k] += t[i] * w[k]
+std::vector<Contribution> with_costly_terms_stored(const Accumulator& accumulator, Spills& spills);
+
 }  // namespace og

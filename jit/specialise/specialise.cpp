@@ -138,7 +138,7 @@ class Specialiser {
       contributions = {each_element(
           output.shape, [&](const Values& at) { return read_target(buffer->name, at); })};
     } else {
-      contributions = output.contributions;
+      contributions = with_costly_terms_stored(output, spills_);
       for (const Accumulator::Part& part : output.parts) {
         contributions.push_back(each_element(output.shape, [&](const Values& at) {
           return element(part.buffer, joined(part.prefix, at));

@@ -42,23 +42,34 @@ std::optional<Kink> first_kink(const Contribution& contribution) {
   return first;
 }
 
-Contribution on_side(Contribution contribution, const Value& node, const Value& value,
-                     const Value& margin) {
+/// The writes on one side of some kinks.
+struct Piece {
+  Contribution write;
+  Value sides;     // What holds there.
+  Value in_range;  // What its check tests, without those kinks.
+
+  /// Ranges seldom show that a mirrored index is in range, but they do for most pieces.
+  [[nodiscard]] Contribution finished() const {
+    Contribution proven = write;
+    if (implies(sides, in_range)) proven.check = constant(true);
+    return proven;
+  }
+};
+
+Piece on_side(Piece piece, const Value& node, const Value& value, const Value& margin) {
   const auto replace = rewriter([&](const Value& part) { return part == node ? value : part; });
   const Value is_here = less(int_value(-1), margin);
-  for (Value& index : contribution.indices) index = replace(index);
-  contribution.guard = replace(contribution.guard) & is_here;
-  Values doubts = conjuncts(replace(contribution.check));
-  std::erase_if(doubts, [&](const Value& doubt) { return implies(is_here, doubt); });
-  contribution.check = all_of(doubts);
-  return contribution;
+  for (Value& index : piece.write.indices) index = replace(index);
+  piece.write.guard = replace(piece.write.guard) & is_here;
+  return {piece.write, piece.sides & is_here, replace(piece.in_range)};
 }
 
 /// The same, if `margin` can be at least 0 only within a few trips of one end of a loop. That loop
 /// then runs over just those.
-std::optional<Contribution> as_edge(Contribution contribution, const Value& margin) {
+std::optional<Piece> as_edge(const Piece& piece, const Value& margin) {
+  const Contribution& write = piece.write;
   for (const auto& [loop, coefficient] : Linear(margin).terms) {
-    if (!contains(contribution.loops, loop) || std::abs(coefficient) > kNarrowIntLimit) continue;
+    if (!contains(write.loops, loop) || std::abs(coefficient) > kNarrowIntLimit) continue;
     const Value last = extent_of(loop) - int_value(1);
     const Value at_the_end = Substitution({{loop, coefficient > 0 ? last : int_value(0)}})(margin);
     const std::int64_t trips =
@@ -68,12 +79,14 @@ std::optional<Contribution> as_edge(Contribution contribution, const Value& marg
     const Value inwards =
         trips == 1 ? int_value(0) : loop_variable(loop->loop, int_value(trips), loop->label);
     const Value exists = less(inwards, extent_of(loop));
-    Substitution from_the_end({{loop, coefficient > 0 ? last - inwards : inwards}}, exists);
-    std::ranges::replace(contribution.loops, loop, inwards);
-    std::erase(contribution.loops, int_value(0));
-    return Contribution{contribution.loops, from_the_end(contribution.indices),
-                        from_the_end(contribution.value), from_the_end(contribution.guard) & exists,
-                        from_the_end(contribution.check)};
+    Substitution moved({{loop, coefficient > 0 ? last - inwards : inwards}}, exists);
+    Values loops = write.loops;
+    std::ranges::replace(loops, loop, inwards);
+    std::erase(loops, int_value(0));
+    return Piece{{loops, moved(write.indices), moved(write.value), moved(write.guard) & exists,
+                  moved(write.check)},
+                 moved(piece.sides) & exists,
+                 moved(piece.in_range)};
   }
   return std::nullopt;
 }
@@ -87,35 +100,35 @@ bool is_affine(const Value& value) {
 }
 
 /// Gives the inside, and adds its edges to `edges`. Nothing if a kink is not near an edge.
-std::optional<Contribution> inside_of(Contribution contribution, std::vector<Contribution>& edges) {
-  while (const std::optional<Kink> kink = first_kink(contribution)) {
-    if (!is_affine(kink->sign) || edges.size() == kMostEdges) return std::nullopt;
+std::optional<Piece> inside_of(Piece piece, std::vector<Contribution>& edges) {
+  while (const std::optional<Kink> kink = first_kink(piece.write)) {
+    if (!is_affine(kink->sign)) return std::nullopt;
     // Only at a conditional do the two sides differ where the sign is 0. Elsewhere the inside takes
     // that.
     const Value border = int_value(kink->node.is(Prim::kSelect) ? 0 : 1);
     const auto above = [&](const Value& margin) {
-      return on_side(contribution, kink->node, kink->from_zero, margin);
+      return on_side(piece, kink->node, kink->from_zero, margin);
     };
     const auto below = [&](const Value& margin) {
-      return on_side(contribution, kink->node, kink->below_zero, margin);
+      return on_side(piece, kink->node, kink->below_zero, margin);
     };
     const Value under = int_value(-1) - kink->sign;
     const Value over = kink->sign - border;
 
-    std::optional<Contribution> edge = as_edge(below(under), under);
-    const Contribution inside = edge ? above(kink->sign) : below(under + border);
+    std::optional<Piece> edge = as_edge(below(under), under);
+    const Piece inside = edge ? above(kink->sign) : below(under + border);
     if (!edge) edge = as_edge(above(over), over);
-    if (!edge || inside.indices == contribution.indices) return std::nullopt;
-    contribution = inside;
-    if (is_false(edge->guard)) continue;
+    if (!edge || inside.write.indices == piece.write.indices) return std::nullopt;
+    piece = inside;
+    if (is_false(edge->sides)) continue;
     // An edge along one axis may have corners along the others. If not, it is written as it is.
     std::vector<Contribution> corners;
-    const std::optional<Contribution> straight = inside_of(*edge, corners);
+    const std::optional<Piece> straight = inside_of(*edge, corners);
     if (straight) edges.insert(edges.end(), corners.begin(), corners.end());
-    edges.push_back(straight.value_or(*edge));
+    edges.push_back(straight.value_or(*edge).finished());
     if (edges.size() > kMostEdges) return std::nullopt;
   }
-  return contribution;
+  return piece;
 }
 
 }  // namespace
@@ -123,17 +136,12 @@ std::optional<Contribution> inside_of(Contribution contribution, std::vector<Con
 Unfolded unfold_edges(const Contribution& contribution) {
   if (std::ranges::any_of(contribution.loops, is_dynamic) || !first_kink(contribution))
     return {contribution};
-  // Ranges seldom show that a mirrored index is in range, but they do for each piece. Until then, a
-  // piece's `check` is the plain condition.
-  Contribution whole = contribution;
-  whole.check = rewriter([](const Value& part) { return part.is(Kind::kCheck) ? part[0] : part; })(
-      whole.check);
+  const auto without_reports =
+      rewriter([](const Value& part) { return part.is(Kind::kCheck) ? part[0] : part; });
   std::vector<Contribution> edges;
-  const std::optional<Contribution> inside = inside_of(whole, edges);
-  const auto is_in_range = [](const Contribution& piece) { return is_true(piece.check); };
-  if (!inside || !is_in_range(*inside) || !std::ranges::all_of(edges, is_in_range))
-    return {contribution};
-  return {*inside, std::move(edges)};
+  const std::optional<Piece> inside =
+      inside_of({contribution, constant(true), without_reports(contribution.check)}, edges);
+  return inside ? Unfolded{inside->finished(), std::move(edges)} : Unfolded{contribution};
 }
 
 }  // namespace og

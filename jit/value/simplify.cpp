@@ -97,6 +97,7 @@ Value apply_to_ints(Prim prim, const Values& operands) {
       if (is_true(compare(Prim::kLessEqual, a, b))) return prim == Prim::kMin ? a : b;
       if (is_true(compare(Prim::kLessEqual, b, a))) return prim == Prim::kMin ? b : a;
       return as_written(prim, {std::min(a, b), std::max(a, b)});
+    case Prim::kAbs: return a->bounds.low >= 0 ? a : as_written(prim, operands);
     default: return as_written(prim, operands);
   }
 }

@@ -13,7 +13,10 @@ STRICT = ["-std=c99", "-O2", "-Wall", "-Wextra", "-Werror"]
 CLANG = shutil.which("clang") or shutil.which("clang-22") or "clang"
 COMPILERS = {
     "gcc": (["gcc", "-fopenmp-simd", "-march=native"], []),
-    "gcc with sanitizers": (["gcc", "-O0", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"], []),
+    "gcc with sanitizers": (
+        ["gcc", "-O0", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"],
+        [],
+    ),
     "clang": ([CLANG], []),
     "aarch64": (["aarch64-linux-gnu-gcc", "-static"], ["qemu-aarch64"]),
 }
@@ -58,10 +61,11 @@ SIZES = [0, 1, 7, 201]
 
 
 def program_for(calls):
-    """C that makes each call, with and without a workspace, and prints the status and the outputs."""
+    """C that makes each call, with a workspace or none, and prints the status and the outputs."""
     lines = ['#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n#include "made.h"']
     lines.append("""
-static void* holding(const char* bytes, size_t count) { return memcpy(malloc(count + 1), bytes, count); }
+static void* holding(const char* bytes, size_t n) { return memcpy(malloc(n + 1), bytes, n); }
+static void show(const unsigned char* bytes, size_t n) { while (n--) printf("%02x", *bytes++); }
 static void* dirty(size_t count) { return memset(malloc(count + 1), 0x5a, count); }
 int main(void) {""")
     for at, (function, inputs, outputs, ints, attributes) in enumerate(calls):
@@ -74,9 +78,11 @@ int main(void) {""")
         made.append(f"dirty({function}_workspace_size({sizes}))" if at % 2 else "NULL")
         tensors = [f"t[{i}]" for i in range(len(made))]
         arguments = ", ".join([*tensors[:-1], sizes, *map(str, attributes), tensors[-1]])
-        lines.append(f'{{ void* t[] = {{{", ".join(made)}}}; printf("%d", {function}({arguments}));')
+        lines.append(
+            f'{{ void* t[] = {{{", ".join(made)}}}; printf("%d", {function}({arguments}));'
+        )
         for i, y in enumerate(outputs, len(inputs)):
-            lines.append(f'printf(","); for (int i = 0; i < {y.nbytes}; ++i) printf("%02x", ((unsigned char*)t[{i}])[i]);')
+            lines.append(f'printf(","); show(t[{i}], {y.nbytes});')
         lines.append(f'puts(""); for (int i = 0; i < {len(made)}; ++i) free(t[i]); }}')
     return "\n".join([*lines, "return 0; }"])
 
@@ -99,7 +105,13 @@ def built(run, tmp_path, monkeypatch):
         run(command[0], *STRICT, *command[1:], "made.c", "main.c", "-o", "main", "-lm")
         lines = [line.split(",") for line in run(*emulator, "./main").splitlines()]
         return [
-            (int(status), [np.frombuffer(bytes.fromhex(text), y.dtype).reshape(y.shape) for text, y in zip(texts, call[2], strict=True)])
+            (
+                int(status),
+                [
+                    np.frombuffer(bytes.fromhex(text), y.dtype).reshape(y.shape)
+                    for text, y in zip(texts, call[2], strict=True)
+                ],
+            )
             for (status, *texts), call in zip(lines, calls, strict=True)
         ]
 
@@ -115,7 +127,9 @@ def as_tuple(result):
 def test_an_op_and_its_gradient_at_any_size(built, case, compiler):
     source, words, attributes, arguments_at = CASES[case]
     op = og.op(source) if "(" in source else getattr(og.ops, source)
-    fixed = {name: int(value) for name, value in (word.split("=") for word in words) if value.isdigit()}
+    fixed = {
+        name: int(value) for name, value in (word.split("=") for word in words) if value.isdigit()
+    }
     calls = []
     for size in SIZES:
         inputs, ints = arguments_at(size)
@@ -125,8 +139,12 @@ def test_an_op_and_its_gradient_at_any_size(built, case, compiler):
             seeds = [reals(*y.shape).astype(y.dtype) for y in outputs]
             gradients = as_tuple(op.vjp()(*inputs, *seeds, **given))
         calls.append(("made", inputs, outputs, ints.values(), attributes.values()))
-        calls.append(("made_grad", [*inputs, *seeds], gradients, ints.values(), attributes.values()))
-    for (status, actual), call in zip(built(source, [*words, "--grad"], calls, compiler), calls, strict=True):
+        calls.append(
+            ("made_grad", [*inputs, *seeds], gradients, ints.values(), attributes.values())
+        )
+    for (status, actual), call in zip(
+        built(source, [*words, "--grad"], calls, compiler), calls, strict=True
+    ):
         assert status == 0
         for ours, expected in zip(actual, call[2], strict=True):
             np.testing.assert_allclose(ours, expected, rtol=2e-3, atol=1e-4)
@@ -154,7 +172,8 @@ def test_two_files_link_together_and_their_headers_are_cpp(run, tmp_path, monkey
     int main() {
       const float x[] = {1, 2}, a = 3;
       float y[2], z[2];
-      return first(x, &a, y, nullptr) != FIRST_OK || second(y, &a, z, nullptr) != SECOND_OK || z[1] != 18;
+      return first(x, &a, y, nullptr) != FIRST_OK || second(y, &a, z, nullptr) != SECOND_OK ||
+             z[1] != 18;
     }""")
     run("g++", "main.cpp", "first.o", "second.o", "-o", "main")
     run("./main")

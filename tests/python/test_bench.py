@@ -42,7 +42,12 @@ def test_every_row_agrees_with_its_peers(device, tmp_path, pytestconfig):
     assert printed == tables.markdown(run) + "\n"
     assert "\n| stencil/transposed | " in printed
     assert "\n| shift backward, column-major, axes reversed | " in printed
-    sections = {"speed": WORKLOADS, "ordered-loops": ORDERED_LOOPS, "graphs": GRAPHS, "dense": DENSE}
+    sections = {
+        "speed": WORKLOADS,
+        "ordered-loops": ORDERED_LOOPS,
+        "graphs": GRAPHS,
+        "dense": DENSE,
+    }
     for section, workloads in sections.items():
         for name, workload in workloads.items():
             assert set(run.sections[section][name].peers) == peers & set(workload.peers)

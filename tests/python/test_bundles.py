@@ -84,7 +84,9 @@ for count in (101, 203, 157, 999):
     step(count, {device!r})
 print(og.stats()["compiles"], complaint(lambda: step(100001, {device!r})))"""
     printed = elsewhere(tmp_path / "model.ogb", script)
-    assert printed.startswith("0 BackendError: no bundle has kernels for wave(f32[100001, 3], i64[2])")
+    assert printed.startswith(
+        "0 BackendError: no bundle has kernels for wave(f32[100001, 3], i64[2])"
+    )
     assert "N changed from " in printed
 
 
@@ -116,7 +118,9 @@ with og.options(deterministic=True):
     with og.record() as calls:
         exec(script, here)
     calls.save(tmp_path / "jax.ogb")
-    printed = elsewhere(tmp_path / "jax.ogb", f"og.load_bundle(sys.argv[1]){script}print(slopes.sum())")
+    printed = elsewhere(
+        tmp_path / "jax.ogb", f"og.load_bundle(sys.argv[1]){script}print(slopes.sum())"
+    )
     assert float(printed) == float(jax.numpy.sum(here["slopes"])) == 240
 
 
@@ -153,10 +157,14 @@ def test_mistakes(tmp_path):
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [saved]
 
     if not torch.cuda.is_available():
-        with pytest.raises(og.BackendError, match="has kernels for sm_75, but this machine has only"):
+        with pytest.raises(
+            og.BackendError, match="has kernels for sm_75, but this machine has only"
+        ):
             og.load_bundle(path)
     path.write_bytes(saved[:-100])
-    with pytest.raises(og.ArgumentError, match=r"model\.ogb: the bundle is damaged: it is cut short"):
+    with pytest.raises(
+        og.ArgumentError, match=r"model\.ogb: the bundle is damaged: it is cut short"
+    ):
         og.load_bundle(path)
     for absent in tmp_path, tmp_path / "absent.ogb":
         with pytest.raises(og.BackendError, match="cannot read"):

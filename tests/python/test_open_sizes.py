@@ -32,7 +32,9 @@ def test_ranges_keep_the_order_in_memory_and_may_name_attributes():
     op.plan(np.ones((5, 4), order="F"), keep=8).prepare(R=(1, 100), keep=(1, 50))
     before = loaded()
     for rows, keep in [(1, 1), (2, 50), (100, 3)]:
-        np.testing.assert_array_equal(op(np.ones((rows, 4), order="F"), keep=keep), rows * np.arange(keep))
+        np.testing.assert_array_equal(
+            op(np.ones((rows, 4), order="F"), keep=keep), rows * np.arange(keep)
+        )
     assert loaded() == before
     with pytest.raises(og.ArgumentError, match="each range must be two ints"):
         op.plan("f32[5,4]", keep=8).prepare(R=100)

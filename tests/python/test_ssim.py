@@ -15,7 +15,11 @@ from sweeps import sweep
 )
 def test_values_and_derivatives(backend, shape, taps, order):
     window = torch.rand(taps, dtype=torch.float64).softmax(0)
-    inputs = [torch.rand(shape, dtype=torch.float64), torch.rand(shape, dtype=torch.float64), window]
+    inputs = [
+        torch.rand(shape, dtype=torch.float64),
+        torch.rand(shape, dtype=torch.float64),
+        window,
+    ]
     assert_matches_formula(og.ops.ssim, inputs, backend.device, {"c2": 0.01}, order)
 
 

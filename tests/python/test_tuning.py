@@ -14,7 +14,9 @@ import opgraft as og
 
 def squares(name):
     """A name of its own gives it kernels that no other test has tuned."""
-    return og.op(f"op {name}(x[R, C], w[C]) -> y[R] {{ y[r] = sum(w[c] * x[r, c] ** 2 for c < C) }}")
+    return og.op(
+        f"op {name}(x[R, C], w[C]) -> y[R] {{ y[r] = sum(w[c] * x[r, c] ** 2 for c < C) }}"
+    )
 
 
 def headings(printed):

@@ -18,7 +18,7 @@ function Opgraft.evaluate_duals(op::Op, inputs::Tuple, pairs::Tuple, options)
     values = Tuple(moves[i] ? part(value, input) : input for (i, input) in enumerate(inputs))
     call = Evaluation(op, values, pairs, options)
     directions = map(1:npartials(outermost)) do k
-        seeds = [moves[i] ? part(x -> partials(x, k), input) : nothing for (i, input) in enumerate(inputs)]
+        seeds = [moves[i] ? part(d -> partials(d, k), x) : nothing for (i, x) in enumerate(inputs)]
         output_tangents(call, seeds)
     end
     ntuple(length(call.outputs)) do i

@@ -57,4 +57,4 @@ frozen(value::AbstractVector) = Tuple(value)
     :($(checks...); ($(pairs...),))
 end
 
-c_attributes(definition::Definition, pairs::Tuple) = map(pair -> CAttribute(definition, pair), pairs)
+c_attributes(definition::Definition, pairs::Tuple) = map(x -> CAttribute(definition, x), pairs)

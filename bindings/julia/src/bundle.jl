@@ -11,7 +11,8 @@ end
 Calls `f`, and notes the kernels that any task uses meanwhile, for [`save`](@ref).
 """
 function record(f)
-    handle = Handle(address -> @ccall libopgraft.og_recording_release(address::Address)::Cvoid) do result
+    release(address) = @ccall libopgraft.og_recording_release(address::Address)::Cvoid
+    handle = Handle(release) do result
         @ccall libopgraft.og_recording_start(result::Ref{Address})::Int32
     end
     try

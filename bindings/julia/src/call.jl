@@ -33,7 +33,7 @@ function CArray(array::AbstractArray{T,N}, cell) where {T,N}
 end
 
 "Gives the library's status. All that it points to stays on the stack."
-function try_run(definition::Definition, outputs::Tuple, inputs::Tuple, pairs::Tuple, options::Options)
+function try_run(definition, outputs::Tuple, inputs::Tuple, pairs::Tuple, options::Options)
     tensors = (inputs..., outputs...)
     cells = map(cell_of, tensors)
     attributes = Ref(c_attributes(definition, pairs))
@@ -100,11 +100,12 @@ end
 "The output itself if the library can write it in place, and otherwise an array to copy from."
 function writable(output::AbstractArray)
     Base.require_one_based_indexing(output)
-    is_strided(output) && all(>(0), strides(output)) ? output : Array{eltype(output)}(undef, size(output))
+    is_strided(output) && all(>(0), strides(output)) && return output
+    Array{eltype(output)}(undef, size(output))
 end
 writable(output) = throw(mismatch("an output", "be an array", typeof(output)))
 
-@noinline function run_on_copies(definition::Definition, outputs::Tuple, inputs::Tuple, pairs, options)
+@noinline function run_on_copies(definition, outputs::Tuple, inputs::Tuple, pairs, options)
     is_in_the_way(x) = x isa AbstractArray && any(y -> Base.mightalias(y, x), outputs)
     try_run(definition, outputs, map(x -> is_in_the_way(x) ? Array(x) : x, inputs), pairs, options)
 end

@@ -111,7 +111,7 @@ function Definition(handle::Handle)
     end
 end
 
-"Precompilation leaves null in place of every pointer, so a package's op is made again from its recipe."
+"Precompilation leaves every pointer null, so a package's op is made again from its recipe."
 function live_handle(definition::Definition)
     handle = @atomic definition.handle
     handle.address != C_NULL && return handle

@@ -36,16 +36,20 @@ function seed_like(model, given, what)
 end
 
 "As the library reads them."
-plain_inputs(call::Evaluation) = has_duals(call.inputs) ? call.inputs : addressable_inputs(call.op, call.inputs)
+function plain_inputs(call::Evaluation)
+    has_duals(call.inputs) ? call.inputs : addressable_inputs(call.op, call.inputs)
+end
 
 "A tangent for each output, given one for each input. `nothing` stands for zero, and for none."
 function output_tangents(call::Evaluation, tangents)
     (; op) = call
-    moving = [i for (i, name) in enumerate(op.inputs) if name in real_inputs(op) && !isnothing(tangents[i])]
+    moving = filter(i -> !isnothing(tangents[i]), findall(in(real_inputs(op)), op.inputs))
     all = Vector{Any}(nothing, length(call.outputs))
     (isempty(moving) || !any(output_is_real(op))) && return all
     inputs = plain_inputs(call)
-    seeds = [seed_like(inputs[i], tangents[i], "$(op.name): the tangent of $(op.inputs[i])") for i in moving]
+    seeds = map(moving) do i
+        seed_like(inputs[i], tangents[i], "$(op.name): the tangent of $(op.inputs[i])")
+    end
     all[output_is_real(op)] .= evaluate_derived(call, jvp(op; wrt=op.inputs[moving]), seeds)
     all
 end
@@ -67,7 +71,9 @@ function (pull::Pullback)(cotangents...; wrt=real_inputs(pull.call.op))
     isempty(used) && return zero_gradients(pull.call, names)
     # Zeros in place of `nothing` would meet the output's slopes, and `0 * Inf` is NaN.
     kept = Symbol[name for (i, name) in enumerate(op.outputs) if !(i in reals) || i in first.(used)]
-    seeds = [seed_like(outputs[i], given, "$(op.name): the cotangent of $(op.outputs[i])") for (i, given) in used]
+    seeds = map(used) do (i, given)
+        seed_like(outputs[i], given, "$(op.name): the cotangent of $(op.outputs[i])")
+    end
     NamedTuple(zip(names, evaluate_derived(pull.call, vjp(select(op, kept); wrt=names), seeds)))
 end
 
@@ -88,7 +94,7 @@ of gradients. The cotangent of an output that is not used is `nothing`.
 function pullback(op::Op, inputs...; attributes...)
     call = Evaluation(op, inputs, attributes)
     # The caller may change an array before it calls `pull`, and Julia gives no way to notice.
-    outputs = map((y, is_real) -> is_real ? y : snapshot(y), call.outputs, Tuple(output_is_real(op)))
+    outputs = map((y, real) -> real ? y : snapshot(y), call.outputs, Tuple(output_is_real(op)))
     kept = Evaluation(call.op, map(snapshot, call.inputs), outputs, call.pairs, call.options)
     one_or_tuple(call.outputs), Pullback(kept)
 end

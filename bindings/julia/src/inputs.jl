@@ -61,7 +61,8 @@ end
 @generated function addressable_inputs(op::Op{Types}, inputs::Tuple) where {Types}
     given = fieldtypes(inputs)
     fits = length(given) == length(Types.inputs) && !(Nothing in fixed_eltypes(Types))
-    fits && all(x -> x <: Union{Real,AbstractArray{<:Real}}, given) || return :(refuse_inputs(op, inputs))
+    fits &= all(x -> x <: Union{Real,AbstractArray{<:Real}}, given)
+    fits || return :(refuse_inputs(op, inputs))
     converted = map(enumerate(given)) do (i, x)
         keeps_type = Types.inputs[i].type != TYPE_REAL || x <: AbstractArray{<:AbstractFloat}
         :(addressable(inputs[$i], $(keeps_type ? element_of(x) : literal_type(Types, given))))

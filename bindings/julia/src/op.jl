@@ -25,7 +25,8 @@ function property_of(definition::Definition, property::Symbol)
     inputs = Tuple(first.(definition.input_types))
     property === :name && return definition.name
     property === :inputs && return inputs
-    property === :optional_inputs && return inputs[findall(x -> x.is_optional, definition.types.inputs)]
+    optional = findall(x -> x.is_optional, definition.types.inputs)
+    property === :optional_inputs && return inputs[optional]
     property === :outputs && return Tuple(first.(definition.output_types))
     property === :attributes && return Tuple(unique(definition.keywords))
     property === :source || throw(ArgumentError("an op has no property $property"))

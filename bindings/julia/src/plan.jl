@@ -24,7 +24,7 @@ function with_call(use, inputs, outputs, attributes::Vector{CAttribute}, options
 end
 
 "Checks a call, and describes its outputs."
-function infer(op::Definition, inputs::Vector{Layout}, attributes::Vector{CAttribute}, options::Options)
+function infer(op::Definition, inputs::Vector{Layout}, attributes, options::Options)
     if Nothing in fixed_eltypes(op.types)
         throw(ArgumentError("$(op.name): an output is bf16, for which Julia has no type"))
     end
@@ -51,7 +51,7 @@ end
 
 Base.propertynames(::Plan) = (:inputs, :outputs, :workspace_size)
 
-function Plan(op::Definition, inputs::Vector{Layout}, attributes::Vector{CAttribute}, options::Options)
+function Plan(op::Definition, inputs::Vector{Layout}, attributes, options::Options)
     outputs = infer(op, inputs, attributes, options)
     context = context_for(options)
     handle = with_call(inputs, outputs, attributes, options) do call

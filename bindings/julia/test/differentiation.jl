@@ -10,7 +10,8 @@ using ChainRulesCore, ForwardDiff, Zygote
     end
     ours(x, w) = loss((x, w) -> WAVE(x, w; gain=2, squared=true), x, w)
     plain(x, w) = loss((x, w) -> (2sin.(x .* w'), sum(abs2, x)), x, w)
-    affine = og"op affine(x[N], gain[]?, bias[N]?) -> y like x { y[i] = x[i] * (gain ?? 1) + (bias[i] ?? 0) }"
+    affine = og"op affine(x[N], gain[]?, bias[N]?) -> y like x {
+      y[i] = x[i] * (gain ?? 1) + (bias[i] ?? 0) }"
     two = og"op two(x[N]) -> square[N], root[N] { square[i] = x[i] ** 2; root[i] = sqrt(x[i]) }"
 
     @testset "ChainRulesCore" begin

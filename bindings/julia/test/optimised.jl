@@ -22,8 +22,10 @@ end
     x, w = rand(Float32, 5, 8), rand(Float32, 8)
 
     @testset "a call is type-stable" begin
-        @test @inferred(BLEND(x, w; gain=2)) isa Tuple{Matrix{Float32},Vector{Float32},Vector{Int64},Float16}
-        @test @inferred(BLEND(w, 1:8, 0.5; by="max")) isa Tuple{Vector{Float32},Float32,Int64,Float16}
+        @test @inferred(BLEND(x, w; gain=2)) isa
+              Tuple{Matrix{Float32},Vector{Float32},Vector{Int64},Float16}
+        @test @inferred(BLEND(w, 1:8, 0.5; by="max")) isa
+              Tuple{Vector{Float32},Float32,Int64,Float16}
         @test @inferred(BLEND(ones(5, 8)', w[1:5], nothing; window=[1, 2]))[2] isa Vector{Float64}
     end
 

@@ -307,7 +307,8 @@ end
     @testset "into! writes where it is told, whatever that shares" begin
         shift = og"op shift(x[N], w[N]; by = 1.0) -> y[N] { y[n] = x[(n + 1) % N] + by * w[n] }"
         expected(x, w) = circshift(x, -1) + 2w
-        places = (x -> zeros(6), x -> view(x, 1:6), x -> view(x, 3:8), x -> view(x, 6:-1:1), x -> view(x, [8, 1, 2, 3, 5, 4]))
+        views = (x -> view(x, at) for at in (1:6, 3:8, 6:-1:1, [8, 1, 2, 3, 5, 4]))
+        places = (x -> zeros(6), views...)
         for place in places, same in (false, true)
             memory = collect(1.0:8) .^ 2
             x, y = view(memory, 1:6), place(memory)
@@ -338,18 +339,21 @@ end
             write(joinpath(folder, "Shipped.jl"), """
             module Shipped
             using Opgraft
-            const CUBE = og"op cube(x[N, D], by[]?) -> y[N, D] { y[n, d] = x[n, d] ** 3 * (by ?? 1) }"
+            const CUBE = og"op cube(x[N, D], by[]?) -> y[N, D] {
+              y[n, d] = x[n, d] ** 3 * (by ?? 1) }"
             const SCALE = Opgraft.ops.scale
             twice(x) = og"op twice(x[N]) -> y[N] { y[n] = 2 * x[n] }"(x)
             work(x) = (CUBE(x), Opgraft.grad(CUBE, x).x, SCALE(x, 2), twice(vec(x)))
-            work(ones(2, 2))  # This fills their caches with handles of the process that precompiles.
+            work(ones(2, 2))  # This fills their caches with handles that will be stale.
             end""")
             bundle = repr(joinpath(folder, "shipped.ogb"))
             function in_new_julia(script, variables...)
-                command = `$(Base.julia_cmd()) --startup-file=no -e "using Opgraft, Shipped; $script"`
+                program = "using Opgraft, Shipped; $script"
+                command = `$(Base.julia_cmd()) --startup-file=no -e $program`
                 paths = join([folder, pkgdir(Opgraft), "@stdlib"], ':')
                 depots = join([joinpath(folder, "depot"); DEPOT_PATH], ':')
-                readchomp(addenv(command, "JULIA_LOAD_PATH" => paths, "JULIA_DEPOT_PATH" => depots, variables...))
+                places = "JULIA_LOAD_PATH" => paths, "JULIA_DEPOT_PATH" => depots
+                readchomp(addenv(command, places..., variables...))
             end
             in_new_julia("""
             calls = Opgraft.record() do
@@ -396,7 +400,8 @@ end
     @testset "optimised" begin
         # Inference and allocations mean nothing under the options that make the rest quick.
         script = joinpath(@__DIR__, "optimised.jl")
-        @test success(run(`$(Base.julia_cmd()) -O2 --compile=yes --project=$(Base.active_project()) $script`))
+        project = Base.active_project()
+        @test success(run(`$(Base.julia_cmd()) -O2 --compile=yes --project=$project $script`))
     end
 
     @testset "the manual runs" begin

@@ -80,7 +80,7 @@ def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentPars
     build.add_argument(
         "--target",
         default="x86-64-v3",
-        help="the processor to tune for, such as aarch64; the code runs on any (default: x86-64-v3)",
+        help="the processor to tune for, though the code runs on any (default: x86-64-v3)",
     )
 
     add("list", commands.list_catalogue, "")

@@ -108,7 +108,9 @@ def _calls(arguments: Namespace) -> list[Call]:
     """The op's, and with --grad its gradient's."""
     op = find_op(arguments)
     # No kernel depends on a real attribute, so one that has no default need not be given.
-    reals = [name for name in op.attribute_names if op.tuples.get(name, [name])[0] in op.real_defaults]
+    reals = [
+        name for name in op.attribute_names if op.tuples.get(name, [name])[0] in op.real_defaults
+    ]
     values = dict.fromkeys(reals, 0.0) | read_values(op, arguments.values, described=True)
     op, inputs, (fixed, _) = bind(op, (), values)
     call = Call(op, describe(op, inputs), fixed, current_options())
