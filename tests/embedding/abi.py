@@ -16,7 +16,7 @@ HEADER = Path(__file__).parents[2] / "capi" / "opgraft.h"
 BASELINE = Path(__file__).with_name("opgraft.abi")
 
 # As the header says, these may gain fields at their ends.
-_GROWING = r"og_(?:call|signature|[a-z]+_info)"
+_GROWING = r"og_(?:call|run_options|signature|[a-z]+_info)"
 
 
 def functions_in(header):

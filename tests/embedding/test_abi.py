@@ -34,7 +34,7 @@ def test_the_library_exports_the_headers_functions_and_nothing_else(run, library
         ),
         ("OG_F32 = 11,\n  OG_F64 = 12", "OG_F32 = 12,\n  OG_F64 = 11"),
         ("  OG_BACKEND_COMPILED = 1,\n", ""),
-        ("  size_t struct_size;\n", "  size_t struct_size;\n  size_t more;\n"),
+        ("struct og_call {\n", "struct og_call {\n  size_t more;\n"),
         ("  const char* choice;\n", "  const char* choice;\n  size_t more;\n"),
         ("  int64_t excess;\n", "  int32_t excess;\n  int64_t more;\n"),
     ],

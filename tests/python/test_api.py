@@ -29,12 +29,12 @@ def test_only_the_documented_names_are_public():
     classes = {"Op", "Error", "SourceError", "ArgumentError", "RangeError", "BackendError"}
     classes |= {"NanError"}
     functions = {"op", "load", "ops", "gradcheck", "stats", "check", "options", "hash_grid_levels"}
-    functions |= {"load_ipython_extension"}
+    functions |= {"load_ipython_extension", "record", "load_bundle"}
     assert public(og) - {"torch"} == set(og.__all__) == classes | functions | {"compat"}
     facts = {"name", "source", "inputs", "optional_inputs", "outputs", "attributes"}
-    methods = {"into", "grad", "value_and_grad", "pullback", "plan", "vjp", "jvp"}
+    methods = {"into", "grad", "value_and_grad", "pullback", "plan", "tune", "vjp", "jvp"}
     assert public(TOTAL) == facts | methods
-    assert public(TOTAL.plan(X)) == {"explain", "emit"}
+    assert public(TOTAL.plan(X)) == {"explain", "emit", "prepare"}
     assert public(TOTAL.pullback(X)[1]) == set()
 
 

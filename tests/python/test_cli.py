@@ -188,7 +188,7 @@ def test_every_command_has_help_with_an_example(capsys):
     with pytest.raises(SystemExit):
         main([])
     names = re.findall(r"(?m)^    (\w+) +[A-Z]", capsys.readouterr().out)
-    assert names == ["check", "grad", "run", "emit", "explain", "bench", "list", "doctor", "cache"]
+    assert " ".join(names) == "check grad run tune emit explain bench build list doctor cache"
     for name in names:
         with pytest.raises(SystemExit):
             main([name, "--help"])

@@ -18,6 +18,7 @@ LAYERS = [
     "_tracers",
     "_op",
     "_catalogue",
+    "_bundle",
     "_gradcheck",
     "_hash_grid",
     "_notebook",

@@ -79,7 +79,7 @@ int launch(void* kernel, unsigned blocks, unsigned /*y*/, unsigned /*z*/, unsign
 
 int get_kernel(void** kernel, void* /*library*/, const char* name) {
   static std::map<std::string, int> argument_counts = {{"gather", 6}, {"add", 3}};
-  return give(kernel, &*argument_counts.find(name), outside_capture());
+  return give(kernel, &*argument_counts.try_emplace(name).first, outside_capture());
 }
 
 int get_attribute(int* value, int attribute, int /*device*/) {
