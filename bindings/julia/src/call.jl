@@ -22,24 +22,26 @@ struct CRunOptions
 end
 
 "What an `og_array` points to: a number itself, or the lengths and strides of an array."
-cell_of(number::Real) = Ref(number)
-cell_of(array::AbstractArray) = Ref(map(Int64, (size(array)..., strides(array)...)))
+cell_of(number::Real) = number
+cell_of(array::AbstractArray) = map(Int64, (size(array)..., strides(array)...))
 
-CArray(number::Real, cell) = CArray(pointer_from_objref(cell), dtype_of(typeof(number)), 0, 0, 0)
+CArray(number::Real, cell::Address) = CArray(cell, dtype_of(typeof(number)), 0, 0, 0)
 
-function CArray(array::AbstractArray{T,N}, cell) where {T,N}
-    dtype, shape = dtype_of(T), Ptr{Int64}(pointer_from_objref(cell))
+function CArray(array::AbstractArray{T,N}, cell::Address) where {T,N}
+    dtype, shape = dtype_of(T), Ptr{Int64}(cell)
     CArray(isempty(array) ? C_NULL : pointer(array), dtype, N, shape, shape + N * sizeof(Int64))
 end
+
+@generated field_offsets(::T) where {T<:Tuple} = Tuple(fieldoffset.(T, 1:fieldcount(T)))
 
 "Gives the library's status. All that it points to stays on the stack."
 function try_run(definition, outputs::Tuple, inputs::Tuple, pairs::Tuple, options::Options)
     tensors = (inputs..., outputs...)
-    cells = map(cell_of, tensors)
+    cells = Ref(map(cell_of, tensors))
     attributes = Ref(c_attributes(definition, pairs))
     context = on_gpu(options) ? context_for(options).address : C_NULL
     GC.@preserve tensors cells attributes begin
-        arrays = Ref(map(CArray, tensors, cells))
+        arrays = Ref(map(CArray, tensors, pointer_from_objref(cells) .+ field_offsets(cells[])))
         given = CRunOptions(
             sizeof(CRunOptions), length(pairs), pointer_from_objref(attributes), options.backend,
             options.deterministic, context, C_NULL, true, 0, C_NULL,

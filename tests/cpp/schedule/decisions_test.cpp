@@ -1,6 +1,7 @@
 // What the compiler decides at full size. Nothing here runs a kernel.
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "jit/call/layout.h"
 #include "jit/derive/vjp.h"
@@ -71,6 +72,16 @@ TEST_CASE("the gradient of a periodic, clamped or mirrored stencil is one gather
       CHECK_FALSE(gradient.uses_atomics());
     }
   }
+}
+
+TEST_CASE("windows that follow one another add their work, and do not multiply it") {
+  const Op ssim = read_op(catalogue_source("ssim"));
+  const auto operations = [&](std::int64_t taps) {
+    const Layout image = f32({3, 256, 256});
+    const Compiled gradient = backward(ssim, {image, image, f32({taps})}, {"a"});
+    return std::reduce(gradient.variant.operations.begin(), gradient.variant.operations.end());
+  };
+  CHECK(operations(33) < 4 * operations(11));
 }
 
 TEST_CASE("RMSNorm and softmax take one kernel forward, and no atomics either way") {
