@@ -81,7 +81,7 @@ TEST_CASE("windows that follow one another add their work, and do not multiply i
     const Compiled gradient = backward(ssim, {image, image, f32({taps})}, {"a"});
     return std::reduce(gradient.variant.operations.begin(), gradient.variant.operations.end());
   };
-  CHECK(operations(33) < 4 * operations(11));
+  CHECK(operations(65) < 2.5 * operations(33));
 }
 
 TEST_CASE("RMSNorm and softmax take one kernel forward, and no atomics either way") {
