@@ -44,8 +44,9 @@ og_status give_derived(const og_op* op, Derivation::Kind kind, const char* const
   return give(derived, "derived", [&] {
     const Definition& from = *required(op, "op")->definition;
     Derivation step{.kind = kind};
-    if (names == nullptr && (kind == Derivation::Kind::kVjp || kind == Derivation::Kind::kJvp ||
-                             kind == Derivation::Kind::kValueAndGrad)) {
+    using enum Derivation::Kind;
+    if (names == nullptr && (kind == kVjp || kind == kJvp || kind == kValueAndGrad ||
+                             kind == kKeeping || kind == kResume)) {
       for (const Input& input : from.op.inputs) {
         if (input.type == Type::kReal) step.names.push_back(input.name);
       }
@@ -107,6 +108,14 @@ og_status og_op_batch(const og_op* op, const char* const* names, size_t count, o
 og_status og_op_value_and_grad(const og_op* op, const char* const* names, size_t count,
                                og_op** derived) {
   return give_derived(op, Derivation::Kind::kValueAndGrad, names, count, derived);
+}
+
+og_status og_op_keeping(const og_op* op, const char* const* names, size_t count, og_op** derived) {
+  return give_derived(op, Derivation::Kind::kKeeping, names, count, derived);
+}
+
+og_status og_op_resume(const og_op* op, const char* const* names, size_t count, og_op** derived) {
+  return give_derived(op, Derivation::Kind::kResume, names, count, derived);
 }
 
 og_status og_op_select(const og_op* op, const char* const* names, size_t count, og_op** derived) {

@@ -173,6 +173,14 @@ og_status og_op_batch(const og_op* op, const char* const* names, size_t count, o
 og_status og_op_value_and_grad(const og_op* op, const char* const* names, size_t count,
                                og_op** derived);
 
+/* The op and its vjp, as a pair that does less work twice. The first gives the outputs of `op`, and
+ * then the values that are kept for the gradient, of which there may be none. The second takes the
+ * inputs of the vjp, and then those values. Give both the same `names`, where NULL stands for every
+ * real input. The second has no derivative, unless nothing is kept: for one, take the vjp.
+ * Cost: milliseconds. Since version 2. */
+og_status og_op_keeping(const og_op* op, const char* const* names, size_t count, og_op** derived);
+og_status og_op_resume(const og_op* op, const char* const* names, size_t count, og_op** derived);
+
 /* The op with the same inputs and only the `count` outputs named, in that order. Differentiate this
  * if the loss does not use some output. Passing zeros as that output's cotangent is not the same:
  * they are multiplied by its derivative, which for sqrt(x) at 0 is infinite, and that gives NaN.

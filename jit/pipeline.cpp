@@ -35,6 +35,8 @@
 #include "jit/schedule/in_place.h"
 #include "jit/specialise/specialise.h"
 #include "jit/support/error.h"
+#include "jit/team/check_once.h"
+#include "jit/team/copy_in_blocks.h"
 #include "jit/team/form_teams.h"
 #include "jit/team/group_steps.h"
 #include "jit/team/hoist_invariants.h"
@@ -67,9 +69,9 @@ class Pipeline {
     const SegmentPolicy segments =
         segment_policy(target_.has_cooperating_threads(), options_.placement_seed);
     formulas = shown("balance_segments", balance_segments(std::move(formulas), segments));
-    const bool always_copies = options_.placement_seed.value_or(0) % 3 == 1;
-    Program program =
-        shown("lower_scatters", lower_scatters(std::move(formulas), atomics(), always_copies));
+    Program program = shown(
+        "lower_scatters",
+        lower_scatters(std::move(formulas), atomics(), forced_copies(options_.placement_seed)));
     const Schedule kernels = safe_in_place(optimise(std::move(program)));
     Variant variant = shown("emit", emit(op_, kernels, sizes_, target_, sizes_.arithmetic));
     return shown("reuse_scratch", reuse_scratch(std::move(variant)));
@@ -109,8 +111,11 @@ class Pipeline {
       pass("form_teams", form_teams, ordered_.teams);      // Decides who runs them.
       pass("stage_chunks", stage_chunks, ordered_.teams);  // Loads and stores along time.
       pass("hoist_invariants", hoist_invariants);          // Loads the rest once.
+      pass("check_once", check_once);                      // Drops repeated range checks.
       pass("group_steps", group_steps, ordered_.teams);    // Takes a few steps into registers.
     }
+    if (std::ranges::any_of(program.nests, &Nest::adds_in_blocks))
+      pass("copy_in_blocks", copy_in_blocks, ordered_.teams);  // Scatters through shared memory.
     return program;
   }
 

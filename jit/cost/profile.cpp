@@ -51,6 +51,11 @@ class Profiler {
     for (const Value& node : nodes_) add_node(node, usages_.at(node));
     profile_.streams = group_into_streams(kernel_, accesses_);
     profile_.bytes_moved = bytes_moved(profile_.streams);
+    for (const Axis& axis : kernel_.axes) {
+      const Value& extent = extent_of(axis.variable);
+      profile_.bounded_along.push_back(
+          extent.depends_on_data() ? axes_of(kernel_, extent.variables()) : AxisSet{});
+    }
     return std::move(profile_);
   }
 

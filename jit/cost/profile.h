@@ -83,6 +83,8 @@ struct Profile {
   std::vector<Arithmetic> arithmetic;
   std::vector<Stream> streams;
   std::vector<Folding> foldings;
+  /// For each axis, those along which data changes its extent: `s` for a loop over a segment.
+  std::vector<AxisSet> bounded_along;
   double bytes_moved = 0;  // If each stream's elements are moved once.
 };
 

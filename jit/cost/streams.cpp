@@ -6,6 +6,7 @@
 #include <set>
 #include <unordered_set>
 
+#include "jit/ragged/segment_map.h"
 #include "jit/value/estimate.h"
 #include "jit/value/linear.h"
 #include "jit/value/logic.h"
@@ -127,11 +128,14 @@ void add_strides(const Kernel& kernel, const AddressPattern& pattern, Stream& st
   bool stays_near = false;
   for (const auto& [term, weight] : pattern.irregular) {
     const Values computed = computed_from(term);
-    stays_near |= !computed.empty() && (is_coordinate(term) || !term.depends_on_data());
+    const bool is_sorted = is_segment_of_a_position(term);
+    stays_near |=
+        is_sorted || (!computed.empty() && (is_coordinate(term) || !term.depends_on_data()));
     for (const Value& variable : term.variables()) {
       const std::size_t axis = kernel.axis_of(variable);
       if (axis >= kProfiledAxes) continue;
-      const double step = weight * (contains(computed, variable) ? kComputedStep : kLoadedStep);
+      const bool is_near = is_sorted || contains(computed, variable);
+      const double step = weight * (is_near ? kComputedStep : kLoadedStep);
       stream.strides[axis] = std::max(stream.strides[axis], step);
       stream.consecutive[axis] = false;
       stream.guessed.set(axis);

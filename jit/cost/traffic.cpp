@@ -124,7 +124,9 @@ class Traffic {
     for (const std::size_t axis : placement_.order) {
       if (axis >= kProfiledAxes || !stream.usage.axes[axis]) continue;
       if (stream.random_axes[axis]) break;
-      slab /= shape_.axis(axis).counts.spread;
+      // A cache holds whole lines, however little of each is used.
+      const double most = stream.consecutive[axis] ? std::max(1.0, run / machine_.line) : slab;
+      slab /= std::min(shape_.axis(axis).counts.spread, most);
     }
     slab_bytes_ += slab;
     revisited_bytes_ += std::max(0.0, stream.visits - stream.elements) * fetched *
@@ -263,9 +265,10 @@ class Traffic {
       const double words = loads_[loop].words;
       if (words == 0) continue;
       const double trips = shape_.trips(loop);
+      const double turns = shape_.turns(loop);
       in_flight = std::max(in_flight, std::min(words, machine_.words_in_flight));
       if (trips < deepest) demand_.registers += words;
-      const double rounds = trips * std::max(1.0, words / machine_.words_in_flight);
+      const double rounds = trips * std::max(turns, words / machine_.words_in_flight);
       const double misses = std::min(rounds, loads_[loop].misses * machine_.warp / block_);
       demand_.waiting += rounds * machine_.hit_latency + misses * machine_.miss_latency;
     }

@@ -18,6 +18,7 @@
 
 #include "jit/derive/batch.h"
 #include "jit/derive/jvp.h"
+#include "jit/derive/residuals.h"
 #include "jit/derive/select.h"
 #include "jit/derive/value_and_grad.h"
 #include "jit/derive/vjp.h"
@@ -45,13 +46,16 @@ Op one_based(const Op& op, const std::vector<std::string>& /*names*/) {
 }
 
 // In the order of Derivation::Kind.
-constexpr std::array<StepKind, 7> kStepKinds{{{"vjp", vjp},
-                                              {"jvp", jvp},
-                                              {"batch", batch},
-                                              {"select", select_outputs},
-                                              {"without", without},
-                                              {"one_based", one_based},
-                                              {"value_and_grad", value_and_grad}}};
+constexpr std::array<StepKind, 9> kStepKinds{
+    {{"vjp", vjp},
+     {"jvp", jvp},
+     {"batch", batch},
+     {"select", select_outputs},
+     {"without", without},
+     {"one_based", one_based},
+     {"value_and_grad", value_and_grad},
+     {"keeping", [](const Op& op, const auto& wrt) { return keeping(op, wrt); }},
+     {"resume", [](const Op& op, const auto& wrt) { return resume(op, wrt); }}}};
 
 const StepKind& kind_of(const Derivation& step) {
   return kStepKinds.at(static_cast<std::size_t>(step.kind));

@@ -21,7 +21,9 @@ struct Derivation {
     kSelect,
     kWithout,
     kOneBased,
-    kValueAndGrad
+    kValueAndGrad,
+    kKeeping,
+    kResume
   };
 
   Kind kind = Kind::kVjp;

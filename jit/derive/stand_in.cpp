@@ -117,7 +117,10 @@ std::optional<Block> stand_in(const Stmt& stmt, const Surroundings& around, Name
   if (const auto* reduce = std::get_if<Reduce>(&stmt.node)) {
     if (reduce->reduction == Reduction::kProd)
       return for_product(*reduce, around.signature, stmt.line, names);
-    return for_extremum(*reduce, around.lags.contains(reduce->range.variable), stmt.line, names);
+    Block block =
+        for_extremum(*reduce, around.lags.contains(reduce->range.variable), stmt.line, names);
+    block.front().is_kept = stmt.is_kept;
+    return block;
   }
   const auto* let = std::get_if<Let>(&stmt.node);
   if (let != nullptr && let->value.is(Prim::kSelect)) return for_select(*let, stmt.line);

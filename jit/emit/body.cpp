@@ -134,6 +134,11 @@ class BodyPrinter {
     const std::string lanes = each_lane(
         consecutive || is_vector(store.address) || is_vector(store.value) || is_vector(store.guard),
         consecutive);
+    if (store.merges_runs) {
+      line(lanes, "og_add_runs<", stored_type(buffer.dtype), ">(", name_of(buffer), ", ",
+           print_(store.address), ", ", value, ", ", print_(store.guard), ");");
+      return;
+    }
     const std::string element = print_.element(buffer, store.address, store.lanes);
     const std::string action = update(store, element, value);
     const std::string in_every_lane =

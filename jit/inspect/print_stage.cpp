@@ -139,7 +139,9 @@ std::string print_thread(const ThreadProgram& program) {
   const ValuePrinter show(roots);
   std::string text = concat("for each ", show.ranges(ids), '\n', show.definitions());
   for (const auto& [variables, store] : program.tasks) {
-    const char* adds = store.mode == ThreadStore::Mode::kAtomicAdd ? "atomic +=" : "+=";
+    const char* adds = store.merges_runs                             ? "by runs, atomic +="
+                       : store.mode == ThreadStore::Mode::kAtomicAdd ? "atomic +="
+                                                                     : "+=";
     text += concat("  ", store.buffer->name, '[', show(store.address),
                    store.lanes == Lanes::kApart ? "] " : " + lane] ",
                    store.mode == ThreadStore::Mode::kSet ? "=" : adds, ' ', show(store.value), '\n',

@@ -113,7 +113,8 @@ struct Reduce {
 
 struct Stmt {
   std::variant<Let, Acc, For, If, Write, Reduce, Scan> node;
-  int line = 0;  // In the source that the user wrote, also in a derived op.
+  int line = 0;          // In the source that the user wrote, also in a derived op.
+  bool is_kept = false;  // It declares a part of a `keep let`. See derive/residuals.h.
 };
 
 struct Input {
@@ -127,6 +128,8 @@ struct Input {
   /// Set for an index tensor that never falls along its last axis, and stays within 0 and this.
   /// A call in which it does not is a range error.
   std::optional<Expr> offsets_of;
+  /// It stands for a function of the other inputs, so the op's derivatives would be wrong.
+  bool is_residual = false;
 };
 
 struct Output {

@@ -61,7 +61,7 @@ void lower(Context& context, const syntax::Unpack& unpack) {
     declare(context, unpack.names[which], unpack.is_var ? Role::kVar : Role::kLet, meanings[which]);
 }
 
-void lower(Context& context, const syntax::Let& let) {
+void lower_let(Context& context, const syntax::Let& let) {
   if (!let.ranges.empty()) {
     lower_array(context, let);
     return;
@@ -72,6 +72,19 @@ void lower(Context& context, const syntax::Let& let) {
   const Expr value = lower_reduction(context, let.value, let.name.text);
   if (value.operands().empty()) return context.scopes.declare(let.name, role_of(let), value);
   declare(context, let.name, role_of(let), value);
+}
+
+/// The gradient of a value needs the reductions in it, so those are kept too.
+void lower(Context& context, const syntax::Let& let) {
+  if (!let.is_kept) return lower_let(context, let);
+  Block block = context.builder.capture([&] { lower_let(context, let); });
+  for (Stmt& stmt : block) {
+    const auto* acc = std::get_if<Acc>(&stmt.node);
+    stmt.is_kept = acc != nullptr ? acc->shape.empty() || !let.ranges.empty()
+                                  : std::holds_alternative<Reduce>(stmt.node);
+  }
+  if (!block.empty() && std::holds_alternative<Let>(block.back().node)) block.back().is_kept = true;
+  context.builder.splice(std::move(block));
 }
 
 void lower(Context& context, const syntax::Acc& acc) {

@@ -120,6 +120,7 @@ syntax::Require parse_require(Cursor& in) {
                              "a statement is 'let', 'var', 'acc', 'for', 'scan', 'break', 'if', "
                              "'require', or a write such as 'y[i] += value'");
   if (infix_precedence(word)) hint = "to continue a line, end it with the operator";
+  if (word == "keep") hint = "write 'keep let name = value'";
   if (word == "op" || word == "fn") hint = "ops and fns do not nest; is a '}' missing before it?";
   const bool c_type = word == "int" || word == "real" || word == "float" || word == "double";
   if (c_type && in.peek(1).kind == Token::Kind::kName) {
@@ -156,9 +157,19 @@ syntax::Write parse_write(Cursor& in) {
   return write;
 }
 
+syntax::Statement parse_kept(Cursor& in) {
+  const Span word = in.take();
+  syntax::Statement statement = parse_declaration(in);
+  auto* let = std::get_if<syntax::Let>(&statement.node);
+  if (let == nullptr) fail(word, "'keep' takes one name", "write 'keep let a = ...' for each");
+  let->is_kept = true;
+  return statement;
+}
+
 syntax::Statement parse_statement(Cursor& in, bool top_of_op) {
   const Span start = in.peek().span;
   if (in.at("let")) return parse_declaration(in);
+  if (in.at("keep") && in.peek(1).span.text == "let") return parse_kept(in);
   if (in.accept("acc")) return {parse_acc(in), start};
   if (in.accept("for")) return {parse_for(in), start};
   if (in.accept("if")) return {parse_if(in), start};

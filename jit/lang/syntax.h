@@ -58,6 +58,7 @@ struct Let {
   std::vector<Range> ranges;  // Empty unless it names an array.
   Term value;
   bool is_var = false;
+  bool is_kept = false;
 };
 
 /// `let a, b = f(x)`.

@@ -196,11 +196,27 @@ class Distributor {
     // There is no wide atomic maximum.
     if (store.accumulates && is_key(store.value->type) && placed.lanes == Lanes::kAligned)
       placed.lanes = Lanes::kConsecutive;
+    placed.merges_runs = placed.mode == ThreadStore::Mode::kAtomicAdd &&
+                         placed.lanes == Lanes::kApart && may_come_in_runs(store);
     if (placed.lanes != Lanes::kApart) placed.address = placed.address - digits_.ids.lane;
     placed.masked_at_the_end = target_.has_simd() && valid.depends_on(digits_.ids.lane) &&
                                !place(store.guard).depends_on(digits_.ids.lane) &&
                                store.value->type != Type::kBool;
     tasks_.push_back({std::move(loops), std::move(placed)});
+  }
+
+  /// Whether neighbouring threads take neighbouring terms, whose element only data decides. Sorted
+  /// indices would then have the whole warp queue for one address.
+  [[nodiscard]] bool may_come_in_runs(const Store& store) const {
+    const auto among_threads = [&](std::size_t axis) {
+      return placement_.splits[axis].threads > 1 || placement_.splits[axis].spread;
+    };
+    const auto fastest =
+        std::find_if(placement_.order.rbegin(), placement_.order.rend(), among_threads);
+    return !store.buffer->is_local() && !is_key(store.value->type) &&
+           store.indices[0].depends_on_data() && std::ranges::none_of(store.loops(), is_dynamic) &&
+           fastest != placement_.order.rend() &&
+           contains(store.scattered, kernel_.axes[*fastest].variable);
   }
 
   /// Whether the lanes of a scattered axis all add to one element, so that their sum is stored.

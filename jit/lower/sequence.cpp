@@ -72,6 +72,11 @@ class Sequencer {
       for (const Value& value : job.loops.empty() ? job.values : Values{})
         name_loads(value, seen, scope, code);
     }
+    // So do sums among threads that decide whether to add at all, whose shuffles then overlap.
+    for (const Job& job : jobs) {
+      if (job.loops.empty() && job.store != nullptr && job.store->skips_zero)
+        name(job.store->value, scope, code);
+    }
     // So do the steps of folds, whose operands would otherwise be held across those stores.
     for (const bool stores : {false, true}) {
       for (const Job& job : jobs) {
@@ -129,6 +134,8 @@ class Sequencer {
       store.guard = resolve(store.guard, scope, code);
       store.address = resolve_address(store.address, scope, code);
       store.value = resolve(store.value, scope, code);
+      if (store.skips_zero)
+        store.guard = store.guard & !equal(store.value, zero_of(store.value->type));
       code.push_back({std::move(store)});
       return;
     }

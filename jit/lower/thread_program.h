@@ -17,6 +17,11 @@ struct ThreadStore {
   /// The guard fails only for the first few lanes of a vector that stepped back. Some CPUs take
   /// seven times as long over a masked store, so the others should not use one.
   bool masked_at_the_end = false;
+  /// Of an atomic that the whole warp reaches. Neighbouring threads that have the same address add
+  /// up their values first.
+  bool merges_runs = false;
+  /// Of an atomic whose value is often zero, and is then not added.
+  bool skips_zero = false;
 };
 
 /// The variables that are bound before a thread starts.

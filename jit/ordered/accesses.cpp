@@ -109,6 +109,19 @@ Body at_step(Body body, const Value& step, const Value& value, const Value& vali
   return only_where(map_values(std::move(body), Substitution({{step, value}}, valid)), valid);
 }
 
+Unchecked without_checks(const Value& value) {
+  if (!value.has_checks()) return {value, {}};
+  Values checks;
+  bool folds = false;
+  visit({value}, [&](const Value& part) {
+    if (part.is(Kind::kCheck)) checks.push_back(part);
+    folds |= part.is(Kind::kFold);
+  });
+  if (folds) return {value, {}};
+  return {rewriter([](const Value& part) { return part.is(Kind::kAfter) ? part[0] : part; })(value),
+          std::move(checks)};
+}
+
 Owners owners_in(const Recurrence& recurrence) {
   Owners owners;
   for (const BufferRef& buffer : buffers_written(recurrence.body)) {

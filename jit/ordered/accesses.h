@@ -33,6 +33,14 @@ Body only_where(Body body, const Value& valid);
 /// The body with `value` for `step`. Where `valid` fails, it stores nothing and reports nothing.
 Body at_step(Body body, const Value& step, const Value& value, const Value& valid = constant(true));
 
+/// A value as its result, and the range checks that it makes on the way.
+struct Unchecked {
+  Value value;
+  Values checks;
+};
+/// A value that has a fold stays whole, since a check may need the fold's variable.
+Unchecked without_checks(const Value& value);
+
 /// For each tensor that a recurrence writes, the instances whose writes never meet.
 using Owners = std::map<BufferRef, Values, ByNumber>;
 Owners owners_in(const Recurrence& recurrence);

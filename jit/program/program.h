@@ -32,6 +32,8 @@ struct Nest {
   /// what an earlier trip of its repeats has left.
   bool is_from_a_sweep = false;
   bool stands_alone = false;  // No other nest may join it or pass it.
+  /// It scatters many terms to a few elements, which each block should first add up for itself.
+  bool adds_in_blocks = false;
 
   /// Its own, or those of its recurrence.
   [[nodiscard]] std::vector<Store> all_stores() const;

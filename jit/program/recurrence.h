@@ -65,6 +65,8 @@ struct Team {
   Value number = int_value(0);
   /// The tensors whose elements several teams add to, with atomics.
   BufferSet contended;
+  /// The locals that hold the largest of what its members store there.
+  BufferSet maxima;
 };
 
 struct Recurrence {

@@ -6,6 +6,7 @@
 
 #include "jit/ragged/chunked_fold.h"
 #include "jit/ragged/segment_map.h"
+#include "jit/ragged/winner.h"
 #include "jit/specialise/define.h"
 #include "jit/value/algebra.h"
 #include "jit/value/estimate.h"
@@ -43,8 +44,16 @@ class Balancer {
   Balancer(Formulas& formulas, const SegmentPolicy& policy)
       : formulas_(formulas), policy_(policy), tables_(formulas) {}
 
-  Formula balanced(const BufferRef& buffer, Formula formula) {
+  /// Every formula comes here before any is balanced, so that all read the tables that one needs.
+  void prepare(const BufferRef& buffer, Formula& formula) {
+    for (Contribution& part : formula.scattered) {
+      const std::optional<Contribution> looped = over_its_segment(part, formulas_.offsets);
+      if (looped && segments_of(buffer, *looped)) part = *looped;
+    }
     plan(buffer, formula);
+  }
+
+  Formula balanced(const BufferRef& buffer, Formula formula) {
     formula.gathered = rewrite(formula.gathered);
     for (const Contribution& original : std::exchange(formula.scattered, {})) {
       const Contribution part =
@@ -119,8 +128,8 @@ class Balancer {
         const bool is_long = typical(extent_of(value[0])) > kShortFold;
         if (std::ranges::none_of(outer, is_dynamic)) {
           if (!moves && (is_dynamic(value[0]) || (is_long && value.depends_on(segments.number))))
-            per_segment_.insert(value);
-          if (!moves && per_segment_.contains(value)) return;
+            per_segment_.insert(key_of_table(value));
+          if (is_per_segment(value)) return;
           if (moves && is_long && std::exchange(takes_positions, false))
             per_position_.insert(value);
         }
@@ -128,6 +137,11 @@ class Balancer {
       for (const Value& operand : value->operands) self(self, operand, takes_positions);
     };
     for (const Value& root : roots) walk(walk, root, by_position);
+  }
+
+  [[nodiscard]] bool is_per_segment(const Value& value) const {
+    return value.is(Kind::kFold) && std::ranges::none_of(value.variables(), is_dynamic) &&
+           per_segment_.contains(key_of_table(value));
   }
 
   Value rewrite(const Value& value) {
@@ -142,7 +156,7 @@ class Balancer {
       result = fold_in_chunks(plain, *segments, policy_.chunk, tables_);
     }
     if (per_position_.contains(value)) result = stored_by_position(result);
-    if (per_segment_.contains(value) && has_room(plain->type, typical_count(result.variables()))) {
+    if (is_per_segment(value) && has_room(plain->type, typical_count(result.variables()))) {
       const Values axes = axes_for(result);
       result = tables_
                    .add({.name = name_for(value),
@@ -204,7 +218,7 @@ class Balancer {
   const SegmentPolicy& policy_;
   TableList tables_;
   bool has_room_ = true;
-  std::unordered_set<Value> per_segment_;
+  std::unordered_set<Digest> per_segment_;
   std::unordered_set<Value> per_position_;
   std::unordered_map<Value, Value> done_;
 };
@@ -220,17 +234,25 @@ bool has_loop_that_data_bounds(const Formula& formula) {
 
 SegmentPolicy segment_policy(bool has_many_threads, std::optional<std::uint64_t> seed) {
   if (seed && *seed % 4 != 3) return {static_cast<std::int64_t>(2 + *seed % 4), 2};
-  return has_many_threads ? SegmentPolicy{64, 256} : SegmentPolicy{512, 4096};
+  return has_many_threads ? SegmentPolicy{128, 256} : SegmentPolicy{512, 4096};
 }
 
 Formulas balance_segments(Formulas formulas, const SegmentPolicy& policy) {
   Balancer balancer(formulas, policy);
+  for (auto& definition : formulas.tensors) {
+    if (auto* tensor = std::get_if<Formulas::Tensor>(&definition))
+      balancer.prepare(tensor->buffer, tensor->formula);
+  }
+  // Outputs wait for the tables of all, and so can share a kernel.
+  decltype(formulas.tensors) outputs;
   for (auto& definition : std::exchange(formulas.tensors, {})) {
     auto* tensor = std::get_if<Formulas::Tensor>(&definition);
-    if (tensor != nullptr && has_loop_that_data_bounds(tensor->formula))
-      tensor->formula = balancer.balanced(tensor->buffer, std::move(tensor->formula));
-    formulas.tensors.push_back(std::move(definition));
+    const bool is_ragged = tensor != nullptr && has_loop_that_data_bounds(tensor->formula);
+    if (is_ragged) tensor->formula = balancer.balanced(tensor->buffer, std::move(tensor->formula));
+    const bool waits = is_ragged && tensor->buffer->role == Buffer::Role::kOutput;
+    (waits ? outputs : formulas.tensors).push_back(std::move(definition));
   }
+  std::ranges::move(outputs, std::back_inserter(formulas.tensors));
   return formulas;
 }
 

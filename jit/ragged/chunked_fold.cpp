@@ -10,7 +10,7 @@
 namespace og {
 namespace {
 
-/// Each takes a launch. With chunks of 64, the last loop has 64 trips for 2^24 terms.
+/// Each takes a launch. With chunks of 128, the last loop has 128 trips for 2^28 terms.
 constexpr int kMostLevels = 3;
 
 /// The variables of the fold that do not say which segment it is.

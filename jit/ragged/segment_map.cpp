@@ -1,8 +1,7 @@
 #include "jit/ragged/segment_map.h"
 
-#include <bit>
-
 #include <algorithm>
+#include <bit>
 #include "jit/value/fold.h"
 #include "jit/value/linear.h"
 #include "jit/value/logic.h"
@@ -13,6 +12,8 @@ namespace {
 
 constexpr const char* kOrderTest =
     "whether the segments overlap or are out of order; one thread then runs each";
+constexpr const char* kSegmentTable =
+    "the segment of each position, so that any thread can take any position";
 
 Value clamped(const Value& value, const Value& highest) {
   return minimum(maximum(value, int_value(0)), highest);
@@ -91,11 +92,8 @@ TableList::Table SegmentMap::numbers_from_one() {
                           .indices = joined(segments_.rows, {begin() + step}),
                           .value = segments_.number + int_value(1),
                           .guard = constant(true),
-                          .check = constant(true),
-                          .is_sole = true};
-  const Scratch::Use use{
-      .name = "segment",
-      .purpose = "the segment of each position, so that any thread can take any position"};
+                          .check = constant(true)};
+  const Scratch::Use use{.name = "segment", .purpose = kSegmentTable};
   return tables_.add(use, joined(segments_.rows, {position}),
                      only_if(is_its, marked + int_value(1)), {head});
 }
@@ -113,6 +111,11 @@ SegmentMap::Place SegmentMap::place_of(const Value& position) {
   Substitution::Bindings bindings{{segments_.loop, position - of(number, segments_.begin)}};
   if (segments_.number.is(Kind::kIndex)) bindings.emplace_back(segments_.number, number);
   return {is_held, Substitution(bindings, is_held)};
+}
+
+bool is_segment_of_a_position(const Value& value) {
+  const BufferSet read = buffers_in({value});
+  return read.size() == 1 && (*read.begin())->purpose == kSegmentTable;
 }
 
 bool depends_on_order_of_segments(const Value& value) {

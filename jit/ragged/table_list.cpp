@@ -22,27 +22,42 @@ Value TableList::Table::at(Values indices) const {
   return with_bounds(element(buffer, std::move(indices)), bounds);
 }
 
-TableList::Table TableList::add(const Scratch::Use& use, const Values& axes, const Value& entry,
-                                std::vector<Contribution> scattered) {
-  const Values shape = extents_of(axes);
-  const Values at = variables_over(shape);
-  Substitution::Bindings renamed;
-  for (std::size_t axis = 0; axis < axes.size(); ++axis)
-    renamed.emplace_back(axes[axis],
-                         at[axis].is(Kind::kIndex)
-                             ? loop_variable(at[axis]->loop, shape[axis], axes[axis]->label)
-                             : at[axis]);
-  const Value gathered = Substitution(renamed)(entry);
-  Digest key = gathered.digest();
-  for (const Value& index : at) key.add(index.digest());
+namespace {
 
-  BufferRef& buffer = known_[key];
+/// `entry`, over the variables that every table of its shape has.
+Formula over_usual_variables(const Values& axes, const Value& entry) {
+  const Values shape = extents_of(axes);
+  Values at = variables_over(shape);
+  Substitution::Bindings renamed;
+  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+    if (at[axis].is(Kind::kIndex))
+      at[axis] = loop_variable(at[axis]->loop, shape[axis], axes[axis]->label);
+    renamed.emplace_back(axes[axis], at[axis]);
+  }
+  return {std::move(at), Substitution(renamed)(entry), {}};
+}
+
+Digest digest_of(const Formula& formula) {
+  Digest key = formula.gathered.digest();
+  for (const Value& index : formula.at) key.add(index.digest());
+  return key;
+}
+
+}  // namespace
+
+Digest key_of_table(const Value& entry) {
+  return digest_of(over_usual_variables(axes_for(entry), entry));
+}
+
+TableList::Table TableList::add(const Scratch::Use& use, const Values& axes, const Value& entry,
+                                std::vector<Contribution> replacing) {
+  Formula formula = over_usual_variables(axes, entry);
+  BufferRef& buffer = known_[digest_of(formula)];
   if (!buffer) {
     const bool is_narrow = entry->type == Type::kInt && entry->bounds.fits_32_bits();
     buffer = formulas_.scratch.allocate(
-        use, is_narrow ? DType::kI32 : formulas_.scratch.format_of(entry->type), shape);
-    Formula formula{{}, gathered, std::move(scattered)};
-    for (const auto& [axis, variable] : renamed) formula.at.push_back(variable);
+        use, is_narrow ? DType::kI32 : formulas_.scratch.format_of(entry->type), extents_of(axes));
+    formula.replacing = std::move(replacing);
     formulas_.tensors.emplace_back(Formulas::Tensor{buffer, std::move(formula)});
   }
   return {buffer, entry->bounds};

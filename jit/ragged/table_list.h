@@ -24,10 +24,10 @@ class TableList {
     return formulas_.scratch.has_room(type, elements);
   }
 
-  /// The table that holds `entry` at each point of `axes`, which are all of its variables, plus
-  /// what is `scattered` into it. Tables with the same entry must have the same scattered too.
+  /// The table that holds `entry` at each point of `axes`, which are all of its variables, but
+  /// where one of `replacing` writes. Tables with the same entry must have the same of those too.
   Table add(const Scratch::Use& use, const Values& axes, const Value& entry,
-            std::vector<Contribution> scattered = {});
+            std::vector<Contribution> replacing = {});
 
  private:
   Formulas& formulas_;
@@ -36,6 +36,9 @@ class TableList {
 
 /// `value`, whose ints are known to lie within `bounds`, in a form that shows it to range analysis.
 Value with_bounds(const Value& value, Interval bounds);
+
+/// The same for values that differ only in the names of their variables, which must be static.
+Digest key_of_table(const Value& entry);
 
 /// For the table that holds a fold's results.
 std::string name_for(const Value& folded);

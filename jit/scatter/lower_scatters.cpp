@@ -31,6 +31,22 @@ bool is_histogram(const Contribution& contribution) {
          });
 }
 
+/// Whether each block of a GPU should add to a copy of its own in shared memory.
+bool suits_blocks(const Buffer& buffer, const Group& group, bool is_forced) {
+  // A block has room for these in any format, and needs enough terms to pay for emptying them.
+  constexpr std::int64_t kMostElements = 2048;
+  constexpr double kTermsPerElement = 1024;
+  constexpr double kFewestTerms = 1 << 18;
+  const std::int64_t elements = product_of(buffer.shape)->bounds.high;
+  const Values placing = placing_loops(group);
+  if (elements > kMostElements || buffer.dtype == DType::kBool || group[0].is_sole ||
+      std::ranges::any_of(group[0].loops, is_dynamic) || placing.size() <= owned_axes(group).size())
+    return false;
+  const double wanted = std::max(kFewestTerms, kTermsPerElement * static_cast<double>(elements));
+  return is_forced ||
+         (std::ranges::all_of(group, is_histogram) && typical_count(placing) >= wanted);
+}
+
 DType format_of_sums(const Program& program, const Buffer& buffer, const Formula& formula) {
   if (std::ranges::all_of(formula.scattered, &Contribution::is_sole)) return buffer.dtype;
   double additions = 0;
@@ -72,7 +88,7 @@ std::optional<std::string> why_apart(const Buffer& buffer, DType format, bool wi
 }
 
 void write_out(Program& program, const BufferRef& buffer, const Formula& formula, Atomics atomics,
-               bool always_copies) {
+               ForcedCopies forced) {
   if (int_constant(product_of(buffer->shape)) == 0) return;
   const auto cover = [&](const BufferRef& covered, const Value& value) {
     program.nests.push_back({{covering_store(
@@ -82,7 +98,8 @@ void write_out(Program& program, const BufferRef& buffer, const Formula& formula
   const auto start = [&](const BufferRef& covered) {
     if (covered != buffer || !formula.starts_in_place) cover(covered, formula.gathered);
   };
-  if (formula.scattered.empty() && is_zero(formula.gathered) && is_dense(*buffer)) {
+  if (formula.scattered.empty() && formula.replacing.empty() && is_zero(formula.gathered) &&
+      is_dense(*buffer)) {
     return program.cleared.push_back(buffer);
   }
   if (formula.scattered.empty()) {
@@ -103,15 +120,25 @@ void write_out(Program& program, const BufferRef& buffer, const Formula& formula
   const bool may_widen = atomics != Atomics::kNone &&
                          program.scratch.has_room(type, typical(product_of(buffer->shape)));
   const auto innermost = may_widen ? axis_that_widens(*buffer, groups[0]) : std::nullopt;
+  const auto in_blocks = [&](const Group& group) {
+    return atomics != Atomics::kNone &&
+           suits_blocks(*buffer, group, forced == ForcedCopies::kInBlocks);
+  };
+  const auto mark_the_last_nests = [&] {
+    for (std::size_t i = 0; i < groups.size(); ++i)
+      program.nests[program.nests.size() - groups.size() + i].adds_in_blocks = in_blocks(groups[i]);
+  };
   if (atomics == Atomics::kFixedPoint && type == Type::kReal) {
-    return cover(buffer, formula.gathered + scatter_in_fixed_point(program, *buffer, groups,
-                                                                   innermost, formula.at));
+    const Value sum = scatter_in_fixed_point(program, *buffer, groups, innermost, formula.at);
+    mark_the_last_nests();
+    return cover(buffer, formula.gathered + sum);
   }
 
   const DType format = format_of_sums(program, *buffer, formula);
-  const Copying copying{atomics != Atomics::kNone, format, always_copies};
-  if (const std::int64_t copies =
-          innermost ? 1 : count_copies(*buffer, groups[0], copying, program.scratch);
+  const Copying copying{atomics != Atomics::kNone, format, forced == ForcedCopies::kInScratch};
+  if (const std::int64_t copies = innermost || in_blocks(groups[0])
+                                      ? 1
+                                      : count_copies(*buffer, groups[0], copying, program.scratch);
       copies > 1) {
     return cover(buffer,
                  add_terms(formula.gathered, scatter_into_copies(program, *buffer, groups, copies,
@@ -128,12 +155,17 @@ void write_out(Program& program, const BufferRef& buffer, const Formula& formula
     start(sums);
   }
   for (const Group& group : groups) program.nests.push_back(scatter(sums, group));
+  mark_the_last_nests();
   if (apart) cover(buffer, element(sums, formula.at));
 }
 
 }  // namespace
 
-Program lower_scatters(Formulas formulas, Atomics atomics, bool always_copies) {
+ForcedCopies forced_copies(std::optional<std::uint64_t> seed) {
+  return static_cast<ForcedCopies>(seed.value_or(0) % 3);
+}
+
+Program lower_scatters(Formulas formulas, Atomics atomics, ForcedCopies forced) {
   Program program{.sites = std::move(formulas.sites),
                   .scratch = formulas.scratch,
                   .seeds = std::move(formulas.seeds)};
@@ -142,7 +174,7 @@ Program lower_scatters(Formulas formulas, Atomics atomics, bool always_copies) {
     match(
         definition,
         [&](const Formulas::Tensor& each) {
-          write_out(program, each.buffer, each.formula, atomics, always_copies);
+          write_out(program, each.buffer, each.formula, atomics, forced);
         },
         [&](const Recurrence& recurrence) { program.nests.push_back({.recurrence = recurrence}); });
   }

@@ -1,7 +1,8 @@
 // Chooses how each tensor is written. What was gathered becomes one store that covers the tensor.
 // What is scattered is added on top of that, in a buffer whose format and layout suit adding: f32
 // for a half type, f64 for long sums, ints in deterministic mode, and the channels innermost where
-// that lets atomics be 16 bytes wide. Many terms for few elements go to private copies.
+// that lets atomics be 16 bytes wide. Many terms for few elements go to copies, in shared memory or
+// in scratch.
 //
 //                                       clear h_sums                   # f32
 //   h[t[i]] += x[i] for i < N     =>    h_sums[t[i]] += x[i] for i < N
@@ -19,8 +20,12 @@ enum class Atomics : std::uint8_t {
   kFixedPoint,  // As ints, whose sum is the same in any order.
 };
 
-/// `always_copies` is for tests, whose scatters are too small to get private copies otherwise.
-Program lower_scatters(Formulas formulas, Atomics atomics, bool always_copies);
+/// For tests, whose scatters are too small to get copies otherwise.
+enum class ForcedCopies : std::uint8_t { kNone, kInScratch, kInBlocks };
+ForcedCopies forced_copies(std::optional<std::uint64_t> seed);
+
+Program lower_scatters(Formulas formulas, Atomics atomics,
+                       ForcedCopies forced = ForcedCopies::kNone);
 
 /// The scratch that it cannot do without, for each element of an accumulator of reals that is
 /// scattered into.

@@ -24,8 +24,19 @@ AxisSet consecutive_axes(const Profile& profile) {
 
 /// The few trips that data is guessed to give a loop are no ground for sharing it among threads.
 bool is_guessed_short(const Axis& axis) {
-  constexpr double kFewTrips = 16;
+  constexpr double kFewTrips = 4;
   return is_dynamic(axis.variable) && axis.extent < kFewTrips;
+}
+
+/// A loop that data switches off may run nowhere, and threads that were to share it would then only
+/// lengthen the grid. So it gets none if the other axes fill the device.
+bool may_idle(const Axis& axis, const Workload& workload) {
+  const Value& extent = extent_of(axis.variable);
+  if (!extent.is(Prim::kSelect) || !extent[0].depends_on_data() || !extent[1].is_static())
+    return false;
+  double points = 1;
+  for (const Axis& other : workload.kernel.axes) points *= other.may_spread ? other.extent : 1;
+  return points >= 2 * workload.machine.processors * workload.machine.resident_threads;
 }
 
 /// Only one axis has the vector. One that loses it keeps its lanes as copies.
@@ -63,7 +74,9 @@ class Search {
     for (int sweep = 0; sweep < kMostSweeps; ++sweep) {
       const double before = best.cost.cycles;
       for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
-        if (*axis >= kProfiledAxes || is_guessed_short(kernel_.axes[*axis])) continue;
+        if (*axis >= kProfiledAxes || is_guessed_short(kernel_.axes[*axis]) ||
+            may_idle(kernel_.axes[*axis], workload_))
+          continue;
         const Placement from = best.placement;
         for (const Split& split : neighbours(kernel_.axes[*axis], from.splits[*axis], setting_))
           keep_better(with_split(from, *axis, split), best);
@@ -106,10 +119,19 @@ class Search {
   /// from having the vector.
   [[nodiscard]] bool wastes_the_vector(const Placement& placement) const {
     for (std::size_t axis = 0; axis < std::min(placement.splits.size(), kProfiledAxes); ++axis) {
-      if (placement.splits[axis].vector > 1 && !consecutive_[axis])
+      const int lanes = placement.splits[axis].vector;
+      if (lanes > 1 && (!consecutive_[axis] || overfills_accesses(axis, lanes)))
         return !setting_.target.has_simd();
     }
     return false;
+  }
+
+  /// Whether the vector of every tensor along the axis would take more than two accesses.
+  [[nodiscard]] bool overfills_accesses(std::size_t axis, int lanes) const {
+    return std::ranges::all_of(workload_.profile.streams, [&](const Stream& stream) {
+      return !stream.consecutive[axis] ||
+             lanes * size_in_bytes(stream.buffer->dtype) > 2 * setting_.target.vector_bytes;
+    });
   }
 
   void keep_better(const Placement& trial, Choice& best) const {

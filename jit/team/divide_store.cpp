@@ -85,7 +85,8 @@ class Divider {
   [[nodiscard]] bool takes_threads(const Value& loop) const {
     const Axis* axis = find_axis(loop);
     return axis != nullptr && axis->may_cooperate &&
-           (policy_.uses_atomics() || !contains(store_.scattered, loop));
+           (policy_.uses_atomics() || store_.value->type != Type::kReal ||
+            !contains(store_.scattered, loop));
   }
 
   [[nodiscard]] bool takes_lanes(const Value& loop) const {

@@ -123,6 +123,8 @@ class TeamFormer {
     const bool stays_scalar =
         typical_count(instances) < policy_.fewest_for_lanes || is_long(recurrence_.body);
     if (instances.empty() || (target.has_simd() && stays_scalar)) return;
+    if (const std::vector<Side> sides = sides_that_share_steps(members); !sides.empty())
+      return tile_instances(recurrence_, sides, owners_, program_.scratch);
     const Value instance = instance_to_tile(instances, members);
     const double length = typical(extent_of(instance));
     if (target.has_cooperating_threads()) {
@@ -132,7 +134,21 @@ class TeamFormer {
                           power_of_two_below(kTableBytesPerWarp / chunk, kWarp)});
     }
     if (members > 1 && 2 * length >= members && !needs_atomics_within(instance))
-      tile_instances(recurrence_, instance, members, owners_, program_.scratch);
+      tile_instances(recurrence_, {{instance, members}}, owners_, program_.scratch);
+  }
+
+  /// A tile of `members` neighbours that all go through the same data, if there is one. The team
+  /// then loads each element once, and adds up its members' terms before it adds them to memory.
+  [[nodiscard]] std::vector<Side> sides_that_share_steps(int members) const {
+    std::vector<Side> sides;
+    for (const Value& instance : recurrence_.instances | std::views::reverse) {
+      const int along = static_cast<int>(
+          std::min<std::int64_t>(neighbours_in_step(recurrence_.body, instance), members));
+      if (along < 2 || needs_atomics_within(instance)) continue;
+      sides.push_back({instance, along});
+      members /= along;
+    }
+    return members == 1 ? sides : std::vector<Side>{};
   }
 
   /// Whether the threads of a team would have to take turns, if they were along `instance`.

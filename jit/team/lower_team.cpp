@@ -37,6 +37,18 @@ constexpr std::int64_t kHarmlessSweep = 1 << 20;
 /// tasks, between which the runtime looks.
 constexpr std::int64_t kBriefSweep = 32;
 
+/// In statements. Longer code would not stay in the instruction cache.
+constexpr double kLongestUnrolledCode = 4000;
+
+double size_of(const Code& code) {
+  double size = 0;
+  for (const Instruction& instruction : code) {
+    const auto* loop = std::get_if<Loop>(&instruction.action);
+    size += loop != nullptr ? std::max(loop->unroll, 1) * size_of(loop->body) : 1;
+  }
+  return size;
+}
+
 /// Some processors take many times as long over a masked store, and cannot pass its value on to the
 /// next load. A local is the task's own, so it can as well be given its old value again.
 Store without_mask(Store store) {
@@ -53,6 +65,16 @@ Store without_mask(Store store) {
                     : select(store.guard, store.value, element(store.buffer, store.indices));
   store.guard = constant(true);
   return store;
+}
+
+/// The buffer, if the store changes an element by its old value alone, as a search does. Only the
+/// thread that stores it may then read it.
+std::vector<BufferRef> updated_by(const Store& store) {
+  const std::vector<Values> reads = reads_of(store.buffer, roots_of(store));
+  const bool updates = store.buffer->role != Buffer::Role::kPrivate && store.folded.empty() &&
+                       fold_variables(store).empty() && reads.size() == 1 &&
+                       reads[0] == store.indices;
+  return updates ? std::vector{store.buffer} : std::vector<BufferRef>{};
 }
 
 class TeamLowerer {
@@ -130,10 +152,11 @@ class TeamLowerer {
     visit_work<Store>(recurrence_.body, [&](const Store& store) {
       const auto [kernel, placement] =
           as_placed_kernel(flatten_nest({{store}}), *division++, team_.threads, target);
-      ThreadProgram program = distribute(kernel, placement, target, aligned_, scratch_).program;
+      ThreadProgram program =
+          distribute(kernel, placement, target, aligned_, scratch_, updated_by(store)).program;
       for (ThreadProgram::Task& task : program.tasks) {
         std::erase(task.loops, program.ids.block);
-        adapt(task.store);
+        adapt(task.store, store);
         checks_ |= std::ranges::any_of(
             joined(task.loops, {task.store.address, task.store.value, task.store.guard}),
             &Value::has_checks);
@@ -147,9 +170,14 @@ class TeamLowerer {
   }
 
   /// `distribute` knows nothing of the other teams.
-  void adapt(ThreadStore& store) const {
+  void adapt(ThreadStore& store, const Store& origin) const {
     if (store.mode == ThreadStore::Mode::kAdd && team_.contended.contains(store.buffer))
       store.mode = ThreadStore::Mode::kAtomicAdd;
+    // Often no member has a term for the element that data has picked.
+    store.skips_zero = store.mode == ThreadStore::Mode::kAtomicAdd && team_.member &&
+                       contains(origin.folded, *team_.member) &&
+                       !store.value.depends_on(ids_.lane) &&
+                       std::ranges::any_of(origin.indices, &Value::depends_on_data);
     // Wide atomics are for global memory only.
     if (store.mode == ThreadStore::Mode::kAtomicAdd && store.buffer->is_local() &&
         store.lanes == Lanes::kAligned)
@@ -183,9 +211,10 @@ class TeamLowerer {
                           std::ranges::none_of(phases, [](const Phase& phase) {
                             return phase.waits || phase.sweep != nullptr;
                           });
-    loop.unroll = sweep.unrolled ? static_cast<int>(extent->bounds.high)
-                  : is_light     ? kStepsPerTrip
-                                 : 1;
+    const bool is_short = typical(extent) * size_of(loop.body) <= kLongestUnrolledCode;
+    loop.unroll = sweep.unrolled && is_short ? static_cast<int>(extent->bounds.high)
+                  : is_light                 ? kStepsPerTrip
+                                             : 1;
     loop.polls = policy_.target.can_be_cancelled() && extent->bounds.high > kBriefSweep;
     return loop;
   }

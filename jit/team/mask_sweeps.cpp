@@ -4,6 +4,8 @@
 #include <cstdint>
 
 #include "jit/ordered/accesses.h"
+#include "jit/ordered/extract.h"
+#include "jit/team/tile_instances.h"
 #include "jit/value/logic.h"
 #include "jit/value/simplify.h"
 
@@ -21,13 +23,41 @@ Value fixed_length(const Value& extent) {
   return int_value(most < kRound ? most : (most + kRound - 1) / kRound * kRound);
 }
 
+/// The extent, where the sweep runs at all.
+const Value& unguarded(const Value& extent) {
+  return extent.is(Prim::kSelect) && is_zero(extent[2]) ? extent[1] : extent;
+}
+
+/// Whether instances would add to the same elements, if they took their last steps together. So it
+/// is in the reverse of a scan that each has left at a step of its own.
+bool ends_together(const Sweep& sweep, const Values& instances, Scratch& scratch) {
+  const Value& extent = extent_of(sweep.step);
+  const auto reads_a_local = [](const Values& values) {
+    return std::ranges::any_of(buffers_in(values), &Buffer::is_local);
+  };
+  if (sweep.stop || !reads_a_local({extent}) || reads_any(extent, buffers_written(sweep.body)))
+    return false;
+  const auto has_neighbours = [&](const Value& instance) {
+    return neighbours_in_step({{sweep}}, instance) != 1;
+  };
+  if (std::ranges::none_of(instances, has_neighbours)) return false;
+  const Value left = new_loop(scratch, fixed_length(extent), "");
+  Substitution from_the_end({{sweep.step, unguarded(extent) - int_value(1) - left}});
+  return std::ranges::any_of(stores_in(sweep.body), [&](const Store& store) {
+    Values indices;
+    for (const Value& index : store.indices) indices.push_back(without_checks(index).value);
+    return store.accumulates && !store.buffer->is_local() && reads_a_local(indices) &&
+           !reads_a_local(from_the_end(indices));
+  });
+}
+
 /// `running` is false for an instance that has left a sweep around this body.
-Body mask(Body body, const Value& running, Scratch& scratch) {
+Body mask(Body body, const Value& running, Recurrence& whole, Scratch& scratch) {
   Body masked;
   for (Work& work : body) {
     auto* sweep = std::get_if<Sweep>(&work.node);
     if (sweep == nullptr || (!sweep->stop && extent_of(sweep->step).is_static())) {
-      if (sweep != nullptr) sweep->body = mask(std::move(sweep->body), running, scratch);
+      if (sweep != nullptr) sweep->body = mask(std::move(sweep->body), running, whole, scratch);
       masked.push_back(std::move(work));
       continue;
     }
@@ -37,7 +67,14 @@ Body mask(Body body, const Value& running, Scratch& scratch) {
                                       format_of_count(extent), {});
     const BufferRef done = new_local(scratch, "done", "", DType::kBool, {});
     const Value count = element(steps, {});
-    const Value valid = less(step, count);
+    Value own_step = step;
+    Value valid = less(step, count);
+    if (ends_together(*sweep, whole.instances, scratch)) {
+      whole.team.maxima.insert(steps);
+      own_step = step - standing_for(maximum(extent, int_value(0)), steps, {}) + unguarded(extent);
+      valid = valid & running & !less(own_step, int_value(0));
+      if (unguarded(extent) != extent) valid = valid & extent[0];
+    }
     const Value expected =
         sweep->expected_steps.value_or(extent.is_static() ? minimum(count, extent) : extent);
     if (sweep->stop) {
@@ -49,7 +86,8 @@ Body mask(Body body, const Value& running, Scratch& scratch) {
       });
       sweep->body.push_back({setting(steps, {}, element(next, {}), {})});
     }
-    Body inside = mask(at_step(std::move(sweep->body), sweep->step, step, valid), valid, scratch);
+    Body inside =
+        mask(at_step(std::move(sweep->body), sweep->step, own_step, valid), valid, whole, scratch);
     inside.push_back({setting(done, {}, !less(step + int_value(1), count), {})});
     masked.push_back({setting(steps, {}, only_if(running, extent), {})});
     masked.push_back({setting(done, {}, !less(int_value(0), count), {})});
@@ -63,7 +101,7 @@ Body mask(Body body, const Value& running, Scratch& scratch) {
 
 Program mask_sweeps(Program program) {
   for_each_recurrence(program, [&](Recurrence& recurrence) {
-    recurrence.body = mask(std::move(recurrence.body), constant(true), program.scratch);
+    recurrence.body = mask(std::move(recurrence.body), constant(true), recurrence, program.scratch);
   });
   return program;
 }

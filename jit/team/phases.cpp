@@ -77,16 +77,19 @@ class Cutter {
     return known->second.contains(buffer);
   }
 
+  [[nodiscard]] bool are_atomic(const Store& a, const Store& b) const {
+    return a.accumulates && b.accumulates && team_.contended.contains(a.buffer);
+  }
+
   bool follows(const Store& a, const Store& b) {
-    return a.buffer == b.buffer || reads(b, a.buffer) || reads(a, b.buffer);
+    return (a.buffer == b.buffer && !are_atomic(a, b)) || reads(b, a.buffer) || reads(a, b.buffer);
   }
 
   bool races(const Store& a, const Store& b) {
     const auto is_seen = [&](const Store& writer, const Store& reader) {
       return writer.buffer->role != Buffer::Role::kPrivate && reads(reader, writer.buffer);
     };
-    const bool commute = (a.accumulates && b.accumulates && team_.contended.contains(a.buffer)) ||
-                         (&a == &b && keeps_its_threads(a));
+    const bool commute = are_atomic(a, b) || (&a == &b && keeps_its_threads(a));
     const bool overwrites =
         a.buffer == b.buffer && a.buffer->role != Buffer::Role::kPrivate && !commute;
     return team_.threads > 1 && (is_seen(a, b) || is_seen(b, a) || overwrites);

@@ -44,16 +44,8 @@ bool is_near(std::int64_t stride) {
 /// A read whose indices make range checks, as the bare read and then the checks. The read can be
 /// done early, but the checks must stay in their step.
 Value checks_after_read(const Value& node) {
-  if (!node.is(Kind::kElement) || !node.has_checks()) return node;
-  Values checks;
-  bool folds = false;
-  visit(node->operands, [&](const Value& part) {
-    if (part.is(Kind::kCheck)) checks.push_back(part);
-    folds |= part.is(Kind::kFold);
-  });
-  if (folds) return node;
-  Value read =
-      rewriter([](const Value& part) { return part.is(Kind::kAfter) ? part[0] : part; })(node);
+  if (!node.is(Kind::kElement)) return node;
+  auto [read, checks] = without_checks(node);
   for (const Value& each : checks) read = after(read, each);
   return read;
 }

@@ -14,8 +14,18 @@
 
 namespace og {
 
-/// `instance` is one of the recurrence's.
-void tile_instances(Recurrence& recurrence, const Value& instance, int members,
-                    const Owners& owners, Scratch& scratch);
+struct Side {
+  Value instance;  // One of the recurrence's.
+  int members;
+};
+
+/// Neighbouring members differ along the first side.
+void tile_instances(Recurrence& recurrence, const std::vector<Side>& sides, const Owners& owners,
+                    Scratch& scratch);
+
+/// The most neighbours along `instance`, as a power of two, that are sure to access the same
+/// elements in each step: 16 for the pixels of a list that `col // 16` picks. It is 0 if the steps
+/// do not depend on the instance at all.
+std::int64_t neighbours_in_step(const Body& body, const Value& instance);
 
 }  // namespace og

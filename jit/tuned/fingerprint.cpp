@@ -28,13 +28,15 @@ Block with_numbered_locals(const Block& body) {
 Digest fingerprint(const Op& op) {
   Digest digest;
   digest.add(op.inputs.size());
-  for (const auto& [name, type, mapped, shape, seed, optional, is_index, offsets_of] : op.inputs) {
+  for (const auto& [name, type, mapped, shape, seed, optional, is_index, offsets_of, is_residual] :
+       op.inputs) {
     digest.add(name)
         .add(word(type))
         .add(word(mapped))
         .add(word(seed))
         .add(word(optional))
         .add(word(is_index))
+        .add(word(is_residual))
         .add(offsets_of ? offsets_of->digest() : Digest());
     add_shape(digest, shape);
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <unordered_map>
 #include <utility>
 
@@ -81,6 +82,58 @@ std::optional<Scalar> scalar_for(const Value& value, const Lookup& of_parameter)
   return SizeEvaluator(of_parameter)(value);
 }
 
+/// A count that is worked out from two entries of one table, as `start[s + 1] - start[s]` is. If it
+/// is clamped to the length of an axis, the table is taken to cut that axis evenly.
+class EvenSpacing {
+ public:
+  std::optional<double> of(const Value& count) {
+    if (!count.depends_on_data() || ++steps_ > kMostSteps) return {};
+    if (count.is(Kind::kLinear)) return of_difference(count);
+    if (const auto inner = count.is(Prim::kSelect) ? std::nullopt : unclamped(count))
+      return of(*inner);
+    if (count.is(Prim::kMin) || count.is(Prim::kSelect)) {
+      const std::optional<double> last = of(count->operands.back());
+      return last ? last : of(count[count->operands.size() - 2]);
+    }
+    if (!(count.is(Prim::kFloorDiv) || count.is(Prim::kMod)) || !count[1].is_static()) return {};
+    const std::optional<double> whole = of(count[0]);
+    if (!whole) return {};
+    return count.is(Prim::kMod) ? std::min(*whole, typical(count[1]) / 2)
+                                : *whole / typical(count[1]);
+  }
+
+ private:
+  static constexpr int kMostSteps = 64;
+
+  /// Takes off one clamp or guard, and notes its limit.
+  std::optional<Value> unclamped(const Value& value) {
+    if (value.is(Kind::kAfter)) return value[0];
+    if (value.is(Prim::kSelect)) return value[value[1].depends_on_data() ? 1 : 2];
+    if (!value.is(Prim::kMin) && !value.is(Prim::kMax)) return {};
+    const std::size_t fixed = value[0].is_static() ? 0 : 1;
+    if (!value[fixed].is_static()) return {};
+    if (value.is(Prim::kMin)) axis_ = std::max(axis_, typical(value[fixed]));
+    return value[1 - fixed];
+  }
+
+  BufferRef table_of(const Value& entry) {
+    if (const std::optional<Value> inner = unclamped(entry)) return table_of(*inner);
+    if (entry.is(Kind::kLinear) && entry->operands.size() == 1) return table_of(entry[0]);
+    return entry->buffer;
+  }
+
+  std::optional<double> of_difference(const Value& linear) {
+    if (linear->operands.size() != 2 || linear->coefficients[0] * linear->coefficients[1] != -1)
+      return {};
+    const BufferRef table = table_of(linear[0]);
+    if (!table || table != table_of(linear[1]) || table->shape.empty() || axis_ == 0) return {};
+    return axis_ / std::max(1.0, typical(table->shape.back()) - 1);
+  }
+
+  double axis_ = 0;
+  int steps_ = 0;
+};
+
 }  // namespace
 
 std::int64_t evaluate_size(const Value& size, std::span<const std::int64_t> open_sizes) {
@@ -98,7 +151,10 @@ double typical(const Value& value) {
   if (value.is(Prim::kSelect) && value[1].is_static() && is_zero(value[2]))
     return std::max(1.0, typical(value[1]));
   const auto high = static_cast<double>(value->bounds.high);
-  // A loop that data bounds is usually far shorter than it could be. A triangle is half a square.
+  if (const std::optional<double> spacing = EvenSpacing().of(value))
+    return std::max(1.0, std::min(high, std::round(*spacing)));
+  // Any other loop that data bounds is usually far shorter than it could be. A triangle is half a
+  // square.
   constexpr double kDataBounded = 3;
   return std::max(1.0, value.depends_on_data() ? std::min(high, kDataBounded) : high / 2);
 }

@@ -46,15 +46,30 @@ OG_INLINE void og_atomic_add(og_i64* address, og_i64 value) {
   atomicAdd((og_u64*)address, (og_u64)value);
 }
 
+// The whole warp calls this. Of each run of threads with one address, the first adds their sum.
+template <class T, class Int>
+OG_INLINE void og_add_runs(T* tensor, Int address, T value, bool adds) {
+  const int lane = threadIdx.x % 32;
+  const Int own = adds ? address : -1;
+  const Int before = __shfl_sync(0xffffffffu, own, (lane + 31) % 32);
+  const og_u32 starts = __ballot_sync(0xffffffffu, lane == 0 || !adds || own != before);
+  if (starts != 0xffffffffu) {
+    const og_u32 later = starts >> lane >> 1;
+    const int left = later != 0 ? __ffs(later) : 32 - lane;
+    OG_UNROLL(5)
+    for (int step = 1; step < 32; step *= 2) {
+      const T further = __shfl_sync(0xffffffffu, value, (lane + step) % 32);
+      if (step < left) value += further;
+    }
+  }
+  if (adds && (starts >> lane & 1) != 0) og_atomic_add(tensor + address, value);
+}
+
 OG_INLINE void og_atomic_max(og_key32* address, og_key32 key) { atomicMax(address, key); }
 OG_INLINE void og_atomic_max(og_key64* address, og_key64 key) { atomicMax(address, key); }
 
 OG_INLINE bool og_claim(og_u32* flag) {
   return *(volatile og_u32*)flag == 0 && atomicCAS(flag, 0u, 1u) == 0;
-}
-OG_INLINE void og_publish(og_u32* flag) {
-  __threadfence_system();
-  *(volatile og_u32*)flag = 1;
 }
 
 // The words that hold a pack. Narrow elements share one, or the compiler would move them singly.

@@ -67,6 +67,16 @@ __device__ __forceinline__ float og_flushing_exp2(float x) {
   return x;
 }
 
+// With a fence anywhere in a kernel, each of its atomics would wait for a reply.
+__device__ __forceinline__ void og_publish(og_u32* flag) {
+#if __CUDA_ARCH__ >= 700
+  asm volatile("st.release.sys.u32 [%0], 1;" : : "l"(flag) : "memory");
+#else
+  __threadfence_system();
+  *(volatile og_u32*)flag = 1;
+#endif
+}
+
 __device__ __forceinline__ void og_atomic_add_x4(float* address, float a, float b, float c,
                                                  float d) {
 // The instruction came with CUDA 12.1.

@@ -10,7 +10,7 @@ import pytest
 import torch
 
 import opgraft as og
-from bench import processes, tables
+from bench import processes, splatting, tables
 from bench.bars import LevelWithPeer, NoCliff, OfRoof, OnCpu, OverBest, OverOriginal, OverPeer
 from bench.cliffs import CLIFFS
 from bench.dense import DENSE
@@ -51,6 +51,17 @@ def test_every_row_agrees_with_its_peers(device, tmp_path, pytestconfig):
     for section, workloads in sections.items():
         for name, workload in workloads.items():
             assert set(run.sections[section][name].peers) == peers & set(workload.peers)
+
+
+def test_the_splatting_scene_lists_every_gaussian_that_shows(capsys):
+    *reals, order, start = splatting.scene(30, height=40, width=50)
+    view = {"height": 40, "width": 50}
+    everyone = torch.arange(30).repeat(12), 30 * torch.arange(13)
+    listed, _ = og.ops.blend_gaussians(*reals, order, start, **view)
+    # Past three deviations a Gaussian still has a hundredth of its weight.
+    assert (listed - og.ops.blend_gaussians(*reals, *everyone, **view)[0]).abs().max() < 0.03
+    splatting.main(["--device=cpu", "--gaussians=30", "--height=40", "--width=50", "--repeats=1"])
+    assert "| opgraft | " in capsys.readouterr().out
 
 
 def test_a_wrong_result_is_not_timed():

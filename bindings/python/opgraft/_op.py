@@ -9,11 +9,12 @@ from ._calls.arguments import bind
 from ._calls.arrays import describe, unify
 from ._calls.compiling import is_torch_compiling, outside_graph
 from ._calls.into import bind_outputs, unify_with_outputs
-from ._calls.pullback import Pullback, gradient_of_sum, value_and_gradients, wrt_names
+from ._calls.pullback import Pullback, call_with_pullback, gradient_of_sum, value_and_gradients, wrt_names
 from ._calls.signature import docstring_of, signature_of
 from ._core.call import Call, Plan
 from ._core.definition import Definition
 from ._core.lazy import our_module
+from ._core.keeping import forward_for
 from ._core.options import current_options
 from ._core.tuning import tuning
 from ._errors import ArgumentError, SourceError, type_name
@@ -175,11 +176,11 @@ class Op:
         """
         if is_torch_compiling():
             return outside_graph(Op.pullback)(self, *args, **kwargs)
-        definition, options = self._definition, current_options()
-        definition, inputs, attributes = bind(definition, args, kwargs)
+        definition, inputs, attributes = bind(self._definition, args, kwargs)
         adapter, inputs = unify(definition, inputs)
-        outputs = adapter.run(definition, inputs, attributes, options)
-        pull = Pullback(adapter, definition, inputs, attributes, options, outputs)
+        outputs, pull = call_with_pullback(
+            adapter, definition, inputs, attributes, current_options(), definition.real_input_names
+        )
         return _one_or_tuple(outputs), pull
 
     def tune(self, /, *args: Any, **kwargs: Any) -> None:
@@ -188,15 +189,20 @@ class Op:
         Later processes use it too. The backward is that of the inputs which require a gradient or,
         if none says so, of every real input.
         """
-        op, inputs, _ = bind(self._definition, args, kwargs)
-        named = dict(zip(op.input_names, inputs, strict=True))
-        trained = [name for name in named if getattr(named[name], "requires_grad", False)]
+        op, inputs, attributes = bind(self._definition, args, kwargs)
+        named = zip(op.input_names, inputs, strict=True)
+        trained = tuple(name for name, x in named if getattr(x, "requires_grad", False))
+        wrt = trained or op.real_input_names
+        adapter, inputs = unify(op, inputs)
+        options = current_options()
         with tuning(op):
-            result, pull = self.pullback(*args, **kwargs)
+            outputs, pull = call_with_pullback(adapter, op, inputs, attributes, options, wrt)
+            if forward_for(op, wrt, options) is not op:
+                outputs = adapter.run(op, inputs, attributes, options)
             # Any values will do for the cotangents, and these have the usual layouts.
-            seeds = op.real_outputs(result if len(op.outputs) > 1 else [result])
-            if seeds and op.real_input_names:
-                _gradients = pull(*seeds, wrt=trained or None)  # Kept until JAX has made them.
+            seeds = op.real_outputs(outputs)
+            if seeds and wrt:
+                _gradients = pull(*seeds, wrt=wrt)  # Kept until JAX has made them.
 
     def plan(self, /, *args: Any, **kwargs: Any) -> Plan:
         """How a call would run. An input may be described, as "f32[1024,3]" or "f32[?,3]"."""

@@ -39,6 +39,7 @@ class OpgraftLexer(RegexLexer):
             (words(("and", "or", "not"), suffix=r"\b"), Operator.Word),
             (words(("true", "false", "pi", "inf", "nan"), suffix=r"\b"), Keyword.Constant),
             (r"""import(?=[ \t]*["'])""", Keyword.Namespace),
+            (r"keep(?=[ \t]+let\b)", Keyword),
             (r"(scan|var|updates|of)(?=[ \t]+(?!(if|else|for|and|or|like)\b)\w)", Keyword),
             (r"scan(?=[ \t]+[-(][^=\n]*<)|sum(?=[ \t]+like\b)", Keyword),
             (r"break(?=[ \t]*($|[};#]))|reversed(?=\s*\{)", Keyword),

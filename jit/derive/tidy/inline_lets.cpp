@@ -55,7 +55,7 @@ class Inliner {
       for (Block* inner : parts.blocks) substitute(*inner, loops + static_cast<int>(parts.repeats));
       for (Expr* last : parts.results) *last = substituted(*last);
       const auto* let = std::get_if<Let>(&stmt.node);
-      if (let != nullptr && should_inline(*let, loops)) {
+      if (let != nullptr && (!stmt.is_kept || is_free(let->value)) && should_inline(*let, loops)) {
         values_.emplace(let->name, let->value);
       } else {
         result.push_back(std::move(stmt));

@@ -72,11 +72,13 @@ class BlockPrinter {
     for (std::size_t at = 0; at < block.size(); ++at) {
       const auto* acc = std::get_if<Acc>(&block[at].node);
       const auto* loop = at + 1 < block.size() ? std::get_if<For>(&block[at + 1].node) : nullptr;
+      const bool is_kept = block[at].is_kept;
       if (acc != nullptr && loop != nullptr && print_as_let(*acc, Nest(*loop), lines)) {
         ++at;
       } else {
         match(block[at].node, [&](const auto& node) { print(node, lines); });
       }
+      if (is_kept && lines.back().starts_with("let ")) lines.back().insert(0, "keep ");
     }
   }
 

@@ -1,6 +1,7 @@
 // Loops over segments on the compiled back ends. A forced placement also shortens the chunks, so
 // that these small ops have several levels of them.
 #include "jit/derive/batch.h"
+#include "jit/derive/vjp.h"
 #include "tests/cpp/support/checks.h"
 #include "tests/cpp/support/gradient.h"
 #include "tests/cpp/support/graphs.h"
@@ -108,6 +109,44 @@ TEST_CASE("plain ints that run off the axis are still a range error") {
   on_every_backend([&](const RunOptions& options) {
     const Tensors inputs = inputs_for(op, offsets({0, 10, 200, 303}));
     CHECK(thrown<RangeError>([&] { run(op, inputs, options); }) == containing("whose size is 300"));
+  });
+}
+
+TEST_CASE("pixels that share a list and stop apart have the interpreter's values and gradients") {
+  const Op op = read_op(kTiledLists);
+  Tensors inputs{random_tensor({9}, 1), random_tensor({90}, 2, kI32, 0, 9),
+                 tensor({2, 3}, {0, 50, 50, 53, 70, 90}, kI32), random_tensor({19, 21}, 3)};
+  const Tensors expected = run(op, inputs);
+  const Tensors seeds = random_seeds(expected, 7);
+  on_every_backend([&](RunOptions options) {
+    options.processors = 1;
+    CHECK(differences(run(op, inputs, options), expected, 1e-10) == "");
+    CHECK(differences(gradients(op, inputs, options, seeds), gradients(op, inputs, {}, seeds),
+                      1e-10) == "");
+    Tensors stray = inputs;
+    stray[1] = filled({90}, 9, kI32);
+    CHECK(thrown<RangeError>([&] {
+            run(vjp(op, {"w"}), derivative_inputs(stray, expected, seeds), options);
+          }) == containing("whose size is 9"));
+  });
+}
+
+TEST_CASE("a scatter is right for sorted indices, however it adds") {
+  const Op op = read_op(R"(op f(x[E], to[E]: int) -> y[40], count[40]: int {
+    for e < E { if x[e] > -0.5 { y[to[e]] += x[e]; count[to[e]] += 1 } }
+  })");
+  std::vector<double> to;
+  for (Int bin = 0; bin < 40; ++bin) to.insert(to.end(), bin * bin % 47, static_cast<double>(bin));
+  const Tensors inputs{random_tensor({std::ssize(to)}, 1), tensor({std::ssize(to)}, to, kI32)};
+  const Tensors expected = run(op, inputs);
+  on_every_backend([&](RunOptions options) {
+    CHECK(differences(run(op, inputs, options), expected, 1e-10) == "");
+    // These force each kind of copy.
+    for (const std::uint64_t seed : {1, 2, 5}) {
+      options.placement_seed = seed;
+      options.deterministic = seed == 5;
+      CHECK(differences(run(op, inputs, options), expected, 1e-10) == "");
+    }
   });
 }
 

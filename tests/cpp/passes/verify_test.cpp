@@ -21,7 +21,7 @@ Program histogram() {
     for i < N { h[t[i]] += x[i] }
     y[i] = h[t[i]] })");
   const Call call = bind_call(op, {row_major(DType::kF32, {500}), row_major(DType::kI32, {500})});
-  return lower_scatters(specialise(op, assume_sizes(op, call, {}), 0), Atomics::kFloating, false);
+  return lower_scatters(specialise(op, assume_sizes(op, call, {}), 0), Atomics::kFloating);
 }
 
 std::string complaint(const std::function<void(Program&, Store& last)>& damage) {

@@ -52,10 +52,11 @@ pi`inf`nan`true`false`0x`2_654`1e-1` .125`fn lerp`return `  acc count
 sum(`prod(`logsumexp(`any(`all(`clamp(`lerp(`norm(`isnan(`isfinite(`real(`** 0`** -2
 var ` reversed`  break`settle(`newton_root(`halvings(
  max= ` min= `: index`: offsets of ` updates `: f64`TABLE[`taps[`weights[`both_parts(`dot(`cross(
-uniform(`normal(
+uniform(`normal(`keep let 
 )";
 
-constexpr const char* kGpuCode = "__shared__`__syncthreads`shuffle`og_atomic_add`rsqrt`og_fault";
+constexpr const char* kGpuCode =
+    "__shared__`__syncthreads`shuffle`og_atomic_add`og_add_runs`rsqrt`og_fault";
 
 void count_expression(const Expr& root, std::set<std::string>& met) {
   visit(root, [&](const Expr& node) {

@@ -34,7 +34,7 @@ const Motif kMotifs[] = {
    {{"N", {1, 3, 8}}, {"W", {7, 32, 67, 128}}, {"K", {1, 2, 3, 4}}},
    {"x[N, W]", "w[K]"}, {"y[N, (W + step - 1) // step]", "at[N, (W + step - 1) // step]: int"}, R"(
   for n < N, q < (W + step - 1) // step {
-    let top = max(x[n, q * step + k * up] for k < K if q * step + k * up < W)
+    keep let top = max(x[n, q * step + k * up] for k < K if q * step + k * up < W)
     at[n, q] = argmax(x[n, q * step + k * up] for k < K if q * step + k * up < W)
     y[n, q] = $f(top) * `w[0]|$r`
   }
@@ -58,7 +58,7 @@ const Motif kMotifs[] = {
    {{"N", {5, 32, 70}}, {"D", {1, 2, 3}}, {"P", {1, 16, 61, 512}}, {"F", {1, 2, 4}}, {"L", {1, 3}}},
    {"x[N, D]", "w[P, F]", "scale[L]"}, {"y[N, L * F]"}, R"(
   for n < N, l < L, f < F, corner < 1 << D {
-    let at[d < D] = (scale[l] + 2) * x[n, d] + 0.5
+    keep let at[d < D] = (scale[l] + 2) * x[n, d] + 0.5
     let vertex[d < D] = int(floor(at[d])) + (corner >> d & 1)
     let row = hash(vertex[0] + l, hash(vertex[1] ?? `0|$i`, vertex[2] ?? 0)) % P
     y[n, l * F + f] += prod(tent(at[d], corner >> d & 1) for d < D) * w[row, f]
@@ -78,7 +78,7 @@ const Motif kMotifs[] = {
    {{"N", {256, 257, 290}}, {"D", {1, 2}}},
    {"x[N, D]", "w[N]"}, {"y[]"}, R"(
   for i < N, j < N {
-    let gap = distance(x[i, :], x[j, :])
+    keep let gap = distance(x[i, :], x[j, :])
     y += `1|gain|1|w[j]` * `rsqrt(gap + gain)|exp(-gap / gain)|1 / (1 + gap)` `+ 0|+ 1|if i != j else 0`
   }
 )"},
@@ -95,7 +95,7 @@ const Motif kMotifs[] = {
    {"x[N, D]", "w[D]"}, {"y like x"}, R"(
   for n < N {
     let centre = `max(x[n, d] for d < D)|sum(x[n, d] for d < D) / D|logsumexp(x[n, d] for d < D)`
-    let scale = rsqrt(sum($f(x[n, d] - centre) ** 2 for d < D) / D + gain)
+    keep let scale = rsqrt(sum($f(x[n, d] - centre) ** 2 for d < D) / D + gain)
     for d < D {
       y[n, d] = (x[n, d] - centre) * scale * `w[d]|$r`
     }

@@ -4,6 +4,7 @@
 #include <array>
 #include "jit/call/cuts.h"
 #include "jit/call/layout.h"
+#include "jit/derive/residuals.h"
 #include "jit/derive/value_and_grad.h"
 #include "jit/ir/primitives.h"
 #include "tests/cpp/random/arguments.h"
@@ -78,6 +79,36 @@ TEST_CASE("the pieces of every cut make up the whole call") {
       const RunOptions options{.attributes = trial.calls[0].options.attributes};
       for (const Cut& cut : cuts_of(trial.op, bind_tensors(trial.op, inputs, options)))
         check_cut(trial.op, inputs, options, cut, dice);
+    }
+  });
+}
+
+TEST_CASE(
+    "an op that keeps values, and the gradient that takes them, give what the plain ones do") {
+  for_chosen_programs(kInterpretedSeeds, [](const Program& program, const Op& op, Dice& dice) {
+    const std::vector<std::string> wrt = real_input_names(op);
+    const std::int64_t longer = 1 + static_cast<Int>(dice.below(3));
+    if (wrt.empty()) return;
+    const Op first = keeping(op, wrt, longer);
+    if (first.outputs.size() == op.outputs.size()) return;
+    const Program small = shrunk(program);
+    const Tensors inputs = smooth_inputs(small, dice);
+    const RunOptions plainly{.attributes = small.attributes()};
+    const Tensors outputs = run(op, inputs, plainly);
+    const Tensors seeds = random_seeds(outputs, 1);
+    const Tensors expected = gradients(op, inputs, plainly, seeds);
+    for (const Backend backend : chosen_backends()) {
+      // The gradient of some updates in nested segments takes the C compiler many minutes.
+      if (backend != Backend::kReference && std::ranges::any_of(op.outputs, &Output::updates))
+        continue;
+      const RunOptions options{.backend = backend, .attributes = small.attributes()};
+      Tensors results = run(first, inputs, options);
+      Tensors taken = derivative_inputs(inputs, outputs, seeds);
+      const auto kept = results.begin() + std::ssize(outputs);
+      taken.insert(taken.end(), kept, results.end());
+      results.erase(kept, results.end());
+      CHECK(disagreement(results, outputs, inputs) == "");
+      CHECK(disagreement(run(resume(op, wrt, longer), taken, options), expected, inputs) == "");
     }
   });
 }

@@ -3,6 +3,7 @@
 
 #include "jit/call/layout.h"
 #include "jit/derive/vjp.h"
+#include "jit/lang/catalogue.h"
 #include "jit/runtime/device/targets.h"
 #include "tests/cpp/support/checks.h"
 #include "tests/cpp/support/gradient.h"
@@ -45,7 +46,7 @@ TEST_CASE("no thread runs more than a chunk of a segment, and none needs atomics
   const Op softmax = segment_op(kSegmentSoftmax, true);
   const Layouts inputs{f32({kEdges, 8}), i64({kNodes + 1})};
   for (const Scheduled& scheduled : {forward(softmax, inputs), backward(softmax, inputs)}) {
-    CHECK(longest_dynamic_loop(scheduled) <= 64);
+    CHECK(longest_dynamic_loop(scheduled) <= 128);
     CHECK(!scheduled.uses_atomics());
     CHECK(scheduled.schedule.cleared.empty());
   }
@@ -102,8 +103,39 @@ TEST_CASE(
     const Scheduled scheduled = forward(op, {f32({kEdges}), i64({kEdges}), f32({bins})}, kCpu);
     CHECK(int_constant(scheduled.variant.launches[0].blocks) >= 8);
   }
-  CHECK(forward(op, {f32({kEdges}), i64({kEdges}), f32({256})}).scratch("_copies").size() == 1);
-  CHECK(forward(op, {f32({kEdges}), i64({kEdges}), f32({100'000})}).scratch("_copies").empty());
+  const auto on_a_gpu = [&](std::int64_t bins) {
+    return forward(op, {f32({kEdges}), i64({kEdges}), f32({bins})});
+  };
+  CHECK(on_a_gpu(256).schedule.kernels[0].code.arrays.size() == 1);
+  CHECK(on_a_gpu(256).scratch("_copies").empty());
+  CHECK(on_a_gpu(4096).scratch("_copies").size() == 1);
+  CHECK(on_a_gpu(100'000).scratch("_copies").empty());
+  CHECK(on_a_gpu(100'000).stores()[0].merges_runs);
+}
+
+TEST_CASE("a segment is taken to have its share of the axis") {
+  for (const bool is_declared : {true, false}) {
+    const Scheduled scheduled =
+        forward(segment_op(kSegmentMax, is_declared), {f32({kEdges, 64}), i64({kNodes + 1})});
+    CHECK(std::ranges::any_of(scheduled.loops(), [](const PlacedLoop& loop) {
+      return is_dynamic(loop.axis.variable) && loop.axis.extent == kEdges / kNodes;
+    }));
+  }
+}
+
+TEST_CASE("the gradient of a maximum is gathered if the segments are short") {
+  const Op op = read_op(catalogue_source("segment_max"));
+  CHECK(backward(op, {f32({kEdges, 64}), i64({kNodes + 1})}).schedule.cleared.empty());
+  CHECK(!backward(op, {f32({kEdges, 64}), i64({33})}).schedule.cleared.empty());
+}
+
+TEST_CASE("pixels that go through one list add up their terms before they add them to memory") {
+  const Scheduled scheduled = backward(
+      read_op(kTiledLists), {f32({kNodes}), i64({kEdges}), i64({68, 121}), f32({1079, 1917})});
+  std::vector<ThreadStore> atomics = scheduled.stores();
+  std::erase_if(atomics, [](const ThreadStore& store) { return store.buffer->name != "d_w"; });
+  REQUIRE(!atomics.empty());
+  CHECK(std::ranges::all_of(atomics, &ThreadStore::skips_zero));
 }
 
 }  // namespace

@@ -20,6 +20,20 @@ constexpr const char* kSegmentSoftmax = R"(op softmax(s[E, H], start[N + 1]: KIN
   }
 })";
 
+/// Each pixel goes through the list of its tile, and stops at a step of its own.
+constexpr const char* kTiledLists = R"(
+op lists(w[N], order[E]: int, start[A, B]: int, glow[H, W]) -> y[H, W] {
+  for i < H, j < W {
+    var left = 1.0
+    scan start[i // 16, j // 16] <= e < start[i // 16, j // 16 + 1] {
+      let share = sigmoid(w[order[e]] + glow[i, j] - 2)
+      y[i, j] += left * share * e
+      left = left * (1 - share)
+      if left < 0.02 { break }
+    }
+  }
+})";
+
 constexpr const char* kSegmentMax =
     R"(op top(x[E, F], start[N + 1]: KIND) -> y[N, F], at[N, F]: int {
   for i < N, f < F {

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._core.call import Attributes, Call
 from .._core.definition import Definition
+from .._core.keeping import forward_for
 from .._core.library import lib
 from .._core.options import Options
 from .._errors import ArgumentError, type_name
@@ -60,6 +61,22 @@ def _zeros_like() -> Definition:
     return Definition.from_source(b"op zeros(x[...]) -> y like x { }", None)
 
 
+def call_with_pullback(
+    adapter: Adapter[Any],
+    op: Definition,
+    inputs: Sequence[Any],
+    attributes: Attributes,
+    options: Options,
+    wrt: tuple[str, ...],
+) -> tuple[Sequence[Any], "Pullback"]:
+    """The pullback is fastest for the gradient in `wrt`."""
+    # A traced program may be stored, or have sizes that are symbols.
+    forward = op if any(map(adapter.is_traced, inputs)) else forward_for(op, wrt, options)
+    results = adapter.run(forward, inputs, attributes, options)
+    pull = Pullback(adapter, op, inputs, attributes, options, results, wrt)
+    return results[: len(op.outputs)], pull
+
+
 class Pullback:
     """Maps the cotangents of one call's real outputs to the gradients of its inputs."""
 
@@ -70,10 +87,14 @@ class Pullback:
         inputs: Sequence[Any],
         attributes: Attributes,
         options: Options,
-        outputs: Sequence[Any],
+        results: Sequence[Any],
+        wrt: tuple[str, ...],
     ) -> None:
+        """`results` are the outputs, and then the values that are kept for the gradient in `wrt`."""
         self._adapter = adapter
         self._op = op
+        self._wrt = wrt
+        outputs, self._residuals = results[: len(op.outputs)], results[len(op.outputs) :]
         arrays = [*inputs, *op.discrete_outputs(outputs)]
         has_gradient = op.real_input_names and True in op.output_is_real
         taken = op.vjp(op.real_input_names).inputs if has_gradient else ()
@@ -108,6 +129,8 @@ class Pullback:
             if taken.is_read:
                 kept.check_unchanged(self._op, taken.name)
         arguments = [*self._arguments, *given]
+        if self._residuals and names == self._wrt and len(given) == len(cotangents):
+            vjp, arguments = self._op.resume(names), [*arguments, *self._residuals]
         gradients = self._adapter.run(vjp, arguments, self._attributes, self._options)
         return dict(zip(names, gradients, strict=True))
 

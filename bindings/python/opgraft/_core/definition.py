@@ -70,7 +70,7 @@ def _respelt_keywords(names: tuple[str, ...]) -> dict[str, str]:
 
 
 class Definition:
-    """Immutable but for its cache, and compared by identity, which makes it a cheap key."""
+    """Immutable but for its caches, and compared by identity, which makes it a cheap key."""
 
     def __init__(self, handle: CData) -> None:
         signature = lib.og_op_signature(handle)
@@ -107,6 +107,7 @@ class Definition:
         self.plain_count = None if None in self.real_defaults.values() else len(inputs) or None
         self.choice_names = {from_c(a.name) for a in attributes if a.type == lib.OG_TYPE_CHOICE}
         self.tangent_of: tuple[Definition, tuple[str, ...]] | None = None  # If it is a jvp.
+        self.is_prepared = False  # Its kernels were compiled ahead of its calls.
         self._derived: dict[tuple[str, tuple[str, ...]], Definition] = {}
 
     @staticmethod
@@ -143,6 +144,15 @@ class Definition:
     def value_and_grad(self) -> "Definition":
         """The op that gives the outputs, and then the gradient of their sum for each real input."""
         return self._derive("og_op_value_and_grad", self.real_input_names)
+
+    def keeping(self, wrt: tuple[str, ...]) -> "Definition":
+        """The op that gives the outputs, and then what `resume` takes. It is this one if nothing."""
+        derived = self._derive("og_op_keeping", wrt)
+        return derived if len(derived.outputs) > len(self.outputs) else self
+
+    def resume(self, wrt: tuple[str, ...]) -> "Definition":
+        """The vjp, which also takes the further outputs of `keeping`, and has no derivative."""
+        return self._derive("og_op_resume", wrt)
 
     def batch(self, which: tuple[str, ...]) -> "Definition":
         return self._derive("og_op_batch", which)

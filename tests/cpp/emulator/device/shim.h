@@ -32,6 +32,7 @@ float og_nan_min(float a, float b);
 float og_nan_max(float a, float b);
 float og_flushing_rsqrt(float x);
 float og_flushing_exp2(float x);
+inline void og_publish(unsigned* flag) { *flag = 1; }
 void og_atomic_add_x4(float* address, float a, float b, float c, float d);
 
 /// A kernel, as the emulator's process finds it in the compiled library.

@@ -24,10 +24,10 @@ class Tape(NamedTuple):
     op: Definition
     wrt: tuple[str, ...]
     options: Options
-    described: Sequence[Description]  # The op's inputs followed by its outputs.
+    described: Sequence[Description]  # The op's inputs, its outputs, and the values that are kept.
     # Positions among those.
     taken: tuple[int, ...]  # Those that the vjp takes before the cotangents.
-    saved: tuple[int, ...]  # Those of them that it reads.
+    saved: tuple[int, ...]  # Those of them that it reads, followed by the kept values.
     pick_saved: _Picker
 
 
@@ -37,16 +37,17 @@ def tape_for(
     """None if there is no gradient to compute."""
     if not wrt or True not in op.output_is_real:
         return None
-    return Tape(op, wrt, options, described, *_positions(op, wrt))
+    return Tape(op, wrt, options, described, *_positions(op, wrt, len(described)))
 
 
 @functools.lru_cache(CACHE_SIZE)
 def _positions(
-    op: Definition, wrt: tuple[str, ...]
+    op: Definition, wrt: tuple[str, ...], tensors: int
 ) -> tuple[tuple[int, ...], tuple[int, ...], _Picker]:
     count = len(op.inputs)
     taken = (*range(count), *op.discrete_outputs(range(count, count + len(op.outputs))))
     saved = [at for at, each in zip(taken, op.vjp(wrt).inputs, strict=False) if each.is_read]
+    saved += range(count + len(op.outputs), tensors)
     return taken, tuple(saved), _picker(saved)
 
 
@@ -65,11 +66,19 @@ def record(
     ctx.save_for_backward(*tape.pick_saved(inputs + outputs))
     ctx.set_materialize_grads(False)
     ctx.record = tape, attributes
-    return outputs
+    return outputs[: len(tape.op.outputs)]
 
 
-def gradients(ctx: Any, cotangents: Sequence[Tensor | None], route: Route) -> list[Tensor | None]:
-    """One for each input. They come from another op, so they can be differentiated again."""
+def gradients(
+    ctx: Any,
+    cotangents: Sequence[Tensor | None],
+    route: Route,
+    is_final: Callable[[Sequence[Any]], bool] = lambda _: False,
+) -> list[Tensor | None]:
+    """One for each input. They come from another op, so they can be differentiated again.
+
+    `is_final` tells from that op's inputs that they will not be, and so may use the kept values.
+    """
     tape, attributes = ctx.record
     op, wrt, options, described, *_ = tape
     real = op.real_outputs(cotangents)
@@ -88,7 +97,12 @@ def gradients(ctx: Any, cotangents: Sequence[Tensor | None], route: Route) -> li
     if wrt:
         saved = dict(zip(tape.saved, ctx.saved_tensors, strict=True))
         arguments = [saved[at] if at in saved else Unread(described[at]) for at in tape.taken]
-        results = route(op.vjp(wrt), arguments + given, attributes, options)
+        kept = [saved[at] for at in range(len(op.inputs) + len(tape.op.outputs), len(described))]
+        arguments += given
+        if kept and op is tape.op and wrt == tape.wrt and is_final(arguments):
+            results = route(op.resume(wrt), arguments + kept, attributes, options)
+        else:
+            results = route(op.vjp(wrt), arguments, attributes, options)
         by_name = dict(zip(wrt, results, strict=True))
     return list(map(by_name.get, op.input_names))
 

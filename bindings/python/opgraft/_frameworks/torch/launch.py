@@ -11,6 +11,7 @@ from torch import Tensor, get_num_threads
 
 from ..._core.call import Attributes, Call, Fixed
 from ..._core.definition import Definition
+from ..._core.keeping import forward_for
 from ..._core.options import Options
 from ..._core.runner import CACHE_SIZE, cuda_runner, host_runner
 from ..._errors import ArgumentError
@@ -77,9 +78,9 @@ class Prepared:
         device, self.gpu, self.has_other_gpus, self.allocate = _place(op, *facts[3::5])
         self.device = device
         layouts = list(map(layout_of, inputs, op.input_labels))
-        call = Call(
-            op, layouts, fixed, options._replace(deterministic=True) if deterministic else options
-        )
+        wrt = tuple(itertools.compress(op.input_names, facts[4::5]))
+        chosen = options._replace(deterministic=True) if deterministic else options
+        call = Call(forward_for(op, wrt, chosen), layouts, fixed, chosen)
         self.runner = host_runner(call) if self.gpu is None else cuda_runner(call, self.gpu)
         self.outputs = [
             (TO_TORCH[dtype], shape, steps, device) for dtype, shape, steps in self.runner.outputs
@@ -91,7 +92,6 @@ class Prepared:
             for at, (dtype, shape, strides, _) in enumerate(inputs)
             if op.inputs[at].is_read and 0 not in shape
         ]
-        wrt = tuple(itertools.compress(op.input_names, facts[4::5]))
         self.tape = tape_for(op, wrt, options, [*inputs, *self.outputs])
 
 
@@ -101,7 +101,10 @@ _prepare = functools.lru_cache(CACHE_SIZE)(Prepared)
 def run(
     op: Definition, inputs: Sequence[Any], attributes: Attributes, options: Options, recording: bool
 ) -> tuple[Prepared, tuple[Tensor, ...]]:
-    """An input may be `Unread`. Unless `recording`, no input needs a gradient."""
+    """An input may be `Unread`. Unless `recording`, no input needs a gradient.
+
+    If one does, the outputs are followed by the values that are kept for it.
+    """
     # One function with plain loops, since every call pays for it, and a comprehension is a call.
     fixed, reals = attributes
     key: tuple[Any, ...] = op, fixed, options, is_deterministic()

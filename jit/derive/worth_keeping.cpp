@@ -1,0 +1,211 @@
+#include "jit/derive/worth_keeping.h"
+
+#include <algorithm>
+#include <span>
+
+#include "jit/derive/signature.h"
+#include "jit/derive/walk.h"
+#include "jit/ir/primitives.h"
+#include "jit/ir/state.h"
+
+namespace og {
+namespace {
+
+using Shape = std::vector<Expr>;
+
+bool mentions(const Expr& expr, const Names& names) {
+  bool found = false;
+  visit(expr, [&](const Expr& node) { found |= is_place(node) && names.contains(node.name()); });
+  return found;
+}
+
+bool mentions_only(const Expr& expr, const Names& names) {
+  bool only = true;
+  visit(expr, [&](const Expr& node) { only &= !is_place(node) || names.contains(node.name()); });
+  return only;
+}
+
+void add_dependents(const Block& block, bool is_controlled, Names& names) {
+  for (const Stmt& stmt : block) {
+    const bool depends =
+        is_controlled || std::ranges::any_of(expressions_of(stmt), [&](const Expr& expr) {
+          return mentions(expr, names);
+        });
+    for (const Block* inner : parts_of(stmt).blocks) add_dependents(*inner, depends, names);
+    if (const std::string* subject = subject_of(stmt); subject != nullptr && depends)
+      names.insert(*subject);
+  }
+}
+
+/// `names`, and all whose values they may change.
+Names with_dependents(const Block& body, Names names) {
+  for (std::size_t known = 0; known != names.size();) {
+    known = names.size();
+    add_dependents(body, false, names);
+  }
+  return names;
+}
+
+/// Whether the real `name` reaches a jump together with other data.
+bool is_compared_with_data(const Block& body, const std::string& name) {
+  const Names changed = with_dependents(body, {name});
+  Names alone{name};
+  bool is_compared = false;
+  visit_statements(body, [&](const Stmt& stmt) {
+    const auto* let = std::get_if<Let>(&stmt.node);
+    if (let != nullptr && mentions_only(let->value, alone)) alone.insert(let->name);
+    for (const Expr& root : expressions_of(stmt)) {
+      visit(root, [&](const Expr& node) {
+        is_compared |= node.kind() == Expr::Kind::kApply && primitive(node.prim()).jumps &&
+                       node.operand(0).type() == Type::kReal && mentions(node, changed) &&
+                       !mentions_only(node, alone);
+      });
+    }
+  });
+  return is_compared;
+}
+
+/// Adds the ranges around each write to `target`, but none for a write in a scan.
+bool add_loops_of_writes(const Block& block, const std::string& target, std::vector<Range>& loops) {
+  bool writes = false;
+  for (const Stmt& stmt : block) {
+    if (const auto* write = std::get_if<Write>(&stmt.node)) writes |= write->target == target;
+    if (std::holds_alternative<Scan>(stmt.node)) continue;
+    for (const Block* inner : parts_of(stmt).blocks) {
+      if (!add_loops_of_writes(*inner, target, loops)) continue;
+      writes = true;
+      if (const Range* range = range_of(stmt)) loops.push_back(*range);
+    }
+  }
+  return writes;
+}
+
+bool has_more_axes(Shape larger, const Shape& smaller) {
+  for (const Expr& size : smaller) {
+    const auto found = std::ranges::find(larger, size);
+    if (found == larger.end()) return false;
+    larger.erase(found);
+  }
+  return !larger.empty();
+}
+
+class Finder {
+ public:
+  Finder(const Op& op, const Op& gradient, std::int64_t longer)
+      : op_(op), body_(gradient.body), longer_(longer), fixed_(size_names(op)) {
+    for (const Attribute& attribute : op.attributes) {
+      if (attribute.type != Type::kReal) fixed_.insert(attribute.name);
+    }
+    for (const Input& input : std::span(gradient.inputs).subspan(op.inputs.size())) {
+      if (input.type == Type::kReal) seeded_.insert(input.name);
+    }
+    for (const Input& input : gradient.inputs) data_.insert(input.name);
+    seeded_ = with_dependents(body_, std::move(seeded_));
+    data_ = with_dependents(body_, std::move(data_));
+  }
+
+  std::vector<Keepable> run() && {
+    search(body_, {});
+    return std::move(found_);
+  }
+
+ private:
+  void search(const Block& block, const std::vector<Range>& loops) {
+    for (const Stmt& stmt : block) {
+      if (const auto* loop = std::get_if<For>(&stmt.node)) {
+        if (!mentions_only(loop->range.end - loop->range.begin, fixed_)) continue;
+        std::vector<Range> inside = loops;
+        inside.push_back(loop->range);
+        search(loop->body, inside);
+      } else if (const auto* branch = std::get_if<If>(&stmt.node)) {
+        search(branch->then_body, loops);
+        search(branch->else_body, loops);
+      } else if (can_be_kept(stmt)) {
+        const Expr pays = stmt.is_kept ? boolean(true) : pays_unasked(stmt, block, loops);
+        if (pays != boolean(false) &&
+            (is_search(stmt) || !is_compared_with_data(body_, *subject_of(stmt))))
+          found_.push_back({*subject_of(stmt), loops, pays});
+      }
+    }
+  }
+
+  static bool is_search(const Stmt& stmt) {
+    const auto* reduce = std::get_if<Reduce>(&stmt.node);
+    return reduce != nullptr && gives_index(reduce->reduction);
+  }
+
+  [[nodiscard]] bool can_be_kept(const Stmt& stmt) const {
+    const std::string* name = subject_of(stmt);
+    if (name == nullptr || seeded_.contains(*name) || !data_.contains(*name)) return false;
+    if (const auto* let = std::get_if<Let>(&stmt.node)) return let->value.type() == Type::kReal;
+    if (const auto* acc = std::get_if<Acc>(&stmt.node)) {
+      return acc->type == Type::kReal && !states_.contains(*name) &&
+             std::ranges::all_of(acc->shape,
+                                 [&](const Expr& size) { return mentions_only(size, fixed_); });
+    }
+    const auto* reduce = std::get_if<Reduce>(&stmt.node);
+    return reduce != nullptr && (is_search(stmt) || reduce->term.result.type() == Type::kReal);
+  }
+
+  [[nodiscard]] Expr pays_unasked(const Stmt& stmt, const Block& block,
+                                  const std::vector<Range>& loops) const {
+    std::vector<Range> folded;
+    if (const Range* range = range_of(stmt)) folded.push_back(*range);
+    const auto* acc = std::get_if<Acc>(&stmt.node);
+    if (acc != nullptr && acc->shape.empty()) add_loops_of_writes(block, acc->name, folded);
+    Shape shape;
+    for (const Range& loop : loops) shape.push_back(loop.end);
+
+    const auto follows_data = [&](const Range& range) {
+      return mentions(range.end - range.begin, data_);
+    };
+    if (std::ranges::any_of(folded, follows_data)) {
+      const auto segments =
+          std::ranges::find_if(shape, [&](const Expr& count) { return has_offsets_for(count); });
+      if (segments != shape.end()) shape.erase(segments);
+      return boolean(is_small(shape));
+    }
+    const auto axis = std::ranges::find_if(
+        folded, [&](const Range& range) { return is_axis_of_inputs_alone(range.end); });
+    if (axis == folded.end() || !is_small(shape)) return boolean(false);
+    return Expr::apply(Prim::kLessEqual, {integer(longer_), axis->end});
+  }
+
+  [[nodiscard]] bool has_offsets_for(const Expr& count) const {
+    return std::ranges::any_of(op_.inputs, [&](const Input& input) {
+      return input.type == Type::kInt && !input.shape.empty() &&
+             input.shape.back() == count + integer(1);
+    });
+  }
+
+  [[nodiscard]] bool is_axis_of_inputs_alone(const Expr& size) const {
+    const auto has_it = [&](const auto& tensor) {
+      return std::ranges::count(tensor.shape, size) > 0;
+    };
+    return size.kind() == Expr::Kind::kVariable && std::ranges::any_of(op_.inputs, has_it) &&
+           std::ranges::none_of(op_.outputs, has_it);
+  }
+
+  [[nodiscard]] bool is_small(const Shape& shape) const {
+    const auto is_larger = [&](const auto& tensor) { return has_more_axes(tensor.shape, shape); };
+    return std::ranges::any_of(op_.inputs, is_larger) ||
+           std::ranges::any_of(op_.outputs, is_larger);
+  }
+
+  const Op& op_;
+  const Block& body_;
+  std::int64_t longer_;
+  Names fixed_;   // What a shape may depend on.
+  Names seeded_;  // What depends on a cotangent.
+  Names data_;    // What depends on any input.
+  Names states_ = carried_tensors(body_);
+  std::vector<Keepable> found_;
+};
+
+}  // namespace
+
+std::vector<Keepable> worth_keeping(const Op& op, const Op& gradient, std::int64_t longer) {
+  return Finder(op, gradient, longer).run();
+}
+
+}  // namespace og
