@@ -29,6 +29,7 @@
 #include "jit/passes/split_loops.h"
 #include "jit/passes/split_pieces.h"
 #include "jit/passes/split_search.h"
+#include "jit/passes/split_softmax.h"
 #include "jit/passes/symmetry.h"
 #include "jit/ragged/balance_segments.h"
 #include "jit/scatter/lower_scatters.h"
@@ -96,8 +97,10 @@ class Pipeline {
     pass("split_loops", split_loops);                // Removes `//` and `%`.
     pass("split_pieces", split_pieces);      // Removes the tests between pieces of a tensor.
     pass("split_searches", split_searches);  // Finds the best run, then the position in it.
-    pass("use_symmetry", use_symmetry);      // Halves a total over pairs.
-    pass("regroup", regroup);                // Takes a derivative's factors out of its sums.
+    pass("split_softmaxes", split_softmaxes,
+         options_.placement_seed.value_or(2) % 4 != 2);  // Reads a long row once.
+    pass("use_symmetry", use_symmetry);                  // Halves a total over pairs.
+    pass("regroup", regroup);  // Takes a derivative's factors out of its sums.
     pass("cheapen", cheapen, target_.has_quick_rsqrt());  // Strength reduction.
     pass("fuse_multiply_adds", fuse_multiply_adds);       // Makes FMAs.
     pass("materialise", materialise, teams);              // Stores a fold that would be repeated.

@@ -54,7 +54,7 @@ void LaunchShape::lay_out_axes() {
 
 void LaunchShape::lay_out_loops() {
   const std::vector<Place>& places = workload_.profile.places;
-  loops_.assign(places.size(), {.trips = 1, .turns = 1});
+  loops_.assign(places.size(), {.trips = 1});
   std::map<std::tuple<std::size_t, std::size_t, int>, std::size_t> firsts;
   for (std::size_t i = 1; i < places.size(); ++i) {
     const double serial = axes_[places[i].axis].counts.serial;
@@ -65,7 +65,6 @@ void LaunchShape::lay_out_loops() {
     double extents_in_warp = 1;
     for_each_axis(bounded_along, [&](std::size_t axis) {
       extents_in_warp *= axes_[axis].threads_in_warp * axes_[axis].teams_in_warp;
-      loops_[i].turns *= placement_.splits[axis].unroll;
     });
     if (serial == 1) continue;
     loops_[i].trips *=

@@ -50,9 +50,6 @@ class LaunchShape {
   [[nodiscard]] double instructions() const { return instructions_; }
   /// How often the loop's body runs in one thread, counting the loops around it.
   [[nodiscard]] double trips(std::size_t loop) const { return loops_[loop].trips; }
-  /// Unrolled copies whose extents differ each have a loop of their own, so their loads do not
-  /// overlap. This is how many such loops stand for this one.
-  [[nodiscard]] double turns(std::size_t loop) const { return loops_[loop].turns; }
   [[nodiscard]] Copies copies_of(const AxisSet& axes) const;
   /// The innermost loop that something evaluated at `place` cannot be hoisted out of.
   [[nodiscard]] std::size_t loop_of(std::size_t place, const AxisSet& axes) const;
@@ -76,7 +73,6 @@ class LaunchShape {
  private:
   struct Loop {
     double trips;
-    double turns;
     std::size_t first;
     int places;  // Of the usage at hand.
   };

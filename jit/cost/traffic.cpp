@@ -18,6 +18,8 @@ constexpr double kLongRun = 512;
 constexpr double kRowsSampled = 4;
 /// Stores that fill a sector between them take this much longer if a thread has several such sets.
 constexpr double kInterleaving = 1.15;
+/// An addition that misses the cache is a read and then a write, between which DRAM turns round.
+constexpr double kMissedAddition = 3;
 
 class Traffic {
  public:
@@ -130,7 +132,7 @@ class Traffic {
     }
     slab_bytes_ += slab;
     revisited_bytes_ += std::max(0.0, stream.visits - stream.elements) * fetched *
-                        (stream.direction == Stream::Direction::kAdd ? 2 : 1);
+                        (stream.direction == Stream::Direction::kAdd ? kMissedAddition : 1);
   }
 
   [[nodiscard]] double interleaving(const Stream& stream, double trips) const {
@@ -265,10 +267,9 @@ class Traffic {
       const double words = loads_[loop].words;
       if (words == 0) continue;
       const double trips = shape_.trips(loop);
-      const double turns = shape_.turns(loop);
       in_flight = std::max(in_flight, std::min(words, machine_.words_in_flight));
       if (trips < deepest) demand_.registers += words;
-      const double rounds = trips * std::max(turns, words / machine_.words_in_flight);
+      const double rounds = trips * std::max(1.0, words / machine_.words_in_flight);
       const double misses = std::min(rounds, loads_[loop].misses * machine_.warp / block_);
       demand_.waiting += rounds * machine_.hit_latency + misses * machine_.miss_latency;
     }

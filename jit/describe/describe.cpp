@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "jit/describe/bottlenecks.h"
 #include "jit/describe/recurrence.h"
 #include "jit/describe/widths.h"
 #include "jit/describe/wording.h"
 #include "jit/describe/writes.h"
+#include "jit/ir/statements.h"
 #include "jit/support/text.h"
 #include "jit/value/estimate.h"
 
@@ -63,6 +65,8 @@ std::string describe_kernel(const Op& op, const std::string& name, const Schedul
     for (const std::string& line : lines) text += concat("  ", opening, ' ', line, '\n');
   };
   add("write", describe_writes(op, scheduled));
+  if (std::ranges::any_of(contents_of(scheduled.code.body).stores, &ThreadStore::merges_runs))
+    add("merge", {"the terms of neighbouring threads that have one index"});
   if (target.needs_aligned_vectors()) add("access", describe_widths(scheduled, uses, target));
   add("slow:", describe_bottlenecks(op, scheduled, uses, target));
   return text;
@@ -96,6 +100,21 @@ std::string describe_scratch(const std::vector<TensorUse>& uses) {
   return text;
 }
 
+std::string describe_kept(const Op& op) {
+  std::string text;
+  for (const Input& input : op.inputs) {
+    if (input.is_residual) text += concat("read ", input.name, ", which the forward pass kept\n");
+  }
+  if (std::ranges::any_of(op.inputs, &Input::seed)) return text;
+  std::set<int> lines;
+  visit_statements(op.body, [&](const Stmt& stmt) {
+    if (stmt.is_kept) lines.insert(stmt.line);
+  });
+  for (const int line : lines)
+    text += concat("keep the value of line ", line, ", in a call that keeps any for a gradient\n");
+  return text;
+}
+
 bool is_stored(const BufferRef& buffer, const Schedule& schedule) {
   return std::ranges::any_of(schedule.kernels, [&](const ScheduledKernel& scheduled) {
     return std::ranges::count(contents_of(scheduled.code.body).stores, buffer,
@@ -116,7 +135,7 @@ std::string summarise(std::string_view op_name, std::size_t kernels,
 std::string describe(const Op& op, const Schedule& schedule, const Operations& operations,
                      const std::vector<std::string>& names, const Target& target) {
   std::vector<TensorUse> all;
-  std::string steps;
+  std::string steps = describe_kept(op);
   for (const BufferRef& buffer : schedule.cleared) {
     all.push_back({.buffer = buffer, .bytes = bytes_in(*buffer)});
     steps += concat("clear ", buffer->name, ", ", show_bytes(all.back().bytes),

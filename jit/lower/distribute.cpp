@@ -11,6 +11,7 @@
 #include "jit/value/estimate.h"
 #include "jit/value/fold.h"
 #include "jit/value/linear.h"
+#include "jit/value/logic.h"
 #include "jit/value/simplify.h"
 #include "jit/value/substitute.h"
 
@@ -174,6 +175,9 @@ class Distributor {
     }
     const Store& store = destination.store;
     is_own_point_ = valid;
+    for (const Value& condition : overwritten_.empty() ? Values{} : conjuncts(store.guard)) {
+      if (!reads_overwritten(condition)) is_own_point_ = is_own_point_ & place(condition);
+    }
     ThreadStore placed{store.buffer,
                        place_address(*store.buffer, store.indices[0]) + destination.offset,
                        place_fold(store.combine, folded, {store.value}),
@@ -301,6 +305,10 @@ class Distributor {
     return place(Substitution(copies)(address));
   }
 
+  [[nodiscard]] bool reads_overwritten(const Value& value) const {
+    return !overwritten_.empty() && reads_any(value, {overwritten_.begin(), overwritten_.end()});
+  }
+
   Value place_anew(const Value& value) {
     if (value.is(Kind::kFold)) {
       const FoldChain chain = chain_of(value);
@@ -320,6 +328,8 @@ class Distributor {
     if (value.is(Kind::kLoad) && target_.has_predication() &&
         std::ranges::count(overwritten_, value->buffer) > 0)
       operands[0] = operands[0] & is_own_point_;
+    if (value.is(Kind::kCheck) && target_.has_predication() && reads_overwritten(value))
+      operands[0] = operands[0] | !is_own_point_;
     const Value placed = rebuild(value, std::move(operands));
     return value.is(Kind::kLoad) && placed.is(Kind::kLoad) ? access_.widened(placed) : placed;
   }

@@ -20,7 +20,7 @@ struct Distributed {
 };
 
 /// `aligned` says that inputs and outputs start on 16 bytes, as scratch always does.
-/// `overwritten` are buffers that each point reads just where it writes.
+/// `overwritten` are read where the kernel writes, and so only for points that a thread stores.
 Distributed distribute(const Kernel& kernel, const Placement& placement, const Target& target,
                        bool aligned, Scratch& scratch,
                        const std::vector<BufferRef>& overwritten = {});

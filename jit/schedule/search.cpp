@@ -1,4 +1,5 @@
 #include "jit/schedule/search.h"
+#include "jit/cost/launch_shape.h"
 
 #include <algorithm>
 #include <utility>
@@ -65,7 +66,8 @@ class Search {
   }
 
   [[nodiscard]] bool is_worth_pricing(const Placement& placement) const {
-    return is_legal(kernel_, placement, setting_.target) && !wastes_the_vector(placement);
+    return is_legal(kernel_, placement, setting_.target) && !wastes_the_vector(placement) &&
+           !queues_bounded_loops(placement);
   }
 
   [[nodiscard]] Choice descend(Choice best) const {
@@ -124,6 +126,19 @@ class Search {
         return !setting_.target.has_simd();
     }
     return false;
+  }
+
+  /// Whether a thread would run several loops that data bounds, one after the other. They share
+  /// nothing, and each would wait for the load of its bound.
+  [[nodiscard]] bool queues_bounded_loops(const Placement& placement) const {
+    bool repeats = false;
+    for (const AxisSet& bounding : workload_.profile.bounded_along) {
+      for_each_axis(bounding, [&](std::size_t axis) {
+        const Split& split = placement.splits[axis];
+        repeats |= split.spread && split.unroll * split.serial > 1;
+      });
+    }
+    return repeats;
   }
 
   /// Whether the vector of every tensor along the axis would take more than two accesses.

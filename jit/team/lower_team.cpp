@@ -67,13 +67,14 @@ Store without_mask(Store store) {
   return store;
 }
 
-/// The buffer, if the store changes an element by its old value alone, as a search does. Only the
-/// thread that stores it may then read it.
-std::vector<BufferRef> updated_by(const Store& store) {
-  const std::vector<Values> reads = reads_of(store.buffer, roots_of(store));
-  const bool updates = store.buffer->role != Buffer::Role::kPrivate && store.folded.empty() &&
-                       fold_variables(store).empty() && reads.size() == 1 &&
-                       reads[0] == store.indices;
+/// The buffer, if the store also reads it. A thread with nothing to store might then read an
+/// element while another writes it. But in a fold that threads share, each has a part.
+std::vector<BufferRef> updated_by(const Store& store, const Division& division) {
+  const auto is_shared = [&](const Value& loop) { return division.among_threads(loop) != nullptr; };
+  const bool updates =
+      store.buffer->role != Buffer::Role::kPrivate &&
+      std::ranges::none_of(joined(store.folded, fold_variables(store)), is_shared) &&
+      !reads_of(store.buffer, roots_of(store)).empty();
   return updates ? std::vector{store.buffer} : std::vector<BufferRef>{};
 }
 
@@ -150,10 +151,11 @@ class TeamLowerer {
     std::vector<const Store*> origins;
     auto division = divisions.begin();
     visit_work<Store>(recurrence_.body, [&](const Store& store) {
+      const Division& own = *division++;
       const auto [kernel, placement] =
-          as_placed_kernel(flatten_nest({{store}}), *division++, team_.threads, target);
+          as_placed_kernel(flatten_nest({{store}}), own, team_.threads, target);
       ThreadProgram program =
-          distribute(kernel, placement, target, aligned_, scratch_, updated_by(store)).program;
+          distribute(kernel, placement, target, aligned_, scratch_, updated_by(store, own)).program;
       for (ThreadProgram::Task& task : program.tasks) {
         std::erase(task.loops, program.ids.block);
         adapt(task.store, store);

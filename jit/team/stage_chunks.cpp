@@ -50,6 +50,13 @@ Value checks_after_read(const Value& node) {
   return read;
 }
 
+/// Such as `1 - t`. A step does that sooner than it loads it, and `t` may have a table already.
+bool is_one_instruction(const Value& value) {
+  return value->type == Type::kReal &&
+         (value.is(Prim::kNeg) || ((value.is(Prim::kAdd) || value.is(Prim::kSub)) &&
+                                   (value[0].is(Kind::kConstant) || value[1].is(Kind::kConstant))));
+}
+
 /// Stages the innermost sweeps of one body.
 class Chunk {
  public:
@@ -109,6 +116,8 @@ class Chunk {
         loops, [](const Value& loop) { return loop->loop != kMemberLoop; });
     // The lanes of a vector are the members, if there are any.
     const bool comes_last = is_near(stride) && (others.empty() || !policy_.target.has_simd());
+    // Threads that move neighbouring elements of one member then meet different banks.
+    if (comes_last) std::rotate(loops.begin(), others.begin(), loops.end());
     loops.insert(comes_last ? loops.end() : loops.begin(), position);
     return {position, stride < 0 ? last - position : position, stride < 0 ? last - step : step,
             loops};
@@ -144,6 +153,7 @@ class Chunk {
     // A step that does not run must not report a range error.
     if (value.has_checks() || !(computes_ahead || value->buffer) || !settled_.holds(value))
       return {};
+    if (is_one_instruction(value)) return {};
     Values loops = variables_beyond(value, bound_);
     const std::optional<Value> read = widest_read(value, loops);
     std::erase(loops, step);

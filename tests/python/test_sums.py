@@ -123,3 +123,15 @@ def test_a_plan_shows_deterministic_mode():
     with og.options(deterministic=True):
         plan = og.op(HISTOGRAM).plan(*described)
     assert "fixed point" in plan.explain("sm_90")
+
+
+@pytest.mark.parametrize("length", [40_000, 33_333])
+def test_a_long_logsumexp_with_masks_and_infinities(backend, length):
+    op = og.op("op f(x[N, V]) -> y[N] { y[n] = logsumexp(x[n, v] for v < V) }")
+    x = 30 * torch.randn(5, length, dtype=torch.float64)
+    x[1, : length - 7], x[2], x[3, 20_000], x[4, 9] = -torch.inf, -torch.inf, torch.inf, torch.nan
+    ours = x.to(backend.device).requires_grad_()
+    y = op(ours)
+    torch.testing.assert_close(y.cpu(), x.logsumexp(1), equal_nan=True)
+    (slopes,) = torch.autograd.grad(y[:2].sum(), ours)
+    torch.testing.assert_close(slopes[:2].cpu(), x[:2].detach().softmax(1))

@@ -9,12 +9,18 @@ from ._calls.arguments import bind
 from ._calls.arrays import describe, unify
 from ._calls.compiling import is_torch_compiling, outside_graph
 from ._calls.into import bind_outputs, unify_with_outputs
-from ._calls.pullback import Pullback, call_with_pullback, gradient_of_sum, value_and_gradients, wrt_names
+from ._calls.pullback import (
+    Pullback,
+    call_with_pullback,
+    gradient_of_sum,
+    value_and_gradients,
+    wrt_names,
+)
 from ._calls.signature import docstring_of, signature_of
 from ._core.call import Call, Plan
 from ._core.definition import Definition
-from ._core.lazy import our_module
 from ._core.keeping import forward_for
+from ._core.lazy import our_module
 from ._core.options import current_options
 from ._core.tuning import tuning
 from ._errors import ArgumentError, SourceError, type_name

@@ -41,6 +41,15 @@ TEST_CASE("the last '=' of an element wins, and has its gradient") {
   CHECK(gradient_error(read_op(kPut), inputs) == "");
 }
 
+TEST_CASE("a thread past the end checks no index that it has not read") {
+  const Op op = read_op("op f(k[N]: int, t[M]: int) -> y updates k { y[i] = t[k[i] - 1] }");
+  const Tensors inputs{random_tensor({1001}, 1, kI32, 1, 4), tensor({3}, {7, 8, 9}, kI32)};
+  on_every_backend([&](RunOptions options) {
+    options.outputs = {{.overwrites = 0}};
+    CHECK(differences(run(op, inputs, options), run(op, inputs), 0) == "");
+  });
+}
+
 TEST_CASE("many rows that meet go through a table of winners") {
   const Op op = read_op(kPut);
   const Tensors inputs{random_tensor({90, 8}, 1, kBF16), random_tensor({70, 8}, 2, kF32),

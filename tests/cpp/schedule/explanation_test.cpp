@@ -1,5 +1,6 @@
 // What explain says of a schedule. The cases do not hang on the cost model's finer choices.
 #include "jit/call/layout.h"
+#include "jit/derive/residuals.h"
 #include "jit/derive/vjp.h"
 #include "jit/describe/operations.h"
 #include "jit/describe/wording.h"
@@ -46,6 +47,17 @@ TEST_CASE("the least traffic counts only what an op needs of an input") {
         containing("moves 8.00 MB; the least possible is 8.00 MB"));
   CHECK(explained(builtin("scale"), {{DType::kF32, {1000, 1000}, {0, 1}}, f32({1})}) ==
         containing("the least possible is 4.00 MB"));
+}
+
+TEST_CASE("kept values and merged runs are named") {
+  const Op op = read_op(R"(op f(x[N], to[N]: int) -> y[N] {
+    for i < N { keep let z = exp(x[i]); y[to[i]] += z }
+  })");
+  const std::string text = explained(op, {f32({100'000}), i32({100'000})});
+  CHECK(text == containing("keep the value of line 2"));
+  CHECK(text == containing("  merge the terms of neighbouring threads"));
+  CHECK(explained(resume(op, {"x"}), {f32({9}), i32({9}), f32({9}), f32({9})}) ==
+        containing("read kept_z, which the forward pass kept"));
 }
 
 TEST_CASE("an output that nothing writes is said to be zero") {
