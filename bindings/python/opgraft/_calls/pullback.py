@@ -90,7 +90,7 @@ class Pullback:
         results: Sequence[Any],
         wrt: tuple[str, ...],
     ) -> None:
-        """`results` are the outputs, and then the values that are kept for the gradient in `wrt`."""
+        """`results` are the outputs, and then what is kept for the gradient in `wrt`."""
         self._adapter = adapter
         self._op = op
         self._wrt = wrt

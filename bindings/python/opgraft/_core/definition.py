@@ -146,7 +146,7 @@ class Definition:
         return self._derive("og_op_value_and_grad", self.real_input_names)
 
     def keeping(self, wrt: tuple[str, ...]) -> "Definition":
-        """The op that gives the outputs, and then what `resume` takes. It is this one if nothing."""
+        """Gives the outputs, and then what `resume` takes. If that is nothing, it is this op."""
         derived = self._derive("og_op_keeping", wrt)
         return derived if len(derived.outputs) > len(self.outputs) else self
 
