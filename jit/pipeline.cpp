@@ -98,9 +98,9 @@ class Pipeline {
     pass("split_pieces", split_pieces);      // Removes the tests between pieces of a tensor.
     pass("split_searches", split_searches);  // Finds the best run, then the position in it.
     pass("split_softmaxes", split_softmaxes,
-         options_.placement_seed.value_or(2) % 4 != 2);  // Reads a long row once.
-    pass("use_symmetry", use_symmetry);                  // Halves a total over pairs.
-    pass("regroup", regroup);  // Takes a derivative's factors out of its sums.
+         options_.placement_seed.has_value());  // Reads a long row once.
+    pass("use_symmetry", use_symmetry);         // Halves a total over pairs.
+    pass("regroup", regroup);                   // Takes a derivative's factors out of its sums.
     pass("cheapen", cheapen, target_.has_quick_rsqrt());  // Strength reduction.
     pass("fuse_multiply_adds", fuse_multiply_adds);       // Makes FMAs.
     pass("materialise", materialise, teams);              // Stores a fold that would be repeated.

@@ -107,7 +107,7 @@ class BlockCopier {
 
 Program copy_in_blocks(Program program, const TeamPolicy& policy) {
   for (Nest& nest : program.nests) {
-    if (nest.adds_in_blocks)
+    if (nest.adds_in_blocks && !nest.stores[0].scattered.empty())
       nest = {.recurrence = BlockCopier(std::move(nest), policy, program.scratch).run()};
   }
   return program;

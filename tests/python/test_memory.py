@@ -56,7 +56,13 @@ def test_calls_with_a_real_attribute_that_changes(library, count):
 @pytest.mark.parametrize("device", DEVICES)
 def test_steps_of_training(device):
     x = torch.ones(4, device=device, requires_grad=True)
-    assert bytes_kept(lambda _: MULTIPLY(x, x).sum().backward(), range(4100), 100) < 50_000
+
+    def step(_):
+        loss = MULTIPLY(x, x).sum()
+        loss.backward()
+        loss.item()  # Or the driver's queue grows, whenever another process has the GPU.
+
+    assert bytes_kept(step, range(4100), 100) < 50_000
 
 
 @pytest.mark.parametrize("kind", ["numpy", *DEVICES])

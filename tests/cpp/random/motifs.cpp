@@ -97,7 +97,7 @@ const Motif kMotifs[] = {
     let centre = `max(x[n, d] for d < D)|sum(x[n, d] for d < D) / D|logsumexp(x[n, d] for d < D)`
     keep let scale = rsqrt(sum($f(x[n, d] - centre) ** 2 for d < D) / D + gain)
     for d < D {
-      y[n, d] = (x[n, d] - centre) * scale * `w[d]|$r`
+      y[n, d] = (x[n, d] - centre) * scale * `w[d]|$r` + tanh(logsumexp(x[n, k] / 8 for k < D))
     }
   }
 )"},
