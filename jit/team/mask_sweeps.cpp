@@ -24,7 +24,7 @@ Value fixed_length(const Value& extent) {
 }
 
 /// The extent, where the sweep runs at all.
-const Value& unguarded(const Value& extent) {
+Value unguarded(const Value& extent) {
   return extent.is(Prim::kSelect) && is_zero(extent[2]) ? extent[1] : extent;
 }
 

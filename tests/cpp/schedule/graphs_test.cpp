@@ -118,7 +118,7 @@ TEST_CASE("a segment is taken to have its share of the axis") {
     const Scheduled scheduled =
         forward(segment_op(kSegmentMax, is_declared), {f32({kEdges, 64}), i64({kNodes + 1})});
     CHECK(std::ranges::any_of(scheduled.loops(), [](const PlacedLoop& loop) {
-      return is_dynamic(loop.axis.variable) && loop.axis.extent == kEdges / kNodes;
+      return is_dynamic(loop.axis.variable) && loop.axis.extent * kNodes == kEdges;
     }));
   }
 }
