@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 # Within this share of the roof a peer cannot be beaten, and noise decides who is ahead.
 AT_THE_ROOF = 0.9
+# From this speed-up on, nobody would keep a PyTorch formula for its speed alone.
+CLOSE_TO_PEER = 0.9
 
 
 def _keeps_up(result):

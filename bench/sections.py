@@ -18,6 +18,7 @@ from bench.overheads.host_time import host_time
 from bench.overheads.launch import launch
 from bench.results import Figure, Row
 from bench.settings import Settings
+from bench.survey import HELD_OUT, TUNED_ON
 from bench.workloads import WORKLOADS
 
 
@@ -46,6 +47,8 @@ SECTIONS = {
     "ordered-loops": _rows(ORDERED_LOOPS),
     "graphs": _rows(GRAPHS),
     "dense": _rows(DENSE),
+    "tuned-on": _rows(TUNED_ON),
+    "held-out": _rows(HELD_OUT),
     "cliffs": _rows(CLIFFS),
     "column-major": {
         f"{name}/column-major": Measurement(partial(column_major, name), workload.op.name)

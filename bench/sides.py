@@ -55,7 +55,8 @@ def ours(workload, inputs):
 
 
 def _formula(workload):
-    return partial(getattr(torch_formulas, workload.op.name), **workload.attributes)
+    formula = workload.formula or getattr(torch_formulas, workload.op.name)
+    return partial(formula, **workload.attributes)
 
 
 def _eager(workload, inputs):

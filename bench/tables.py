@@ -1,11 +1,16 @@
 """A run as Markdown."""
 
+from statistics import geometric_mean
+
+from bench.bars import CLOSE_TO_PEER
 from bench.results import Row
 
 _ABSENT = "-"
 # The project's own targets, which a reader of the results does not need.
 _GOAL_COLUMNS = ("bar", "at most", "met")
 _SECONDS_IN = {"µs": 1e-6, "ms": 1e-3, "s": 1}
+# Their rows are a sample of the ops that users write, so a mean over them says something.
+_SAMPLES = ("tuned-on", "held-out")
 
 
 def _pair(values, unit=1, spec=".0f"):
@@ -75,6 +80,17 @@ def _table(lines):
     return "\n".join([line(columns), line("---" for _ in columns), *body])
 
 
+def _summary(rows):
+    speedups = [row.speedup for row in rows if row.peers]
+    if not speedups:
+        return []
+    behind = sum(speedup < CLOSE_TO_PEER for speedup in speedups)
+    return [
+        f"Geometric mean of x peer: {geometric_mean(speedups):.2f}. "
+        f"Under {CLOSE_TO_PEER:g}: {behind} of {len(speedups)}."
+    ]
+
+
 def _heading(run):
     versions = ", ".join(f"{name} {version}" for name, version in run.versions.items())
     size = f"; 1/{run.shrink} of the full size" if run.shrink > 1 else ""
@@ -90,6 +106,8 @@ def markdown(run, goals=False):
         done = {name: result for name, result in section.items() if result is not None}
         if lines := [each for name, result in done.items() for each in cells(name, result, goals)]:
             parts += [f"### {title.capitalize()}", _table(lines)]
+        if title in _SAMPLES:
+            parts += _summary(done.values())
         if missing := [name for name in section if name not in done]:
             parts.append(f"No result: {', '.join(missing)}.")
     parts += [f"Failed: {what}: {why}" for what, why in run.failures.items()]

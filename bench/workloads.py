@@ -36,6 +36,7 @@ class Workload:
     sizes: dict = field(default_factory=dict)  # The int attributes that shrink with the work.
     # Makes the inputs of PyTorch's formula from those of the op, before anything is timed.
     peer_inputs: Callable[..., tuple[torch.Tensor, ...]] = lambda *inputs: inputs
+    formula: Callable | None = None  # In PyTorch, if not the op's namesake in `torch_formulas`.
 
     def shrunk(self, factor):
         sizes = {name: size // factor for name, size in self.sizes.items()}

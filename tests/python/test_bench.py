@@ -10,7 +10,7 @@ import pytest
 import torch
 
 import opgraft as og
-from bench import processes, splatting, tables
+from bench import processes, splatting, survey, tables
 from bench.bars import LevelWithPeer, NoCliff, OfRoof, OnCpu, OverBest, OverOriginal, OverPeer
 from bench.cliffs import CLIFFS
 from bench.dense import DENSE
@@ -20,6 +20,7 @@ from bench.ordered_loops import ORDERED_LOOPS
 from bench.processes import Job
 from bench.results import Figure, Row
 from bench.run import Run
+from bench.sections import SECTIONS
 from bench.settings import Settings
 from bench.show import show
 from bench.workloads import WORKLOADS, Workload
@@ -51,6 +52,27 @@ def test_every_row_agrees_with_its_peers(device, tmp_path, pytestconfig):
     for section, workloads in sections.items():
         for name, workload in workloads.items():
             assert set(run.sections[section][name].peers) == peers & set(workload.peers)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+@pytest.mark.parametrize("name", [*survey.TUNED_ON, *survey.HELD_OUT])
+def test_a_row_of_the_survey_agrees_with_its_peer(name, device):
+    workload = (survey.TUNED_ON | survey.HELD_OUT)[name]
+    settings = Settings(device, peers=("eager",), shrink=2048, repeats=1, bandwidth=1)
+    assert set(measure(workload, settings).peers) == {"eager"}
+
+
+def test_each_half_of_the_survey_has_half_of_every_family():
+    for half in (survey.TUNED_ON, survey.HELD_OUT):
+        ops = {workload.op.name for workload in half.values()}
+        for family in survey.FAMILIES:
+            assert 2 * sum(workload.op.name in ops for workload in family) == len(family)
+
+
+def test_no_two_sections_share_a_name():
+    names = [name for section in SECTIONS.values() for name in section]
+    assert len(names) == len(set(names))
 
 
 def test_the_splatting_scene_lists_every_gaussian_that_shows(capsys):
@@ -183,6 +205,21 @@ def test_goals_are_printed_only_on_request():
     for column in ("| bar |", "| at most |", "| met |"):
         assert column not in tables.markdown(run)
         assert column in tables.markdown(run, goals=True)
+
+
+def test_a_half_of_the_survey_ends_with_its_mean():
+    rows = {
+        "ahead": row((100, 200), eager=(800, 1600)),
+        "behind": row((100, 200), eager=(50, 100)),
+        "alone": row((100, 200)),
+    }
+
+    def printed(**sections):
+        return tables.markdown(Run("cuda", "A card", {}, 1, 1, sections=sections))
+
+    summary = "|\n\nGeometric mean of x peer: 2.00. Under 0.9: 1 of 2."
+    assert printed(**{"held-out": rows}).endswith(summary)
+    assert "mean" not in printed(speed=rows, **{"held-out": {"alone": rows["alone"]}})
 
 
 def test_the_same_run_draws_the_same_chart(tmp_path):
