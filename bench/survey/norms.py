@@ -15,6 +15,7 @@ from bench.workloads import shrunk
       y[d] = (x[d] - mean) * rsqrt(variance + eps) * weight[d] + bias[d]
     }""",
     lambda shrink: (bf16(*shrunk(shrink, 128, 257), 1024), bf16(1024), bf16(1024)),
+    peer_tolerance=0.3,  # On a CPU, PyTorch sums the gradients of the weight and the bias in bf16.
 )
 def layer_norm(x, weight, bias, eps=1e-5):
     """As in apex, on the tokens of a ViT-L."""
