@@ -29,9 +29,9 @@ struct CompileOptions {
   std::vector<OpenSize> open_sizes;
   /// For tests: draw a legal placement at random instead of taking the cheapest.
   std::optional<std::uint64_t> placement_seed;
-  /// For tuning. Kernel k takes the `ranks[k]`th runner-up among its placements, if it has that
-  /// many. With 0, and past the end, it takes the cheapest.
-  std::vector<int> ranks;
+  /// For tuning, and for fitting the cost model. Kernel k takes `ranks[k]`, and those past the end
+  /// take their cheapest placements.
+  std::vector<Pick> ranks;
 
   friend bool operator==(const CompileOptions&, const CompileOptions&) = default;
 };

@@ -8,8 +8,6 @@ namespace {
 
 /// A kernel may declare 48 KB, and the estimate is not exact.
 constexpr double kSharedMemory = 40e3;
-/// How much slower the instructions get, for each register that is spilt of those that are not.
-constexpr double kSpillPenalty = 4;
 
 /// The limits overlap, but not perfectly: the largest dominates and the others still count.
 double overlapped(std::initializer_list<double> limits) {
@@ -34,7 +32,7 @@ Cost cost_of(const Workload& workload, const Placement& placement, double scratc
   const double registers =
       std::min({demand.registers, machine.most_registers, machine.register_file / threads});
   const double spilling =
-      1 + kSpillPenalty * (demand.registers - registers) / std::max(registers, 1.0);
+      1 + machine.spill_penalty * (demand.registers - registers) / std::max(registers, 1.0);
   // The occupancy, in blocks.
   const double resident =
       std::floor(std::min({machine.resident_blocks, machine.resident_threads / threads,
@@ -68,7 +66,7 @@ Cost cost_of(const Workload& workload, const Placement& placement, double scratc
   const double code = demand.code / machine.comfortable_code;
   const double cycles =
       busy * idling + demand.finishing_cycles + launches * machine.cycles_per_launch;
-  return {cycles * (1 + 0.03 * code + 0.1 * code * code),
+  return {cycles * (1 + machine.code_penalty * code + machine.squared_code_penalty * code * code),
           demand.blocks * threads * demand.instructions, demand.partial_bytes};
 }
 

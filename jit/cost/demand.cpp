@@ -9,10 +9,6 @@
 namespace og {
 namespace {
 
-constexpr double kPrologue = 12;
-/// On a CPU, an addition waits this long for the one before it.
-constexpr double kAdditionLatency = 4;
-
 class Tally {
  public:
   Tally(const Workload& workload, const Placement& placement)
@@ -20,7 +16,8 @@ class Tally {
         machine_(workload.machine),
         placement_(placement),
         shape_(workload, placement),
-        demand_{.blocks = shape_.blocks(), .instructions = kPrologue + shape_.instructions()} {}
+        demand_{.blocks = shape_.blocks(),
+                .instructions = machine_.prologue_instructions + shape_.instructions()} {}
 
   Demand run() && {
     for (const Arithmetic& arithmetic : workload_.profile.arithmetic) add(arithmetic);
@@ -82,7 +79,7 @@ class Tally {
     }
 
     if (serial > 1 && !workload_.target.hides_latency())
-      demand_.waiting += trips * serial * kAdditionLatency;
+      demand_.waiting += trips * serial * machine_.addition_latency;
     if (parts > 1 && folding.leaves_partials) add_partials(folding, parts);
   }
 

@@ -6,16 +6,6 @@
 #include <tuple>
 
 namespace og {
-namespace {
-
-constexpr double kLoopOverhead = 1.5;
-/// A warp runs for as long as the longest of its loops, which grows by this share of the mean each
-/// time that their number doubles.
-constexpr double kDivergence = 0.2;
-/// The same for the warps of a block, which keeps its place until the last has ended.
-constexpr double kStraggling = 0.1;
-
-}  // namespace
 
 LaunchShape::LaunchShape(const Workload& workload, const Placement& placement)
     : workload_(workload), placement_(placement) {
@@ -53,6 +43,7 @@ void LaunchShape::lay_out_axes() {
 }
 
 void LaunchShape::lay_out_loops() {
+  const Machine& machine = workload_.machine;
   const std::vector<Place>& places = workload_.profile.places;
   loops_.assign(places.size(), {.trips = 1});
   std::map<std::tuple<std::size_t, std::size_t, int>, std::size_t> firsts;
@@ -60,18 +51,17 @@ void LaunchShape::lay_out_loops() {
     const double serial = axes_[places[i].axis].counts.serial;
     loops_[i] = loops_[places[i].outer];
     const AxisSet& bounded_along = workload_.profile.bounded_along[places[i].axis];
-    const double warps =
-        bounded_along.any() ? std::max(1.0, placement_.block() / workload_.machine.warp) : 1;
+    const double warps = bounded_along.any() ? std::max(1.0, placement_.block() / machine.warp) : 1;
     double extents_in_warp = 1;
     for_each_axis(bounded_along, [&](std::size_t axis) {
       extents_in_warp *= axes_[axis].threads_in_warp * axes_[axis].teams_in_warp;
     });
     if (serial == 1) continue;
-    loops_[i].trips *=
-        serial * (1 + kDivergence * std::log2(extents_in_warp) + kStraggling * std::log2(warps));
+    loops_[i].trips *= serial * (1 + machine.divergence * std::log2(extents_in_warp) +
+                                 machine.straggling * std::log2(warps));
     loops_[i].first =
         firsts.try_emplace({loops_[i].first, places[i].axis, places[i].sweep}, i).first->second;
-    instructions_ += kLoopOverhead * loops_[i].trips;
+    instructions_ += machine.instructions_per_trip * loops_[i].trips;
   }
 }
 

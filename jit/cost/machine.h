@@ -28,10 +28,17 @@ struct Machine {
 
   double instructions_per_cycle;  // Each for a whole warp.
   double instructions_per_access;
+  double instructions_per_trip;  // For counting a loop.
+  double prologue_instructions;
+  /// CPU: a vector is taken apart to reach each lane's element, at this many accesses each.
+  double piecemeal_accesses;
   double cycles_per_line;             // For one wavefront: a pass through L1.
   double wavefronts_per_half_vector;  // GPU: extra, for a vector access of less than 16 bytes.
   double cycles_per_sector;
   double cycles_per_stored_sector;  // GPU.
+  /// GPU: stores that fill a sector between them take this many times as long if a thread has
+  /// several such sets.
+  double interleaving;
   double cycles_per_atomic_sector;
   double cycles_per_atomic_line;
   double cycles_per_run;            // To start on a new run of consecutive sectors.
@@ -43,6 +50,8 @@ struct Machine {
   double last_level_cache;
   double memory_bytes_per_cycle;
   double finishing_bytes_per_cycle;  // The same in the short kernel that combines partial results.
+  /// In loads. An addition that misses the cache reads and then writes, and DRAM turns round.
+  double missed_addition;
 
   // What one warp waits for, while others may run.
   double start_latency;
@@ -51,18 +60,28 @@ struct Machine {
   double miss_latency;
   double shuffle_latency;
   double barrier_latency;
+  double addition_latency;  // CPU: each step of a sum waits this long for the one before.
 
   double most_registers;  // That a thread holds without spilling.
   double base_registers;
   double words_in_flight;  // The external compiler overlaps this much loading, and no more.
   double registers_per_root_of_code;  // For temporaries: times the square root of the code's size.
+  /// How much slower the instructions get, for each register that is spilt of those that are not.
+  double spill_penalty;
 
-  double comfortable_code;  // Instructions in a kernel, past which it compiles and runs slowly.
+  double comfortable_code;      // Instructions in a kernel, past which it compiles and runs slowly.
+  double code_penalty;          // The share lost at that size, which grows in proportion...
+  double squared_code_penalty;  // ...and the share that grows with the square.
   double cycles_per_block;
   double cycles_per_launch;
   double lockstep;     // The share lost at an occupancy of one block, whose warps all wait at once.
   double tail_effect;  // The share of one wave of blocks that is lost as the last ones finish.
-  double team_span;    // The iterations of one loop that a team holds in lanes, copies and threads.
+  /// A warp runs for as long as the longest of its loops, which grows by this share of the mean
+  /// each time that their number doubles.
+  double divergence;
+  /// The same for the warps of a block, which keeps its place until the last has ended.
+  double straggling;
+  double team_span;  // The iterations of one loop that a team holds in lanes, copies and threads.
 };
 
 Machine machine_for(const Target& target);

@@ -10,16 +10,10 @@
 namespace og {
 namespace {
 
-/// A CPU has to take a vector apart to reach each lane's element, at this many accesses each.
-constexpr double kPiecemeal = 4;
 /// In bytes: a run whose ends no longer matter, and a step that leaves a page of memory.
 constexpr double kLongRun = 512;
 /// A warp's samples along a grid fall in this many rows, and there each in a sector of its own.
 constexpr double kRowsSampled = 4;
-/// Stores that fill a sector between them take this much longer if a thread has several such sets.
-constexpr double kInterleaving = 1.15;
-/// An addition that misses the cache is a read and then a write, between which DRAM turns round.
-constexpr double kMissedAddition = 3;
 
 class Traffic {
  public:
@@ -131,8 +125,9 @@ class Traffic {
       slab /= std::min(shape_.axis(axis).counts.spread, most);
     }
     slab_bytes_ += slab;
-    revisited_bytes_ += std::max(0.0, stream.visits - stream.elements) * fetched *
-                        (stream.direction == Stream::Direction::kAdd ? kMissedAddition : 1);
+    revisited_bytes_ +=
+        std::max(0.0, stream.visits - stream.elements) * fetched *
+        (stream.direction == Stream::Direction::kAdd ? machine_.missed_addition : 1);
   }
 
   [[nodiscard]] double interleaving(const Stream& stream, double trips) const {
@@ -142,7 +137,7 @@ class Traffic {
       if (split.tile() == split.unroll) in_a_set *= split.unroll;
     });
     const double sets = trips * shape_.copies_of(stream.usage.axes).unrolled / in_a_set;
-    return in_a_set > 1 && sets > 1 ? kInterleaving : 1;
+    return in_a_set > 1 && sets > 1 ? machine_.interleaving : 1;
   }
 
   /// The share of a thread's unrolled loads that differ. In a window, `x[p + i]`, most do not.
@@ -216,7 +211,9 @@ class Traffic {
 
     shape_.for_each_loop(stream.usage, [&](std::size_t loop, auto places) {
       const double trips = shape_.trips(loop);
-      shape_.issue(loop, requests * machine_.instructions_per_access * (piecemeal ? kPiecemeal : 1),
+      shape_.issue(loop,
+                   requests * machine_.instructions_per_access *
+                       (piecemeal ? machine_.piecemeal_accesses : 1),
                    demand_);
       demand_.lines += trips * requests * wavefronts;
       demand_.sector_cycles += tile.runs * stream.regions * machine_.cycles_per_run;

@@ -6,6 +6,7 @@
 // factor between two. Candidates need not be legal: the search tests that.
 #pragma once
 
+#include "jit/cost/machine.h"
 #include "jit/kernel/placement.h"
 
 namespace og {
@@ -16,6 +17,7 @@ struct Setting {
   DType arithmetic;
   bool aligned;          // The inputs and outputs start on 16 bytes.
   double scratch_bytes;  // Left for partial results.
+  Machine machine = machine_for(target);
 };
 
 /// The axes as the kernel lists them.

@@ -1,6 +1,7 @@
 #include "jit/schedule/schedule.h"
 
 #include "jit/schedule/fuse.h"
+#include "jit/support/error.h"
 
 namespace og {
 namespace {
@@ -17,29 +18,28 @@ constexpr double kInstructionsPerPoint = 8;
 class Scheduler {
  public:
   Scheduler(Scratch scratch, const Target& target, bool aligned, std::optional<std::uint64_t> seed,
-            std::span<const int> ranks, const KernelPasses& passes)
-      : scratch_(scratch), target_(target), aligned_(aligned), ranks_(ranks), passes_(passes) {
+            std::span<const Pick> picks, const KernelPasses& passes)
+      : scratch_(scratch), target_(target), aligned_(aligned), picks_(picks), passes_(passes) {
     if (seed) random_.emplace(*seed);
   }
 
   void add(const std::vector<Nest>& nests, int round, std::vector<ScheduledKernel>& kernels) {
     for (Candidate& candidate : fuse_where_cheaper(nests, round)) {
       if (const auto& recurrence = candidate.nest.recurrence) {
-        kernels.push_back(
-            {candidate.kernel, candidate.choice, passes_.lower_recurrence(*recurrence, scratch_)});
+        kernels.push_back({candidate.kernel, candidate.choice,
+                           passes_.lower_recurrence(*recurrence, scratch_), setting()});
         continue;
       }
       // The kernels before it may have taken the scratch that its placement counted on.
       if (candidate.choice.cost.partial_bytes > scratch_.bytes_left()) {
         candidate = place(candidate.nest, round);
       }
-      if (const std::size_t rank = kernels.size() < ranks_.size() ? ranks_[kernels.size()] : 0) {
-        const std::vector<Choice> others = runners_up(candidate.kernel, setting());
-        if (rank <= others.size()) candidate.choice = others[rank - 1];
-      }
+      if (kernels.size() < picks_.size()) take(picks_[kernels.size()], candidate);
+      const Setting placed_in = setting();
       auto [code, finishing] =
           passes_.lower({candidate.kernel, candidate.choice.placement}, scratch_);
-      kernels.push_back({candidate.kernel, candidate.choice, std::move(code)});
+      kernels.push_back(
+          {candidate.kernel, candidate.choice, std::move(code), placed_in, round > 0});
       add(finishing, round + 1, kernels);
     }
   }
@@ -54,6 +54,17 @@ class Scheduler {
 
   [[nodiscard]] Setting setting() const {
     return {target_, scratch_.format_of(Type::kReal), aligned_, scratch_.bytes_left()};
+  }
+
+  void take(const Pick& pick, Candidate& candidate) const {
+    if (const auto* placement = std::get_if<Placement>(&pick)) {
+      ensure(placement->splits.size() == candidate.kernel.axes.size(), "a pick splits each axis");
+      candidate.choice = priced(candidate.kernel, setting(), *placement);
+      ensure(std::isfinite(candidate.choice.cost.cycles), "a picked placement is legal");
+    } else if (const std::size_t rank = std::get<int>(pick)) {
+      const std::vector<Choice> others = runners_up(candidate.kernel, setting());
+      if (rank <= others.size()) candidate.choice = others[rank - 1];
+    }
   }
 
   Candidate place(const Nest& nest, int round) {
@@ -94,7 +105,7 @@ class Scheduler {
   Scratch scratch_;
   const Target& target_;
   bool aligned_;
-  std::span<const int> ranks_;
+  std::span<const Pick> picks_;
   const KernelPasses& passes_;
   std::optional<std::mt19937_64> random_;
 };
@@ -102,10 +113,10 @@ class Scheduler {
 }  // namespace
 
 Schedule schedule(Program program, const Target& target, bool aligned,
-                  std::optional<std::uint64_t> seed, std::span<const int> ranks,
+                  std::optional<std::uint64_t> seed, std::span<const Pick> picks,
                   const KernelPasses& passes) {
   Schedule result{std::move(program.cleared), std::move(program.sites), {}, program.scalar_libm};
-  Scheduler(program.scratch, target, aligned, seed, ranks, passes)
+  Scheduler(program.scratch, target, aligned, seed, picks, passes)
       .add(program.nests, 0, result.kernels);
   return result;
 }

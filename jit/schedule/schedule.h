@@ -6,17 +6,25 @@
 #pragma once
 
 #include <span>
+#include <variant>
 
 #include "jit/lower/code.h"
 #include "jit/schedule/search.h"
 
 namespace og {
 
+/// Which placement a kernel takes: a rank among its runners-up, or the very placement, which must
+/// be legal. Rank 0, and one past the last runner-up, is the cheapest.
+using Pick = std::variant<int, Placement>;
+
 /// That of a recurrence has no axes, and an empty placement.
 struct ScheduledKernel {
   Kernel kernel;
   Choice choice;
   KernelCode code;
+  Setting setting;  // That it was placed in.
+  /// It combines the partial results of a kernel before it, whose cost includes it.
+  bool is_finishing = false;
 };
 
 struct Schedule {
@@ -45,10 +53,10 @@ struct KernelPasses {
 };
 
 /// Takes a flattened program. `aligned` says to choose for inputs and outputs that start on 16
-/// bytes. With a seed, it fuses and places at random instead of by cost. `ranks` is as in
+/// bytes. With a seed, it fuses and places at random instead of by cost. `picks` is `ranks` in
 /// CompileOptions.
 Schedule schedule(Program program, const Target& target, bool aligned,
-                  std::optional<std::uint64_t> seed, std::span<const int> ranks,
+                  std::optional<std::uint64_t> seed, std::span<const Pick> picks,
                   const KernelPasses& passes);
 
 }  // namespace og

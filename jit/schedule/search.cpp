@@ -54,8 +54,7 @@ class Search {
   Search(const Kernel& kernel, const Setting& setting, const std::vector<std::size_t>& order)
       : kernel_(kernel),
         setting_(setting),
-        workload_{kernel, profile_of(kernel, order, setting.arithmetic), setting.target,
-                  machine_for(setting.target), setting.aligned},
+        workload_(workload_of(kernel, setting, order)),
         consecutive_(consecutive_axes(workload_.profile)) {}
 
   [[nodiscard]] Choice priced(Placement placement) const {
@@ -161,7 +160,19 @@ class Search {
   AxisSet consecutive_;
 };
 
-/// Where the descent ends from each starting point.
+}  // namespace
+
+Workload workload_of(const Kernel& kernel, const Setting& setting,
+                     const std::vector<std::size_t>& order) {
+  return {kernel, profile_of(kernel, order, setting.arithmetic), setting.target, setting.machine,
+          setting.aligned};
+}
+
+Choice priced(const Kernel& kernel, const Setting& setting, Placement placement) {
+  const Search search(kernel, setting, placement.order);
+  return search.priced(std::move(placement));
+}
+
 std::vector<Choice> local_minima(const Kernel& kernel, const Setting& setting) {
   std::vector<Choice> minima;
   for (const auto& order : candidate_orders(kernel, setting.arithmetic)) {
@@ -172,8 +183,6 @@ std::vector<Choice> local_minima(const Kernel& kernel, const Setting& setting) {
   }
   return minima;
 }
-
-}  // namespace
 
 Choice cheapest_placement(const Kernel& kernel, const Setting& setting) {
   std::optional<Choice> best;

@@ -18,6 +18,16 @@ struct Choice {
   Cost cost;
 };
 
+/// What the placements with this order of axes are priced against. It refers to `kernel`.
+Workload workload_of(const Kernel& kernel, const Setting& setting,
+                     const std::vector<std::size_t>& order);
+
+/// At an infinite cost if it is not legal.
+Choice priced(const Kernel& kernel, const Setting& setting, Placement placement);
+
+/// Where the descent ends from each starting point.
+std::vector<Choice> local_minima(const Kernel& kernel, const Setting& setting);
+
 Choice cheapest_placement(const Kernel& kernel, const Setting& setting);
 
 /// A few that the cost model prices a little higher, from the cheapest. They are worth timing.

@@ -73,7 +73,9 @@ void TuningSession::offer(const Context& context, const Definition& definition,
   const std::shared_ptr<State> session = session_for(definition.recipe);
   if (session == nullptr) return;
   const std::scoped_lock lock(session->timing);
-  if (session->has_ended || !session->seen.insert(&usual).second) return;
+  if (session->has_ended) return;
+  if (session->hooks.watch) return session->hooks.watch(context, definition, call, buffers, stream);
+  if (!session->seen.insert(&usual).second) return;
 
   const auto pass_over = [&](const char* reason) {
     session->hooks.report(show_call(definition.op, call) + ": " + reason);

@@ -60,7 +60,7 @@ class Tuner {
     tried_.insert(Digest().add(usual_.variant.source));
     // A placement decides whether more kernels follow, so the earlier ones are settled first.
     for (std::size_t kernel = 0; kernel < best().variant.launches.size(); ++kernel) {
-      std::vector<int> ranks = best().options.ranks;
+      std::vector<int> ranks = ranks_of(best());
       ranks.resize(kernel + 1);
       for (int rank = 1; rank <= kMostRanks; ++rank) {
         ranks[kernel] = rank;
@@ -94,7 +94,7 @@ class Tuner {
     std::shared_ptr<const Module> module = context_.load(variant);
     auto candidate = std::make_unique<LoadedVariant>(
         LoadedVariant{std::move(variant), std::move(module), usual_.call, usual_.options});
-    candidate->options.ranks = ranks;
+    candidate->options.ranks.assign(ranks.begin(), ranks.end());
 
     const std::string name =
         concat("  kernel ", ranks.size() - 1, ", candidate ", ranks.back(), ": ");

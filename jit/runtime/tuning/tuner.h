@@ -16,6 +16,9 @@ struct TuningHooks {
   std::function<void(const std::string&)> report;
   /// Tests give the seconds that a variant takes, in place of a clock.
   std::function<double(const LoadedVariant&)> seconds_of;
+  /// If set, a session shows it each run and tunes nothing. bench/fit gets real inputs this way.
+  std::function<void(const Context&, const Definition&, const Call&, const Buffers&, void* stream)>
+      watch;
 };
 
 /// `usual` serves `call`, whose outputs are dense and overwrite nothing. Of `buffers` it only reads

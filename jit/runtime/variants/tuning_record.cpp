@@ -17,10 +17,16 @@ Digest key_of(const Target& device, const Variant& usual) {
 
 }  // namespace
 
+std::vector<int> ranks_of(const LoadedVariant& loaded) {
+  std::vector<int> ranks;
+  for (const Pick& pick : loaded.options.ranks) ranks.push_back(std::get<int>(pick));
+  return ranks;
+}
+
 Variant with_ranks(const Context& context, const Definition& definition, const LoadedVariant& usual,
                    const std::vector<int>& ranks) {
   CompileOptions options = usual.options;
-  options.ranks = ranks;
+  options.ranks.assign(ranks.begin(), ranks.end());
   return compile(definition.recipe, definition.op, usual.call, context.target(), options);
 }
 
@@ -28,7 +34,7 @@ void keep_tuning(const Context& context, const LoadedVariant& usual,
                  std::unique_ptr<LoadedVariant> winner) {
   const LoadedVariant& best = winner != nullptr ? *winner.release() : usual;
   usual.tuned.set(best);
-  const std::vector<int>& ranks = best.options.ranks;
+  const std::vector<int> ranks = ranks_of(best);
   user_cache().store(key_of(context.target(), usual.variant),
                      {{ranks.begin(), ranks.end()}, Digest().add(best.variant.source).hex()});
 }
@@ -38,13 +44,14 @@ void restore_tuning(const Context& context, const Definition& definition,
   if (usual.options.deterministic || usual.variant.source.empty()) return;
   const std::optional<Binary> record = user_cache().find(key_of(context.target(), usual.variant));
   if (!record) return;
-  CompileOptions options = usual.options;
-  options.ranks.assign(record->code.begin(), record->code.end());
-  if (options.ranks.empty()) return usual.tuned.set(usual);
-  Variant winner = with_ranks(context, definition, usual, options.ranks);
+  const std::vector<int> ranks(record->code.begin(), record->code.end());
+  if (ranks.empty()) return usual.tuned.set(usual);
+  Variant winner = with_ranks(context, definition, usual, ranks);
   if (Digest().add(winner.source).hex() != record->log) return;
   log_line("  it has been tuned");
   std::shared_ptr<const Module> module = context.load(winner);
+  CompileOptions options = usual.options;
+  options.ranks.assign(ranks.begin(), ranks.end());
   usual.tuned.set(
       *new LoadedVariant{std::move(winner), std::move(module), usual.call, std::move(options)});
 }

@@ -11,6 +11,9 @@
 
 namespace og {
 
+/// Those of a variant whose picks are all ranks.
+std::vector<int> ranks_of(const LoadedVariant& loaded);
+
 /// `usual` with other ranks. It runs no external compiler.
 Variant with_ranks(const Context& context, const Definition& definition, const LoadedVariant& usual,
                    const std::vector<int>& ranks);

@@ -53,7 +53,7 @@ TEST_CASE("the fastest candidate is kept, and is found again on disk") {
   std::map<std::vector<int>, std::size_t> arrivals;
   const std::string report = op.tune([&](const LoadedVariant& loaded) {
     return kSeconds.at(std::min<std::size_t>(
-        arrivals.emplace(loaded.options.ranks, arrivals.size()).first->second, 3));
+        arrivals.emplace(ranks_of(loaded), arrivals.size()).first->second, 3));
   });
   CHECK_CONTAINS(report, ": 800.0 us, the best so far\n");
   CHECK_CONTAINS(report, ": 490.0 us\n");
@@ -92,6 +92,29 @@ TEST_CASE("a candidate whose result differs is not kept, however fast") {
   CHECK_CONTAINS(report, ": its result differs, so it is not used");
   CHECK_CONTAINS(report, "kept the default");
   CHECK(op.usual.tuned.get() == &op.usual);
+}
+
+TEST_CASE("a kernel can be given a placement in place of a rank") {
+  RowSums op("given");
+  std::vector<Placement> placements;
+  const auto source_with = [&](Pick pick) {
+    const auto note = [&](std::string_view /*pass*/, const Stage& stage) {
+      if (const auto* placed = std::get_if<const PlacedKernel*>(&stage))
+        placements.push_back((*placed)->placement);
+    };
+    return compile(op.definition->op, op.call, cpu_context().target(), {.ranks = {std::move(pick)}},
+                   note)
+        .source;
+  };
+  const std::string cheapest = source_with(0);
+  Placement placement = placements.front();
+  CHECK(source_with(placement) == cheapest);
+  std::ranges::fill(placement.splits, Split{.unroll = 2});
+  placements.clear();
+  CHECK(source_with(placement) != cheapest);
+  CHECK(placements == std::vector{placement});
+  placement.smallest_block = 2 * kLargestBlock;
+  CHECK_THROWS_WITH(source_with(placement), "broken invariant: a picked placement is legal");
 }
 
 TEST_CASE("results agree if they differ by rounding alone") {
