@@ -101,10 +101,10 @@ class Pipeline {
          options_.placement_seed.has_value());  // Reads a long row once.
     pass("use_symmetry", use_symmetry);         // Halves a total over pairs.
     pass("regroup", regroup);                   // Takes a derivative's factors out of its sums.
-    pass("cheapen", cheapen, target_.has_quick_rsqrt());  // Strength reduction.
-    pass("fuse_multiply_adds", fuse_multiply_adds);       // Makes FMAs.
-    pass("materialise", materialise, teams);              // Stores a fold that would be repeated.
-    pass("pin_rounding", pin_rounding);                   // Gives a sum that is compared one value.
+    pass("cheapen", cheapen, special_functions(machine));  // Strength reduction.
+    pass("fuse_multiply_adds", fuse_multiply_adds);        // Makes FMAs.
+    pass("materialise", materialise, teams);               // Stores a fold that would be repeated.
+    pass("pin_rounding", pin_rounding);  // Gives a sum that is compared one value.
     if (is_ordered) {
       pass("place_states", place_states, ordered_.states);  // Windows and checkpoints.
       pass("split_time", split_time, ordered_.time);        // Runs a long affine scan in parallel.
@@ -175,6 +175,14 @@ class Pipeline {
   [[nodiscard]] Atomics atomics() const {
     if (!target_.has_atomics()) return Atomics::kNone;
     return options_.deterministic ? Atomics::kFixedPoint : Atomics::kFloating;
+  }
+
+  [[nodiscard]] std::optional<SpecialFunctions> special_functions(const Machine& machine) const {
+    if (!target_.has_special_function_unit()) return std::nullopt;
+    // Addresses, conversions and stalls take the rest of the issue slots.
+    constexpr double kShareOfReals = 0.4;
+    return SpecialFunctions{kShareOfReals * machine.instructions_per_cycle * machine.warp /
+                            machine.memory_bytes_per_cycle};
   }
 
   [[nodiscard]] std::optional<std::int64_t> simd_lanes() const {

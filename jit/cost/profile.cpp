@@ -138,6 +138,8 @@ class Profiler {
       add_arithmetic(usage, primitive(Prim::kToInt).cost, 0);
     } else if (node.is(Kind::kQuickRsqrt)) {
       add_arithmetic(usage, 2, 0);
+    } else if (node.is(Kind::kQuick)) {
+      add_arithmetic(usage, node->prim == Prim::kDiv ? 6 : 4, 0);
     } else if (node.is(Kind::kCheck)) {
       add_arithmetic(usage, 1 + words_in(node[1]), 0);
     } else if (node.is(Kind::kFma) || node.is(Kind::kWhole)) {

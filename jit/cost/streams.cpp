@@ -6,7 +6,6 @@
 #include <set>
 #include <unordered_set>
 
-#include "jit/ragged/segment_map.h"
 #include "jit/value/estimate.h"
 #include "jit/value/linear.h"
 #include "jit/value/logic.h"
@@ -128,7 +127,9 @@ void add_strides(const Kernel& kernel, const AddressPattern& pattern, Stream& st
   bool stays_near = false;
   for (const auto& [term, weight] : pattern.irregular) {
     const Values computed = computed_from(term);
-    const bool is_sorted = is_segment_of_a_position(term);
+    const BufferSet tables = buffers_in({term});
+    const bool is_sorted =
+        tables.size() == 1 && (*tables.begin())->holds == Buffer::Holds::kRisingIndices;
     stays_near |=
         is_sorted || (!computed.empty() && (is_coordinate(term) || !term.depends_on_data()));
     for (const Value& variable : term.variables()) {

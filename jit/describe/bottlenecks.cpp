@@ -4,12 +4,17 @@
 
 #include "jit/describe/wording.h"
 #include "jit/lower/digits.h"
-#include "jit/ragged/segment_map.h"
 #include "jit/support/text.h"
 #include "jit/value/estimate.h"
 
 namespace og {
 namespace {
+
+bool is_a_fallback(const Value& extent) {
+  return std::ranges::any_of(buffers_in({extent}), [](const BufferRef& buffer) {
+    return buffer->holds == Buffer::Holds::kRareFallback;
+  });
+}
 
 /// A kernel that is expected to take fewer launches' time than this is not worth a remark.
 constexpr double kShortKernel = 3;
@@ -24,7 +29,7 @@ void add_serial_loops(const Op& op, const Kernel& kernel, const Placement& place
     if (!is_dynamic(axis.variable) || placement.splits[kernel.axis_of(axis.variable)].threads > 1)
       continue;
     const Value& extent = extent_of(axis.variable);
-    if (extent->bounds.high <= kLongestRun || depends_on_order_of_segments(extent)) continue;
+    if (extent->bounds.high <= kLongestRun || is_a_fallback(extent)) continue;
     std::string bounds = tensors_behind(extent);
     if (bounds.empty()) bounds = loop_names(kernel, extent.variables());
     std::string line = concat(

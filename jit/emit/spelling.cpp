@@ -152,6 +152,9 @@ std::string ExpressionPrinter::operator()(const Value& value) const {
 
     case Kind::kFma: return concat("og_fma(", join(value->operands, ", ", print), ')');
     case Kind::kQuickRsqrt: return concat("og_quick_rsqrt(premise, ", print(value[0]), ')');
+    case Kind::kQuick:
+      return concat("og_quick_", value->prim == Prim::kDiv ? "div" : primitive(value->prim).name,
+                    '(', join(value->operands, ", ", print), ')');
     case Kind::kWhole:
     case Kind::kRoundedSize: return widened(value[0], type_name(value));
     case Kind::kNarrowInt: return concat("og_to_narrow_int(", print(value[0]), ')');

@@ -71,6 +71,7 @@ ValuePrinter::Text ValuePrinter::spell(const Value& value) const {
                      " for ", ranges({value[0]}), ')')};
     case Kind::kFma: return {call("fma", operands)};
     case Kind::kQuickRsqrt: return {call("quick_rsqrt", operands)};
+    case Kind::kQuick: return {concat("quick(", application(value).text, ')')};
     case Kind::kWhole:
     case Kind::kRoundedSize: return {call("whole", operands)};
     case Kind::kNarrowInt: return {call("narrow_int", operands)};

@@ -53,8 +53,8 @@ struct Target {
   [[nodiscard]] bool has_vector_atomics() const { return is_cuda() && architecture >= 90; }
   /// Any instruction can be made conditional at no cost.
   [[nodiscard]] bool has_predication() const { return is_cuda(); }
-  /// `rsqrt` is one instruction, if its argument is known not to be subnormal.
-  [[nodiscard]] bool has_quick_rsqrt() const { return is_cuda(); }
+  /// A reciprocal, a root or a power of 2 in f32 is one instruction, good to the last bit or two.
+  [[nodiscard]] bool has_special_function_unit() const { return is_cuda(); }
 
   // Vectors.
 

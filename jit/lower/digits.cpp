@@ -75,8 +75,7 @@ void loop_dynamically(AxisDigits& digits, std::size_t axis, const Value& whole,
           ? whole
           : floor_divide(maximum(whole, int_value(0)) - digits.thread - int_value(1), threads) +
                 int_value(1);
-  const Value trips = extent.is(Prim::kSelect) && is_zero(extent[2]) ? extent[1] : extent;
-  if (!folds || is_never_negative(int_value(2 * kLongestRun) - trips)) {
+  if (!folds || is_never_negative(int_value(2 * kLongestRun) - unguarded(extent))) {
     digits.serial = {loop_variable(serial_number(axis), extent, label)};
     digits.copies = {{digits.serial[0] * threads + digits.thread, constant(true)}};
     return;

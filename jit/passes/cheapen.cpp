@@ -5,6 +5,7 @@
 #include <numbers>
 #include <unordered_map>
 
+#include "jit/ir/primitives.h"
 #include "jit/program/exact.h"
 #include "jit/value/estimate.h"
 #include "jit/value/fold.h"
@@ -71,13 +72,15 @@ Value in_base_2(const Value& exponent) {
 
 class Cheapener {
  public:
-  Cheapener(const Nest& nest, const ValueSet& exact, DType arithmetic, bool has_quick_rsqrt)
+  Cheapener(const Nest& nest, const ValueSet& exact, DType arithmetic, bool has_special_functions,
+            bool is_busy)
       : exact_(exact),
         states_(nest.recurrence ? buffers_written(nest.recurrence->body) : BufferSet{}),
         // A recurrence waits for each of its operations, however much memory it moves.
-        elements_(nest.recurrence ? 0 : nest.elements_moved()),
+        elements_(nest.recurrence || is_busy ? 0 : nest.elements_moved()),
         single_(arithmetic == DType::kF32),
-        has_quick_rsqrt_(has_quick_rsqrt && !nest.recurrence) {}
+        has_special_functions_(has_special_functions),
+        has_quick_rsqrt_(has_special_functions && !nest.recurrence) {}
 
   Value operator()(const Value& value) {
     if (const auto found = done_.find(value); found != done_.end()) return found->second;
@@ -105,6 +108,13 @@ class Cheapener {
     }
     if (!single_) return value;  // Only f32 has instructions for the rest.
     if (value.is(Prim::kExp)) return simplified(Prim::kExp2, {in_base_2(value[0])});
+    const bool has_quick_form =
+        value.is(Prim::kDiv) || value.is(Prim::kSqrt) || value.is(Prim::kSigmoid);
+    if (has_special_functions_ && has_quick_form && !is_uniform(value)) {
+      Value::Node quick = value.node();
+      quick.kind = Kind::kQuick;
+      return Value(std::move(quick));
+    }
     return has_quick_rsqrt_ && value.is(Prim::kRsqrt) ? quick_rsqrt(value) : value;
   }
 
@@ -112,16 +122,38 @@ class Cheapener {
   BufferSet states_;
   double elements_;
   bool single_;
+  bool has_special_functions_;
   bool has_quick_rsqrt_;
   std::unordered_map<Value, Value> done_;
 };
 
+/// Of its arithmetic on reals, for each byte that it must move.
+double instructions_per_byte(const Program& program) {
+  double instructions = 0;
+  visit(program.roots(), [&](const Value& node) {
+    if (node->type != Type::kReal || node->operands.empty()) return;
+    instructions +=
+        (node.is(Kind::kApply) ? primitive(node->prim).cost : 1) * typical_count(node.variables());
+  });
+  BufferSet buffers = buffers_in(program.roots());
+  for (const Nest& nest : program.nests) {
+    for (const Store& store : nest.all_stores()) buffers.insert(store.buffer);
+  }
+  double bytes = 1;
+  for (const BufferRef& buffer : buffers)
+    bytes += typical(product_of(buffer->shape)) * size_in_bytes(buffer->dtype);
+  return instructions / bytes;
+}
+
 }  // namespace
 
-Program cheapen(Program program, bool has_quick_rsqrt) {
+Program cheapen(Program program, std::optional<SpecialFunctions> special) {
+  const bool is_busy =
+      special && instructions_per_byte(program) > special->from_instructions_per_byte;
   const ValueSet exact = find_exactness(program).values;
   for (Nest& nest : program.nests) {
-    Cheapener cheapener(nest, exact, program.scratch.format_of(Type::kReal), has_quick_rsqrt);
+    Cheapener cheapener(nest, exact, program.scratch.format_of(Type::kReal), special.has_value(),
+                        is_busy);
     nest = map_values(std::move(nest), std::ref(cheapener));
   }
   return program;

@@ -10,6 +10,7 @@
 #include "jit/ir/primitives.h"
 #include "jit/value/estimate.h"
 #include "jit/value/fold.h"
+#include "jit/value/logic.h"
 #include "jit/value/real_range.h"
 
 namespace og {
@@ -55,7 +56,7 @@ class Outlines {
   Digest of(const Value& value) {
     if (value->type != Type::kReal) return {};
     if (value.is(Kind::kAfter)) return of(value[0]);
-    if (value.is(Prim::kSelect) && is_zero(value[2])) return of(value[1]);
+    if (is_guarded(value)) return of(value[1]);
     if (value->operands.empty() && !value->buffer) return value.digest();
     if (const auto found = known_.find(value); found != known_.end()) return found->second;
     Digest outline;

@@ -94,7 +94,8 @@ BufferRef Scratch::allocate(const Use& use, DType format, const Values& shape,
   }
   used_ += padded_bytes(format, typical(count));
   return std::make_shared<const Buffer>(Buffer{Buffer::Role::kScratch, count_++, use.name, format,
-                                               shape, std::move(strides), use.origin, use.purpose});
+                                               shape, std::move(strides), use.origin, use.purpose,
+                                               use.holds});
 }
 
 BufferRef Scratch::declare(const Use& use, DType format, const Values& shape, Buffer::Role role) {

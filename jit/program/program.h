@@ -58,6 +58,7 @@ class Scratch {
     std::string name;
     std::string origin;
     std::string purpose;
+    Buffer::Holds holds = Buffer::Holds::kAnything;
   };
   /// For a tensor that helps to write `served`, and is named after it.
   static Use use_for(const Buffer& served, std::string_view suffix, std::string purpose) {

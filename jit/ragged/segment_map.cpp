@@ -1,7 +1,7 @@
 #include "jit/ragged/segment_map.h"
 
 #include <algorithm>
-#include <bit>
+
 #include "jit/value/fold.h"
 #include "jit/value/linear.h"
 #include "jit/value/logic.h"
@@ -10,10 +10,9 @@
 namespace og {
 namespace {
 
-constexpr const char* kOrderTest =
-    "whether the segments overlap or are out of order; one thread then runs each";
-constexpr const char* kSegmentTable =
-    "the segment of each position, so that any thread can take any position";
+/// The parts into which a round of a search cuts its range. Their loads are in flight together, and
+/// each round waits for the one before.
+constexpr std::int64_t kFanOut = 8;
 
 Value clamped(const Value& value, const Value& highest) {
   return minimum(maximum(value, int_value(0)), highest);
@@ -53,21 +52,29 @@ Value SegmentMap::test_order() {
       select(less(next, count()), of(minimum(next, count() - int_value(1)), begin()), limit) -
       begin();
   const Value strays = less(first, int_value(0)) | less(limit, first) | less(room, span);
-  const Scratch::Use use{.name = "unordered", .purpose = kOrderTest};
+  const Scratch::Use use{
+      .name = "unordered",
+      .purpose = "whether the segments overlap or are out of order; one thread then runs each",
+      .holds = Buffer::Holds::kRareFallback};
   const Values loops = number.is(Kind::kIndex) ? joined(rows, {number}) : rows;
   return !tables_.add(use, {}, fold_over(Combine::kOr, loops, strays)).at({});
 }
 
 Value SegmentMap::segment_at_mark(const Value& mark) {
   if (!segments_.number.is(Kind::kIndex)) return int_value(0);
-  // A binary search for the last segment that begins there or before.
+  // A search for the last segment that begins there or before.
   const Value axis = new_axis(ceil_divide(segments_.limit, chunk_), "mark");
   const Value last = count() - int_value(1);
   Value found = int_value(0);
-  for (auto step = std::bit_floor(static_cast<std::uint64_t>(last->bounds.high)); step > 0;
-       step /= 2) {
-    const Value further = minimum(found + int_value(static_cast<std::int64_t>(step)), last);
-    found = select(less(axis * int_value(chunk_), of(further, begin())), found, further);
+  std::int64_t step = 1;
+  while (step <= last->bounds.high / kFanOut) step *= kFanOut;
+  for (; step > 0; step /= kFanOut) {
+    Value passed = int_value(0);
+    for (std::int64_t part = 1; part < kFanOut && part <= last->bounds.high / step; ++part) {
+      const Value probe = minimum(found + int_value(part * step), last);
+      passed = passed + only_if(!less(axis * int_value(chunk_), of(probe, begin())), int_value(1));
+    }
+    found = minimum(found + passed * int_value(step), last);
   }
   const Scratch::Use use{.name = "marked_segment",
                          .purpose = "the segment at the start of each chunk"};
@@ -93,7 +100,10 @@ TableList::Table SegmentMap::numbers_from_one() {
                           .value = segments_.number + int_value(1),
                           .guard = constant(true),
                           .check = constant(true)};
-  const Scratch::Use use{.name = "segment", .purpose = kSegmentTable};
+  const Scratch::Use use{
+      .name = "segment",
+      .purpose = "the segment of each position, so that any thread can take any position",
+      .holds = Buffer::Holds::kRisingIndices};
   return tables_.add(use, joined(segments_.rows, {position}),
                      only_if(is_its, marked + int_value(1)), {head});
 }
@@ -111,16 +121,6 @@ SegmentMap::Place SegmentMap::place_of(const Value& position) {
   Substitution::Bindings bindings{{segments_.loop, position - of(number, segments_.begin)}};
   if (segments_.number.is(Kind::kIndex)) bindings.emplace_back(segments_.number, number);
   return {is_held, Substitution(bindings, is_held)};
-}
-
-bool is_segment_of_a_position(const Value& value) {
-  const BufferSet read = buffers_in({value});
-  return read.size() == 1 && (*read.begin())->purpose == kSegmentTable;
-}
-
-bool depends_on_order_of_segments(const Value& value) {
-  return std::ranges::any_of(buffers_in({value}),
-                             [](const BufferRef& buffer) { return buffer->purpose == kOrderTest; });
 }
 
 }  // namespace og

@@ -43,10 +43,4 @@ class SegmentMap {
   Value is_ordered_;
 };
 
-/// Whether it reads nothing but the table behind `place_of`, whose numbers never fall.
-bool is_segment_of_a_position(const Value& value);
-
-/// Whether it reads the outcome of the test behind `is_ordered`.
-bool depends_on_order_of_segments(const Value& value);
-
 }  // namespace og

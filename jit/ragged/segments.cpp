@@ -73,12 +73,11 @@ std::vector<TensorAccess> reads_in(const Values& roots) {
 std::optional<Segments> find_segments(const Value& loop, std::span<const TensorAccess> accesses,
                                       std::span<const Offsets> declared) {
   const Value& extent = extent_of(loop);
-  const bool is_guarded = extent.is(Prim::kSelect) && is_zero(extent[2]);
-  const Value& span = is_guarded ? extent[1] : extent;
+  const Value& span = unguarded(extent);
   if (!span.depends_on_data() || std::ranges::any_of(extent.variables(), is_dynamic)) return {};
 
   const Value zero = int_value(0);
-  Values conditions = is_guarded ? conjuncts(extent[0]) : Values{};
+  Values conditions = is_guarded(extent) ? conjuncts(extent[0]) : Values{};
   std::erase_if(conditions,
                 [&](const Value& condition) { return implies(less(zero, span), condition); });
   const Segments unplaced{loop, zero, {}, zero, maximum(span, zero), all_of(conditions), zero};

@@ -23,7 +23,7 @@ constexpr std::size_t kMostTrips = 8;
 Value support_of(const Value& value, int depth = kDeepest) {
   const auto of = [&](std::size_t which) { return support_of(value[which], depth - 1); };
   if (depth == 0 || value->type != Type::kReal) return constant(true);
-  if (value.is(Prim::kSelect) && is_zero(value[2])) return value[0] & of(1);
+  if (is_guarded(value)) return value[0] & of(1);
   if (value.is(Prim::kSelect) && is_zero(value[1])) return (!value[0]) & of(2);
   if (value.is(Prim::kNeg) || value.is(Kind::kAfter)) return of(0);
   if (value.is(Prim::kAdd) || value.is(Prim::kSub)) return of(0) | of(1);

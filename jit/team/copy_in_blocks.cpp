@@ -1,7 +1,6 @@
 #include "jit/team/copy_in_blocks.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 
 #include "jit/kernel/placement.h"
@@ -22,11 +21,6 @@ constexpr double kBlocksPerProcessor = 8;
 /// For all the slots of a block, so that a multiprocessor still holds many blocks.
 constexpr double kBytesOfSlots = 16 << 10;
 
-std::int64_t power_of_two_within(double wanted, double most) {
-  return static_cast<std::int64_t>(
-      std::bit_floor(static_cast<std::uint64_t>(std::max(1.0, std::min(wanted, most)))));
-}
-
 double length_of(const Value& loop) { return typical(extent_of(loop)); }
 
 class BlockCopier {
@@ -37,7 +31,7 @@ class BlockCopier {
   Recurrence run() && {
     const Value cut = std::ranges::max(nest_.stores[0].scattered, {}, length_of);
     const double others = typical_count(nest_.stores[0].loops()) / length_of(cut);
-    const std::int64_t length = power_of_two_within(kChunk / others, length_of(cut) / 4);
+    const std::int64_t length = power_of_two_below(kChunk / others, length_of(cut) / 4);
     const auto chunks = static_cast<std::int64_t>(
         std::max(2.0, std::ceil(length_of(cut) / static_cast<double>(length) /
                                 (kBlocksPerProcessor * policy_.target.processors))));
@@ -73,7 +67,7 @@ class BlockCopier {
   BufferRef copy_of(const BufferRef& tensor, const BufferSet& all) {
     const double bytes = static_cast<double>(product_of(tensor->shape)->bounds.high) *
                          size_in_bytes(tensor->dtype) * static_cast<double>(all.size());
-    const Value slots = int_value(power_of_two_within(kBytesOfSlots / bytes, kWarp));
+    const Value slots = int_value(power_of_two_below(kBytesOfSlots / bytes, kWarp));
     return new_local(scratch_, tensor->name, "a copy for each block, so that atomics do not queue",
                      tensor->dtype, joined(tensor->shape, {slots}));
   }

@@ -29,11 +29,6 @@ constexpr double kStepsInSectors = 32;
 /// Tasks that each need scratch. More would not keep more cores busy.
 constexpr double kFewTasks = 32;
 
-int power_of_two_below(double number, int most) {
-  return static_cast<int>(
-      std::bit_floor(static_cast<unsigned>(std::clamp<double>(number, 1, most))));
-}
-
 int power_of_two_above(double number, int most) {
   return static_cast<int>(
       std::bit_ceil(static_cast<unsigned>(std::clamp<double>(std::ceil(number), 1, most))));

@@ -23,11 +23,6 @@ Value fixed_length(const Value& extent) {
   return int_value(most < kRound ? most : (most + kRound - 1) / kRound * kRound);
 }
 
-/// The extent, where the sweep runs at all.
-Value unguarded(const Value& extent) {
-  return extent.is(Prim::kSelect) && is_zero(extent[2]) ? extent[1] : extent;
-}
-
 /// Whether instances would add to the same elements, if they took their last steps together. So it
 /// is in the reverse of a scan that each has left at a step of its own.
 bool ends_together(const Sweep& sweep, const Values& instances, Scratch& scratch) {

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
-
 #include <optional>
+
 #include "jit/kernel/target.h"
 #include "jit/ordered/place_states.h"
 #include "jit/ordered/repeat_kernels.h"
@@ -53,6 +54,12 @@ constexpr std::int64_t kMemberLoop = -(1 << 20);
 constexpr std::int64_t kChunkLoop = kMemberLoop - 1;
 /// The same for a group of steps, which one thread moves.
 constexpr std::int64_t kGroupLoop = kMemberLoop - 2;
+
+/// The largest that exceeds neither, and at least 1.
+inline int power_of_two_below(double number, double most) {
+  return static_cast<int>(
+      std::bit_floor(static_cast<unsigned>(std::max(1.0, std::min(number, most)))));
+}
 
 /// Whether unrolling or vectorising it would take the external compiler many seconds, as for the
 /// second derivative of a scan whose length comes from data.

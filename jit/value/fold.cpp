@@ -116,7 +116,7 @@ Partial combine(Combine how, const Partial& a, const Partial& b) {
 
 Partial accumulate(Combine how, const Partial& total, const Partial& term, bool predicates) {
   if (predicates && how == Combine::kAdd && term.value->type == Type::kReal &&
-      term.value.is(Prim::kSelect) && is_zero(term.value[2])) {
+      is_guarded(term.value)) {
     const Partial added = accumulate(how, total, {term.value[1]}, predicates);
     return {select(term.value[0], added.value, total.value)};
   }

@@ -98,10 +98,8 @@ Values limits_of(const Value& term, bool upper) {
   if (!upper) return {};
   if (term.is(Prim::kMod) && term[1]->bounds.low > 0) return {term[1] - int_value(1)};
   if (!term.is(Kind::kIndex)) return {};
-  const Value& extent = extent_of(term);
-  // The loop would not run on the other side of this select.
-  const bool guarded = extent.is(Prim::kSelect) && is_zero(extent[2]);
-  return {(guarded ? extent[1] : extent) - int_value(1)};
+  // Where a guard fails, the loop does not run.
+  return {unguarded(extent_of(term)) - int_value(1)};
 }
 
 bool is_never_negative(const Value& value, int steps_left) {

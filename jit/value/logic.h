@@ -35,5 +35,8 @@ Value select(const Value& condition, const Value& if_true, const Value& if_false
 inline Value only_if(const Value& condition, const Value& value) {
   return select(condition, value, zero_of(value->type));
 }
+/// Whether it has the form of `only_if`.
+inline bool is_guarded(const Value& value) { return value.is(Prim::kSelect) && is_zero(value[2]); }
+inline const Value& unguarded(const Value& value) { return is_guarded(value) ? value[1] : value; }
 
 }  // namespace og

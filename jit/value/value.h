@@ -81,6 +81,7 @@ class Value {
     kUnknown,         // (real): some int within `bounds`. It stands only in proofs.
     kKeyOf,           // (real or int): see key.h.
     kTermOf,          // (key).
+    kQuick,           // `prim` of the operands to a few units in the last place, with no branch.
   };
 
   /// An operation of one thread, such as a shuffle. Only jit/lower and the folders above it see
@@ -96,7 +97,7 @@ class Value {
     Kind kind;
     Type type;
     Values operands;
-    Prim prim = Prim::kAdd;           // kApply.
+    Prim prim = Prim::kAdd;           // kApply and kQuick.
     Combine combine = Combine::kAdd;  // kFold.
     DType arithmetic = DType::kF32;   // kRoundedSize: the format in which its operand is rounded.
     int site = 0;                     // kCheck: an index into the program's sites.
@@ -167,6 +168,13 @@ struct Buffer {
     kShared,   // An array in a block's shared memory.
   };
 
+  /// What a pass has promised of a scratch tensor's elements.
+  enum class Holds : std::uint8_t {
+    kAnything,
+    kRisingIndices,  // Neighbours are equal or close, and none is below the one before.
+    kRareFallback,   // A bool that is seldom set. Slower loops then run in place of the usual ones.
+  };
+
   Role role;
   int number;  // Among those of its role.
   std::string name;
@@ -176,6 +184,7 @@ struct Buffer {
   /// For reports: the user's name for what a scratch tensor holds, and why it is needed.
   std::string origin;
   std::string purpose;
+  Holds holds = Holds::kAnything;
 
   /// Whether it lives only while a kernel runs, and so is not one of its arguments.
   [[nodiscard]] bool is_local() const { return role >= Role::kLocal; }

@@ -29,6 +29,16 @@ OG_INLINE float og_quick_rsqrt(bool normal, float x) {
 }
 #define og_exp2 og_flushing_exp2
 
+// A rounded division branches to a slow path, and so keeps its neighbours from overlapping it. Here
+// the scale keeps the divisor and its reciprocal normal. Divisions by one divisor share both.
+OG_INLINE float og_quick_div(float a, float b) {
+  const float scale = fabsf(b) < 0x1p-126f ? 0x1p24f : fabsf(b) > 0x1p126f ? 0.25f : 1;
+  return a * scale * og_flushing_reciprocal(b * scale);
+}
+OG_INLINE float og_quick_sigmoid(float x) {
+  return og_flushing_reciprocal(1 + og_flushing_exp2(x * -1.442695f));
+}
+
 #define OG_HAS_MIN_AND_MAX
 OG_INLINE float og_min(float a, float b) { return og_nan_min(a, b); }
 OG_INLINE float og_max(float a, float b) { return og_nan_max(a, b); }

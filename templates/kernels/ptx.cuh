@@ -56,7 +56,7 @@ __device__ __forceinline__ int og_wide_max(og_i64 a, og_i64 b) {
 }
 #endif
 
-// These two take a subnormal argument for zero, and give zero for a subnormal result.
+// These take a subnormal argument for zero, and give zero for a subnormal result.
 __device__ __forceinline__ float og_flushing_rsqrt(float x) {
   asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
   return x;
@@ -64,6 +64,16 @@ __device__ __forceinline__ float og_flushing_rsqrt(float x) {
 
 __device__ __forceinline__ float og_flushing_exp2(float x) {
   asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+__device__ __forceinline__ float og_flushing_reciprocal(float x) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+__device__ __forceinline__ float og_quick_sqrt(float x) {
+  asm("sqrt.approx.f32 %0, %0;" : "+f"(x));
   return x;
 }
 

@@ -31,6 +31,8 @@ unsigned short og_f32_to_bf16(float value);
 float og_nan_min(float a, float b);
 float og_nan_max(float a, float b);
 float og_flushing_rsqrt(float x);
+float og_flushing_reciprocal(float x);
+float og_quick_sqrt(float x);
 float og_flushing_exp2(float x);
 inline void og_publish(unsigned* flag) { *flag = 1; }
 void og_atomic_add_x4(float* address, float a, float b, float c, float d);
