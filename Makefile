@@ -13,6 +13,8 @@
 #   make compat        tests that wheel under old and new PyTorch, JAX and NVRTC; ARGS picks some
 #   make sanitize      on a GPU: the tests that use it, under compute-sanitizer
 #   make bench         prints the benchmark's tables and draws its chart; ARGS=--help lists options
+#   make collect       times placements on this machine, for `make fit`; ARGS=--help lists options
+#   make fit           fits the cost model to those times, and prints its regret; needs no GPU
 #   make format        formats the code, and writes docs/catalogue.md
 
 VENV ?= .venv
@@ -22,6 +24,7 @@ SEEDS ?= 1000:2000
 BACKENDS ?= cpu
 SECONDS ?= 600
 SEED_STEP ?= 7
+TIMES ?= $(BUILD)/times.jsonl
 
 # Other versions format differently, and find other things.
 CLANG_FORMAT ?= clang-format-14
@@ -59,14 +62,14 @@ ifndef SIDE_BY_SIDE
 .NOTPARALLEL:
 endif
 side_by_side = --no-print-directory --output-sync=target SIDE_BY_SIDE=1
-already_built = $(addprefix --assume-old=,configure-tests library test-programs \
+already_built = $(addprefix --assume-old=,configure-tests library fit-library test-programs \
                                           instrumented-programs)
 
 .PHONY: demo test check test-all julia test-cpp test-python test-julia test-embedding test-install \
         wheel fuzz plant-faults compare-code compat sanitize bench lint format library \
         configure-tests test-programs check-environment test-every-gpu \
         test-every-mode random-tests test-address test-threads instrumented-programs fuzz-inputs \
-        fuzzers test-aarch64
+        fuzzers test-aarch64 collect fit fit-library
 
 demo: library $(VENV)/has-core $(if $(driver_major),$(if $(toolkit),,$(VENV)/has-nvrtc))
 	$(with_opgraft) examples/demo.py
@@ -125,7 +128,7 @@ test-threads: instrumented-programs $(VENV)/has-test
 	$(sanitized) $(call ctest_in,build/thread) -C threads -R '^(capi|exiting|threads)$$'
 
 # torch.compile builds against Python's headers.
-test-python: library $(VENV)/has-test
+test-python: library fit-library $(VENV)/has-test
 	@tools/need python3-dev
 	$(with_opgraft) -m pytest -q -n $(JOBS) $(ARGS)
 
@@ -234,6 +237,12 @@ bench: library $(VENV)/has-bench
 	@tools/need python3-dev
 	$(with_opgraft) -m bench --json $(BUILD)/bench.json --chart $(BUILD)/bench.svg $(ARGS)
 
+collect: fit-library $(VENV)/has-bench
+	$(with_opgraft) -m bench.fit.collect $(TIMES) $(ARGS)
+
+fit: fit-library $(VENV)/has-fit
+	$(with_opgraft) -m bench.fit $(TIMES) $(ARGS)
+
 # mypy reads PyTorch's types.
 lint: configure-tests $(VENV)/has-lint $(VENV)/has-test
 	@tools/need $(CLANG_FORMAT) $(CLANG_TIDY)
@@ -256,8 +265,11 @@ format: $(VENV)/has-lint
 library: $(BUILD)/build.ninja
 	cmake --build $(BUILD) --target opgraft
 
+fit-library: configure-tests
+	cmake --build $(BUILD) --target opgraft_fit
+
 test-programs: configure-tests
-	cmake --build $(BUILD)
+	cmake --build $(BUILD) --target all opgraft_fit
 
 instrumented-programs: configure-tests build/address/build.ninja build/thread/build.ninja
 	cmake --build $(BUILD) --target opgraft
@@ -296,6 +308,7 @@ packages-core :=  cffi numpy
 packages-nvrtc := nvidia-cuda-nvrtc$(if $(filter 12,$(driver_major)),-cu12)
 packages-wheel := auditwheel build patchelf
 packages-compat := uv
+packages-fit := $(packages-core) scipy
 packages-lint := ruff mypy types-cffi types-pygments
 packages-test := $(packages-core) torch torchvision jax tensorflow-cpu array-api-strict \
                  matplotlib onnx onnxscript pytest pytest-xdist scipy transformers torch-geometric \
