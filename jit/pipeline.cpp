@@ -146,7 +146,7 @@ class Pipeline {
     const bool as_if_aligned =
         options_.aligned || options_.deterministic || options_.keeps_aligned_placements;
     return schedule(std::move(program), target_, as_if_aligned, options_.placement_seed,
-                    options_.ranks,
+                    options_.picks,
                     {.before_placing = merge_loops,
                      .lower = std::bind_front(&Pipeline::lower, this),
                      .lower_recurrence = std::bind_front(&Pipeline::lower_recurrence, this)});

@@ -29,9 +29,9 @@ struct CompileOptions {
   std::vector<OpenSize> open_sizes;
   /// For tests: draw a legal placement at random instead of taking the cheapest.
   std::optional<std::uint64_t> placement_seed;
-  /// For tuning, and for fitting the cost model. Kernel k takes `ranks[k]`, and those past the end
+  /// For tuning, and for fitting the cost model. Kernel k takes `picks[k]`, and those past the end
   /// take their cheapest placements.
-  std::vector<Pick> ranks;
+  std::vector<Pick> picks;
 
   friend bool operator==(const CompileOptions&, const CompileOptions&) = default;
 };

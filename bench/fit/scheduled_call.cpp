@@ -43,7 +43,7 @@ ScheduledCall::ScheduledCall(const Recipe& recipe, const std::string& call, cons
 
 Compiled ScheduledCall::with_picks(std::vector<Pick> picks) const {
   const CompileOptions options{.open_sizes = sizes_to_open(definition_, call_, target_, {}),
-                               .ranks = std::move(picks)};
+                               .picks = std::move(picks)};
   Compiled compiled;
   const auto keep_schedule = [&](std::string_view /*pass*/, const Stage& stage) {
     if (const auto* schedule = std::get_if<const Schedule*>(&stage)) compiled.schedule = **schedule;

@@ -53,7 +53,7 @@ struct KernelPasses {
 };
 
 /// Takes a flattened program. `aligned` says to choose for inputs and outputs that start on 16
-/// bytes. With a seed, it fuses and places at random instead of by cost. `picks` is `ranks` in
+/// bytes. With a seed, it fuses and places at random instead of by cost. `picks` is as in
 /// CompileOptions.
 Schedule schedule(Program program, const Target& target, bool aligned,
                   std::optional<std::uint64_t> seed, std::span<const Pick> picks,

@@ -94,7 +94,7 @@ class Tuner {
     std::shared_ptr<const Module> module = context_.load(variant);
     auto candidate = std::make_unique<LoadedVariant>(
         LoadedVariant{std::move(variant), std::move(module), usual_.call, usual_.options});
-    candidate->options.ranks.assign(ranks.begin(), ranks.end());
+    candidate->options.picks.assign(ranks.begin(), ranks.end());
 
     const std::string name =
         concat("  kernel ", ranks.size() - 1, ", candidate ", ranks.back(), ": ");

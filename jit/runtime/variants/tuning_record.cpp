@@ -19,14 +19,14 @@ Digest key_of(const Target& device, const Variant& usual) {
 
 std::vector<int> ranks_of(const LoadedVariant& loaded) {
   std::vector<int> ranks;
-  for (const Pick& pick : loaded.options.ranks) ranks.push_back(std::get<int>(pick));
+  for (const Pick& pick : loaded.options.picks) ranks.push_back(std::get<int>(pick));
   return ranks;
 }
 
 Variant with_ranks(const Context& context, const Definition& definition, const LoadedVariant& usual,
                    const std::vector<int>& ranks) {
   CompileOptions options = usual.options;
-  options.ranks.assign(ranks.begin(), ranks.end());
+  options.picks.assign(ranks.begin(), ranks.end());
   return compile(definition.recipe, definition.op, usual.call, context.target(), options);
 }
 
@@ -51,7 +51,7 @@ void restore_tuning(const Context& context, const Definition& definition,
   log_line("  it has been tuned");
   std::shared_ptr<const Module> module = context.load(winner);
   CompileOptions options = usual.options;
-  options.ranks.assign(ranks.begin(), ranks.end());
+  options.picks.assign(ranks.begin(), ranks.end());
   usual.tuned.set(
       *new LoadedVariant{std::move(winner), std::move(module), usual.call, std::move(options)});
 }

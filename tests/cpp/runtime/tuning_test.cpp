@@ -87,7 +87,7 @@ TEST_CASE("a candidate whose result differs is not kept, however fast") {
   RowSums op("differs");
   const std::string report = op.tune([&](const LoadedVariant& loaded) {
     std::ranges::fill(op.x, 2);  // After the default's result has been taken.
-    return loaded.options.ranks.empty() ? 1.0 : 0.1;
+    return loaded.options.picks.empty() ? 1.0 : 0.1;
   });
   CHECK_CONTAINS(report, ": its result differs, so it is not used");
   CHECK_CONTAINS(report, "kept the default");
@@ -102,7 +102,7 @@ TEST_CASE("a kernel can be given a placement in place of a rank") {
       if (const auto* placed = std::get_if<const PlacedKernel*>(&stage))
         placements.push_back((*placed)->placement);
     };
-    return compile(op.definition->op, op.call, cpu_context().target(), {.ranks = {std::move(pick)}},
+    return compile(op.definition->op, op.call, cpu_context().target(), {.picks = {std::move(pick)}},
                    note)
         .source;
   };
