@@ -30,7 +30,9 @@
 #include "jit/passes/split_pieces.h"
 #include "jit/passes/split_search.h"
 #include "jit/passes/split_softmax.h"
+#include "jit/passes/split_variances.h"
 #include "jit/passes/symmetry.h"
+#include "jit/passes/unroll_tables.h"
 #include "jit/ragged/balance_segments.h"
 #include "jit/scatter/lower_scatters.h"
 #include "jit/schedule/in_place.h"
@@ -47,6 +49,7 @@
 #include "jit/tuned/roi_align.h"
 #include "jit/value/effort.h"
 #include "jit/value/memo.h"
+#include "jit/weigh.h"
 
 namespace og {
 namespace {
@@ -54,33 +57,37 @@ namespace {
 class Pipeline {
  public:
   Pipeline(const Op& op, const Call& call, const Target& target, const CompileOptions& options,
-           const PassObserver& observe)
+           Alternatives& alternatives, const PassObserver& observe)
       : op_(op),
         target_(target),
         options_(options),
+        alternatives_(alternatives),
         observe_(observe),
         sizes_(assume_sizes(op, call, options.open_sizes)),
         ordered_(policies_for(target, sizes_.arithmetic, options.deterministic,
                               options.placement_seed)) {}
 
-  [[nodiscard]] Variant run() const {
+  [[nodiscard]] Attempt run() const {
     Formulas formulas =
-        shown("specialise", specialise(with_plain_updates(op_), sizes_,
-                                       bytes_for_scattering(atomics(), sizes_.arithmetic)));
+        shown("specialise",
+              specialise(with_plain_updates(op_), sizes_,
+                         bytes_for_scattering(atomics(), sizes_.arithmetic), alternatives_));
     const SegmentPolicy segments =
         segment_policy(target_.has_cooperating_threads(), options_.placement_seed);
     formulas = shown("balance_segments", balance_segments(std::move(formulas), segments));
-    Program program = shown(
-        "lower_scatters",
-        lower_scatters(std::move(formulas), atomics(), forced_copies(options_.placement_seed)));
+    const ScatterPolicy scatters{atomics(),
+                                 atomics() == Atomics::kFloating && target_.has_vector_atomics(),
+                                 forced_copies(options_.placement_seed)};
+    Program program =
+        shown("lower_scatters", lower_scatters(std::move(formulas), scatters, alternatives_));
     const Schedule kernels = safe_in_place(optimise(std::move(program)));
     Variant variant = shown("emit", emit(op_, kernels, sizes_, target_, sizes_.arithmetic));
-    return shown("reuse_scratch", reuse_scratch(std::move(variant)));
+    return {shown("reuse_scratch", reuse_scratch(std::move(variant))), cycles_of(kernels, target_)};
   }
 
  private:
   [[nodiscard]] Program optimise(Program program) const {
-    const auto pass = [&](std::string_view name, auto function, const auto&... arguments) {
+    const auto pass = [&](std::string_view name, auto function, auto&&... arguments) {
       program = shown(name, function(std::move(program), arguments...));
     };
     const Machine machine = machine_for(target_);
@@ -93,17 +100,21 @@ class Pipeline {
       pass("skew_lattices", skew_lattices, ordered_.enough_lattices);  // Runs them by diagonals.
     }
     pass("narrow_conversions", narrow_conversions);  // Keeps `int(x)` in 32 bits.
-    pass("repack", repack, simd_lanes());            // Puts a sampled tensor's channels innermost.
-    pass("split_loops", split_loops);                // Removes `//` and `%`.
+    pass("repack", repack, simd_lanes(),
+         alternatives_);                     // Puts a sampled tensor's channels innermost.
+    pass("split_loops", split_loops);        // Removes `//` and `%`.
     pass("split_pieces", split_pieces);      // Removes the tests between pieces of a tensor.
     pass("split_searches", split_searches);  // Finds the best run, then the position in it.
     pass("split_softmaxes", split_softmaxes,
          options_.placement_seed.has_value());  // Reads a long row once.
-    pass("use_symmetry", use_symmetry);         // Halves a total over pairs.
-    pass("regroup", regroup);                   // Takes a derivative's factors out of its sums.
+    pass("split_variances", split_variances, options_.placement_seed.has_value(),
+         alternatives_);                 // Reads a large group once.
+    pass("use_symmetry", use_symmetry);  // Halves a total over pairs.
+    pass("regroup", regroup);            // Takes a derivative's factors out of its sums.
     pass("cheapen", cheapen, special_functions(machine));  // Strength reduction.
     pass("fuse_multiply_adds", fuse_multiply_adds);        // Makes FMAs.
-    pass("materialise", materialise, teams);               // Stores a fold that would be repeated.
+    pass("materialise", materialise, teams,
+         alternatives_);                 // Stores a fold that would be repeated.
     pass("pin_rounding", pin_rounding);  // Gives a sum that is compared one value.
     if (is_ordered) {
       pass("place_states", place_states, ordered_.states);  // Windows and checkpoints.
@@ -117,6 +128,7 @@ class Pipeline {
       pass("check_once", check_once);                      // Drops repeated range checks.
       pass("group_steps", group_steps, ordered_.teams);    // Takes a few steps into registers.
     }
+    pass("unroll_tables", unroll_tables);  // Turns the entries of array literals into constants.
     if (std::ranges::any_of(program.nests, &Nest::adds_in_blocks))
       pass("copy_in_blocks", copy_in_blocks, ordered_.teams);  // Scatters through shared memory.
     return program;
@@ -193,6 +205,7 @@ class Pipeline {
   const Op& op_;
   const Target& target_;
   const CompileOptions& options_;
+  Alternatives& alternatives_;
   const PassObserver& observe_;
   Sizes sizes_;
   OrderedPolicies ordered_;
@@ -202,12 +215,26 @@ class Pipeline {
 
 Variant compile(const Op& op, const Call& call, const Target& target, const CompileOptions& options,
                 const PassObserver& observe) {
-  Variant variant;
-  with_bounded_effort(op, [&] {
-    const Memo memo;
-    variant = Pipeline(op, call, target, options, observe).run();
-  });
-  return variant;
+  const auto attempt = [&](Alternatives& alternatives, const CompileOptions& given,
+                           const PassObserver& observer) {
+    Attempt result;
+    with_bounded_effort(op, [&] {
+      const Memo memo;
+      result = Pipeline(op, call, target, given, alternatives, observer).run();
+    });
+    return result;
+  };
+  const double least_cycles = cycles_to_move(call, target);
+  Alternatives alternatives = drawn_alternatives(options.placement_seed);
+  if (!options.placement_seed && is_worth_weighing(least_cycles, target)) {
+    CompileOptions unpicked = options;
+    unpicked.picks.clear();
+    Weighed best = weigh_alternatives(
+        [&](Alternatives& trial) { return attempt(trial, unpicked, {}); }, least_cycles);
+    if (!observe && options.picks.empty()) return std::move(best.attempt.variant);
+    alternatives = Alternatives(best.taken);
+  }
+  return attempt(alternatives, options, observe).variant;
 }
 
 Variant compile(const Recipe& recipe, const Op& op, const Call& call, const Target& target,

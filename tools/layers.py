@@ -39,6 +39,7 @@ LAYERS = [
     "jit/standalone",
     "jit/tuned",
     "jit/inspect",
+    "jit/weigh",
     "jit/pipeline",
     "jit/runtime/diagnostics",
     "jit/runtime/cache",

@@ -31,6 +31,7 @@ void LaunchShape::lay_out_axes() {
     teams_in_warp /= use.teams_in_warp;
     const double in_block = std::min(teams_in_block, use.counts.spread);
     teams_in_block /= in_block;
+    use.warps_in_block = in_block / use.teams_in_warp * split.threads / use.threads_in_warp;
     use.span_in_block = std::min(axis.extent, in_block * use.counts.serial * split.tile());
     use.span_at_once = use.counts.serial > 1 ? split.tile() : use.span_in_block;
     use.has_tail = use.counts.spread * use.counts.serial * split.tile() != axis.extent;

@@ -25,6 +25,7 @@ struct AxisUse {
   Counts counts;
   double threads_in_warp;  // How many values of its `threads` digit one warp holds...
   double teams_in_warp;    // ...and of its `spread` digit.
+  double warps_in_block;   // How many warps of a block differ in it alone.
   double span_in_block;    // The iterations that one block does.
   double span_at_once;     // Those of them that lie together in one trip of its serial loop.
   bool has_tail;           // The digits do not divide the extent, so the last tile is partial.

@@ -58,6 +58,7 @@ struct Machine {
   double instruction_latency;
   double hit_latency;  // Of a load that L1 serves.
   double miss_latency;
+  double shared_miss;  // The share of that which each further warp that needs the line waits too.
   double shuffle_latency;
   double barrier_latency;
   double addition_latency;  // CPU: each step of a sum waits this long for the one before.
@@ -65,6 +66,8 @@ struct Machine {
   double most_registers;  // That a thread holds without spilling.
   double base_registers;
   double words_in_flight;  // The external compiler overlaps this much loading, and no more.
+  double
+      share_loaded_early;  // Of the words beyond those, which it holds in registers all the same.
   double registers_per_root_of_code;  // For temporaries: times the square root of the code's size.
   /// How much slower the instructions get, for each register that is spilt of those that are not.
   double spill_penalty;

@@ -15,6 +15,9 @@
 namespace og {
 namespace {
 
+/// Of the instructions that the rounded form of a primitive takes.
+constexpr double kQuickShare = 0.45;
+
 double bytes_moved(const std::vector<Stream>& streams) {
   std::map<std::pair<Buffer::Role, int>, double> elements;
   double bytes = 0;
@@ -139,7 +142,7 @@ class Profiler {
     } else if (node.is(Kind::kQuickRsqrt)) {
       add_arithmetic(usage, 2, 0);
     } else if (node.is(Kind::kQuick)) {
-      add_arithmetic(usage, node->prim == Prim::kDiv ? 6 : 4, 0);
+      add_arithmetic(usage, kQuickShare * primitive(node->prim).cost, 0);
     } else if (node.is(Kind::kCheck)) {
       add_arithmetic(usage, 1 + words_in(node[1]), 0);
     } else if (node.is(Kind::kFma) || node.is(Kind::kWhole)) {

@@ -66,7 +66,8 @@ struct Stream {
   double accesses = 0;  // In one iteration.
   double regions = 1;   // Groups of accesses that no axis brings near each other.
   double elements = 0;  // How many distinct ones the whole kernel touches.
-  double visits = 0;    // How many addresses it computes: more than that, if some repeat.
+  double tensor_bytes = 0;
+  double visits = 0;  // How many addresses it computes: more than that, if some repeat.
 };
 
 /// A fold. Its usage is that of the result.

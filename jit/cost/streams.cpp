@@ -6,6 +6,7 @@
 #include <set>
 #include <unordered_set>
 
+#include "jit/kernel/interleaving.h"
 #include "jit/value/estimate.h"
 #include "jit/value/linear.h"
 #include "jit/value/logic.h"
@@ -194,6 +195,13 @@ AxisSet axes_of(const Kernel& kernel, const Values& variables) {
   return axes;
 }
 
+AxisSet interleaved_axes(const Stream& stream) {
+  AxisSet axes;
+  for (std::size_t axis = 0; axis < std::min(stream.strides.size(), kProfiledAxes); ++axis)
+    axes[axis] = stream.strides[axis] > 1 && stream.strides[axis] <= kLongestInterleaving;
+  return stream.guessed.any() ? AxisSet{} : axes;
+}
+
 std::vector<Stream> group_into_streams(const Kernel& kernel,
                                        const std::vector<MemoryAccess>& accesses) {
   std::vector<Stream> streams;
@@ -229,8 +237,9 @@ std::vector<Stream> group_into_streams(const Kernel& kernel,
   for (std::size_t i = 0; i < streams.size(); ++i) {
     Stream& stream = streams[i];
     add_halo(kernel, patterns[i], stream);
-    stream.elements =
-        std::min(stream.elements * stream.regions, typical(product_of(stream.buffer->shape)));
+    const double in_tensor = typical(product_of(stream.buffer->shape));
+    stream.elements = std::min(stream.elements * stream.regions, in_tensor);
+    stream.tensor_bytes = in_tensor * size_in_bytes(stream.buffer->dtype);
   }
   return streams;
 }

@@ -21,6 +21,9 @@ struct MemoryAccess {
 
 AxisSet axes_of(const Kernel& kernel, const Values& variables);
 
+/// Those along which the stream steps from one short record to the next.
+AxisSet interleaved_axes(const Stream& stream);
+
 std::vector<Stream> group_into_streams(const Kernel& kernel,
                                        const std::vector<MemoryAccess>& accesses);
 

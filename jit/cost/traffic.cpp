@@ -6,6 +6,7 @@
 #include "jit/cost/box.h"
 #include "jit/cost/cpu_stride_cost.h"
 #include "jit/cost/machine.h"
+#include "jit/cost/streams.h"
 
 namespace og {
 namespace {
@@ -59,6 +60,24 @@ class Traffic {
                (exists && aligned && !stream.masked[axis] && keeps_alignment(stream, axis)));
     });
     return wide;
+  }
+
+  /// If the vector runs along interleaved records, how many of the elements that its wide accesses
+  /// bring are used. Otherwise 0.
+  [[nodiscard]] double share_of_records(const Stream& stream) const {
+    if (!target_.needs_aligned_vectors() || stream.direction == Stream::Direction::kAdd ||
+        !(aligned_ || stream.buffer->role == Buffer::Role::kScratch))
+      return 0;
+    double share = 0;
+    for_each_axis(interleaved_axes(stream) & ~stream.masked, [&](std::size_t along) {
+      if (placement_.splits[along].vector == 1 || !keeps_alignment(stream, along)) return;
+      double fields = stream.accesses;
+      for_each_axis(stream.usage.axes, [&](std::size_t axis) {
+        if (stream.strides[axis] < stream.strides[along]) fields *= placement_.splits[axis].unroll;
+      });
+      share = std::min(1.0, fields / stream.strides[along]);
+    });
+    return share == 1 || stream.direction == Stream::Direction::kLoad ? share : 0;
   }
 
   /// Whether the other axes move a vector along `along` by whole vectors, or by constants.
@@ -158,6 +177,15 @@ class Traffic {
     return copies.distinct() / count;
   }
 
+  /// How many warps of a block load the same addresses, and so all wait for one miss.
+  [[nodiscard]] double sharing_warps(const Stream& stream) const {
+    double warps = 1;
+    for (std::size_t axis = 0; axis < std::min(kernel_.axes.size(), kProfiledAxes); ++axis) {
+      if (!stream.usage.axes[axis]) warps *= shape_.axis(axis).warps_in_block;
+    }
+    return 1 + machine_.shared_miss * (warps - 1);
+  }
+
   void add(const Stream& stream) {
     const double element = size_in_bytes(stream.buffer->dtype);
     Copies copies = shape_.copies_of(stream.usage.axes);
@@ -193,14 +221,25 @@ class Traffic {
                      guess && !stream.grid_axes[axis]);
     });
     if (machine_.burst > 0) add_broken_bursts(stream, block);
+    const double widest = std::min(copies.lanes, target_.vector_bytes / element);
     const double width =
-        is_wide(stream) ? std::min(copies.lanes, target_.vector_bytes / element) : 1;
+        is_wide(stream) ? widest : std::max(1.0, widest * share_of_records(stream));
     const double requests = (stream.accesses + std::min(straddling, stream.accesses)) *
                             copies.unrolled * copies.lanes / width;
     const bool piecemeal = target_.has_simd() && width < copies.lanes;
-    const double sectors = warp.footprint(element * width, machine_.sector).granules;
-    const double lines = warp.footprint(element * width, machine_.line).granules;
-    const Box::Footprint tile = block.footprint(element, machine_.sector);
+    // Wherever the guessed strides lead, a small table has only so many lines.
+    const auto within_tensor = [&](Box::Footprint footprint, double granule) {
+      const double most =
+          stream.guessed.any() ? std::ceil(stream.tensor_bytes / granule) : footprint.granules;
+      return Box::Footprint{std::min(footprint.runs, most), std::min(footprint.granules, most)};
+    };
+    const auto granules_of_warp = [&](double granule) {
+      return within_tensor(warp.footprint(element * width, granule), granule).granules;
+    };
+    const double sectors = granules_of_warp(machine_.sector);
+    const double lines = granules_of_warp(machine_.line);
+    const Box::Footprint tile =
+        within_tensor(block.footprint(element, machine_.sector), machine_.sector);
     const bool loads = stream.direction == Stream::Direction::kLoad;
     // A GPU's L1 serves two lines in a wavefront, unless a stride makes their banks conflict.
     const double filled = std::min(lines, element * width * machine_.warp / machine_.line);
@@ -242,7 +281,7 @@ class Traffic {
       demand_.refetched_sectors +=
           std::max(0.0, uncached * std::min(1.0, advance / machine_.sector) - needed);
       if (!loads) return;
-      loads_[loop].misses += needed * machine_.sector / machine_.line;
+      loads_[loop].misses += needed * machine_.sector / machine_.line * sharing_warps(stream);
       const double words = stream.accesses * copies.in_registers * (element > 4 ? 2 : 1);
       // What several copies share, or sweeps without a loop of their own, stays in registers.
       const bool held = places > 1 || share < 1;
@@ -264,7 +303,8 @@ class Traffic {
       const double words = loads_[loop].words;
       if (words == 0) continue;
       const double trips = shape_.trips(loop);
-      in_flight = std::max(in_flight, std::min(words, machine_.words_in_flight));
+      const double further = std::max(0.0, words - machine_.words_in_flight);
+      in_flight = std::max(in_flight, words - further + machine_.share_loaded_early * further);
       if (trips < deepest) demand_.registers += words;
       const double rounds = trips * std::max(1.0, words / machine_.words_in_flight);
       const double misses = std::min(rounds, loads_[loop].misses * machine_.warp / block_);

@@ -83,7 +83,7 @@ std::string identifier(std::string_view name, std::string_view ending) {
     const bool follows = (c >= '0' && c <= '9') || (c == '_' && !safe.ends_with('_'));
     if (letter || (follows && !safe.empty())) safe += c;
   }
-  if (safe.empty()) safe = "v";
+  if (safe.empty()) safe += 'v';
   // Macros are in capitals.
   if (safe[0] >= 'A' && safe[0] <= 'Z' && safe.size() > 1)
     safe[0] = static_cast<char>(safe[0] - 'A' + 'a');
@@ -153,7 +153,8 @@ std::string ExpressionPrinter::operator()(const Value& value) const {
     case Kind::kFma: return concat("og_fma(", join(value->operands, ", ", print), ')');
     case Kind::kQuickRsqrt: return concat("og_quick_rsqrt(premise, ", print(value[0]), ')');
     case Kind::kQuick:
-      return concat("og_quick_", value->prim == Prim::kDiv ? "div" : primitive(value->prim).name,
+      return concat("og_quick_",
+                    value->prim == Prim::kDiv ? "div" : primitive(value->prim).spelling.substr(3),
                     '(', join(value->operands, ", ", print), ')');
     case Kind::kWhole:
     case Kind::kRoundedSize: return widened(value[0], type_name(value));

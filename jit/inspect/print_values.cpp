@@ -104,7 +104,7 @@ std::string ValuePrinter::sum(const Value& linear) const {
   const auto add = [&](std::int64_t coefficient, const std::string& term) {
     const std::string size = std::to_string(coefficient).substr(coefficient < 0 ? 1 : 0);
     if (!text.empty()) text += coefficient < 0 ? " - " : " + ";
-    if (text.empty() && coefficient < 0) text = "-";
+    if (text.empty() && coefficient < 0) text += '-';
     if (term.empty() || size != "1") text += size;
     if (!term.empty()) text += size == "1" ? term : " * " + term;
   };

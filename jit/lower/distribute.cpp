@@ -68,7 +68,9 @@ class Distributor {
           target_.loops_over_tasks() && !strips_ ? Values{digits_.ids.block} : Values{};
       place_store(leave_partials(store), loops.placing, loops.folded, outside, leader_of(store));
     }
-    return {{digits_.ids, std::move(tasks_), target_.has_predication()}, std::move(finishing_)};
+    return {
+        {digits_.ids, access_.with_records_joined(std::move(tasks_)), target_.has_predication()},
+        std::move(finishing_)};
   }
 
  private:

@@ -17,7 +17,15 @@ class LaneAccess {
   /// The same value as a kLoad, from the widest accesses that will do.
   [[nodiscard]] Value widened(const Value& load) const;
 
+  /// The same stores. Those that fill the fields of a vector's records between them become wide.
+  [[nodiscard]] std::vector<ThreadProgram::Task> with_records_joined(
+      std::vector<ThreadProgram::Task> tasks) const;
+
  private:
+  [[nodiscard]] std::optional<std::int64_t> short_stride(const Value& address) const;
+  /// The tasks that store each field in turn, if `first` stores field 0 and none is missing.
+  [[nodiscard]] std::vector<std::size_t> fields_from(const std::vector<ThreadProgram::Task>& tasks,
+                                                     std::size_t first) const;
   [[nodiscard]] std::int64_t width() const { return lane_->bounds.high + 1; }
   [[nodiscard]] bool may_be_wide(const Buffer& buffer) const;
   [[nodiscard]] Value wide_load(const Value& like, const Value& mask, const Value& start,

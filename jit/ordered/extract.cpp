@@ -5,19 +5,6 @@
 
 namespace og {
 
-Value Extraction::operator()(const Value& value) {
-  if (value->operands.empty() && !value->buffer) return value;
-  if (value.is(Kind::kIndex) || value.is_static()) return value;
-  if (const auto found = done_.find(value); found != done_.end()) return found->second;
-  std::optional<Value> result = pick_(value);
-  if (!result) {
-    Values operands;
-    for (const Value& operand : value->operands) operands.push_back((*this)(operand));
-    result = rebuild(value, std::move(operands));
-  }
-  return done_.emplace(value, *result).first->second;
-}
-
 BufferRef LocalTables::hold(const Value& value, const Values& loops, Body& body) {
   const auto known = held_.find(value);
   if (known != held_.end() && known->second.second == loops) return known->second.first;

@@ -4,22 +4,9 @@
 #include <unordered_map>
 
 #include "jit/program/program.h"
+#include "jit/value/extraction.h"
 
 namespace og {
-
-/// Replaces the outermost values that `pick` gives a replacement for. It does not look into the
-/// extents of loops.
-class Extraction {
- public:
-  using Pick = std::function<std::optional<Value>(const Value&)>;
-  explicit Extraction(Pick pick) : pick_(std::move(pick)) {}
-
-  Value operator()(const Value& value);
-
- private:
-  Pick pick_;
-  std::unordered_map<Value, Value> done_;
-};
 
 /// Local buffers that each hold a value at every point of some loops.
 class LocalTables {

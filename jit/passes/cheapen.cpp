@@ -108,8 +108,9 @@ class Cheapener {
     }
     if (!single_) return value;  // Only f32 has instructions for the rest.
     if (value.is(Prim::kExp)) return simplified(Prim::kExp2, {in_base_2(value[0])});
-    const bool has_quick_form =
-        value.is(Prim::kDiv) || value.is(Prim::kSqrt) || value.is(Prim::kSigmoid);
+    const bool has_quick_form = value.is(Prim::kDiv) || value.is(Prim::kSqrt) ||
+                                value.is(Prim::kSigmoid) || value.is(Prim::kSoftplus) ||
+                                value.is(Prim::kPow);
     if (has_special_functions_ && has_quick_form && !is_uniform(value)) {
       Value::Node quick = value.node();
       quick.kind = Kind::kQuick;

@@ -2,8 +2,9 @@
 // activation of halves on a GPU. Where memory is, nothing would be gained.
 //
 // A division by something that a loop does not change becomes a product, and `exp` becomes `exp2`.
-// On a GPU, other divisions, `sqrt` and `sigmoid` give up their last bit and with it their
-// branches, and an `rsqrt` whose argument has a floor skips the care for subnormal numbers.
+// On a GPU, other divisions, powers, `sqrt`, `sigmoid` and `softplus` give up their last bits and
+// with them their branches, and an `rsqrt` whose argument has a floor skips the care for subnormal
+// numbers.
 //
 //   sum(exp(d[i, j] / t) for j < N)   =>   sum(exp2(d[i, j] * (log2e / t)) for j < N)
 #pragma once

@@ -19,6 +19,8 @@ constexpr double kWorthStoring = 32;
 /// One team runs each instance of an inline fold, so a few this long leave the device idle.
 constexpr double kLongFold = 1 << 15;
 
+/// A team always has room for a row this long.
+constexpr double kShortRow = 256;
 /// A team cannot hold whole cache lines of this many rows from one sweep to the next.
 constexpr double kManyRows = 1024;
 
@@ -101,9 +103,10 @@ struct Site {
 
 class Materialiser {
  public:
-  Materialiser(Program& program, const Teams& teams)
+  Materialiser(Program& program, const Teams& teams, Alternatives& alternatives)
       : program_(program),
         teams_(teams),
+        alternatives_(alternatives),
         tables_(program.scratch,
                 "a reduction that many threads would repeat, or too few would share",
                 [this](const Nest& nest) { append(nest); }) {}
@@ -168,6 +171,13 @@ class Materialiser {
     return typical_count(repeating) * (in_parts ? typical_count(shared) : 1);
   }
 
+  /// Whether the fold keeps one of the store's own loops from being spread over the device.
+  static bool holds_a_team_together(const Value& folded, const Site& site) {
+    return std::ranges::any_of(effort_of(folded).loops, [&](const Value& loop) {
+      return contains(site.store.loops(), loop) && !folded.depends_on(loop);
+    });
+  }
+
   [[nodiscard]] bool pays(const Value& folded, const Site& site) const {
     if (tables_.holds(folded)) return true;
     if (!tables_.can_take(folded)) return false;
@@ -177,19 +187,22 @@ class Materialiser {
       return true;
     }
     return (repeats(folded, effort, site) > kSharedRepeats && effort.terms > kWorthStoring) ||
-           (typical_count(folded.variables()) < teams_.count && effort.terms >= kLongFold);
+           (typical_count(folded.variables()) < teams_.count && effort.terms >= kLongFold) ||
+           (effort.terms > kShortRow && holds_a_team_together(folded, site) &&
+            alternatives_.takes(Alternative::kStoreFolds));
   }
 
   Program& program_;
   Teams teams_;
+  Alternatives& alternatives_;
   Tables tables_;
 };
 
 }  // namespace
 
-Program materialise(Program program, const Teams& teams) {
+Program materialise(Program program, const Teams& teams, Alternatives& alternatives) {
   const std::vector<Nest> nests = std::exchange(program.nests, {});
-  Materialiser materialiser(program, teams);
+  Materialiser materialiser(program, teams, alternatives);
   for (const Nest& nest : nests) materialiser.append(nest);
   return program;
 }

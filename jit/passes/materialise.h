@@ -5,6 +5,7 @@
 //   y[i, j] = x[i, j] * sum(w[j, k] for k < K)     =>    y[i, j] = x[i, j] * total[j]
 #pragma once
 
+#include "jit/program/alternatives.h"
 #include "jit/program/program.h"
 
 namespace og {
@@ -15,6 +16,7 @@ struct Teams {
   double span;   // Roughly, the points of one loop that each holds at once.
 };
 
-Program materialise(Program program, const Teams& teams);
+/// With kStoreFolds it also moves those that a row's team would compute before it writes the row.
+Program materialise(Program program, const Teams& teams, Alternatives& alternatives);
 
 }  // namespace og

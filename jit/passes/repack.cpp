@@ -11,8 +11,10 @@
 namespace og {
 namespace {
 
-/// The copy pays if the samples are this many times the elements that their nest moves.
+/// The copy is likely to pay if the samples are this many times the elements that their nest moves,
+/// and cannot with so few.
 constexpr double kManySamples = 3;
+constexpr double kFewSamples = 0.5;
 
 /// A GPU fetches this many floats for each sample, whether they are its channels or not.
 constexpr std::int64_t kChannelsInSector = 8;
@@ -40,7 +42,8 @@ bool is_channel(const Values& indices, std::size_t axis, const Buffer& buffer) {
 }
 
 std::optional<std::size_t> sampled_channels(const BufferRef& buffer, const Nest& nest,
-                                            std::optional<std::int64_t> lanes) {
+                                            std::optional<std::int64_t> lanes,
+                                            Alternatives& alternatives) {
   Accesses samples = accesses_to(buffer, nest);
   std::erase_if(samples, [](const Values& indices) {
     return std::ranges::none_of(indices, &Value::depends_on_data);
@@ -49,7 +52,8 @@ std::optional<std::size_t> sampled_channels(const BufferRef& buffer, const Nest&
   for (const Values& indices : samples) {
     count += typical_count(address_of(*buffer, indices).variables());
   }
-  if (count < kManySamples * nest.elements_moved()) return {};
+  const double samples_per_element = count / nest.elements_moved();
+  if (samples_per_element < kFewSamples) return {};
 
   for (std::size_t axis = buffer->shape.size(); axis-- > 0;) {
     const bool contiguous = int_constant(buffer->strides[axis]) == 1;
@@ -61,6 +65,8 @@ std::optional<std::size_t> sampled_channels(const BufferRef& buffer, const Nest&
       continue;
     }
     if (contiguous && buffer->role == Buffer::Role::kInput) break;
+    const bool is_likely = samples_per_element >= kManySamples;
+    if (is_likely == alternatives.takes(Alternative::kOtherPacking)) break;
     return axis;
   }
   return {};
@@ -120,7 +126,7 @@ void repack(Program& program, const BufferRef& buffer, std::size_t axis,
 
 }  // namespace
 
-Program repack(Program program, std::optional<std::int64_t> lanes) {
+Program repack(Program program, std::optional<std::int64_t> lanes, Alternatives& alternatives) {
   BufferSet in_recurrences;
   for_each_recurrence(program, [&](const Recurrence& recurrence) {
     in_recurrences.merge(buffers_in(roots_of(recurrence.body)));
@@ -138,7 +144,7 @@ Program repack(Program program, std::optional<std::int64_t> lanes) {
           std::ranges::count(chosen, buffer, &decltype(chosen)::value_type::first) != 0;
       if (known || in_recurrences.contains(buffer) || type_of(buffer->dtype) != Type::kReal)
         continue;
-      if (const auto axis = sampled_channels(buffer, nest, lanes))
+      if (const auto axis = sampled_channels(buffer, nest, lanes, alternatives))
         chosen.emplace_back(buffer, *axis);
     }
   }

@@ -10,10 +10,12 @@
 //   y[k, c] = x[c, at[k]]         =>    y[k, c] = x_packed[at[k], c]
 #pragma once
 
+#include "jit/program/alternatives.h"
 #include "jit/program/program.h"
 
 namespace og {
 
-Program repack(Program program, std::optional<std::int64_t> lanes);
+/// It guesses from the count of samples. With kOtherPacking it does the opposite.
+Program repack(Program program, std::optional<std::int64_t> lanes, Alternatives& alternatives);
 
 }  // namespace og

@@ -3,10 +3,11 @@
 #include <limits>
 #include <unordered_map>
 
+#include "jit/passes/runs.h"
 #include "jit/program/tables.h"
 #include "jit/value/estimate.h"
+#include "jit/value/extraction.h"
 #include "jit/value/fold.h"
-#include "jit/value/linear.h"
 #include "jit/value/simplify.h"
 
 namespace og {
@@ -15,16 +16,6 @@ namespace {
 /// A shorter row stays in a team's registers, or in a cache.
 constexpr double kLongRow = 32768;
 constexpr std::int64_t kRun = 4096;
-/// Of a run, in elements, so that each starts on a whole vector.
-constexpr std::int64_t kAlignment = 8;
-
-/// One that divides the row if there is a fair one, since that needs no test for the end.
-std::int64_t run_length(const Value& extent) {
-  for (std::int64_t length = 2 * kRun; length >= kRun / 2; length -= kAlignment) {
-    if (is_multiple_of(extent, length)) return length;
-  }
-  return kRun;
-}
 
 Value exponential(const Value& value) { return simplified(Prim::kExp, {value}); }
 
@@ -74,27 +65,19 @@ class Splitter {
       store.folded.pop_back();
     }
     if (replaced_.empty()) return nest;
-    std::unordered_map<Value, Value> done;
-    return map_values(nest, [&](const Value& root) { return replace(root, done); });
+    return map_values(nest, replacing(replaced_));
   }
 
  private:
   void split(const Value& whole, const ShiftedSum& sum) {
     const Value& variable = whole[0];
-    const Value& extent = extent_of(variable);
-    if (typical(extent) < (is_forced_ ? 3 : kLongRow)) return;
-    const std::int64_t length = is_forced_ ? 2 : run_length(extent);
-    Values taken = whole.variables();
-    const Value run =
-        first_free_variable(ceil_divide(extent, length), taken, variable->label + "_run");
-    taken.push_back(run);
-    const Value step = first_free_variable(int_value(length), taken, variable->label);
-    const Value position = run * int_value(length) + step;
-    const Value exists = is_multiple_of(extent, length) ? constant(true) : less(position, extent);
+    if (typical(extent_of(variable)) < (is_forced_ ? 3 : kLongRow)) return;
+    auto [run, step, exists, length, in_run] =
+        cut_into_runs(variable, is_forced_ ? 2 : kRun, whole.variables());
+    if (!run.is(Kind::kIndex)) return;
 
     const Value lowest = constant(-std::numeric_limits<double>::infinity());
-    const Value exponent =
-        select(exists, Substitution({{variable, position}}, exists)(sum.exponent), lowest);
+    const Value exponent = select(exists, in_run(sum.exponent), lowest);
     const Value own_top = fold(Combine::kMax, step, exponent).labelled("run_top");
     // A run whose terms are all masked must add up to 0.
     const Value shift = only_if(!equal(own_top, lowest), own_top);
@@ -105,22 +88,9 @@ class Splitter {
     const Value sums = tables_.read(own_sum.labelled("run_sum"));
     const Value top = fold(Combine::kMax, run, tops).labelled(sum.top->label);
     replaced_.emplace(sum.top, top);
-    std::unordered_map<Value, Value> done;
     const Value total = fold(Combine::kAdd, run, sums * exponential(tops - top));
-    replaced_.emplace(whole, only_if(replace(sum.counts, done), total).labelled(whole->label));
-  }
-
-  /// From the root down, since what is replaced holds what is replaced.
-  Value replace(const Value& value, std::unordered_map<Value, Value>& done) const {
-    if (value->operands.empty()) return value;
-    if (const auto found = replaced_.find(value); found != replaced_.end()) return found->second;
-    if (const auto found = done.find(value); found != done.end()) return found->second;
-    Values operands;
-    for (const Value& operand : value->operands) operands.push_back(replace(operand, done));
-    const Value result = operands == value->operands
-                             ? value
-                             : rebuild(value, std::move(operands)).labelled(value->label);
-    return done.emplace(value, result).first->second;
+    replaced_.emplace(whole,
+                      only_if(replacing(replaced_)(sum.counts), total).labelled(whole->label));
   }
 
   Tables& tables_;

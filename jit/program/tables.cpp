@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "jit/program/table_list.h"
 #include "jit/value/estimate.h"
 #include "jit/value/fold.h"
+#include "jit/value/linear.h"
 #include "jit/value/simplify.h"
 
 namespace og {
@@ -52,6 +54,20 @@ std::optional<Table> find_table(const Value& folded,
   return is_wanted(table.entry) ? std::optional(std::move(table)) : std::nullopt;
 }
 
+/// The axis along which the fold's sources are consecutive, if it is long enough to fill a sector.
+std::optional<std::size_t> axis_along_memory(const Table& table) {
+  constexpr double kSector = 8;
+  for (const auto& [buffer, indices] : reads_in({table.entry})) {
+    const Linear address(address_of(*buffer, indices));
+    for (std::size_t axis = 0; axis < table.axes.size(); ++axis) {
+      if (address.coefficient_of(table.axes[axis]) == 1 &&
+          typical(extent_of(table.axes[axis])) >= kSector)
+        return axis;
+    }
+  }
+  return std::nullopt;
+}
+
 bool has_fixed_shape(const Value& folded) {
   return std::ranges::none_of(folded.variables(), is_dynamic);
 }
@@ -80,7 +96,8 @@ Value Tables::read(const Value& folded) {
   if (!known) {
     const Scratch::Use use{.name = folded->label.empty() ? "total" : folded->label,
                            .purpose = purpose_};
-    const BufferRef buffer = scratch_.allocate(use, folded->type, extents_of(table.axes));
+    const BufferRef buffer =
+        scratch_.allocate(use, folded->type, extents_of(table.axes), axis_along_memory(table));
     append_({{covering_store(buffer, table.axes, table.entry)}});
     stored_.emplace(table.entry, buffer);
   }

@@ -8,8 +8,8 @@
 //                                  sum(part[first + p] for p < n // 64) + sum(... for j < n % 64)
 #pragma once
 
+#include "jit/program/table_list.h"
 #include "jit/ragged/segments.h"
-#include "jit/ragged/table_list.h"
 
 namespace og {
 

@@ -1,8 +1,8 @@
 // The way back from a position on an axis to the segment that holds it.
 #pragma once
 
+#include "jit/program/table_list.h"
 #include "jit/ragged/segments.h"
-#include "jit/ragged/table_list.h"
 
 namespace og {
 

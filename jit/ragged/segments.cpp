@@ -62,14 +62,6 @@ std::optional<Segments> along_axis(Segments segments, const TensorAccess& access
 
 }  // namespace
 
-std::vector<TensorAccess> reads_in(const Values& roots) {
-  std::vector<TensorAccess> reads;
-  visit(roots, [&](const Value& node) {
-    if (node.is(Kind::kElement)) reads.push_back({node->buffer, node->operands});
-  });
-  return reads;
-}
-
 std::optional<Segments> find_segments(const Value& loop, std::span<const TensorAccess> accesses,
                                       std::span<const Offsets> declared) {
   const Value& extent = extent_of(loop);

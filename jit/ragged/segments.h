@@ -10,6 +10,7 @@
 #include <span>
 
 #include "jit/program/offsets.h"
+#include "jit/program/table_list.h"
 
 namespace og {
 
@@ -23,14 +24,6 @@ struct Segments {
   Value limit;
   bool is_declared = false;
 };
-
-/// An index at which a tensor is read or written, among all the indices of that access.
-struct TensorAccess {
-  BufferRef buffer;
-  Values indices;
-};
-
-std::vector<TensorAccess> reads_in(const Values& roots);
 
 /// Nothing unless data bounds `loop`, the loops around it are static, and it runs between declared
 /// offsets or along an axis of one of `accesses`.

@@ -63,13 +63,15 @@ Scale measure(Program& program, const Buffer& buffer, const std::vector<Group>& 
 
 Value scatter_in_fixed_point(Program& program, const Buffer& buffer,
                              const std::vector<Group>& groups, std::optional<std::size_t> innermost,
-                             const Values& at) {
+                             const Values& at,
+                             const std::function<bool(const Group&)>& adds_in_blocks) {
   const Scale scale = measure(program, buffer, groups);
   const auto in_units = [&](const Value& term) {
     return divide(finite_part(term), scale.largest) * scale.units;
   };
 
-  std::vector<Nest> nests(groups.size());
+  std::vector<Nest> nests;
+  for (const Group& group : groups) nests.push_back({.adds_in_blocks = adds_in_blocks(group)});
   // Scatters a function of each term into a tensor of its own, and returns that at `at`.
   const auto sum_of = [&](std::string_view suffix, Type type, const auto& function) {
     const char* purpose =

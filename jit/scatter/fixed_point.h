@@ -18,7 +18,8 @@ namespace og {
 /// sum at the element `at`.
 Value scatter_in_fixed_point(Program& program, const Buffer& buffer,
                              const std::vector<Group>& groups, std::optional<std::size_t> innermost,
-                             const Values& at);
+                             const Values& at,
+                             const std::function<bool(const Group&)>& adds_in_blocks);
 
 /// For each element: one or two words, and the two flags.
 inline double fixed_point_bytes(DType arithmetic) { return 2 * size_in_bytes(arithmetic) + 2; }

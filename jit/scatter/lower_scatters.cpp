@@ -4,6 +4,7 @@
 
 #include "jit/scatter/fixed_point.h"
 #include "jit/scatter/groups.h"
+#include "jit/scatter/padded_channels.h"
 #include "jit/scatter/private_copies.h"
 #include "jit/support/overloaded.h"
 #include "jit/support/text.h"
@@ -75,6 +76,14 @@ Value keeping_infinities(const Value& value) {
   return kept;
 }
 
+std::optional<std::size_t> contiguous_axis(const Buffer& buffer) {
+  for (std::size_t axis = buffer.shape.size(); axis-- > 0;) {
+    if (int_constant(buffer.strides[axis]) == 1 && int_constant(buffer.shape[axis]) != 1)
+      return axis;
+  }
+  return std::nullopt;
+}
+
 /// Why the scattered sums cannot be made in `buffer` itself, if they cannot.
 std::optional<std::string> why_apart(const Buffer& buffer, DType format, bool widens) {
   if (buffer.dtype != format) {
@@ -87,8 +96,10 @@ std::optional<std::string> why_apart(const Buffer& buffer, DType format, bool wi
   return std::nullopt;
 }
 
-void write_out(Program& program, const BufferRef& buffer, const Formula& formula, Atomics atomics,
-               ForcedCopies forced) {
+void write_out(Program& program, const BufferRef& buffer, const Formula& formula,
+               const ScatterPolicy& policy, Alternatives& alternatives) {
+  const Atomics atomics = policy.atomics;
+  const ForcedCopies forced = policy.forced;
   if (int_constant(product_of(buffer->shape)) == 0) return;
   const auto cover = [&](const BufferRef& covered, const Value& value) {
     program.nests.push_back({{covering_store(
@@ -124,13 +135,9 @@ void write_out(Program& program, const BufferRef& buffer, const Formula& formula
     return atomics != Atomics::kNone &&
            suits_blocks(*buffer, group, forced == ForcedCopies::kInBlocks);
   };
-  const auto mark_the_last_nests = [&] {
-    for (std::size_t i = 0; i < groups.size(); ++i)
-      program.nests[program.nests.size() - groups.size() + i].adds_in_blocks = in_blocks(groups[i]);
-  };
   if (atomics == Atomics::kFixedPoint && type == Type::kReal) {
-    const Value sum = scatter_in_fixed_point(program, *buffer, groups, innermost, formula.at);
-    mark_the_last_nests();
+    const Value sum =
+        scatter_in_fixed_point(program, *buffer, groups, innermost, formula.at, in_blocks);
     return cover(buffer, formula.gathered + sum);
   }
 
@@ -144,18 +151,26 @@ void write_out(Program& program, const BufferRef& buffer, const Formula& formula
                  add_terms(formula.gathered, scatter_into_copies(program, *buffer, groups, copies,
                                                                  copying, formula.at)));
   }
+  if (policy.has_vector_atomics && format == DType::kF32 && !innermost && !in_blocks(groups[0]) &&
+      can_pad_channels(*buffer, groups) &&
+      program.scratch.has_room(type, 2 * typical(product_of(buffer->shape))) &&
+      alternatives.takes(Alternative::kPadChannels)) {
+    return cover(buffer, add_terms(formula.gathered,
+                                   scatter_into_padded(program, *buffer, groups, formula.at)));
+  }
   const auto apart = why_apart(*buffer, format, innermost.has_value());
-  const BufferRef sums = apart
-                             ? program.scratch.allocate(Scratch::use_for(*buffer, "_sums", *apart),
-                                                        format, buffer->shape, innermost)
-                             : buffer;
+  const BufferRef sums =
+      apart ? program.scratch.allocate(Scratch::use_for(*buffer, "_sums", *apart), format,
+                                       buffer->shape,
+                                       innermost ? innermost : contiguous_axis(*buffer))
+            : buffer;
   if (is_zero(formula.gathered)) {
     program.cleared.push_back(sums);
   } else {
     start(sums);
   }
-  for (const Group& group : groups) program.nests.push_back(scatter(sums, group));
-  mark_the_last_nests();
+  for (const Group& group : groups)
+    program.nests.emplace_back(scatter(sums, group)).adds_in_blocks = in_blocks(group);
   if (apart) cover(buffer, element(sums, formula.at));
 }
 
@@ -165,7 +180,7 @@ ForcedCopies forced_copies(std::optional<std::uint64_t> seed) {
   return static_cast<ForcedCopies>(seed.value_or(0) % 3);
 }
 
-Program lower_scatters(Formulas formulas, Atomics atomics, ForcedCopies forced) {
+Program lower_scatters(Formulas formulas, const ScatterPolicy& policy, Alternatives& alternatives) {
   Program program{.sites = std::move(formulas.sites),
                   .scratch = formulas.scratch,
                   .seeds = std::move(formulas.seeds)};
@@ -174,7 +189,7 @@ Program lower_scatters(Formulas formulas, Atomics atomics, ForcedCopies forced) 
     match(
         definition,
         [&](const Formulas::Tensor& each) {
-          write_out(program, each.buffer, each.formula, atomics, forced);
+          write_out(program, each.buffer, each.formula, policy, alternatives);
         },
         [&](const Recurrence& recurrence) { program.nests.push_back({.recurrence = recurrence}); });
   }

@@ -9,6 +9,7 @@
 //   # h holds f16                       h[k] = h_sums[k] for k < K
 #pragma once
 
+#include "jit/program/alternatives.h"
 #include "jit/program/formulas.h"
 
 namespace og {
@@ -24,8 +25,13 @@ enum class Atomics : std::uint8_t {
 enum class ForcedCopies : std::uint8_t { kNone, kInScratch, kInBlocks };
 ForcedCopies forced_copies(std::optional<std::uint64_t> seed);
 
-Program lower_scatters(Formulas formulas, Atomics atomics,
-                       ForcedCopies forced = ForcedCopies::kNone);
+struct ScatterPolicy {
+  Atomics atomics;
+  bool has_vector_atomics = false;
+  ForcedCopies forced = ForcedCopies::kNone;
+};
+
+Program lower_scatters(Formulas formulas, const ScatterPolicy& policy, Alternatives& alternatives);
 
 /// The scratch that it cannot do without, for each element of an accumulator of reals that is
 /// scattered into.

@@ -1,8 +1,10 @@
 #include "jit/schedule/search.h"
-#include "jit/cost/launch_shape.h"
 
 #include <algorithm>
 #include <utility>
+
+#include "jit/cost/launch_shape.h"
+#include "jit/cost/streams.h"
 
 namespace og {
 namespace {
@@ -18,7 +20,7 @@ AxisSet consecutive_axes(const Profile& profile) {
   const double worth_widening = profile.bytes_moved / 100;
   for (const Stream& stream : profile.streams) {
     if (stream.elements * size_in_bytes(stream.buffer->dtype) >= worth_widening)
-      axes |= stream.consecutive;
+      axes |= stream.consecutive | interleaved_axes(stream);
   }
   return axes;
 }
@@ -143,7 +145,7 @@ class Search {
   /// Whether the vector of every tensor along the axis would take more than two accesses.
   [[nodiscard]] bool overfills_accesses(std::size_t axis, int lanes) const {
     return std::ranges::all_of(workload_.profile.streams, [&](const Stream& stream) {
-      return !stream.consecutive[axis] ||
+      return !(stream.consecutive | interleaved_axes(stream))[axis] ||
              lanes * size_in_bytes(stream.buffer->dtype) > 2 * setting_.target.vector_bytes;
     });
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "jit/specialise/recomputing.h"
 #include "jit/specialise/recorder.h"
 #include "jit/value/estimate.h"
 #include "jit/value/linear.h"
@@ -13,37 +14,14 @@ namespace {
 
 /// An accumulator this small is cheaper to keep in registers, whatever its indices.
 constexpr double kRegisterArray = 8;
-/// Up to this size its loops tend to be unrolled, and its reads then share their work.
-constexpr double kUnrolledArray = 16;
-/// Each read repeats the formula, so the work would multiply along a chain of arrays. Beside this
-/// many operations for an element, storing it costs little.
-constexpr double kCostlyElement = 200;
-/// An element that takes fewer is computed in about the time of a load.
-constexpr double kCheapElement = 16;
 /// Even a small array is stored if its costly elements are each looked up more often than this.
 constexpr double kManyReads = 8;
 
 constexpr const char* kCostlyArray =
     "an array whose elements cost too much to compute at each read";
 
-/// How many operations differ from one point of the loops `at` to the next.
-double operations_in(const Value& value, const Values& at) {
-  const Values free = value.variables();
-  double operations = 0;
-  visit({value}, [&](const Value& node) {
-    if (!node.depends_on_any(at)) return;
-    Values folded = node.variables();
-    std::erase_if(folded, [&](const Value& variable) { return contains(free, variable); });
-    operations += typical_count(folded);
-  });
-  return operations;
-}
-
-double operations_in(const Formula& formula) { return operations_in(formula.gathered, formula.at); }
-
-/// Whether a value is better stored than computed this many times.
-bool is_worth_storing(double operations, double times) {
-  return operations > kCheapElement && operations * (times - 1) > kCostlyElement;
+double operations_in(const Formula& formula) {
+  return operations_along(formula.gathered, formula.at);
 }
 
 /// The loops around the accumulator for which it differs.
@@ -105,46 +83,6 @@ bool is_trajectory(const Accumulator& accumulator) {
          std::ranges::none_of(accumulator.contributions, [](const Contribution& each) {
            return !each.indices.empty() && each.indices[0].depends_on_any(each.loops);
          });
-}
-
-/// The loops of a write that slide a window: each shares an index with a longer one, for which a
-/// gather solves that index.
-Values window_loops(const Contribution& write) {
-  const auto length = [](const Value& loop) { return typical(extent_of(loop)); };
-  Values windows;
-  for (const Value& index : write.indices) {
-    Values loops;
-    for (const Linear::Term& term : Linear(index).terms) {
-      if (contains(write.loops, term.value) && std::abs(term.coefficient) == 1)
-        loops.push_back(term.value);
-    }
-    if (loops.size() < 2) continue;
-    loops.erase(std::ranges::max_element(loops, {}, length));
-    for (const Value& loop : loops) {
-      if (!contains(windows, loop)) windows.push_back(loop);
-    }
-  }
-  return windows;
-}
-
-/// `term`, read from scratch if it is worth that and fits there. It is part of a write to `target`.
-Value stored_term(const Accumulator& target, const Values& loops, const Value& term, double times,
-                  Spills& spills) {
-  Values at = loops;
-  std::erase_if(at, [&](const Value& loop) { return !term.depends_on(loop); });
-  if (term->type != Type::kReal || typical_count(at) <= kUnrolledArray ||
-      !is_worth_storing(operations_in(term, at), times))
-    return term;
-  const Accumulator own{term->label.empty() ? target.name + "_term" : term->label,
-                        term->type,
-                        extents_of(at),
-                        target.loops_outside,
-                        target.guards_outside,
-                        {{at, at, term, constant(true), constant(true)}}};
-  const std::optional<Formula> kept =
-      stored(own, at, Gathering::kEverything,
-             "a term that would be computed again for each tap of a window", spills);
-  return kept ? kept->gathered : term;
 }
 
 Formula define_accumulator(const Accumulator& accumulator, Spills& spills) {
@@ -222,7 +160,7 @@ Value read_formula(Accumulator& accumulator, const Values& indices, Spills& spil
   if (!accumulator.formula) {
     if (const auto search = for_a_few_reads(accumulator, indices))
       return element_of(accumulator, *search, indices);
-    accumulator.contributions = with_costly_terms_stored(accumulator, spills);
+    accumulator.contributions = writes_to_gather(accumulator, spills);
     accumulator.formula = define_accumulator(accumulator, spills);
   }
   if (!is_trajectory(accumulator) && is_costly_lookup(accumulator, indices)) {
@@ -236,29 +174,10 @@ Value read_formula(Accumulator& accumulator, const Values& indices, Spills& spil
 
 }  // namespace
 
-std::vector<Contribution> with_costly_terms_stored(const Accumulator& accumulator, Spills& spills) {
-  std::vector<Contribution> writes = accumulator.contributions;
+std::vector<Contribution> writes_to_gather(const Accumulator& accumulator, Spills& spills) {
   if (spills.recorder.in_sweep() || spills.recorder.pins > 0 || !accumulator.parts.empty())
-    return writes;
-  for (Contribution& write : writes) {
-    const Values windows = window_loops(write);
-    if (windows.empty() || std::ranges::any_of(write.loops, is_dynamic)) continue;
-    std::unordered_map<Value, Value> done;
-    const auto store_parts = [&](const auto& self, const Value& part) -> Value {
-      if (const auto found = done.find(part); found != done.end()) return found->second;
-      Value changed = part;
-      if (!part.depends_on_any(windows)) {
-        changed = stored_term(accumulator, write.loops, part, typical_count(windows), spills);
-      } else if (part.is(Kind::kApply) && part->type == Type::kReal) {
-        Values operands;
-        for (const Value& operand : part->operands) operands.push_back(self(self, operand));
-        if (operands != part->operands) changed = rebuild(part, std::move(operands));
-      }
-      return done.emplace(part, changed).first->second;
-    };
-    write.value = store_parts(store_parts, write.value);
-  }
-  return writes;
+    return accumulator.contributions;
+  return with_repeated_terms_stored(accumulator.contributions, accumulator.name, spills.terms);
 }
 
 Value read_accumulator(Accumulator& accumulator, const Values& indices, Spills& spills) {

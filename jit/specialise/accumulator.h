@@ -5,6 +5,7 @@
 #pragma once
 
 #include "jit/specialise/define.h"
+#include "jit/specialise/repeated_terms.h"
 
 namespace og {
 
@@ -33,16 +34,14 @@ struct Spills {
   Formulas& formulas;
   Recorder& recorder;
   double bytes_for_scattering;  // See specialise.h.
+  TermTables terms;
 };
 
 /// The sum of what was added at `indices`, or zero outside the accumulator. One that is cheaper to
 /// scatter than to gather, or costly to repeat, becomes a tensor in scratch.
 Value read_accumulator(Accumulator& accumulator, const Values& indices, Spills& spills);
 
-/// Its writes, after storing whatever costly part of them a gather would compute again for each tap
-/// of a window.
-///
-///   y[i + k] += costly(i) * w[k]   =>   t[i] = costly(i); y[i + k] += t[i] * w[k]
-std::vector<Contribution> with_costly_terms_stored(const Accumulator& accumulator, Spills& spills);
+/// Its writes, after storing what a gather would repeat of them. See repeated_terms.h.
+std::vector<Contribution> writes_to_gather(const Accumulator& accumulator, Spills& spills);
 
 }  // namespace og

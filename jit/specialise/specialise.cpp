@@ -58,12 +58,16 @@ Value count_if(const Value& condition, const Value& count) {
 
 class Specialiser {
  public:
-  Specialiser(const Op& op, const Sizes& sizes, double bytes_for_scattering)
+  Specialiser(const Op& op, const Sizes& sizes, double bytes_for_scattering,
+              Alternatives& alternatives)
       : op_(op),
         sizes_(sizes),
         formulas_{.scratch = Scratch(sizes.arithmetic, scratch_budget(sizes, sizes.typical))},
         recorder_(formulas_),
-        spills_{formulas_, recorder_, bytes_for_scattering},
+        spills_{formulas_,
+                recorder_,
+                bytes_for_scattering,
+                {TableList(formulas_), alternatives, next_loop_}},
         updates_(extreme_targets(op.body)) {}
 
   Formulas run() && {
@@ -138,7 +142,7 @@ class Specialiser {
       contributions = {each_element(
           output.shape, [&](const Values& at) { return read_target(buffer->name, at); })};
     } else {
-      contributions = with_costly_terms_stored(output, spills_);
+      contributions = writes_to_gather(output, spills_);
       for (const Accumulator::Part& part : output.parts) {
         contributions.push_back(each_element(output.shape, [&](const Values& at) {
           return element(part.buffer, joined(part.prefix, at));
@@ -700,8 +704,9 @@ Value Specialiser::reduction(const Stmt& statement, const Reduce& reduce) {
 
 }  // namespace
 
-Formulas specialise(const Op& op, const Sizes& sizes, double bytes_for_scattering) {
-  return Specialiser(op, sizes, bytes_for_scattering).run();
+Formulas specialise(const Op& op, const Sizes& sizes, double bytes_for_scattering,
+                    Alternatives& alternatives) {
+  return Specialiser(op, sizes, bytes_for_scattering, alternatives).run();
 }
 
 }  // namespace og

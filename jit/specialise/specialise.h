@@ -9,6 +9,7 @@
 #pragma once
 
 #include "jit/ir/op.h"
+#include "jit/program/alternatives.h"
 #include "jit/program/formulas.h"
 #include "jit/program/sizes.h"
 
@@ -16,6 +17,7 @@ namespace og {
 
 /// Throws RangeError where the sizes show that an unguarded access is out of range. For each real
 /// that it scatters into scratch, it leaves `bytes_for_scattering` more of the budget free.
-Formulas specialise(const Op& op, const Sizes& sizes, double bytes_for_scattering);
+Formulas specialise(const Op& op, const Sizes& sizes, double bytes_for_scattering,
+                    Alternatives& alternatives);
 
 }  // namespace og

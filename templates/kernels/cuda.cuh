@@ -39,6 +39,39 @@ OG_INLINE float og_quick_sigmoid(float x) {
   return og_flushing_reciprocal(1 + og_flushing_exp2(x * -1.442695f));
 }
 
+// The polynomial is a minimax fit of log1p(e) / e on [0, 1], good to 2^-24.
+OG_INLINE float og_quick_softplus(float x) {
+  const float e = og_flushing_exp2(fabsf(x) * -1.442695f);
+  float sum = og_fma(0.0053648106f, e, -0.03006574f);
+  sum = og_fma(sum, e, 0.079204455f);
+  sum = og_fma(sum, e, -0.13753796f);
+  sum = og_fma(sum, e, 0.19153652f);
+  sum = og_fma(sum, e, -0.24857163f);
+  sum = og_fma(sum, e, 0.33321324f);
+  sum = og_fma(sum, e, -0.49999648f);
+  return og_fma(og_fma(sum, e, 1.0f), e, x > 0 ? x : 0);
+}
+
+static __device__ __noinline__ float og_rare_pow(float a, float b) { return powf(a, b); }
+
+// The exponent is usually an attribute, so all threads branch alike. The error grows with it.
+OG_INLINE float og_quick_pow(float a, float b) {
+  if (b == 1) return a;
+  if (b == 2) return a * a;
+  if (b == 3) return a * a * a;
+  const og_u32 bits = og_f32_to_bits(a);
+  const bool is_positive_and_normal = bits - 0x00800000u < 0x7f000000u;
+  if (!(fabsf(b) <= 4) || b == 0 || !(is_positive_and_normal || bits == 0))
+    return og_rare_pow(a, b);
+  // a is 2^whole times a number near 1. What the product with b loses to rounding is put back.
+  const int whole = (int)(bits - 0x3f3504f3u) >> 23;
+  const float part = og_rough_log2(og_bits_to_f32(bits - ((og_u32)whole << 23)));
+  const float exponent = b * (whole + part);
+  const float lost = og_fma(b, part, og_fma(b, (float)whole, -exponent));
+  const float power = og_flushing_exp2(exponent) * og_fma(lost, 0.6931472f, 1.0f);
+  return bits != 0 ? power : b > 0 ? 0 : OG_INF;
+}
+
 #define OG_HAS_MIN_AND_MAX
 OG_INLINE float og_min(float a, float b) { return og_nan_min(a, b); }
 OG_INLINE float og_max(float a, float b) { return og_nan_max(a, b); }

@@ -72,6 +72,12 @@ __device__ __forceinline__ float og_flushing_reciprocal(float x) {
   return x;
 }
 
+// Near 1 its error is absolute, about 2^-22.
+__device__ __forceinline__ float og_rough_log2(float x) {
+  asm("lg2.approx.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
 __device__ __forceinline__ float og_quick_sqrt(float x) {
   asm("sqrt.approx.f32 %0, %0;" : "+f"(x));
   return x;

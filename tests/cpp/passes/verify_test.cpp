@@ -21,7 +21,9 @@ Program histogram() {
     for i < N { h[t[i]] += x[i] }
     y[i] = h[t[i]] })");
   const Call call = bind_call(op, {row_major(DType::kF32, {500}), row_major(DType::kI32, {500})});
-  return lower_scatters(specialise(op, assume_sizes(op, call, {}), 0), Atomics::kFloating);
+  Alternatives none;
+  return lower_scatters(specialise(op, assume_sizes(op, call, {}), 0, none), {Atomics::kFloating},
+                        none);
 }
 
 std::string complaint(const std::function<void(Program&, Store& last)>& damage) {

@@ -78,6 +78,7 @@ unsigned short og_f32_to_bf16(float value) { return og::BF16::narrow(value); }
 
 float og_flushing_rsqrt(float x) { return 1 / std::sqrt(flushed(x)); }
 float og_flushing_reciprocal(float x) { return flushed(1 / flushed(x)); }
+float og_rough_log2(float x) { return std::log2(x); }
 float og_quick_sqrt(float x) { return std::sqrt(x); }
 float og_flushing_exp2(float x) { return flushed(std::exp2(x)); }
 

@@ -32,6 +32,7 @@ float og_nan_min(float a, float b);
 float og_nan_max(float a, float b);
 float og_flushing_rsqrt(float x);
 float og_flushing_reciprocal(float x);
+float og_rough_log2(float x);
 float og_quick_sqrt(float x);
 float og_flushing_exp2(float x);
 inline void og_publish(unsigned* flag) { *flag = 1; }
@@ -51,6 +52,7 @@ struct og_entry {
 #define __global__
 #define __device__
 #define __forceinline__ inline
+#define __noinline__ inline
 #define __launch_bounds__(...)
 #define __shared__ static
 #define __align__(bytes) __attribute__((aligned(bytes)))

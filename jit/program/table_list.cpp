@@ -1,9 +1,8 @@
-#include "jit/ragged/table_list.h"
+#include "jit/program/table_list.h"
 
 #include <algorithm>
 #include <limits>
 
-#include "jit/ragged/segments.h"
 #include "jit/value/estimate.h"
 #include "jit/value/simplify.h"
 
@@ -37,6 +36,15 @@ Formula over_usual_variables(const Values& axes, const Value& entry) {
   return {std::move(at), Substitution(renamed)(entry), {}};
 }
 
+/// `is_alone` says that the table holds nothing but `entry`.
+DType format_for(const Value& entry, bool is_alone, const Scratch& scratch) {
+  if (entry->type != Type::kInt || !entry->bounds.fits_32_bits())
+    return scratch.format_of(entry->type);
+  const bool fits_a_byte =
+      entry->bounds.low >= 0 && entry->bounds.high <= std::numeric_limits<std::uint8_t>::max();
+  return is_alone && fits_a_byte ? DType::kU8 : DType::kI32;
+}
+
 Digest digest_of(const Formula& formula) {
   Digest key = formula.gathered.digest();
   for (const Value& index : formula.at) key.add(index.digest());
@@ -54,13 +62,20 @@ TableList::Table TableList::add(const Scratch::Use& use, const Values& axes, con
   Formula formula = over_usual_variables(axes, entry);
   BufferRef& buffer = known_[digest_of(formula)];
   if (!buffer) {
-    const bool is_narrow = entry->type == Type::kInt && entry->bounds.fits_32_bits();
     buffer = formulas_.scratch.allocate(
-        use, is_narrow ? DType::kI32 : formulas_.scratch.format_of(entry->type), extents_of(axes));
+        use, format_for(entry, replacing.empty(), formulas_.scratch), extents_of(axes));
     formula.replacing = std::move(replacing);
     formulas_.tensors.emplace_back(Formulas::Tensor{buffer, std::move(formula)});
   }
   return {buffer, entry->bounds};
+}
+
+std::vector<TensorAccess> reads_in(const Values& roots) {
+  std::vector<TensorAccess> reads;
+  visit(roots, [&](const Value& node) {
+    if (node.is(Kind::kElement)) reads.push_back({node->buffer, node->operands});
+  });
+  return reads;
 }
 
 Values axes_for(const Value& value) {

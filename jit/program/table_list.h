@@ -43,6 +43,14 @@ Digest key_of_table(const Value& entry);
 /// For the table that holds a fold's results.
 std::string name_for(const Value& folded);
 
+/// An index at which a tensor is read or written, among all the indices of that access.
+struct TensorAccess {
+  BufferRef buffer;
+  Values indices;
+};
+
+std::vector<TensorAccess> reads_in(const Values& roots);
+
 /// The variables of `value`, as the axes of a table that is read in the order of its sources.
 Values axes_for(const Value& value);
 

@@ -1,0 +1,38 @@
+// Rewrites that pay for some ops and sizes, and not for others. A pass that could make one asks
+// here whether to. The pipeline first says no to all, then compiles again with each that was asked
+// for, and keeps those that the cost model prices lower.
+#pragma once
+
+#include <bitset>
+#include <cstdint>
+
+namespace og {
+
+enum class Alternative : std::uint8_t {
+  kStoreTerms,      // See specialise/repeated_terms.h.
+  kPadChannels,     // See scatter/padded_channels.h.
+  kOtherPacking,    // See passes/repack.h.
+  kSplitVariances,  // See passes/split_variances.h.
+  kStoreFolds,      // See passes/materialise.h.
+};
+
+class Alternatives {
+ public:
+  using Set = std::bitset<static_cast<std::size_t>(Alternative::kStoreFolds) + 1>;
+
+  explicit Alternatives(Set taken = {}) : taken_(taken) {}
+
+  /// A pass asks only where the answer changes its result.
+  [[nodiscard]] bool takes(Alternative alternative) {
+    offered_.set(static_cast<std::size_t>(alternative));
+    return taken_[static_cast<std::size_t>(alternative)];
+  }
+
+  [[nodiscard]] const Set& offered() const { return offered_; }
+
+ private:
+  Set taken_;
+  Set offered_;
+};
+
+}  // namespace og
