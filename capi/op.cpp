@@ -10,6 +10,7 @@
 #include "jit/lang/catalogue.h"
 #include "jit/lang/read.h"
 #include "jit/os/files.h"
+#include "jit/runtime/variants/should_keep.h"
 #include "jit/support/error.h"
 
 using namespace og;
@@ -36,7 +37,10 @@ og_op* read(std::string_view source, std::optional<std::string_view> name, const
 og_op* after_step(const Definition& from, const Derivation& step) {
   Recipe recipe = from.recipe;
   recipe.steps.push_back(step);
-  return new og_op(std::move(recipe), derive(from.op, step));
+  const bool starts_over =
+      step.differentiates() && std::ranges::any_of(from.op.inputs, &Input::is_residual);
+  Op op = starts_over ? build(recipe) : derive(from.op, step);
+  return new og_op(std::move(recipe), std::move(op));
 }
 
 og_status give_derived(const og_op* op, Derivation::Kind kind, const char* const* names,
@@ -44,9 +48,7 @@ og_status give_derived(const og_op* op, Derivation::Kind kind, const char* const
   return give(derived, "derived", [&] {
     const Definition& from = *required(op, "op")->definition;
     Derivation step{.kind = kind};
-    using enum Derivation::Kind;
-    if (names == nullptr && (kind == kVjp || kind == kJvp || kind == kValueAndGrad ||
-                             kind == kKeeping || kind == kResume)) {
+    if (names == nullptr && step.differentiates()) {
       for (const Input& input : from.op.inputs) {
         if (input.type == Type::kReal) step.names.push_back(input.name);
       }
@@ -116,6 +118,15 @@ og_status og_op_keeping(const og_op* op, const char* const* names, size_t count,
 
 og_status og_op_resume(const og_op* op, const char* const* names, size_t count, og_op** derived) {
   return give_derived(op, Derivation::Kind::kResume, names, count, derived);
+}
+
+int32_t og_op_should_keep(const og_op* op, const og_op* keeping, int32_t deterministic) {
+  bool keeps = false;
+  guarded([&] {
+    keeps = should_keep(*required(op, "op")->definition, *required(keeping, "keeping")->definition,
+                        deterministic != 0);
+  });
+  return keeps ? 1 : 0;
 }
 
 og_status og_op_select(const og_op* op, const char* const* names, size_t count, og_op** derived) {

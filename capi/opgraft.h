@@ -176,10 +176,17 @@ og_status og_op_value_and_grad(const og_op* op, const char* const* names, size_t
 /* The op and its vjp, as a pair that does less work twice. The first gives the outputs of `op`, and
  * then the values that are kept for the gradient, of which there may be none. The second takes the
  * inputs of the vjp, and then those values. Give both the same `names`, where NULL stands for every
- * real input. The second has no derivative, unless nothing is kept: for one, take the vjp.
+ * real input. The derivatives of the second are those of the vjp: they compute the kept values
+ * again, so they may read any input that the vjp reads, and are zero in the kept values themselves.
  * Cost: milliseconds. Since version 2. */
 og_status og_op_keeping(const og_op* op, const char* const* names, size_t count, og_op** derived);
 og_status og_op_resume(const og_op* op, const char* const* names, size_t count, og_op** derived);
+
+/* Whether a call of `op` whose gradient will be taken should run `keeping`, which og_op_keeping
+ * made of it. It should not if nothing is kept; in deterministic mode, where outputs must have the
+ * same bits with and without a gradient; or if `op` is prepared or in a bundle and `keeping` is
+ * not, so that it would have to be compiled. Cost: under a microsecond. Since version 2. */
+int32_t og_op_should_keep(const og_op* op, const og_op* keeping, int32_t deterministic);
 
 /* The op with the same inputs and only the `count` outputs named, in that order. Differentiate this
  * if the loss does not use some output. Passing zeros as that output's cotangent is not the same:
@@ -236,6 +243,7 @@ typedef struct og_input_info {
   int32_t is_read;     /* If 0, the op uses only its shape and type; its buffer may be NULL. */
   size_t rank;         /* Without the `...`: 1 for x[..., C]. */
   int32_t is_optional; /* It has a `?`, so og_op_without can leave it out. Since version 2. */
+  int32_t is_kept;     /* It is a value from og_op_keeping. Since version 2. */
 } og_input_info;
 
 typedef struct og_output_info {

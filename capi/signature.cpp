@@ -67,7 +67,8 @@ Signature::Signature(const Definition& definition) {
                               .is_mapped = input.mapped,
                               .is_read = definition.reads[i],
                               .rank = input.shape.size(),
-                              .is_optional = input.optional});
+                              .is_optional = input.optional,
+                              .is_kept = input.is_residual});
   });
   view_.output_count = op.outputs.size();
   view_.outputs = keep_each(op.outputs.size(),

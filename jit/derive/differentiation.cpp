@@ -25,10 +25,8 @@ namespace {
 
 std::vector<Input> select_real_inputs(const Op& op, const std::vector<std::string>& wrt,
                                       std::string_view mode) {
-  if (std::ranges::any_of(op.inputs, &Input::is_residual)) {
-    throw ArgumentError(concat(mode, " of ", op.name,
-                               ": it takes kept values; differentiate the plain vjp instead"));
-  }
+  ensure(std::ranges::none_of(op.inputs, &Input::is_residual),
+         "a derivative starts from a body that reads no kept value");
   const std::string argument = concat(mode, " of ", op.name, ": wrt");
   std::vector<Input> inputs = inputs_named(op, wrt, argument);
   for (const Input& input : inputs) {

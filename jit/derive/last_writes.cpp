@@ -10,8 +10,6 @@
 namespace og {
 namespace {
 
-Expr both(const Expr& a, const Expr& b) { return Expr::apply(Prim::kAnd, {a, b}); }
-
 /// Whether `loop` runs over all of `axis`, and changes nothing else about where the target is
 /// written.
 bool only_moves_along(const For& loop, const Acc& target, std::size_t axis) {

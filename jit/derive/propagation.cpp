@@ -17,11 +17,6 @@ Expr passing_condition(const Expr& term) {
   return term.operand(1) == real(0) ? Expr::apply(Prim::kNot, {term.operand(0)}) : term.operand(0);
 }
 
-Expr both(const Expr& a, const Expr& b) {
-  if (a == boolean(true)) return b;
-  return b == boolean(true) ? a : Expr::apply(Prim::kAnd, {a, b});
-}
-
 }  // namespace
 
 Propagation::Propagation(const Op& op, Differentiation& shared, Names seeded, Flow flow)

@@ -15,6 +15,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 
 #include "jit/derive/batch.h"
 #include "jit/derive/jvp.h"
@@ -101,6 +102,12 @@ std::string migrated(std::string source) {
 
 }  // namespace
 
+bool Derivation::differentiates() const {
+  using enum Kind;
+  return kind == kVjp || kind == kJvp || kind == kValueAndGrad || kind == kKeeping ||
+         kind == kResume;
+}
+
 bool Recipe::is_derived() const {
   return std::ranges::any_of(
       steps, [](const Derivation& step) { return step.kind != Derivation::Kind::kOneBased; });
@@ -114,7 +121,12 @@ Op build(const Recipe& recipe) {
     return found != recipe.imports.end() ? std::optional(found->second) : std::nullopt;
   };
   Op op = read_op(recipe.source, recipe.name, Origin::kRecipe, {.read = stored});
-  for (const Derivation& step : recipe.steps) op = derive(op, step);
+  for (auto step = recipe.steps.begin(); step != recipe.steps.end(); ++step) {
+    const bool recomputes =
+        step->kind == Derivation::Kind::kResume &&
+        std::any_of(step + 1, recipe.steps.end(), std::mem_fn(&Derivation::differentiates));
+    op = recomputes ? resume_recomputing(op, step->names) : derive(op, *step);
+  }
   return op;
 }
 

@@ -29,6 +29,8 @@ struct Derivation {
   Kind kind = Kind::kVjp;
   std::vector<std::string> names;  // Of inputs, or for kSelect of outputs. kOneBased has none.
 
+  [[nodiscard]] bool differentiates() const;
+
   friend bool operator==(const Derivation&, const Derivation&) = default;
 };
 
@@ -45,7 +47,8 @@ struct Recipe {
   friend bool operator==(const Recipe&, const Recipe&) = default;
 };
 
-/// `op` after one more step. Throws ArgumentError if the step does not fit it.
+/// `op` after one more step. Throws ArgumentError if the step does not fit it. Only `build` can
+/// differentiate an op that reads kept values (residuals.h).
 Op derive(const Op& op, const Derivation& step);
 
 /// Reads the source and applies every step. Throws SourceError or ArgumentError.

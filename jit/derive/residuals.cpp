@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "jit/derive/differentiation.h"
-#include "jit/derive/rename.h"
+#include "jit/derive/followed_by.h"
 #include "jit/derive/signature.h"
 #include "jit/derive/tidy/remove_dead_code.h"
 #include "jit/derive/tidy/tidy.h"
@@ -15,7 +15,6 @@
 namespace og {
 namespace {
 
-Expr both(const Expr& a, const Expr& b) { return Expr::apply(Prim::kAnd, {a, b}); }
 Expr negated(const Expr& a) { return Expr::apply(Prim::kNot, {a}); }
 
 Block only_if(const Expr& condition, Block block, int line) {
@@ -52,8 +51,11 @@ class Residual {
         indices_.push_back(own_indices_.back());
       }
     }
-    if (value_.pays != boolean(true) && !tensor_.shape.empty())
-      tensor_.shape[0] = select(value_.pays, tensor_.shape[0], integer(0));
+    // An axis of its own empties it, so that a call can still be cut along the others.
+    if (value_.pays != boolean(true)) {
+      tensor_.shape.push_back(select(value_.pays, integer(1), integer(0)));
+      indices_.push_back(integer(0));
+    }
   }
 
   [[nodiscard]] const std::string& name() const { return value_.name; }
@@ -157,24 +159,21 @@ class Halves {
     std::vector<Output> kept;
     for (const Residual& residual : residuals_) kept.push_back(residual.tensor());
     save(gradient_.body);
-    op.outputs.insert(op.outputs.end(), kept.begin(), kept.end());
-    // The gradient takes the int and bool outputs under their own names, so now it reads those.
-    NameSupply names = supply_avoiding(signature_names(op));
-    Block saving = remove_dead_code(std::move(gradient_.body), kept);
-    op.body = rename_locals(std::move(op.body), names);
-    extend(op.body, rename_locals(std::move(saving), names));
-    return op;
+    return followed_by(std::move(op), kept, remove_dead_code(std::move(gradient_.body), kept));
   }
 
-  Op second_part() && {
-    for (const Residual& residual : residuals_) {
-      resumed_.inputs.push_back(as_input(resumed_, residual.tensor()));
-      resumed_.inputs.back().is_residual = true;
-    }
-    return std::move(resumed_);
-  }
+  Op second_part() && { return taking_residuals(std::move(resumed_), true); }
+  Op whole_gradient() && { return taking_residuals(std::move(gradient_), false); }
 
  private:
+  [[nodiscard]] Op taking_residuals(Op gradient, bool reads_them) const {
+    for (const Residual& residual : residuals_) {
+      gradient.inputs.push_back(as_input(gradient, residual.tensor()));
+      gradient.inputs.back().is_residual = reads_them;
+    }
+    return gradient;
+  }
+
   static bool declares(const Stmt& stmt, const std::string& name) {
     const std::string* subject = subject_of(stmt);
     return subject != nullptr && *subject == name && !std::holds_alternative<Write>(stmt.node);
@@ -228,6 +227,10 @@ Op keeping(const Op& op, const std::vector<std::string>& wrt, std::int64_t longe
 
 Op resume(const Op& op, const std::vector<std::string>& wrt, std::int64_t longer) {
   return Halves(op, wrt, longer).second_part();
+}
+
+Op resume_recomputing(const Op& op, const std::vector<std::string>& wrt) {
+  return Halves(op, wrt, kLongReduction).whole_gradient();
 }
 
 }  // namespace og

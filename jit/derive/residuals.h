@@ -6,7 +6,8 @@
 //     y[n] = max(x[n, v] for v < V)     =>    resume:  (x, d_y, kept_best) -> d_x
 //                                               d_x[n, kept_best[n]] += d_y[n]
 //
-// The second has the value of the vjp, but not its derivatives. Whoever needs those takes the vjp.
+// The second has the value of the vjp, but its body lacks the way in which the residuals depend on
+// the inputs. So a recipe that goes on to differentiate it builds `resume_recomputing` instead.
 #pragma once
 
 #include <cstdint>
@@ -26,5 +27,8 @@ Op keeping(const Op& op, const std::vector<std::string>& wrt, std::int64_t longe
 
 /// `vjp(op, wrt)`, which takes those residuals after its other inputs.
 Op resume(const Op& op, const std::vector<std::string>& wrt, std::int64_t longer = kLongReduction);
+
+/// The signature of `resume`, with the body of the vjp, which leaves the residuals unread.
+Op resume_recomputing(const Op& op, const std::vector<std::string>& wrt);
 
 }  // namespace og

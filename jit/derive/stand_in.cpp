@@ -8,8 +8,6 @@
 namespace og {
 namespace {
 
-Expr both(const Expr& a, const Expr& b) { return Expr::apply(Prim::kAnd, {a, b}); }
-
 Block for_select(const Let& let, int line) {
   const auto add = [&](const Expr& side) { return Block{{Write{let.name, {}, side}, line}}; };
   return {{If{let.value.operand(0), add(let.value.operand(1)), add(let.value.operand(2))}, line}};

@@ -1,6 +1,6 @@
 #include "jit/derive/value_and_grad.h"
 
-#include "jit/derive/rename.h"
+#include "jit/derive/followed_by.h"
 #include "jit/derive/signature.h"
 #include "jit/derive/tidy/tidy.h"
 #include "jit/derive/vjp.h"
@@ -20,14 +20,9 @@ Op value_and_grad(const Op& op, const std::vector<std::string>& wrt) {
   });
   gradient = tidy(std::move(gradient));
 
-  // The gradient takes the int and bool outputs under their own names, so now it reads those.
-  Op both = requiring(op, inputs_named(op, wrt, "wrt"));
-  both.name += "_value_and_grad";
-  both.outputs.insert(both.outputs.end(), gradient.outputs.begin(), gradient.outputs.end());
-  NameSupply names = supply_avoiding(signature_names(both));
-  both.body = rename_locals(std::move(both.body), names);
-  extend(both.body, rename_locals(std::move(gradient.body), names));
-  return both;
+  Op value = requiring(op, inputs_named(op, wrt, "wrt"));
+  value.name += "_value_and_grad";
+  return followed_by(std::move(value), gradient.outputs, std::move(gradient.body));
 }
 
 }  // namespace og

@@ -72,6 +72,11 @@ void transform_expressions(Block& block, const std::function<Expr(const Expr&)>&
   });
 }
 
+Expr both(const Expr& a, const Expr& b) {
+  if (a == boolean(true)) return b;
+  return b == boolean(true) ? a : Expr::apply(Prim::kAnd, {a, b});
+}
+
 void collect_names(const Expr& expr, Names& names) {
   visit(expr, [&](const Expr& node) {
     if (is_place(node)) names.insert(node.name());

@@ -33,6 +33,9 @@ inline bool is_place(const Expr& expr) {
   return expr.kind() == Expr::Kind::kVariable || expr.kind() == Expr::Kind::kRead;
 }
 
+/// `a and b`, without an operand that is plainly true.
+Expr both(const Expr& a, const Expr& b);
+
 /// Adds the name of each variable and tensor in `expr`.
 void collect_names(const Expr& expr, Names& names);
 

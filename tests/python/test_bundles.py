@@ -181,3 +181,26 @@ def test_the_manual_runs(tmp_path):
     script = f'opgraft() {{ "{sys.executable}" -m opgraft "$@"; }}\n{blocks["sh"][0]}'
     subprocess.run(["sh", "-ec", script], cwd=tmp_path, check=True)
     assert blocks["c"][0] in Path(tmp_path, "energy.h").read_text()
+
+
+LOSS = """
+loss = og.op("op loss(x[N, V]) -> y[N] { y[n] = logsumexp(x[n, v] for v < V) }")
+def train():
+    slopes = loss.pullback(np.zeros((2, 400)))[1](np.ones(2))["x"]
+    np.testing.assert_allclose(slopes, 1 / 400)
+"""
+
+
+@pytest.mark.parametrize(
+    "recorded",
+    [
+        "loss(np.zeros((2, 400))); train()",
+        "loss.plan('f64[2,400]').prepare(); train()",
+    ],
+    ids=["kept", "prepared"],
+)
+def test_values_are_kept_only_if_the_bundle_has_the_kernels(elsewhere, tmp_path, recorded):
+    bundle = tmp_path / "loss.ogb"
+    record = f"with og.record() as calls: {recorded}\ncalls.save(sys.argv[1])"
+    elsewhere(bundle, LOSS + record, compiler=os.environ.get("CC", "cc"))
+    assert elsewhere(bundle, LOSS + "og.load_bundle(sys.argv[1]); train(); print('ran')") == "ran\n"

@@ -76,10 +76,10 @@ def test_a_forward_derivative_of_the_backward_does_too():
 def test_values_are_kept_only_where_they_may_be():
     inputs = inputs_on("cpu")
     alone = [each.shape for each in inputs]
-    assert saved_by(LOSSES, *inputs) == [*alone, (2, 3), (2, 3)]
+    assert saved_by(LOSSES, *inputs) == [*alone, (2, 3, 1), (2, 3, 1)]
     with og.options(deterministic=True):
         assert saved_by(LOSSES, *inputs) == alone
-    prepared = og.op(_LOSSES)
+    prepared = og.op(_LOSSES.replace("losses", "prepared"))
     prepared.plan("f64[2,3,300]", "f64[3]").prepare()
     assert saved_by(prepared, *inputs) == alone
 

@@ -158,6 +158,16 @@ def derivatives_of_any_kind_are_cut(mesh):
 
 
 @on_both_meshes
+def kept_values_are_cut_with_their_rows_and_cost_no_cut(mesh):
+    loss = og.op("op f(x[R, D], w[D]) -> y[R] { y[r] = logsumexp(w[d] * x[r, d] for d < D) }")
+    for columns in 6, 300:
+        assert compare(gradient(loss), mesh, ["a"], shape=(12, columns)) == SUM
+    # To keep this sum, a device would need all of a row.
+    scaled = og.op("op f(x[R, D], w[K]) -> y[R] { y[r] = w[0] * sum(x[r, d] for d < D) }")
+    assert compare(gradient(scaled), mesh, [None, "b"], shape=(12, 300)) == SUM
+
+
+@on_both_meshes
 def under_vmap(mesh):
     mapped = jax.vmap(SNAKE, (0, None))
     for spec in ["a"], [None, "b"]:

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+import kept_ops
 import opgraft as og
 from framework_ops import NEAREST, PICK, WAVE, run_the_manual_on
+from opgraft._frameworks import dlpack
 from signature_ops import FORMATS, ROOTS, WINDOW, WRITE
 
 
@@ -298,3 +300,41 @@ def test_check_nan_holds_forward_and_backward():
         y = ROOTS(x)
     with pytest.raises(og.NanError, match=r"line 3: .* is NaN, where i = 1"):
         tape.gradient(y, x)
+
+
+@pytest.mark.parametrize("op", [kept_ops.LOSS, kept_ops.PEAK], ids=["logsumexp", "max"])
+@pytest.mark.parametrize("in_a_graph", [False, True])
+def test_a_tape_keeps_values_for_the_gradient(op, in_a_graph, monkeypatch):
+    if op is kept_ops.PEAK and tf.config.get_visible_devices("GPU"):
+        pytest.skip("positions are not kept on a GPU")
+    roles, run = [], dlpack.run
+    monkeypatch.setattr(
+        dlpack, "run", lambda op, *rest: roles.append(kept_ops.role_of(op)) or run(op, *rest)
+    )
+
+    def slopes(x):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            energy = tf.reduce_sum(op(x) ** 2) / 2
+        return tape.gradient(energy, x)
+
+    def bend(x):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            along = tf.reduce_sum(slopes(x) * kept_ops.DIRECTION)
+        return tape.gradient(along, x)
+
+    def by_rows(x):
+        return tf.vectorized_map(slopes, x[:, None])[:, 0]
+
+    def result_of(function):
+        unknown_sizes = [tf.TensorSpec([None, None])]
+        traced = tf.function(lambda x: function(x), unknown_sizes) if in_a_graph else function
+        return traced(tf.constant(kept_ops.X))
+
+    result_of(op)
+    assert roles == ["plain"]
+    kept_ops.assert_close(result_of(slopes), kept_ops.gradient(op))
+    kept_ops.assert_close(result_of(by_rows), kept_ops.gradient(op))
+    assert set(roles[1:]) == {"keeping", "resume"}
+    kept_ops.assert_close(result_of(bend), kept_ops.curvature(op))

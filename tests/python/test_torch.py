@@ -1,6 +1,7 @@
 """PyTorch tensors and autograd, on each back end."""
 
 import gc
+import itertools
 import weakref
 
 import pytest
@@ -222,3 +223,22 @@ def test_a_model_trains_as_with_pytorchs_own_ops(backend):
     ours = list(losses(snake))
     assert ours[-1] < ours[0] / 20
     assert_close(ours, list(losses(lambda x, alpha: x + torch.sin(alpha * x) ** 2 / alpha)))
+
+
+def test_a_call_is_not_mistaken_for_the_one_before():
+    plain = torch.arange(4.0).reshape(2, 2)
+    others = [
+        plain.T,
+        plain.reshape(1, 4),
+        plain.double(),
+        plain._neg_view(),
+        plain.to("meta"),
+        plain.clone().requires_grad_(),
+    ]
+    twice = og.op("op twice(x[...]) -> y like x { y = 2 * x }")
+    for other, is_recording in itertools.product(others, (False, True)):
+        with torch.set_grad_enabled(is_recording):
+            for x in plain, other, other, plain:
+                y = twice(x)
+                assert_close(y, 2 * x)
+                assert y.requires_grad == (is_recording and x.requires_grad)

@@ -323,6 +323,10 @@ def test_sparse_and_nested_tensors_are_refused():
         MULTIPLY(x[None].to_sparse_csr(), 2)
     with pytest.raises(og.Error, match="input x must be a strided tensor"):
         TOTAL(torch.nested.nested_tensor([x, x[1:]]))
+    MULTIPLY(x, x.clone())  # The next calls are checked against this one.
+    for odd in torch.nested.nested_tensor([x, x[1:]]), x[None].to_sparse_csr():
+        with pytest.raises(og.Error, match="input a must be a strided tensor"):
+            MULTIPLY(x, odd)
 
 
 def test_without_pytorchs_private_names_reverse_mode_works_and_the_rest_is_refused():

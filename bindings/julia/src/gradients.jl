@@ -5,17 +5,33 @@ struct Evaluation
     op::Op
     inputs::Tuple
     outputs::Tuple
+    kept::Tuple  # What was kept for the gradient in every real input.
     pairs::Tuple
     options::Options
 end
 
-function Evaluation(op::Op, inputs::Tuple, pairs::Tuple, options::Options)
-    Evaluation(op, inputs, evaluate(op, inputs, pairs, options), pairs, options)
+"`forward` is `op`, or what `for_gradient` makes of it."
+function Evaluation(op::Op, inputs::Tuple, pairs::Tuple, options::Options, forward::Op=op)
+    results, count = evaluate(forward, inputs, pairs, options), length(op.outputs)
+    Evaluation(op, inputs, results[1:count], results[count+1:end], pairs, options)
 end
 
-function Evaluation(op::Op, inputs::Tuple, attributes)
+function Evaluation(op::Op, inputs::Tuple, attributes; keeps=false)
     present, given = without_absent(op, inputs)
-    Evaluation(present, given, members(op.definition, values(attributes)), current_options())
+    pairs, options = members(op.definition, values(attributes)), current_options()
+    # With dual numbers the gradient is differentiated, and so computes the values again.
+    forward = keeps && !has_duals(given) ? for_gradient(present, options) : present
+    Evaluation(present, given, pairs, options, forward)
+end
+
+"`op`, or an op that gives after its outputs the values to keep for its gradient."
+function for_gradient(op::Op, options::Options)
+    (isempty(real_inputs(op)) || !any(output_is_real(op))) && return op
+    keeping = derived(op.definition, :og_op_keeping, real_inputs(op))
+    keeps = @ccall libopgraft.og_op_should_keep(
+        op.definition::Address, keeping::Address, options.deterministic::Int32,
+    )::Int32
+    keeps != 0 ? Op(keeping) : op
 end
 
 output_is_real(op::Op) = last.(op.definition.output_types) .== TYPE_REAL
@@ -60,7 +76,7 @@ struct Pullback <: Function
 end
 
 function (pull::Pullback)(cotangents...; wrt=real_inputs(pull.call.op))
-    (; op, outputs) = pull.call
+    (; op, outputs, kept) = pull.call
     reals = findall(output_is_real(op))
     if length(cotangents) != length(reals)
         expected = "have a cotangent for each real output ($(join(op.outputs[reals], ", ")))"
@@ -69,12 +85,16 @@ function (pull::Pullback)(cotangents...; wrt=real_inputs(pull.call.op))
     names = name_list(wrt)
     used = [i => given for (i, given) in zip(reals, cotangents) if given !== nothing]
     isempty(used) && return zero_gradients(pull.call, names)
-    # Zeros in place of `nothing` would meet the output's slopes, and `0 * Inf` is NaN.
-    kept = Symbol[name for (i, name) in enumerate(op.outputs) if !(i in reals) || i in first.(used)]
     seeds = map(used) do (i, given)
         seed_like(outputs[i], given, "$(op.name): the cotangent of $(op.outputs[i])")
     end
-    NamedTuple(zip(names, evaluate_derived(pull.call, vjp(select(op, kept); wrt=names), seeds)))
+    if !isempty(kept) && length(used) == length(reals) && names == real_inputs(op)
+        resume = Op(derived(op.definition, :og_op_resume, names))
+        return NamedTuple(zip(names, evaluate_derived(pull.call, resume, (seeds..., kept...))))
+    end
+    # Zeros in place of `nothing` would meet the output's slopes, and `0 * Inf` is NaN.
+    left = Symbol[name for (i, name) in enumerate(op.outputs) if !(i in reals) || i in first.(used)]
+    NamedTuple(zip(names, evaluate_derived(pull.call, vjp(select(op, left); wrt=names), seeds)))
 end
 
 function zero_gradients(call::Evaluation, wrt::Vector{Symbol})
@@ -92,11 +112,12 @@ The op's result, and a function `pull(cotangents...; wrt=every real input)` that
 of gradients. The cotangent of an output that is not used is `nothing`.
 """
 function pullback(op::Op, inputs...; attributes...)
-    call = Evaluation(op, inputs, attributes)
+    call = Evaluation(op, inputs, attributes; keeps=true)
     # The caller may change an array before it calls `pull`, and Julia gives no way to notice.
     outputs = map((y, real) -> real ? y : snapshot(y), call.outputs, Tuple(output_is_real(op)))
-    kept = Evaluation(call.op, map(snapshot, call.inputs), outputs, call.pairs, call.options)
-    one_or_tuple(call.outputs), Pullback(kept)
+    inputs = map(snapshot, call.inputs)
+    saved = Evaluation(call.op, inputs, outputs, call.kept, call.pairs, call.options)
+    one_or_tuple(call.outputs), Pullback(saved)
 end
 
 """
@@ -105,6 +126,6 @@ end
 The gradient of the real outputs' sum, as a named tuple with an entry for each real input.
 """
 function grad(op::Op, inputs...; attributes...)
-    call = Evaluation(op, inputs, attributes)
+    call = Evaluation(op, inputs, attributes; keeps=true)
     Pullback(call)((one.(y) for y in call.outputs[output_is_real(op)])...)
 end

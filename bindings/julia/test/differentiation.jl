@@ -20,6 +20,11 @@ using ChainRulesCore, ForwardDiff, Zygote
         @test pull(@thunk [1.0, 2.0]) == (NoTangent(), [0, 3], NoTangent())
         @test all(tangent -> tangent isa AbstractZero, pull(ZeroTangent()))
 
+        rows = matrix(Float64, 2, 300)
+        _, pull = rrule(LOSS, rows)
+        @test !isempty(pull.pull.call.kept)
+        @test last(pull(ones(2))) ≈ exp.(rows) ./ sum(exp.(rows); dims=2)
+
         result, tangent = frule((NoTangent(), [1.0, 1.0, 2.0]), PEAK, [1.0, -5.0, 3.0])
         @test result == PEAK([1.0, -5.0, 3.0])
         @test Tuple(tangent) == (12, NoTangent(), NoTangent())

@@ -19,6 +19,7 @@ op peak(x[N]) -> top[], at[]: int, positive[N]: bool {
   positive[n] = x[n] > 0
 }""")
 const PICK = Opgraft.op("op pick(x[N], at[K]: int) -> y[K] { y[k] = x[at[k]] }")
+const LOSS = Opgraft.op("op loss(x[N, V]) -> y[N] { y[n] = logsumexp(x[n, v] for v < V) }")
 
 matrix(T, rows, columns) = T[sin(3i + 7j) for i in 1:rows, j in 1:columns]
 
@@ -162,6 +163,37 @@ end
         _, pull = Opgraft.pullback(PEAK, x)
         x .= 100
         @test pull(1) == (x=[0, 0, 6],)
+    end
+
+    @testset "a pullback reads the values that its call has kept" begin
+        x, seeds = matrix(Float64, 2, 300), [1.0, -2.0]
+        shares = exp.(x) ./ sum(exp.(x); dims=2)
+        y, pull = Opgraft.pullback(LOSS, x)
+        @test y ≈ log.(vec(sum(exp.(x); dims=2)))
+        @test pull(seeds).x ≈ seeds .* shares
+        _, total = pull.call.kept
+        total .*= 2
+        @test pull(seeds).x ≈ seeds .* shares ./ 2
+        @test Opgraft.grad(LOSS, x).x ≈ shares
+        @test Opgraft.grad(LOSS, x[:, 1:1]).x ≈ ones(2, 1)
+
+        _, pull = Opgraft.options(() -> Opgraft.pullback(LOSS, x); deterministic=true)
+        @test isempty(pull.call.kept) && pull(seeds).x ≈ seeds .* shares
+
+        # Positions are kept too, though Julia's own indices count from 1.
+        edges = [1.0 8; 5 2; 3 4]
+        _, pull = Opgraft.pullback(Opgraft.ops.segment_max, edges, [1, 3, 4])
+        @test !isempty(pull.call.kept) && only(pull([1.0 2; 3 4])) == [0 2; 1 0; 3 4]
+    end
+
+    @testset "the gradient that reads kept values has the derivatives of the plain one" begin
+        x, direction = matrix(Float64, 2, 300), cos.(matrix(Float64, 2, 300))
+        shares = exp.(x) ./ sum(exp.(x); dims=2)
+        # No tangent of a kept value may count.
+        resume = Opgraft.Op(Opgraft.derived(LOSS.definition, :og_op_resume, [:x]))
+        kept = last(Opgraft.pullback(LOSS, x)).call.kept
+        bend = Opgraft.jvp(resume)(x, ones(2), kept..., direction, zeros(2), kept...)
+        @test bend ≈ shares .* (direction .- sum(shares .* direction; dims=2))
     end
 
     @testset "a run in place is refused" begin

@@ -19,7 +19,6 @@ from ._calls.pullback import (
 from ._calls.signature import docstring_of, signature_of
 from ._core.call import Call, Plan
 from ._core.definition import Definition
-from ._core.keeping import forward_for
 from ._core.lazy import our_module
 from ._core.options import current_options
 from ._core.tuning import tuning
@@ -107,8 +106,8 @@ class Op:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """The output, or a tuple of several, of the inputs' kind and on their device."""
         definition = self._definition
-        # The first test is also the function's, but here it saves a frame.
-        if "torch._dynamo" in sys.modules and is_torch_compiling():
+        # This is `is_torch_compiling`, whose frame every call would pay for.
+        if "torch._dynamo" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling():
             return _compiled(self, "__call__", args, kwargs)
         # Arrays of one class with no keyword need no binding, a twentieth of the call's time.
         if not kwargs and len(args) == definition.plain_count:
@@ -203,7 +202,7 @@ class Op:
         options = current_options()
         with tuning(op):
             outputs, pull = call_with_pullback(adapter, op, inputs, attributes, options, wrt)
-            if forward_for(op, wrt, options) is not op:
+            if op.for_gradient(wrt, options.deterministic) is not op:
                 outputs = adapter.run(op, inputs, attributes, options)
             # Any values will do for the cotangents, and these have the usual layouts.
             seeds = op.real_outputs(outputs)

@@ -64,6 +64,12 @@ void load_bundle(std::string_view bytes) {
 
 std::size_t count_loaded_bundles() { return loaded_count; }
 
+bool is_bundled(const Digest& op) {
+  const ProcessWide<LoadedBundles> bundles;
+  return std::ranges::any_of(
+      bundles->all, [&](const auto& bundle) { return std::ranges::count(bundle->of_ops, op) > 0; });
+}
+
 std::vector<const BundledVariant*> bundled_variants(std::size_t bundle, const Digest& op,
                                                     const Target& device, bool deterministic) {
   const LoadedBundle& loaded = *ProcessWide<LoadedBundles>()->all.at(bundle);

@@ -17,6 +17,9 @@ void load_bundle(std::string_view bytes);
 std::size_t count_loaded_bundles();
 inline bool has_loaded_a_bundle() { return count_loaded_bundles() > 0; }
 
+/// Whether one of them has kernels of this op, for any target.
+bool is_bundled(const Digest& op);
+
 /// What the bundle that was loaded in this place has of an op, for the target that suits the device
 /// best.
 std::vector<const BundledVariant*> bundled_variants(std::size_t bundle, const Digest& op,

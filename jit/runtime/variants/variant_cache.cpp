@@ -1,5 +1,6 @@
 #include "jit/runtime/variants/variant_cache.h"
 
+#include <algorithm>
 #include <atomic>
 #include <list>
 #include <mutex>
@@ -298,6 +299,17 @@ std::vector<const LoadedVariant*> prepare_variants(const Context& context,
         &Request(context, definition, call, deterministic).provide(std::move(covering)).loaded);
   }
   return variants;
+}
+
+bool is_compiled_ahead(const Definition& definition) {
+  if (is_bundled(definition.digest)) return true;
+  const ProcessWide<Families> families;
+  const auto found = families->by_op.find(definition.digest);
+  const auto is_provided = [](const Entry& entry) { return entry.is_provided; };
+  return found != families->by_op.end() &&
+         std::ranges::any_of(found->second, [&](const Family& family) {
+           return family.entries.find(is_provided) != nullptr;
+         });
 }
 
 }  // namespace og

@@ -26,4 +26,7 @@ std::vector<const LoadedVariant*> prepare_variants(const Context& context,
                                                    const Definition& definition,
                                                    const OpenCall& calls, bool deterministic);
 
+/// Whether any variant of it has been prepared, or is in a bundle that has been loaded.
+bool is_compiled_ahead(const Definition& definition);
+
 }  // namespace og

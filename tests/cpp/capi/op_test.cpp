@@ -132,6 +132,28 @@ TEST_CASE("an op keeps the outputs that are selected, in that order") {
         output_names(part));
 }
 
+TEST_CASE("values should be kept if there are any, once, and not in deterministic mode") {
+  const auto keeping = [](const OpHandle& op) {
+    return owned(og_op_release, og_op_keeping, op.get(), nullptr, 0);
+  };
+  const auto should_keep = [&](const OpHandle& op, int deterministic) {
+    return og_op_should_keep(op.get(), keeping(op).get(), deterministic) != 0;
+  };
+  const OpHandle op =
+      op_from("op f(x[N]) -> y[N] { for i < N { keep let z = exp(x[i]); y[i] = sin(z) } }");
+  CHECK(should_keep(op, 0));
+  CHECK(!should_keep(op, 1));
+  CHECK(!should_keep(keeping(op), 0));
+  CHECK(!should_keep(owned(og_op_release, og_op_builtin, "scale"), 0));
+  CHECK(og_op_should_keep(op.get(), nullptr, 0) == 0);
+
+  const OpHandle resume = owned(og_op_release, og_op_resume, op.get(), nullptr, 0);
+  CHECK(og_op_signature(resume.get())->inputs[1]->is_kept == 0);
+  CHECK(og_op_signature(resume.get())->inputs[2]->is_kept == 1);
+  const OpHandle second = owned(og_op_release, og_op_vjp, resume.get(), nullptr, 0);
+  CHECK(og_op_signature(second.get())->inputs[2]->is_read == 0);
+}
+
 TEST_CASE("an op leaves out the optional inputs that are named") {
   const OpHandle whole = op_from("op f(x[], a[]?, b[]?) -> y[] { y = x + (a ?? 1) + (b ?? 2) }");
   const std::array absent = {"a"};

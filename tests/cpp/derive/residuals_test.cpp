@@ -1,8 +1,7 @@
 // What is kept for a gradient. Random ops show that keeping changes no value.
 #include "jit/derive/residuals.h"
 
-#include "jit/derive/jvp.h"
-#include "jit/derive/vjp.h"
+#include "jit/derive/recipe.h"
 #include "jit/ir/print/print.h"
 #include "jit/lang/read.h"
 #include "jit/support/text.h"
@@ -71,10 +70,18 @@ TEST_CASE("the gradient reads a value that the source keeps") {
   CHECK(gradient_error(op, {x}) == "");
 }
 
-TEST_CASE("a gradient that takes kept values has no derivative") {
-  const Op second = resume(read_op(kLoss), {"x"});
-  CHECK(thrown<ArgumentError>([&] { vjp(second, {"x"}); }) == containing("the plain vjp"));
-  CHECK(thrown<ArgumentError>([&] { jvp(second, {"x"}); }) == containing("the plain vjp"));
+TEST_CASE("the derivatives of a gradient that takes kept values are those of the vjp") {
+  using enum Derivation::Kind;
+  const Tensor x = random_tensor({2, 256}, 1);
+  const Tensor seed = random_tensor({2}, 2);
+  const Tensor direction = random_tensor({2, 256}, 3);
+  const Tensors kept = run(keeping(read_op(kLoss), {"x"}), {x});
+  for (const Derivation::Kind mode : {kVjp, kJvp}) {
+    const Op plain = build({kLoss, "f", {{kVjp, {"x"}}, {mode, {"x"}}}});
+    const Op resumed = build({kLoss, "f", {{kResume, {"x"}}, {mode, {"x"}}}});
+    CHECK(difference(run(resumed, {x, seed, kept[1], kept[2], direction})[0],
+                     run(plain, {x, seed, direction})[0]) == "");
+  }
 }
 
 TEST_CASE("'keep' stands before a let of one name") {

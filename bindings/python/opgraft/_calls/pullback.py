@@ -8,7 +8,6 @@ import numpy as np
 
 from .._core.call import Attributes, Call
 from .._core.definition import Definition
-from .._core.keeping import forward_for
 from .._core.library import lib
 from .._core.options import Options
 from .._errors import ArgumentError, type_name
@@ -70,9 +69,7 @@ def call_with_pullback(
     wrt: tuple[str, ...],
 ) -> tuple[Sequence[Any], "Pullback"]:
     """The pullback is fastest for the gradient in `wrt`."""
-    # A traced program may be stored, or have sizes that are symbols.
-    forward = op if any(map(adapter.is_traced, inputs)) else forward_for(op, wrt, options)
-    results = adapter.run(forward, inputs, attributes, options)
+    results = adapter.run(op.for_gradient(wrt, options.deterministic), inputs, attributes, options)
     pull = Pullback(adapter, op, inputs, attributes, options, results, wrt)
     return results[: len(op.outputs)], pull
 

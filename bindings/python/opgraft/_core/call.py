@@ -122,7 +122,6 @@ class Plan:
             raise ArgumentError(f"each range must be two ints, but got {ranges}") from None
         call, device = self._call, context(self._call.options.device, 0)
         op = call.definition.handle
-        call.definition.is_prepared = True
         raise_for(lib.og_op_prepare(device, op, call.pointer, array, len(names)))
         forward_warnings()
 

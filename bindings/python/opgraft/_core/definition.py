@@ -86,6 +86,7 @@ class Definition:
         self.outputs = tuple(map(_output, outputs))
         self.input_names = tuple(each.name for each in self.inputs)
         self.optional_names = frozenset(from_c(each.name) for each in inputs if each.is_optional)
+        self.takes_kept_values = any(each.is_kept for each in inputs)
         self.input_labels = tuple(map(self.label, self.input_names))
         self.real_input_names = tuple(i.name for i in self.inputs if i.type == lib.OG_TYPE_REAL)
         self.output_names = tuple(from_c(output.name) for output in outputs)
@@ -107,7 +108,6 @@ class Definition:
         self.plain_count = None if None in self.real_defaults.values() else len(inputs) or None
         self.choice_names = {from_c(a.name) for a in attributes if a.type == lib.OG_TYPE_CHOICE}
         self.tangent_of: tuple[Definition, tuple[str, ...]] | None = None  # If it is a jvp.
-        self.is_prepared = False  # Its kernels were compiled ahead of its calls.
         self._derived: dict[tuple[str, tuple[str, ...]], Definition] = {}
 
     @staticmethod
@@ -145,13 +145,20 @@ class Definition:
         """The op that gives the outputs, and then the gradient of their sum for each real input."""
         return self._derive("og_op_value_and_grad", self.real_input_names)
 
-    def keeping(self, wrt: tuple[str, ...]) -> "Definition":
-        """Gives the outputs, and then what `resume` takes. If that is nothing, it is this op."""
-        derived = self._derive("og_op_keeping", wrt)
-        return derived if len(derived.outputs) > len(self.outputs) else self
+    def for_gradient(self, wrt: tuple[str, ...], deterministic: bool) -> "Definition":
+        """The op to run for a call whose gradient in `wrt` will be taken.
+
+        It is this op, or one that gives after the outputs the values that `resume` takes.
+        """
+        if not wrt or True not in self.output_is_real:
+            return self
+        keeping = self._derive("og_op_keeping", wrt)
+        return (
+            keeping if lib.og_op_should_keep(self.handle, keeping.handle, deterministic) else self
+        )
 
     def resume(self, wrt: tuple[str, ...]) -> "Definition":
-        """The vjp, which also takes the further outputs of `keeping`, and has no derivative."""
+        """The vjp, which takes the kept values after its other inputs."""
         return self._derive("og_op_resume", wrt)
 
     def batch(self, which: tuple[str, ...]) -> "Definition":

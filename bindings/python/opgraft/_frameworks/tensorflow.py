@@ -1,6 +1,7 @@
 """The adapter for TensorFlow. Its C API gives no stream, so a call goes by DLPack, and waits."""
 
 import os
+import sys
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -111,28 +112,45 @@ def _vectorize(
     ]
 
 
+def _is_recorded(inputs: Sequence[_Tensor]) -> bool:
+    """No public function tells. If this one goes, no values are kept, which changes no result."""
+    record = sys.modules.get("tensorflow.python.eager.record")
+    return bool(getattr(record, "should_record_backprop", lambda _: False)(inputs))
+
+
+def _for_gradient(op: Definition, inputs: Sequence[_Tensor], options: Options) -> Definition:
+    # Kept values serve the gradient of all the outputs at once, and here each has its own.
+    if sum(op.output_is_real) != 1 or not _is_recorded(inputs):
+        return op
+    forward = op.for_gradient(op.real_input_names, options.deterministic)
+    # Positions are kept as 32-bit ints, which TensorFlow would not put on a GPU.
+    has_positions = not all(forward.output_is_real[len(op.outputs) :])
+    return op if has_positions and tf.config.get_visible_devices("GPU") else forward
+
+
 def _call(
     op: Definition, inputs: Sequence[_Tensor], attributes: Attributes, options: Options
 ) -> list[_Tensor]:
     """Its gradient calls another op, so it can be differentiated again."""
     inputs = [tf.convert_to_tensor(each) for each in inputs]
-    outputs = _run(op, inputs, attributes, options)
-    discrete = op.discrete_outputs(outputs)
+    results = _run(_for_gradient(op, inputs, options), inputs, attributes, options)
+    outputs = results[: len(op.outputs)]
+    kept = [tf.stop_gradient(each) for each in results[len(op.outputs) :]]
+    discrete, wrt = op.discrete_outputs(outputs), op.real_input_names
 
     # Each output has a gradient function of its own, which is not called if the output is unused.
     # A shared one would be given zeros for it, and zero times an infinite slope is NaN.
     def with_gradient(name: str, output: _Tensor) -> _Tensor:
         def backward(cotangent: _Tensor) -> list[_Tensor | None]:
-            vjp = op.select((name, *op.discrete_outputs(op.output_names))).vjp(op.real_input_names)
-            gradients = _call(vjp, [*inputs, *discrete, cotangent], attributes, options)
-            return list(
-                map(dict(zip(op.real_input_names, gradients, strict=True)).get, op.input_names)
-            )
+            used = op.select((name, *op.discrete_outputs(op.output_names)))
+            vjp = op.resume(wrt) if kept else used.vjp(wrt)
+            gradients = _call(vjp, [*inputs, *discrete, cotangent, *kept], attributes, options)
+            return list(map(dict(zip(wrt, gradients, strict=True)).get, op.input_names))
 
         return tf.custom_gradient(lambda *_: (output, backward))(*inputs)
 
     return [
-        with_gradient(name, output) if is_real and op.real_input_names else tf.stop_gradient(output)
+        with_gradient(name, output) if is_real and wrt else tf.stop_gradient(output)
         for name, output, is_real in zip(op.output_names, outputs, op.output_is_real, strict=True)
     ]
 

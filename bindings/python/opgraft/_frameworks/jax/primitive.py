@@ -16,6 +16,7 @@ from jax.interpreters import ad, batching, mlir
 
 from ..._core.batching import batching as plan_batch
 from ..._core.call import Attributes, Call, Fixed
+from ..._core.cuts import cuts_of
 from ..._core.definition import Definition
 from ..._core.layout import SPELLINGS, Layout
 from ..._core.library import CData, ffi, forward_warnings, lib, text_of
@@ -60,6 +61,8 @@ class _Site:
     fixed: Fixed
     reals: tuple[_Real, ...] | None  # None if their words are one more operand.
     options: Options
+    kept: tuple[Layout, ...] = ()
+    """Operands before all others, which a call of a jvp carries for its transpose to read."""
 
     def __repr__(self) -> str:
         return self.op.name
@@ -76,16 +79,27 @@ class _Site:
     def outputs(self) -> list[Layout]:
         return as_jax_holds(self.op, self.call().infer())
 
+    def without_kept(self, operands: Sequence[Any]) -> tuple["_Site", Sequence[Any]]:
+        return dataclasses.replace(self, kept=()), operands[len(self.kept) :]
+
     def apply(
-        self, op: Definition, inputs: Sequence[Tensor], operands: Sequence[Any]
+        self,
+        op: Definition,
+        inputs: Sequence[Tensor],
+        operands: Sequence[Any],
+        kept: Sequence[Tensor] = (),
     ) -> Sequence[Any]:
         """Runs a derived op with the attributes of the call that has these `operands`."""
         reals = operands[-1] if self.reals is None else self.reals
-        return apply(op, inputs, (self.fixed, reals), self.options)
+        return apply(op, inputs, (self.fixed, reals), self.options, kept)
 
 
 def apply(
-    op: Definition, inputs: Sequence[Tensor], attributes: Attributes, options: Options
+    op: Definition,
+    inputs: Sequence[Tensor],
+    attributes: Attributes,
+    options: Options,
+    kept: Sequence[Tensor] = (),
 ) -> Sequence[Any]:
     """Runs `op`. An input that it reads, and that has no array, is zero.
 
@@ -97,15 +111,19 @@ def apply(
         primal, wrt = op.tangent_of
         for i, each in enumerate(primal.vjp(wrt).inputs[: len(op.inputs) - len(wrt)]):
             needed[i] |= each.is_read
+    if op.takes_kept_values:
+        # Its derivatives compute those again, from inputs that it may not read itself.
+        needed = [need or x.array is not None for need, x in zip(needed, inputs, strict=True)]
     operands = tuple(i for i in range(len(inputs)) if needed[i])
-    arrays = [
+    arrays = [each.array for each in kept] + [
         _zeros(inputs[i].layout) if inputs[i].array is None else inputs[i].array for i in operands
     ]
     fixed, reals = attributes
     numbers = tuple(map(_Real, reals)) if isinstance(reals, tuple) else None
     if numbers is None:
         arrays.append(reals)
-    site = _Site(op, tuple(each.layout for each in inputs), operands, fixed, numbers, options)
+    layouts, carried = (tuple(each.layout for each in group) for group in (inputs, kept))
+    site = _Site(op, layouts, operands, fixed, numbers, options, carried)
     outputs: Sequence[Any] = _primitive.bind(*_varying_together(arrays), site=site)
     return outputs
 
@@ -189,7 +207,14 @@ def _custom_call(device: int, site: _Site, outputs: Sequence[Layout], *operands:
     return target(*read, *words, call=text)[:-1]
 
 
+def _bind_without_kept(*operands: Any, site: _Site) -> Any:
+    site, own = site.without_kept(operands)
+    return _primitive.bind(*own, site=site)
+
+
 def _lower(device: int, ctx: Any, *operands: Any, site: _Site) -> Any:
+    if site.kept:
+        return mlir.lower_fun(_bind_without_kept)(ctx, *operands, site=site)
     if (on_devices := automatic.with_devices(ctx)) is None:
         whole = functools.partial(_custom_call, device, site, site.outputs())
         return mlir.lower_fun(whole, multiple_results=True)(ctx, *operands)
@@ -255,24 +280,46 @@ def _run_eagerly(*operands: Any, site: _Site) -> Sequence[Any]:
 
 
 def _jvp(primals: Sequence[Any], tangents: Sequence[Any], *, site: _Site) -> tuple[Any, Any]:
-    op, outputs = site.op, _primitive.bind(*primals, site=site)
+    op, own, own_tangents = site.op, primals[len(site.kept) :], tangents[len(site.kept) :]
     moving = {
         op.input_names[i]: Tensor(site.inputs[i], tangent)
-        for i, tangent in zip(site.operands, tangents, strict=False)
+        for i, tangent in zip(site.operands, own_tangents, strict=False)
         if not isinstance(tangent, ad.Zero) and op.inputs[i].type == lib.OG_TYPE_REAL
     }
-    by_name = {}
+    wrt = tuple(moving)
+    if not (wrt and True in op.output_is_real and any(moves := op.moved_by(wrt))):
+        outputs = _primitive.bind(*primals, site=site)
+        return outputs, list(map(_no_tangent, outputs))
+
     # Zeros for an output that stands still would meet the slopes of whatever reads it.
-    if moving and True in op.output_is_real and any(moves := op.moved_by(tuple(moving))):
-        moved = op.restricted(moves)
-        discrete = op.discrete_outputs(list(map(Tensor, site.outputs(), outputs)))
-        inputs = [*site.tensors(primals), *discrete, *moving.values()]
-        results = site.apply(moved.jvp(tuple(moving)), inputs, primals)
-        by_name = dict(zip(moved.real_outputs(moved.output_names), results, strict=True))
-    return outputs, [
-        by_name[name] if name in by_name else _no_tangent(output)
-        for name, output in zip(op.output_names, outputs, strict=True)
+    moved = op.restricted(moves)
+    forward = _for_gradient(site, op.movers_among(wrt)) if moved is op else op
+    if forward is op:
+        results = list(map(Tensor, site.outputs(), _primitive.bind(*primals, site=site)))
+    else:
+        layouts = dataclasses.replace(site, op=forward).outputs()
+        results = list(map(Tensor, layouts, site.apply(forward, site.tensors(own), own)))
+    outputs, kept = results[: len(op.outputs)], results[len(op.outputs) :]
+    inputs = [*site.tensors(own), *op.discrete_outputs(outputs), *moving.values()]
+    slopes = site.apply(moved.jvp(wrt), inputs, own, kept)
+    by_name = dict(zip(moved.real_outputs(moved.output_names), slopes, strict=True))
+    return [y.array for y in outputs], [
+        by_name[name] if name in by_name else _no_tangent(y.array)
+        for name, y in zip(op.output_names, outputs, strict=True)
     ]
+
+
+def _for_gradient(site: _Site, wrt: tuple[str, ...]) -> Definition:
+    """The op to run for a call that is differentiated. The rule cannot tell in which mode."""
+    forward = site.op.for_gradient(wrt, site.options.deterministic)
+    if forward is site.op or jax.device_count() == 1:
+        return forward
+    # XLA decides only later how to shard the call, and would gather what it could no longer cut.
+    plainly, keeping = (
+        {cut.inputs for cut in cuts_of(dataclasses.replace(site, op=op).call())}
+        for op in (site.op, forward)
+    )
+    return forward if plainly <= keeping else site.op
 
 
 def _no_tangent(array: Any) -> Any:
@@ -280,12 +327,21 @@ def _no_tangent(array: Any) -> Any:
 
 
 def _transpose(cotangents: Sequence[Any], *operands: Any, site: _Site) -> list[Any]:
+    kept = list(map(Tensor, site.kept, operands))
+    if any(isinstance(each.array, ad.UndefinedPrimal) for each in kept):
+        kept = []
+    return [None] * len(site.kept) + _gradients(cotangents, kept, *site.without_kept(operands))
+
+
+def _gradients(
+    cotangents: Sequence[Any], kept: Sequence[Tensor], site: _Site, operands: Sequence[Any]
+) -> list[Any]:
     op = site.op
     inputs = site.tensors([None if isinstance(x, ad.UndefinedPrimal) else x for x in operands])
     linear = [i for i in site.operands if inputs[i].array is None]
     real = op.real_outputs(list(map(Tensor, site.outputs(), cotangents)))
     is_used = [not isinstance(cotangent.array, ad.Zero) for cotangent in real]
-    if not any(is_used):
+    if not (linear and any(is_used)):
         return [None] * len(operands)
 
     primal, wrt = op.tangent_of or (op, ())
@@ -302,12 +358,20 @@ def _transpose(cotangents: Sequence[Any], *operands: Any, site: _Site) -> list[A
     by_name = {}
     if movers := used.movers_among(tuple(names.values())):
         inputs += itertools.compress(real, is_used)
-        by_name = dict(zip(movers, site.apply(used.vjp(movers), inputs, operands), strict=True))
+        if kept and used is primal and movers == primal.movers_among(wrt):
+            results = site.apply(used.resume(movers), [*inputs, *kept], operands)
+        else:
+            results = site.apply(used.vjp(movers), inputs, operands)
+        by_name = dict(zip(movers, results, strict=True))
     gradients = [by_name.get(names[i]) if i in names else None for i in site.operands]
     return gradients + [None] * (site.reals is None)
 
 
 def _batch(operands: Sequence[Any], axes: Sequence[int | None], *, site: _Site) -> tuple[Any, Any]:
+    # The transpose of a batched jvp is not the op's vjp, so it has no use for kept values.
+    axes, (site, operands) = axes[len(site.kept) :], site.without_kept(operands)
+    if all(axis is None for axis in axes):
+        return _primitive.bind(*operands, site=site), [None] * len(site.op.outputs)
     # Only the mapped axis can be sharded here: any other has been cut or gathered by now.
     if any(map(is_sharded, operands)):
         outputs = _batch_on_shards(site, tuple(axes))(*operands)

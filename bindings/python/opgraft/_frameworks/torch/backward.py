@@ -27,8 +27,8 @@ class Tape(NamedTuple):
     described: Sequence[Description]  # The op's inputs, its outputs, and the values that are kept.
     # Positions among those.
     taken: tuple[int, ...]  # Those that the vjp takes before the cotangents.
-    saved: tuple[int, ...]  # Those of them that it reads, followed by the kept values.
-    pick_saved: _Picker
+    read: tuple[int, ...]  # Those of them that it reads.
+    pick_saved: _Picker  # Those, followed by the kept values.
 
 
 def tape_for(
@@ -46,9 +46,8 @@ def _positions(
 ) -> tuple[tuple[int, ...], tuple[int, ...], _Picker]:
     count = len(op.inputs)
     taken = (*range(count), *op.discrete_outputs(range(count, count + len(op.outputs))))
-    saved = [at for at, each in zip(taken, op.vjp(wrt).inputs, strict=False) if each.is_read]
-    saved += range(count + len(op.outputs), tensors)
-    return taken, tuple(saved), _picker(saved)
+    read = [at for at, each in zip(taken, op.vjp(wrt).inputs, strict=False) if each.is_read]
+    return taken, tuple(read), _picker([*read, *range(count + len(op.outputs), tensors)])
 
 
 def _picker(positions: Sequence[int]) -> _Picker:
@@ -69,16 +68,8 @@ def record(
     return outputs[: len(tape.op.outputs)]
 
 
-def gradients(
-    ctx: Any,
-    cotangents: Sequence[Tensor | None],
-    route: Route,
-    is_final: Callable[[Sequence[Any]], bool] = lambda _: False,
-) -> list[Tensor | None]:
-    """One for each input. They come from another op, so they can be differentiated again.
-
-    `is_final` tells from that op's inputs that they will not be, and so may use the kept values.
-    """
+def gradients(ctx: Any, cotangents: Sequence[Tensor | None], route: Route) -> list[Tensor | None]:
+    """One for each input. They come from another op, so they can be differentiated again."""
     tape, attributes = ctx.record
     op, wrt, options, described, *_ = tape
     real = op.real_outputs(cotangents)
@@ -95,14 +86,14 @@ def gradients(
         wrt = tuple(name for name in wrt if name in movers or not nodes[name].next_functions)
     by_name = {}
     if wrt:
-        saved = dict(zip(tape.saved, ctx.saved_tensors, strict=True))
-        arguments = [saved[at] if at in saved else Unread(described[at]) for at in tape.taken]
-        kept = [saved[at] for at in range(len(op.inputs) + len(tape.op.outputs), len(described))]
-        arguments += given
-        if kept and op is tape.op and wrt == tape.wrt and is_final(arguments):
-            results = route(op.resume(wrt), arguments + kept, attributes, options)
+        saved = ctx.saved_tensors
+        read = dict(zip(tape.read, saved, strict=False))
+        arguments = [read[at] if at in read else Unread(described[at]) for at in tape.taken]
+        kept = saved[len(read) :]
+        if kept and op is tape.op and wrt == tape.wrt:
+            results = route(op.resume(wrt), [*arguments, *given, *kept], attributes, options)
         else:
-            results = route(op.vjp(wrt), arguments, attributes, options)
+            results = route(op.vjp(wrt), arguments + given, attributes, options)
         by_name = dict(zip(wrt, results, strict=True))
     return list(map(by_name.get, op.input_names))
 

@@ -1,5 +1,6 @@
 """Tensors without their data, in PyTorch's terms and in the library's."""
 
+import math
 from collections.abc import Sequence
 from typing import TypeAlias
 
@@ -21,13 +22,16 @@ _FROM_TORCH = {theirs: ours for ours, theirs in TO_TORCH.items()}
 class Unread:
     """Stands for a tensor of which an op needs only the layout, so that its memory can go."""
 
-    requires_grad = False
+    requires_grad = is_nested = False
 
     def __init__(self, description: Description) -> None:
         self.dtype, self.shape, self._strides, self.device = description
 
     def stride(self) -> tuple[int, ...]:
         return self._strides
+
+    def numel(self) -> int:
+        return math.prod(self.shape)
 
     def is_neg(self) -> bool:
         return False

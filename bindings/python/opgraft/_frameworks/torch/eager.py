@@ -42,13 +42,7 @@ class _Function(torch.autograd.Function):
     def backward(ctx: Any, *cotangents: Tensor | None) -> tuple[Tensor | None, ...]:
         # The zeros from some of PyTorch's derivatives have no memory outside the dispatcher.
         has_zeros = any(each is not None and is_zero_tensor(each) for each in cotangents)
-        if has_zeros:
-            return None, *backward.gradients(ctx, cotangents, registered.call)
-        return None, *backward.gradients(ctx, cotangents, call, _is_final)
-
-
-def _is_final(inputs: Sequence[Any]) -> bool:
-    return not is_grad_enabled() and not is_watched(inputs)
+        return None, *backward.gradients(ctx, cotangents, registered.call if has_zeros else call)
 
 
 @functools.lru_cache(CACHE_SIZE)

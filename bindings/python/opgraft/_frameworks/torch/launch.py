@@ -11,7 +11,6 @@ from torch import Tensor, get_num_threads
 
 from ..._core.call import Attributes, Call, Fixed
 from ..._core.definition import Definition
-from ..._core.keeping import forward_for
 from ..._core.options import Options
 from ..._core.runner import CACHE_SIZE, cuda_runner, host_runner
 from ..._errors import ArgumentError
@@ -19,7 +18,9 @@ from .backward import tape_for
 from .descriptions import TO_TORCH, common_device, layout_of, not_strided
 from .private import (
     Allocate,
+    Check,
     allocator,
+    check_for,
     current_gpu,
     current_stream,
     is_deterministic,
@@ -68,19 +69,25 @@ def _place(
 class Prepared:
     """All that calls with the same descriptions have in common, so that each does little.
 
-    `facts` has five items for each input: its description, and whether to record its gradient.
+    `facts` has five items for each input: its description, and whether it requires a gradient.
     """
 
     def __init__(
-        self, op: Definition, fixed: Fixed, options: Options, deterministic: bool, *facts: Any
+        self,
+        op: Definition,
+        fixed: Fixed,
+        options: Options,
+        deterministic: bool,
+        recording: bool,
+        *facts: Any,
     ) -> None:
         inputs = [facts[at : at + 4] for at in range(0, len(facts), 5)]
         device, self.gpu, self.has_other_gpus, self.allocate = _place(op, *facts[3::5])
         self.device = device
         layouts = list(map(layout_of, inputs, op.input_labels))
-        wrt = tuple(itertools.compress(op.input_names, facts[4::5]))
+        wrt = tuple(itertools.compress(op.input_names, facts[4::5])) if recording else ()
         chosen = options._replace(deterministic=True) if deterministic else options
-        call = Call(forward_for(op, wrt, chosen), layouts, fixed, chosen)
+        call = Call(op.for_gradient(wrt, chosen.deterministic), layouts, fixed, chosen)
         self.runner = host_runner(call) if self.gpu is None else cuda_runner(call, self.gpu)
         self.outputs = [
             (TO_TORCH[dtype], shape, steps, device) for dtype, shape, steps in self.runner.outputs
@@ -93,9 +100,25 @@ class Prepared:
             if op.inputs[at].is_read and 0 not in shape
         ]
         self.tape = tape_for(op, wrt, options, [*inputs, *self.outputs])
+        self.fits: Check | None = None  # It takes tensors to make, so the first call does that.
 
 
 _prepare = functools.lru_cache(CACHE_SIZE)(Prepared)
+
+
+def _prepare_for(inputs: Sequence[Any], *key: Any) -> Prepared:
+    """`key` has the arguments of `Prepared` that come before the facts."""
+    for x in inputs:
+        key += x.dtype, x.shape, x.stride(), x.device, x.requires_grad
+    prepared = _prepare(*key)
+    prepared.fits = prepared.fits or check_for(inputs)
+    return prepared
+
+
+@functools.lru_cache(CACHE_SIZE)
+def _latest(*key: Any) -> list[Any]:
+    """A cell for the latest `Prepared` with some settings, and some size of the first input."""
+    return [None]
 
 
 def run(
@@ -107,20 +130,25 @@ def run(
     """
     # One function with plain loops, since every call pays for it, and a comprehension is a call.
     fixed, reals = attributes
-    key: tuple[Any, ...] = op, fixed, options, is_deterministic()
     addresses: list[int] = []
     try:
         for tensor in inputs:
-            if tensor.is_neg():
-                inputs = _without_negation(op, inputs, len(addresses))
-                tensor = inputs[len(addresses)]
-            needs_gradient = recording and tensor.requires_grad
-            key += tensor.dtype, tensor.shape, tensor.stride(), tensor.device, needs_gradient
+            if tensor.is_nested:
+                raise RuntimeError("a nested tensor has an address, but no sizes")
             addresses.append(tensor.data_ptr())
     except RuntimeError as error:
-        raise not_strided(op.label(op.input_names[len(addresses)])) from error
+        raise not_strided(op.input_labels[len(addresses)]) from error
 
-    prepared = _prepare(*key)
+    # Checking a guess takes a fraction of the time that describing the inputs does.
+    deterministic = is_deterministic()
+    latest = _latest(op, fixed, options, deterministic, recording, inputs[0].numel())
+    prepared = latest[0]
+    if prepared is None or not prepared.fits(*inputs):
+        for at, tensor in enumerate(inputs):
+            if tensor.is_neg():
+                return run(op, _without_negation(op, inputs, at), attributes, options, recording)
+        prepared = latest[0] = _prepare_for(inputs, op, fixed, options, deterministic, recording)
+
     # A storage can shrink under its views, as those of FSDP's parameters do between uses.
     for at, itemsize, reach in prepared.reads:
         tensor = inputs[at]

@@ -4,7 +4,7 @@ import functools
 import importlib
 import inspect
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import torch
@@ -77,6 +77,25 @@ def allocator(device: torch.device) -> Allocate:
 
 def public_allocator(device: torch.device) -> Allocate:
     return lambda shape, steps, dtype: torch.empty_strided(shape, steps, dtype=dtype, device=device)
+
+
+Check: TypeAlias = Callable[..., bool]
+
+_tensor_guards = _find("torch._C._dynamo.guards.TensorGuards")
+
+
+def check_for(tensors: Sequence[Any]) -> Check:
+    """Passes only tensors with the same layouts, devices, negation and `requires_grad` as these.
+
+    It may fail for such tensors too. This is the guard of a compiled graph, and holds no tensor.
+    It ends the process if it meets a tensor that has no sizes or strides, such as a nested one.
+    """
+    try:
+        guards = _tensor_guards(*tensors, dynamic_dims_sizes=None, dynamic_dims_strides=None)
+    except TypeError:  # One is no tensor, or this version has no such guards.
+        return lambda *_: False
+    check: Check = guards.check
+    return check
 
 
 # Whoever cannot tell takes the dispatcher's route, which is always right.
@@ -174,6 +193,14 @@ def dtensor_engine() -> DTensorEngine | None:
 def example_of(value: Any) -> Any:
     """What a symbol stood for when it was traced, without a guard. None if that is not known."""
     return getattr(value.node, "hint", None) if isinstance(value, torch.SymInt) else value
+
+
+_is_exporting: Callable[[], bool] = _find("torch.compiler.is_exporting", lambda: True)
+
+
+def may_guard_on(value: Any) -> bool:
+    """An exported program must serve a symbol's whole range, and data can give it any value."""
+    return not isinstance(value, torch.SymInt) or not (_is_exporting() or example_of(value) is None)
 
 
 class VmapLevel(NamedTuple):

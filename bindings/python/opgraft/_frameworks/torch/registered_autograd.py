@@ -16,20 +16,39 @@ from torch.autograd import forward_ad
 from ..._core.definition import Definition
 from ..._core.options import current_options
 from ..._core.runner import CACHE_SIZE
-from . import backward, private, registered
-from .encoding import Invocation, decode
+from . import backward, dtensors, private, registered
+from .encoding import Invocation, decode, word_for
 from .profiling import named_function
 from .registered import LIBRARY, OPERATOR
 
 
+def _needing_gradients(op: Definition, inputs: Sequence[Tensor]) -> tuple[str, ...]:
+    return tuple(name for name, x in zip(op.input_names, inputs, strict=True) if x.requires_grad)
+
+
 def _record(
-    ctx: Any, invocation: Invocation, inputs: Sequence[Tensor], outputs: Sequence[Tensor]
+    ctx: Any, invocation: Invocation, inputs: Sequence[Tensor], results: Sequence[Tensor]
 ) -> None:
+    """`results` are the outputs, and then any kept values."""
     op, attributes, options, _ = invocation
-    wrt = tuple(name for name, x in zip(op.input_names, inputs, strict=True) if x.requires_grad)
-    described = [(x.dtype, x.shape, x.stride(), x.device) for x in (*inputs, *outputs)]
+    wrt = _needing_gradients(op, inputs)
+    described = [(x.dtype, x.shape, x.stride(), x.device) for x in (*inputs, *results)]
     if tape := backward.tape_for(op, wrt, options or current_options(), described):
-        backward.record(ctx, (tape, attributes, tuple(outputs)), *inputs)
+        backward.record(ctx, (tape, attributes, tuple(results)), *inputs)
+
+
+def _for_gradient(invocation: Invocation, inputs: Sequence[Tensor]) -> Definition:
+    """The op to run for a call that autograd records."""
+    op, (fixed, _), options, _ = invocation
+    # Whether a kept value is empty depends on the sizes, so it may put a guard on a symbol.
+    sizes = [size for x in inputs for size in x.shape] + [value for *_, value in fixed]
+    if not all(map(private.may_guard_on, sizes)):
+        return op
+    # The op that keeps values may have fewer ways to be cut.
+    if dtensors.mesh_among(inputs) is not None:
+        return op
+    deterministic = (options or current_options()).deterministic or private.is_deterministic()
+    return op.for_gradient(_needing_gradients(op, inputs), deterministic)
 
 
 _forward_mode_was_seen = False
@@ -73,18 +92,23 @@ def _register_kernel(level: private.SingleLevel) -> None:
     class OpgraftCall(level.function):  # type: ignore[name-defined, misc]
         @staticmethod
         def forward(ctx: Any, dispatch: _Dispatch, *inputs: Tensor) -> tuple[Tensor, ...]:
+            ctx.invocation = invocation = decode(*dispatch.arguments)
+            ctx.still = dispatch.still
+            op, arguments = invocation.op, dispatch.arguments
+            if dispatch.is_grad_enabled:
+                arguments = word_for(_for_gradient(invocation, inputs)), *arguments[1:]
             # A Function turns both modes off, but the levels of torch.func below need them.
             with (
                 torch.set_grad_enabled(dispatch.is_grad_enabled),
                 level.set_forward_mode(dispatch.is_forward_mode_enabled),
             ):
-                outputs = below_autograd(dispatch.keys, inputs, dispatch.arguments)
-            ctx.invocation = invocation = decode(*dispatch.arguments)
-            ctx.still = dispatch.still
+                results = below_autograd(dispatch.keys, inputs, arguments)
+            outputs, kept = results[: len(op.outputs)], results[len(op.outputs) :]
             if dispatch.is_grad_enabled:
-                _record(ctx, invocation, inputs, outputs)
+                # Those levels would send zeros back through the kept values, to meet their slopes.
+                _record(ctx, invocation, inputs, [*outputs, *map(Tensor.detach, kept)])
             ctx.set_materialize_grads(False)
-            ctx.save_for_forward(*inputs, *invocation.op.discrete_outputs(outputs))
+            ctx.save_for_forward(*inputs, *op.discrete_outputs(outputs))
             return tuple(outputs)
 
         @staticmethod
