@@ -46,6 +46,7 @@
 #include "jit/team/lower_team.h"
 #include "jit/team/mask_sweeps.h"
 #include "jit/team/stage_chunks.h"
+#include "jit/team/stage_tiles.h"
 #include "jit/tuned/roi_align.h"
 #include "jit/value/effort.h"
 #include "jit/value/memo.h"
@@ -82,7 +83,8 @@ class Pipeline {
         shown("lower_scatters", lower_scatters(std::move(formulas), scatters, alternatives_));
     const Schedule kernels = safe_in_place(optimise(std::move(program)));
     Variant variant = shown("emit", emit(op_, kernels, sizes_, target_, sizes_.arithmetic));
-    return {shown("reuse_scratch", reuse_scratch(std::move(variant))), cycles_of(kernels, target_)};
+    return {shown("reuse_scratch", reuse_scratch(std::move(variant))),
+            cycles_of(kernels, ordered_.teams)};
   }
 
  private:
@@ -105,8 +107,8 @@ class Pipeline {
     pass("split_loops", split_loops);        // Removes `//` and `%`.
     pass("split_pieces", split_pieces);      // Removes the tests between pieces of a tensor.
     pass("split_searches", split_searches);  // Finds the best run, then the position in it.
-    pass("split_softmaxes", split_softmaxes,
-         options_.placement_seed.has_value());  // Reads a long row once.
+    pass("split_softmaxes", split_softmaxes, options_.placement_seed.has_value(),
+         alternatives_);  // Reads a long row once.
     pass("split_variances", split_variances, options_.placement_seed.has_value(),
          alternatives_);                 // Reads a large group once.
     pass("use_symmetry", use_symmetry);  // Halves a total over pairs.
@@ -128,7 +130,9 @@ class Pipeline {
       pass("check_once", check_once);                      // Drops repeated range checks.
       pass("group_steps", group_steps, ordered_.teams);    // Takes a few steps into registers.
     }
-    pass("unroll_tables", unroll_tables);  // Turns the entries of array literals into constants.
+    pass("stage_tiles", stage_tiles, ordered_.teams, options_.placement_seed.has_value(),
+         alternatives_);                                  // Keeps a table in shared memory.
+    pass("unroll_tables", unroll_tables, alternatives_);  // Makes constants of literals' entries.
     if (std::ranges::any_of(program.nests, &Nest::adds_in_blocks))
       pass("copy_in_blocks", copy_in_blocks, ordered_.teams);  // Scatters through shared memory.
     return program;

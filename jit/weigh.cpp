@@ -1,21 +1,29 @@
 #include "jit/weigh.h"
 
+#include <bit>
 #include <cmath>
 #include <random>
 
 #include "jit/call/layout.h"
 #include "jit/cost/machine.h"
 #include "jit/support/error.h"
+#include "jit/team/price_team.h"
 #include "jit/value/estimate.h"
 #include "jit/value/simplify.h"
 
 namespace og {
 namespace {
 
-/// Another kernel or table costs at least this much beside the least.
-constexpr double kNearTheRoof = 1.6;
+/// Nothing is tried within this factor of the least.
+constexpr double kNearTheRoof = 1.5;
 /// The model is less sure across programs than within one, so a change must promise this.
 constexpr double kWorthChanging = 0.85;
+
+/// Unrolling adds no work, and shows the model what was hidden from it. So it need promise nothing.
+double most_for(std::size_t alternative, double cycles) {
+  const bool unrolls = alternative == static_cast<std::size_t>(Alternative::kUnrollTables);
+  return unrolls ? cycles : kWorthChanging * cycles;
+}
 
 double cycles_for_bytes(double bytes, const Machine& machine) {
   return bytes / machine.memory_bytes_per_cycle / machine.processors;
@@ -28,21 +36,20 @@ Weighed weigh_alternatives(const std::function<Attempt(Alternatives&)>& compile,
   Alternatives none;
   Weighed best{compile(none), {}};
   Alternatives::Set offered = none.offered();
-  for (std::size_t each = 0; each < offered.size(); ++each) {
-    const double cycles = best.attempt.cycles;
-    if (getenv("K_SAY"))
-      fprintf(stderr, "alt %zu offered %d: %.0f of %.0f\n", each, int(offered[each]), cycles / 1900,
-              least_cycles / 1900);
-    const char* force = getenv("K_ALT");
-    if (!offered[each] || !std::isfinite(cycles) ||
-        (!force && cycles < kNearTheRoof * least_cycles))
-      continue;
-    const Alternatives::Set taken = Alternatives::Set(best.taken).set(each);
+  Alternatives::Set tried;
+  while ((offered & ~tried).any() && std::isfinite(best.attempt.cycles) &&
+         best.attempt.cycles > kNearTheRoof * least_cycles) {
+    const auto next = static_cast<std::size_t>(std::countr_zero((offered & ~tried).to_ulong()));
+    tried.set(next);
+    const Alternatives::Set taken = Alternatives::Set(best.taken).set(next);
     Alternatives trial(taken);
     try {
       Attempt attempt = compile(trial);
-      if (getenv("K_SAY")) fprintf(stderr, "   gives %.0f\n", attempt.cycles / 1900);
-      if (force ? !(atoi(force) >> each & 1) : attempt.cycles >= kWorthChanging * cycles) continue;
+      if (getenv("K_SAY"))
+        fprintf(stderr, "alt %zu: %.0f -> %.0f of %.0f\n", next, best.attempt.cycles / 1900,
+                attempt.cycles / 1900, least_cycles / 1900);
+      const bool flip = getenv("K_ALT") && (atoi(getenv("K_ALT")) >> next & 1);
+      if ((attempt.cycles >= most_for(next, best.attempt.cycles)) != flip) continue;
       best = {std::move(attempt), taken};
       offered = trial.offered();
     } catch (const ArgumentError&) {
@@ -52,15 +59,20 @@ Weighed weigh_alternatives(const std::function<Attempt(Alternatives&)>& compile,
   return best;
 }
 
-double cycles_of(const Schedule& schedule, const Target& target) {
-  const Machine machine = machine_for(target);
+double cycles_of(const Schedule& schedule, const TeamPolicy& teams) {
+  const Machine machine = machine_for(teams.target);
   double cycles = 0;
   for (const BufferRef& buffer : schedule.cleared) {
     const double bytes = typical(product_of(buffer->shape)) * size_in_bytes(buffer->dtype);
     cycles += machine.cycles_per_launch + cycles_for_bytes(bytes, machine);
   }
-  for (const ScheduledKernel& kernel : schedule.kernels)
-    cycles += kernel.is_finishing ? 0 : kernel.choice.cost.cycles;
+  for (const ScheduledKernel& kernel : schedule.kernels) {
+    if (const auto& recurrence = kernel.kernel.nest.recurrence) {
+      cycles += cycles_of_team(*recurrence, teams, kernel.setting.aligned);
+    } else if (!kernel.is_finishing) {
+      cycles += kernel.choice.cost.cycles;
+    }
+  }
   return cycles;
 }
 
@@ -74,7 +86,8 @@ double cycles_to_move(const Call& call, const Target& target) {
 }
 
 bool is_worth_weighing(double least_cycles, const Target& target) {
-  return least_cycles > machine_for(target).cycles_per_launch;
+  constexpr double kShareOfALaunch = 0.25;
+  return least_cycles > kShareOfALaunch * machine_for(target).cycles_per_launch;
 }
 
 Alternatives drawn_alternatives(std::optional<std::uint64_t> seed) {

@@ -11,6 +11,7 @@
 #include "jit/emit/variant.h"
 #include "jit/program/alternatives.h"
 #include "jit/schedule/schedule.h"
+#include "jit/team/policy.h"
 
 namespace og {
 
@@ -28,13 +29,15 @@ struct Weighed {
 Weighed weigh_alternatives(const std::function<Attempt(Alternatives&)>& compile,
                            double least_cycles);
 
-/// Of its clears and kernels. Infinite if it has a recurrence, which the cost model does not price.
-double cycles_of(const Schedule& schedule, const Target& target);
+/// Of its clears and kernels. Infinite if it has ordered loops, which the cost model does not
+/// price.
+double cycles_of(const Schedule& schedule, const TeamPolicy& teams);
 
 /// To read each input and write each output once.
 double cycles_to_move(const Call& call, const Target& target);
 
-/// Alternatives add kernels, so a call that takes less than a launch has nothing to gain.
+/// Alternatives add kernels, so a call that moves its data in far less than a launch has nothing to
+/// gain.
 bool is_worth_weighing(double least_cycles, const Target& target);
 
 /// None, or for tests some at random.

@@ -60,9 +60,12 @@ struct Stream {
   AxisSet grid_axes;
   /// The address may land anywhere: `k` in `table[at[k], f]`.
   AxisSet random_axes;
+  AxisSet bent;    // The stride holds but at the edges, where an index is clamped or wraps round.
   AxisSet masked;  // A guard, or a mask from data, may change along these.
   /// For each axis, the steps from the first access to the last: 2 for `x[i - 1]` and `x[i + 1]`.
   std::vector<double> halo;
+  /// For each axis, how many accesses are the very ones that others make one step along it.
+  std::vector<double> overlaps;
   double accesses = 0;  // In one iteration.
   double regions = 1;   // Groups of accesses that no axis brings near each other.
   double elements = 0;  // How many distinct ones the whole kernel touches.

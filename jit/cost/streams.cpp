@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <set>
 #include <unordered_set>
@@ -27,12 +28,39 @@ struct AddressPattern {
   std::vector<double> strides;
   std::vector<std::pair<Value, double>> irregular;  // With their weights.
   double offset;
+  AxisSet bent;
 };
 
+/// An index as it is away from the edges, where no clamp, mirror or wrap changes it.
+Value straightened(const Value& index, Values& bent_along) {
+  constexpr double kShortestPeriod = 16;
+  if (index.is(Kind::kLinear)) {
+    Values terms;
+    for (const Value& term : index->operands) terms.push_back(straightened(term, bent_along));
+    return rebuild(index, std::move(terms));
+  }
+  if (index.is_static() || index.depends_on_data()) return index;
+  const bool clamps = (index.is(Prim::kMin) || index.is(Prim::kMax)) &&
+                      (index[0].is_static() || index[1].is_static());
+  const bool wraps =
+      index.is(Prim::kMod) && index[1].is_static() && typical(index[1]) >= kShortestPeriod &&
+      static_cast<double>(index[0]->bounds.high) <= 2 * static_cast<double>(index[1]->bounds.high);
+  if (!clamps && !wraps && !index.is(Prim::kAbs)) return index;
+  bent_along = joined(std::move(bent_along), index.variables());
+  Linear inside(straightened(index[index[0].is_static() ? 1 : 0], bent_along));
+  if (const auto period = wraps ? int_constant(index[1]) : std::nullopt;
+      period && inside.offset > *period / 2)
+    inside.offset -= *period;
+  return inside.value();
+}
+
 AddressPattern pattern_of(const Kernel& kernel, const Value& address) {
-  const Linear linear(address);
-  AddressPattern pattern{
-      std::vector<double>(kernel.axes.size()), {}, static_cast<double>(linear.offset)};
+  Values bent_along;
+  const Linear linear(straightened(address, bent_along));
+  AddressPattern pattern{std::vector<double>(kernel.axes.size()),
+                         {},
+                         static_cast<double>(linear.offset),
+                         axes_of(kernel, bent_along)};
   for (const auto& [term, coefficient] : linear.terms) {
     auto weight = static_cast<double>(coefficient);
     Values moving;
@@ -185,6 +213,21 @@ void add_halo(const Kernel& kernel, const std::vector<AddressPattern>& patterns,
   stream.regions = static_cast<double>(regions.size());
 }
 
+void count_overlaps(const std::vector<AddressPattern>& patterns, Stream& stream) {
+  std::multimap<double, const AddressPattern*> by_offset;
+  for (const AddressPattern& pattern : patterns) by_offset.emplace(pattern.offset, &pattern);
+  for (std::size_t axis = 0; axis < stream.strides.size(); ++axis) {
+    if (stream.halo[axis] == 0) continue;
+    for (const AddressPattern& pattern : patterns) {
+      const auto [first, end] = by_offset.equal_range(pattern.offset + pattern.strides[axis]);
+      const auto is_next = [&](const auto& other) {
+        return other.second != &pattern && other.second->irregular == pattern.irregular;
+      };
+      stream.overlaps[axis] += std::any_of(first, end, is_next) ? 1 : 0;
+    }
+  }
+}
+
 }  // namespace
 
 AxisSet axes_of(const Kernel& kernel, const Values& variables) {
@@ -220,7 +263,8 @@ std::vector<Stream> group_into_streams(const Kernel& kernel,
                          .direction = access.direction,
                          .usage = access.usage,
                          .strides = zeros,
-                         .halo = zeros});
+                         .halo = zeros,
+                         .overlaps = zeros});
       patterns.emplace_back();
       add_strides(kernel, pattern, streams[i]);
       streams[i].elements = typical_count(access.address.variables());
@@ -232,11 +276,13 @@ std::vector<Stream> group_into_streams(const Kernel& kernel,
       }
     }
     streams[i].accesses += 1;
+    streams[i].bent |= pattern.bent;
     patterns[i].push_back(std::move(pattern));
   }
   for (std::size_t i = 0; i < streams.size(); ++i) {
     Stream& stream = streams[i];
     add_halo(kernel, patterns[i], stream);
+    count_overlaps(patterns[i], stream);
     const double in_tensor = typical(product_of(stream.buffer->shape));
     stream.elements = std::min(stream.elements * stream.regions, in_tensor);
     stream.tensor_bytes = in_tensor * size_in_bytes(stream.buffer->dtype);

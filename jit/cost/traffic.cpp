@@ -49,13 +49,14 @@ class Traffic {
 
   [[nodiscard]] bool is_wide(const Stream& stream) const {
     const bool aligned = aligned_ || stream.buffer->role == Buffer::Role::kScratch;
+    const bool is_load = stream.direction == Stream::Direction::kLoad;
     bool wide = false;
     for_each_axis(stream.consecutive, [&](std::size_t axis) {
       const int lanes = placement_.splits[axis].vector;
       // The only wide atomic adds four floats.
       const bool exists = stream.direction != Stream::Direction::kAdd ||
                           (stream.buffer->dtype == DType::kF32 && lanes >= 4);
-      wide |= lanes > 1 &&
+      wide |= lanes > 1 && (!stream.bent[axis] || (target_.needs_aligned_vectors() && is_load)) &&
               (!target_.needs_aligned_vectors() ||
                (exists && aligned && !stream.masked[axis] && keeps_alignment(stream, axis)));
     });
@@ -173,6 +174,8 @@ class Traffic {
       copies.add_side(stride, lanes);
       copies.add_side(stride * split.vector * split.threads, split.unroll);
       count *= lanes * split.unroll;
+      if (split.tile() == split.unroll)
+        count /= 1 - stream.overlaps[axis] / stream.accesses * (1 - 1.0 / split.unroll);
     });
     return copies.distinct() / count;
   }
@@ -255,6 +258,7 @@ class Traffic {
                        (piecemeal ? machine_.piecemeal_accesses : 1),
                    demand_);
       demand_.lines += trips * requests * wavefronts;
+      if (stream.buffer->is_local()) return;
       demand_.sector_cycles += tile.runs * stream.regions * machine_.cycles_per_run;
       const double uncached = trips * requests * sectors * block_ / machine_.warp;
       if (!loads && target_.has_write_through_l1()) {

@@ -59,44 +59,42 @@ Value LaneAccess::wide_load(const Value& like, const Value& mask, const Value& s
   return intrinsic(Intrinsic::WideLoad{lanes}, {mask, start, lane_}, like);
 }
 
-std::optional<std::int64_t> LaneAccess::short_stride(const Value& address) const {
-  const std::int64_t stride = Linear(address).coefficient_of(lane_);
-  if (stride < 1 || stride > kLongestInterleaving ||
-      (address - lane_ * int_value(stride)).depends_on(lane_))
-    return {};
-  return stride;
-}
-
 /// A vector that is off by a constant, as a stencil's taps are, straddles two aligned ones. One
 /// field of interleaved records, such as the x of several points, lies in a few. Those are the same
 /// values for every tap or field, so they are loaded once. The external compiler narrows one of
-/// which only an end is used.
+/// which only an end is used. A lane that an edge may clamp or wrap is loaded by itself.
 std::optional<Value> LaneAccess::from_aligned_vectors(const Value& load) const {
-  const std::optional<std::int64_t> stride = short_stride(load[1]);
-  if (!stride) return {};
-  const Value first = load[1] - lane_ * int_value(*stride);
-  const std::int64_t skew = (Linear(first).offset % width() + width()) % width();
-  const Value base = first - int_value(skew);
-  const auto differs_by_data = [&](const Value& condition) {
-    return condition.depends_on(lane_) && condition.depends_on_data();
+  const auto differs_by_data = [&](const Value& part) {
+    return part.depends_on(lane_) && part.depends_on_data();
   };
-  if (!may_be_wide(*load->buffer) || !is_multiple_of(base, width()) ||
+  const auto strays = [&](const Linear::Term& term) {
+    return term.value.depends_on(lane_) &&
+           (term.value.depends_on_data() || term.coefficient > kLongestInterleaving ||
+            term.coefficient < -kLongestInterleaving);
+  };
+  if (!may_be_wide(*load->buffer) || !load[1].depends_on(lane_) ||
       !is_made_of_vectors(*load->buffer, width()) ||
+      std::ranges::any_of(Linear(load[1]).terms, strays) ||
       std::ranges::any_of(conjuncts(load[0]), differs_by_data)) {
     return {};
   }
 
   std::optional<Value> assembled;
+  int from_vectors = 0;
   for (std::int64_t lane = width(); lane-- > 0;) {
-    const Value mask = Substitution({{lane_, int_value(lane)}})(load[0]);
-    const std::int64_t place = skew + lane * *stride;
-    const Value start = base + int_value(place / width() * width());
-    const Value element = is_false(mask) ? og::load(load->buffer, mask, base + int_value(place))
-                                         : lane_of(wide_load(load, mask, start, Lanes::kAligned),
-                                                   lane_, place % width());
+    Substitution in_lane({{lane_, int_value(lane)}});
+    const Value mask = in_lane(load[0]);
+    const Value address = in_lane(load[1]);
+    const std::int64_t skew = (Linear(address).offset % width() + width()) % width();
+    const Value start = address - int_value(skew);
+    const bool is_in_vector = is_multiple_of(start, width());
+    from_vectors += is_in_vector ? 1 : 0;
+    const Value element = is_in_vector && !is_false(mask)
+                              ? lane_of(wide_load(load, mask, start, Lanes::kAligned), lane_, skew)
+                              : og::load(load->buffer, mask, address);
     assembled = assembled ? select(equal(lane_, int_value(lane)), element, *assembled) : element;
   }
-  return assembled;
+  return from_vectors > 0 ? assembled : std::nullopt;
 }
 
 std::vector<ThreadProgram::Task> LaneAccess::with_records_joined(
@@ -129,23 +127,25 @@ std::vector<ThreadProgram::Task> LaneAccess::with_records_joined(
 std::vector<std::size_t> LaneAccess::fields_from(const std::vector<ThreadProgram::Task>& tasks,
                                                  std::size_t first) const {
   const ThreadStore& store = tasks[first].store;
-  const std::int64_t stride = short_stride(store.address).value_or(0);
-  if (stride < 2 || store.lanes != Lanes::kApart || store.mode != ThreadStore::Mode::kSet ||
-      !may_be_wide(*store.buffer) || store.guard.depends_on(lane_) ||
+  const std::int64_t stride = Linear(store.address).coefficient_of(lane_);
+  if (stride < 2 || stride > kLongestInterleaving || store.lanes != Lanes::kApart ||
+      store.mode != ThreadStore::Mode::kSet || !may_be_wide(*store.buffer) ||
+      store.guard.depends_on(lane_) ||
+      (store.address - lane_ * int_value(stride)).depends_on(lane_) ||
       !is_multiple_of(store.address - lane_ * int_value(stride), width()))
     return {};
-  std::vector<std::size_t> fields{first};
-  Value next = store.address + int_value(1);
-  for (std::size_t other = first + 1; other < tasks.size() && std::ssize(fields) < stride;
-       ++other) {
-    const ThreadStore& field = tasks[other].store;
-    if (field.buffer != store.buffer || field.address != next || field.mode != store.mode ||
-        field.guard != store.guard || tasks[other].loops != tasks[first].loops)
-      continue;
-    fields.push_back(other);
-    next = next + int_value(1);
+  std::vector<std::size_t> fields;
+  for (std::int64_t field = 0; field < stride; ++field) {
+    const Value address = store.address + int_value(field);
+    const auto task = std::ranges::find_if(tasks, [&](const ThreadProgram::Task& other) {
+      return other.store.buffer == store.buffer && other.store.address == address &&
+             other.store.mode == store.mode && other.store.guard == store.guard &&
+             other.loops == tasks[first].loops;
+    });
+    if (task < tasks.begin() + static_cast<std::ptrdiff_t>(first) || task == tasks.end()) return {};
+    fields.push_back(static_cast<std::size_t>(task - tasks.begin()));
   }
-  return std::ssize(fields) == stride ? fields : std::vector<std::size_t>{};
+  return fields;
 }
 
 }  // namespace og

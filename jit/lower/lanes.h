@@ -22,7 +22,6 @@ class LaneAccess {
       std::vector<ThreadProgram::Task> tasks) const;
 
  private:
-  [[nodiscard]] std::optional<std::int64_t> short_stride(const Value& address) const;
   /// The tasks that store each field in turn, if `first` stores field 0 and none is missing.
   [[nodiscard]] std::vector<std::size_t> fields_from(const std::vector<ThreadProgram::Task>& tasks,
                                                      std::size_t first) const;

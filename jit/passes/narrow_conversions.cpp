@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "jit/program/table_list.h"
 #include "jit/value/real_range.h"
 #include "jit/value/simplify.h"
 
@@ -15,6 +16,27 @@ constexpr std::size_t kMostProofs = 32;
 
 bool is_conversion(const Value& value) {
   return value.is(Prim::kToInt) && value[0]->type == Type::kReal;
+}
+
+/// Clamping a loaded int takes about as long as this many operations in 64 bits lose.
+constexpr int kUsesWorthClamping = 4;
+
+bool is_wide(const Value& value) {
+  return value->type == Type::kInt && !value->bounds.fits_32_bits();
+}
+
+/// Whether it is an int of a tensor, and many operations of the nest are wide on its account.
+bool widens_much(const Value& loaded, const Nest& nest) {
+  if (!loaded.is(Kind::kElement) || !is_wide(loaded)) return false;
+  std::unordered_set<Value> widened{loaded};
+  int uses = 0;
+  visit(nest.roots(), [&](const Value& node) {
+    const auto is_widened = [&](const Value& operand) { return widened.contains(operand); };
+    if (node->buffer || std::ranges::none_of(node->operands, is_widened)) return;
+    if (is_wide(node)) widened.insert(node);
+    uses += node.is(Kind::kApply) ? 1 : 0;
+  });
+  return uses > kUsesWorthClamping;
 }
 
 Value narrow_int(const Value& real) {
@@ -103,7 +125,12 @@ class Narrowing {
       : conversion_(std::move(conversion)), is_reported_(is_reported) {}
 
   Value operator()(const Value& value) {
-    if (value == conversion_) return narrow_int(value[0]).labelled(value->label);
+    if (value == conversion_) {
+      const Value narrow = is_conversion(value)
+                               ? narrow_int(value[0])
+                               : with_bounds(value, {-kNarrowIntLimit, kNarrowIntLimit});
+      return narrow.labelled(value->label);
+    }
     if (const auto found = done_.find(value); found != done_.end()) return found->second;
     Values operands;
     for (const Value& operand : value->operands) operands.push_back((*this)(operand));
@@ -129,12 +156,13 @@ Nest narrow_where_unseen(Nest nest) {
   while (!nest.recurrence && tried.size() < kMostProofs) {
     std::optional<Value> next;
     visit(nest.roots(), [&](const Value& node) {
-      if (!next && is_conversion(node) && tried.insert(node).second) next = node;
+      if (!next && !tried.contains(node) && (is_conversion(node) || widens_much(node, nest)))
+        next = *tried.insert(node).first;
     });
     if (!next) break;
-    Supposition above(*next, {kNarrowIntLimit, kIntLimit});
-    Supposition below(*next, {-kIntLimit, -kNarrowIntLimit});
-    if (above.decides(nest) && below.decides(nest)) {
+    Supposition above(*next, {kNarrowIntLimit, (*next)->bounds.high});
+    Supposition below(*next, {(*next)->bounds.low, -kNarrowIntLimit});
+    if (above.decides(nest) && ((*next)->bounds.low >= 0 || below.decides(nest))) {
       nest =
           map_values(std::move(nest), Narrowing(*next, above.is_reported() || below.is_reported()));
     }

@@ -13,8 +13,9 @@
 namespace og {
 namespace {
 
-/// A shorter row stays in a team's registers, or in a cache.
+/// A row this long fits neither a team's registers nor its share of a cache, and a short one both.
 constexpr double kLongRow = 32768;
+constexpr double kShortRow = 8192;
 constexpr std::int64_t kRun = 4096;
 
 Value exponential(const Value& value) { return simplified(Prim::kExp, {value}); }
@@ -49,7 +50,8 @@ Value innermost_fold(const Store& store) {
 
 class Splitter {
  public:
-  Splitter(Tables& tables, bool is_forced) : tables_(tables), is_forced_(is_forced) {}
+  Splitter(Tables& tables, bool is_forced, Alternatives& alternatives)
+      : tables_(tables), is_forced_(is_forced), alternatives_(alternatives) {}
 
   /// Makes the tables for the sums in `nest`, and then has it read them.
   Nest operator()(Nest nest) {
@@ -71,7 +73,7 @@ class Splitter {
  private:
   void split(const Value& whole, const ShiftedSum& sum) {
     const Value& variable = whole[0];
-    if (typical(extent_of(variable)) < (is_forced_ ? 3 : kLongRow)) return;
+    if (typical(extent_of(variable)) < (is_forced_ ? 3 : kShortRow)) return;
     auto [run, step, exists, length, in_run] =
         cut_into_runs(variable, is_forced_ ? 2 : kRun, whole.variables());
     if (!run.is(Kind::kIndex)) return;
@@ -83,6 +85,8 @@ class Splitter {
     const Value shift = only_if(!equal(own_top, lowest), own_top);
     const Value own_sum = fold(Combine::kAdd, step, exponential(exponent - shift));
     if (!own_top.depends_on(run) || !own_top.is(Kind::kFold) || !tables_.can_take(own_sum)) return;
+    if (typical(extent_of(variable)) < kLongRow && !alternatives_.takes(Alternative::kFoldByRuns))
+      return;
 
     const Value tops = tables_.read(own_top);
     const Value sums = tables_.read(own_sum.labelled("run_sum"));
@@ -95,16 +99,17 @@ class Splitter {
 
   Tables& tables_;
   bool is_forced_;
+  Alternatives& alternatives_;
   std::unordered_map<Value, Value> replaced_;
 };
 
 }  // namespace
 
-Program split_softmaxes(Program program, bool is_forced) {
+Program split_softmaxes(Program program, bool is_forced, Alternatives& alternatives) {
   if (!program.seeds.empty()) return program;
   Tables tables(program.scratch, "the result of each run of a long row, which is then read once",
                 [&](const Nest& nest) { program.nests.push_back(nest); });
-  Splitter split(tables, is_forced);
+  Splitter split(tables, is_forced, alternatives);
   for (Nest& nest : std::exchange(program.nests, {})) {
     Nest rewritten = nest.recurrence ? std::move(nest) : split(std::move(nest));
     program.nests.push_back(std::move(rewritten));

@@ -10,11 +10,13 @@
 // A derivative is left as it is, in one kernel with no scratch. Its sums are usually kept for it.
 #pragma once
 
+#include "jit/program/alternatives.h"
 #include "jit/program/program.h"
 
 namespace og {
 
+/// A row of middling length is split with kFoldByRuns.
 /// With `is_forced`, tests get runs that are short enough for their sizes.
-Program split_softmaxes(Program program, bool is_forced);
+Program split_softmaxes(Program program, bool is_forced, Alternatives& alternatives);
 
 }  // namespace og

@@ -79,7 +79,7 @@ class Splitter {
     const Value gap = term - mean_of(own_sum);
     const Value own_squares = fold(Combine::kAdd, step, only_if(exists, gap * gap));
     if (outer.empty() || !own_sum.is(Kind::kFold) || !tables_.can_take(own_squares) ||
-        !alternatives_.takes(Alternative::kSplitVariances))
+        !alternatives_.takes(Alternative::kFoldByRuns))
       return;
 
     const Value sums = tables_.read(own_sum);

@@ -1,5 +1,5 @@
 // A variance needs the mean first, so a group that is too large for registers is read twice. With
-// kSplitVariances each run of terms is centred on its own mean, and the two are corrected after.
+// kFoldByRuns each run of terms is centred on its own mean, and the two are corrected after.
 // Unlike the mean of squares less the square of the mean, this cancels nothing.
 //
 //                                          sums[r] = sum(x[k] for k in run r)

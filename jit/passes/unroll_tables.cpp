@@ -14,23 +14,24 @@ constexpr std::int64_t kMostPhases = 4;
 /// Of the values in all the copies of one loop, so that nested tables do not multiply without end.
 constexpr std::int64_t kMostValues = 4096;
 
-bool is_short(const Value& loop) {
-  return int_constant(extent_of(loop)).value_or(kLongestTable + 1) <= kLongestTable;
+/// Whether a short loop alone decides it, so that it is a constant in each copy of that loop.
+bool is_an_entry_test(const Value& node) {
+  const bool tells_phases =
+      node.is(Prim::kFloorDiv) || node.is(Prim::kMod) || node.is(Prim::kLessEqual);
+  if (!(node.is(Prim::kEqual) || tells_phases) || node.depends_on_data()) return false;
+  const Values loops = node.variables();
+  const auto trips = loops.size() == 1 ? int_constant(extent_of(loops[0])) : std::nullopt;
+  return trips && *trips <= (tells_phases ? kMostPhases : kLongestTable);
 }
 
 /// `roots` are all that the loop runs.
 bool picks_entries(const Value& loop, const Values& roots) {
-  if (!is_short(loop)) return false;
   bool picks = false;
   std::int64_t values = 0;
   visit(roots, [&](const Value& node) {
     if (!node.depends_on(loop)) return;
     ++values;
-    const bool tells_phases =
-        loop->bounds.high < kMostPhases &&
-        (node.is(Prim::kFloorDiv) || node.is(Prim::kMod) || node.is(Prim::kLessEqual));
-    picks |= (node.is(Prim::kEqual) || tells_phases) && !node.depends_on_data() &&
-             node.variables() == Values{loop};
+    picks |= is_an_entry_test(node);
   });
   return picks && values * (loop->bounds.high + 1) <= kMostValues;
 }
@@ -89,19 +90,25 @@ Nest unroll_placing_loops(Nest nest) {
 
 }  // namespace
 
-Program unroll_tables(Program program) {
+Program unroll_tables(Program program, Alternatives& alternatives) {
   const auto unroll_folds = rewriter(unroll_fold);
+  const auto with_folds_unrolled = [&](Nest nest) {
+    nest = map_values(std::move(nest), unroll_folds);
+    for (Store& store : nest.stores) unroll_folded_loops(store);
+    return nest;
+  };
+  const auto has_table = [](const Nest& nest) {
+    bool found = false;
+    visit(nest.roots(), [&](const Value& node) { found |= is_an_entry_test(node); });
+    return found;
+  };
   for (Nest& nest : program.nests) {
-    if (nest.recurrence) continue;
-    const auto unroll_all_folds = [&] {
-      nest = map_values(std::move(nest), unroll_folds);
-      for (Store& store : nest.stores) unroll_folded_loops(store);
-    };
-    unroll_all_folds();
+    if (nest.recurrence || !has_table(nest) || !alternatives.takes(Alternative::kUnrollTables))
+      continue;
+    nest = with_folds_unrolled(std::move(nest));
     if (nest.adds_in_blocks || nest.is_from_a_sweep) continue;
     // In each copy, a test of two loops may have become one of a fold's loop alone.
-    nest = unroll_placing_loops(std::move(nest));
-    unroll_all_folds();
+    nest = with_folds_unrolled(unroll_placing_loops(std::move(nest)));
   }
   return program;
 }

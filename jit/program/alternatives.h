@@ -9,16 +9,18 @@
 namespace og {
 
 enum class Alternative : std::uint8_t {
-  kStoreTerms,      // See specialise/repeated_terms.h.
-  kPadChannels,     // See scatter/padded_channels.h.
-  kOtherPacking,    // See passes/repack.h.
-  kSplitVariances,  // See passes/split_variances.h.
-  kStoreFolds,      // See passes/materialise.h.
+  kUnrollTables,  // See passes/unroll_tables.h.
+  kStoreTerms,    // See specialise/repeated_terms.h.
+  kPadChannels,   // See scatter/padded_channels.h.
+  kOtherPacking,  // See passes/repack.h.
+  kFoldByRuns,    // See passes/split_softmax.h and passes/split_variances.h.
+  kStoreFolds,    // See passes/materialise.h.
+  kStageTiles,    // See team/stage_tiles.h.
 };
 
 class Alternatives {
  public:
-  using Set = std::bitset<static_cast<std::size_t>(Alternative::kStoreFolds) + 1>;
+  using Set = std::bitset<static_cast<std::size_t>(Alternative::kStageTiles) + 1>;
 
   explicit Alternatives(Set taken = {}) : taken_(taken) {}
 

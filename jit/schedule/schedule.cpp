@@ -38,7 +38,9 @@ class Scheduler {
       const Setting placed_in = setting();
       auto [code, finishing] =
           passes_.lower({candidate.kernel, candidate.choice.placement}, scratch_);
-      if (const char* cap = getenv("K_CAP")) {
+      if (const char* cap = getenv("K_CAP"); cap && atoi(cap) == 1)
+        code.resident_blocks = 1;
+      else if (cap) {
         const Placement& placement = candidate.choice.placement;
         const double registers =
             demand_of(workload_of(candidate.kernel, placed_in, placement.order), placement)
