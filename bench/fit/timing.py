@@ -10,7 +10,7 @@ from bench.fit import library
 from bench.fit.times import TimedCall
 
 # Of the cycles of its call. The placement of a smaller kernel is not worth the compiles.
-_SMALLEST_SHARE = 0.03
+_SMALLEST_SHARE = 0.01
 # A candidate that has taken this long is measured well enough.
 _ENOUGH_SECONDS = 0.02
 

@@ -34,8 +34,11 @@ class Tally {
     // With a tail, each copy clamps its own position.
     const double affine = arithmetic.affine_instructions *
                           (copies.has_tail ? 2 * copies.unrolled : 1 + copies.unrolled / 4);
+    const double instructions = copies.are_all_points
+                                    ? arithmetic.instructions
+                                    : arithmetic.instructions + arithmetic.foldable_instructions;
     shape_.for_each_loop(arithmetic.usage, [&](std::size_t loop, auto /*places*/) {
-      shape_.issue(loop, arithmetic.instructions * copies.in_registers + affine, demand_);
+      shape_.issue(loop, instructions * copies.in_registers + affine, demand_);
     });
   }
 

@@ -38,7 +38,9 @@ void LaunchShape::lay_out_axes() {
     teams *= use.counts.spread;
     // Finding its digit takes a shift and a mask, or a division.
     const auto spread = static_cast<std::uint64_t>(use.counts.spread);
-    if (spread > 1) instructions_ += std::has_single_bit(spread) ? 2 : 6;
+    const double per_digit = workload_.machine.instructions_per_digit;
+    if (spread > 1) instructions_ += per_digit * (std::has_single_bit(spread) ? 1 : 3);
+    if (split.threads > 1) instructions_ += per_digit;
   }
   blocks_ = std::ceil(teams * team / placement_.block());
 }
@@ -79,6 +81,9 @@ Copies LaunchShape::copies_of(const AxisSet& axes) const {
   for_each_axis(axes, [&](std::size_t axis) {
     copies.unrolled *= placement_.splits[axis].unroll;
     copies.lanes *= placement_.splits[axis].vector;
+    const Split& split = placement_.splits[axis];
+    copies.are_all_points &= split.unroll * (workload_.target.has_simd() ? 1 : split.vector) >=
+                             workload_.kernel.axes[axis].extent;
     copies.has_tail |= axes_[axis].has_tail;
   });
   copies.in_registers = copies.unrolled * (workload_.target.has_simd() ? 1 : copies.lanes);

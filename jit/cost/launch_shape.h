@@ -37,6 +37,7 @@ struct Copies {
   double lanes = 1;
   double in_registers = 1;  // Without SIMD, each lane of each unrolled copy takes a register.
   bool has_tail = false;
+  bool are_all_points = true;  // The thread has a copy for every point of those axes.
 };
 
 /// Loops are numbered as the profile's places are. A place whose axis has no serial trips under

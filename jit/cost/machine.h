@@ -28,7 +28,9 @@ struct Machine {
 
   double instructions_per_cycle;  // Each for a whole warp.
   double instructions_per_access;
-  double instructions_per_trip;  // For counting a loop.
+  double instructions_per_half;   // GPU: to convert an f16 or a bf16 that is loaded or stored.
+  double instructions_per_digit;  // To find a digit from the number of a thread or a team.
+  double instructions_per_trip;   // For counting a loop.
   double prologue_instructions;
   /// CPU: a vector is taken apart to reach each lane's element, at this many accesses each.
   double piecemeal_accesses;
@@ -36,11 +38,15 @@ struct Machine {
   double wavefronts_per_half_vector;  // GPU: extra, for a vector access of less than 16 bytes.
   double cycles_per_sector;
   double cycles_per_stored_sector;  // GPU.
+  double cycles_per_stored_line;    // GPU: each that a store touches is a request of its own.
   /// GPU: stores that fill a sector between them take this many times as long if a thread has
   /// several such sets.
   double interleaving;
   double cycles_per_atomic_sector;
   double cycles_per_atomic_line;
+  /// Indices that come from data are seldom quite unrelated. Of the further lines and sectors that
+  /// they might touch, they touch this share.
+  double scattering;
   double cycles_per_run;            // To start on a new run of consecutive sectors.
   double cycles_per_prefetch_miss;  // CPU: see cpu_stride_cost.h for these three.
   double cycles_per_conflict_miss;

@@ -136,7 +136,9 @@ class Profiler {
         if (term.depends_on_data()) add_arithmetic(usages_.at(term), 0.5 * words_in(node), 0);
       }
     } else if (node.is(Kind::kApply)) {
-      add_arithmetic(usage, primitive(node->prim).cost * words_in(node->operands.back()), 0);
+      Arithmetic& arithmetic = arithmetic_at(usage);
+      (node.depends_on_data() ? arithmetic.instructions : arithmetic.foldable_instructions) +=
+          primitive(node->prim).cost * words_in(node->operands.back());
     } else if (node.is(Kind::kNarrowInt) || node.is(Kind::kKeyOf) || node.is(Kind::kTermOf)) {
       add_arithmetic(usage, primitive(Prim::kToInt).cost, 0);
     } else if (node.is(Kind::kQuickRsqrt)) {
@@ -150,13 +152,16 @@ class Profiler {
     }
   }
 
-  void add_arithmetic(const Usage& usage, double instructions, double affine) {
+  Arithmetic& arithmetic_at(const Usage& usage) {
     auto& all = profile_.arithmetic;
-    auto same = std::find_if(all.begin(), all.end(),
-                             [&](const Arithmetic& other) { return other.usage == usage; });
-    if (same == all.end()) same = all.insert(same, {usage, 0, 0});
-    same->instructions += instructions;
-    same->affine_instructions += affine;
+    const auto same = std::ranges::find(all, usage, &Arithmetic::usage);
+    return same != all.end() ? *same : all.emplace_back(Arithmetic{usage, 0, 0, 0});
+  }
+
+  void add_arithmetic(const Usage& usage, double instructions, double affine) {
+    Arithmetic& arithmetic = arithmetic_at(usage);
+    arithmetic.instructions += instructions;
+    arithmetic.affine_instructions += affine;
   }
 
   const Kernel& kernel_;

@@ -43,6 +43,8 @@ struct Arithmetic {
   double instructions;
   /// Address arithmetic, whose unrolled copies differ by constants that cost nothing.
   double affine_instructions;
+  /// What the loop variables alone decide. Where those are unrolled whole, it is all constants.
+  double foldable_instructions;
 };
 
 /// Accesses to one tensor that have the same strides, such as the taps of a stencil.

@@ -189,6 +189,17 @@ class Traffic {
     return 1 + machine_.shared_miss * (warps - 1);
   }
 
+  /// Between what the exact strides touch and what the guessed ones might, and within the tensor.
+  [[nodiscard]] Box::Footprint likely_footprint(const Stream& stream, Box::Footprint most,
+                                                Box::Footprint least, double granule) const {
+    if (stream.guessed.none()) return most;
+    const double share = stream.random_axes.any() ? machine_.scattering : 1;
+    const auto between = [&](double low, double high) {
+      return std::min(low + share * (high - low), std::ceil(stream.tensor_bytes / granule));
+    };
+    return {between(least.runs, most.runs), between(least.granules, most.granules)};
+  }
+
   void add(const Stream& stream) {
     const double element = size_in_bytes(stream.buffer->dtype);
     Copies copies = shape_.copies_of(stream.usage.axes);
@@ -200,6 +211,7 @@ class Traffic {
     Box warp;
     Box by_strides;  // The same, without the guesses.
     Box block;
+    Box block_by_strides;
     for_each_axis(stream.usage.axes, [&](std::size_t axis) {
       const Split& split = placement_.splits[axis];
       const AxisUse& use = shape_.axis(axis);
@@ -219,9 +231,10 @@ class Traffic {
         add_lanes(warp);
       }
       if (!guess) add_lanes(by_strides);
-      block.add_side(step,
-                     std::min(use.span_in_block + stream.halo[axis], kernel_.axes[axis].extent),
-                     guess && !stream.grid_axes[axis]);
+      const double span =
+          std::min(use.span_in_block + stream.halo[axis], kernel_.axes[axis].extent);
+      block.add_side(step, span, guess && !stream.grid_axes[axis]);
+      if (!guess) block_by_strides.add_side(step, span);
     });
     if (machine_.burst > 0) add_broken_bursts(stream, block);
     const double widest = std::min(copies.lanes, target_.vector_bytes / element);
@@ -230,19 +243,13 @@ class Traffic {
     const double requests = (stream.accesses + std::min(straddling, stream.accesses)) *
                             copies.unrolled * copies.lanes / width;
     const bool piecemeal = target_.has_simd() && width < copies.lanes;
-    // Wherever the guessed strides lead, a small table has only so many lines.
-    const auto within_tensor = [&](Box::Footprint footprint, double granule) {
-      const double most =
-          stream.guessed.any() ? std::ceil(stream.tensor_bytes / granule) : footprint.granules;
-      return Box::Footprint{std::min(footprint.runs, most), std::min(footprint.granules, most)};
+    const auto likely = [&](const Box& box, const Box& exact, double bytes, double granule) {
+      return likely_footprint(stream, box.footprint(bytes, granule),
+                              exact.footprint(bytes, granule), granule);
     };
-    const auto granules_of_warp = [&](double granule) {
-      return within_tensor(warp.footprint(element * width, granule), granule).granules;
-    };
-    const double sectors = granules_of_warp(machine_.sector);
-    const double lines = granules_of_warp(machine_.line);
-    const Box::Footprint tile =
-        within_tensor(block.footprint(element, machine_.sector), machine_.sector);
+    const double sectors = likely(warp, by_strides, element * width, machine_.sector).granules;
+    const double lines = likely(warp, by_strides, element * width, machine_.line).granules;
+    const Box::Footprint tile = likely(block, block_by_strides, element, machine_.sector);
     const bool loads = stream.direction == Stream::Direction::kLoad;
     // A GPU's L1 serves two lines in a wavefront, unless a stride makes their banks conflict.
     const double filled = std::min(lines, element * width * machine_.warp / machine_.line);
@@ -257,6 +264,9 @@ class Traffic {
                    requests * machine_.instructions_per_access *
                        (piecemeal ? machine_.piecemeal_accesses : 1),
                    demand_);
+      if (element == 2 && type_of(stream.buffer->dtype) == Type::kReal)
+        shape_.issue(loop, stream.accesses * copies.in_registers * machine_.instructions_per_half,
+                     demand_);
       demand_.lines += trips * requests * wavefronts;
       if (stream.buffer->is_local()) return;
       demand_.sector_cycles += tile.runs * stream.regions * machine_.cycles_per_run;
@@ -266,7 +276,9 @@ class Traffic {
         demand_.sector_cycles +=
             uncached * (adds ? machine_.cycles_per_atomic_sector +
                                    machine_.cycles_per_atomic_line * lines / sectors
-                             : machine_.cycles_per_stored_sector * interleaving(stream, trips));
+                             : (machine_.cycles_per_stored_sector +
+                                machine_.cycles_per_stored_line * lines / sectors) *
+                                   interleaving(stream, trips));
         return;
       }
       if (stream.direction == Stream::Direction::kAdd && shares_lines(stream)) {

@@ -38,17 +38,6 @@ class Scheduler {
       const Setting placed_in = setting();
       auto [code, finishing] =
           passes_.lower({candidate.kernel, candidate.choice.placement}, scratch_);
-      if (const char* cap = getenv("K_CAP"); cap && atoi(cap) == 1)
-        code.resident_blocks = 1;
-      else if (cap) {
-        const Placement& placement = candidate.choice.placement;
-        const double registers =
-            demand_of(workload_of(candidate.kernel, placed_in, placement.order), placement)
-                .registers;
-        code.resident_blocks = std::max(
-            1.0,
-            std::floor(65536 / std::max<double>(atoi(cap), 1.3 * registers) / placement.block()));
-      }
       kernels.push_back(
           {candidate.kernel, candidate.choice, std::move(code), placed_in, round > 0});
       add(finishing, round + 1, kernels);

@@ -8,6 +8,7 @@
 
 #include "jit/ir/primitives.h"
 #include "jit/support/error.h"
+#include "jit/value/substitute.h"
 
 namespace og {
 namespace {
@@ -134,6 +135,16 @@ class EvenSpacing {
   int steps_ = 0;
 };
 
+/// An int that other loops decide, when each is half done. So a triangle is half a square.
+std::optional<double> at_the_middle(const Value& value) {
+  Substitution::Bindings middles;
+  for (const Value& loop : value.variables())
+    middles.emplace_back(loop, int_value(static_cast<std::int64_t>(typical(extent_of(loop))) / 2));
+  const Value there = Substitution(middles)(value);
+  if (middles.empty() || !there.is_static() || there->type != Type::kInt) return std::nullopt;
+  return typical(there);
+}
+
 }  // namespace
 
 std::int64_t evaluate_size(const Value& size, std::span<const std::int64_t> open_sizes) {
@@ -153,10 +164,10 @@ double typical(const Value& value) {
   const auto high = static_cast<double>(value->bounds.high);
   if (const std::optional<double> spacing = EvenSpacing().of(value))
     return std::max(1.0, std::min(high, std::round(*spacing)));
-  // Any other loop that data bounds is usually far shorter than it could be. A triangle is half a
-  // square.
+  // Any other loop that data bounds is usually far shorter than it could be.
   constexpr double kDataBounded = 3;
-  return std::max(1.0, value.depends_on_data() ? std::min(high, kDataBounded) : high / 2);
+  if (value.depends_on_data()) return std::max(1.0, std::min(high, kDataBounded));
+  return std::max(1.0, at_the_middle(value).value_or(high / 2));
 }
 
 double typical_count(const Values& variables) {
