@@ -228,7 +228,7 @@ Variant compile(const Op& op, const Call& call, const Target& target, const Comp
     });
     return result;
   };
-  const double least_cycles = cycles_to_move(call, target);
+  const double least_cycles = cycles_to_move(assume_sizes(op, call, options.open_sizes), target);
   Alternatives alternatives = drawn_alternatives(options.placement_seed);
   if (!options.placement_seed && is_worth_weighing(least_cycles, target)) {
     CompileOptions unpicked = options;

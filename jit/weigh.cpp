@@ -4,12 +4,10 @@
 #include <cmath>
 #include <random>
 
-#include "jit/call/layout.h"
 #include "jit/cost/machine.h"
+#include "jit/program/bytes.h"
 #include "jit/support/error.h"
 #include "jit/team/price_team.h"
-#include "jit/value/estimate.h"
-#include "jit/value/simplify.h"
 
 namespace og {
 namespace {
@@ -62,10 +60,8 @@ Weighed weigh_alternatives(const std::function<Attempt(Alternatives&)>& compile,
 double cycles_of(const Schedule& schedule, const TeamPolicy& teams) {
   const Machine machine = machine_for(teams.target);
   double cycles = 0;
-  for (const BufferRef& buffer : schedule.cleared) {
-    const double bytes = typical(product_of(buffer->shape)) * size_in_bytes(buffer->dtype);
-    cycles += machine.cycles_per_launch + cycles_for_bytes(bytes, machine);
-  }
+  for (const BufferRef& buffer : schedule.cleared)
+    cycles += machine.cycles_per_launch + cycles_for_bytes(bytes_in(*buffer), machine);
   for (const ScheduledKernel& kernel : schedule.kernels) {
     if (const auto& recurrence = kernel.kernel.nest.recurrence) {
       cycles += cycles_of_team(*recurrence, teams, kernel.setting.aligned);
@@ -76,11 +72,10 @@ double cycles_of(const Schedule& schedule, const TeamPolicy& teams) {
   return cycles;
 }
 
-double cycles_to_move(const Call& call, const Target& target) {
+double cycles_to_move(const Sizes& sizes, const Target& target) {
   double bytes = 0;
-  for (const auto* layouts : {&call.inputs, &call.outputs}) {
-    for (const Layout& layout : *layouts)
-      bytes += static_cast<double>(element_count(layout.shape)) * size_in_bytes(layout.dtype);
+  for (const auto* buffers : {&sizes.inputs, &sizes.outputs}) {
+    for (const BufferRef& buffer : *buffers) bytes += bytes_in(*buffer);
   }
   return cycles_for_bytes(bytes, machine_for(target));
 }

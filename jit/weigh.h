@@ -7,9 +7,9 @@
 
 #include <functional>
 
-#include "jit/call/call.h"
 #include "jit/emit/variant.h"
 #include "jit/program/alternatives.h"
+#include "jit/program/sizes.h"
 #include "jit/schedule/schedule.h"
 #include "jit/team/policy.h"
 
@@ -33,8 +33,9 @@ Weighed weigh_alternatives(const std::function<Attempt(Alternatives&)>& compile,
 /// price.
 double cycles_of(const Schedule& schedule, const TeamPolicy& teams);
 
-/// To read each input and write each output once.
-double cycles_to_move(const Call& call, const Target& target);
+/// To read each input and write each output once. It takes the typical sizes and not the call's, so
+/// that a variant is the same whichever call has it compiled.
+double cycles_to_move(const Sizes& sizes, const Target& target);
 
 /// Alternatives add kernels, so a call that moves its data in far less than a launch has nothing to
 /// gain.

@@ -6,12 +6,18 @@ The unknowns are the logarithms of the factors by which the numbers change. The 
 - a smooth regret, since only the cheapest placement is ever run;
 - with a small weight, how those means differ, since fusion compares the prices of kernels;
 - the size of the change, which holds the numbers that the data says little about.
+
+That loss knows only the placements that were timed, and the search may prefer others. So a last
+stage moves one number at a time, and judges each move by what the search then chooses.
 """
 
+import itertools
 from collections import Counter
 
 import numpy as np
 from scipy import optimize, special
+
+from bench.fit.regret import regrets
 
 CAUTION = 3e-4  # The weight of the change.
 _REGRET_WEIGHT = 0.25
@@ -24,6 +30,11 @@ _LARGEST_FACTOR = 16
 # Prices have steps, as where one more block fits a processor, which a finer difference would miss.
 _DIFFERENCE = 0.02
 _MOST_STEPS = 25
+_MOVES = (1.3, 1.12)  # The factors of the last stage, with a sweep over the numbers for each.
+# A placement that was not timed is taken to be this much slower than the one that stands in for it.
+_DOUBT = 0.03
+# A row this far from its best is a cliff, which counts for more.
+_CLIFF = 0.1
 
 
 def _tempered(errors):
@@ -42,8 +53,37 @@ def _errors_of(kernel, numbers):
     return np.append(ranking, np.sqrt(_REGRET_WEIGHT * regret)), mean
 
 
+def _rounded(numbers):
+    """As machine.cpp will have them, so that the regret is that of the numbers which are printed."""
+    return np.array([float(f"{number:.3g}") for number in numbers])
+
+
+def _loss_of_choices(kernels, numbers):
+    rows = regrets(kernels, numbers).values()
+    excess = np.array([np.log(row.ratio) + _DOUBT * row.is_estimate for row in rows])
+    return np.mean(excess + np.maximum(excess - _CLIFF, 0))
+
+
+def _by_choices(kernels, numbers, start, caution):
+    def loss(trial):
+        return _loss_of_choices(kernels, trial) + caution * np.sum(np.log(trial / start) ** 2)
+
+    least, numbers = min(((loss(each), each) for each in (numbers, start)), key=lambda x: x[0])
+    for move, which in itertools.product(_MOVES, range(len(numbers))):
+        for factor in (move, 1 / move):
+            trial = _rounded(numbers * factor ** (np.arange(len(numbers)) == which))
+            if (found := loss(trial)) < least:
+                least, numbers = found, trial
+                break
+    return numbers
+
+
 def fit(kernels, start, caution=CAUTION):
     """The new numbers, in the order of `start`."""
+    return _by_choices(kernels, _by_prices(kernels, start, caution), start, caution)
+
+
+def _by_prices(kernels, start, caution):
     kernels_in_row = Counter(kernel.row for kernel in kernels)
     # Each row counts the same.
     shares = np.array([1 / kernels_in_row[each.row] for each in kernels]) / len(kernels_in_row)
@@ -69,5 +109,4 @@ def fit(kernels, start, caution=CAUTION):
         ftol=1e-4,
         max_nfev=_MOST_STEPS,
     )
-    # As machine.cpp will have them, so that the regret is that of the numbers which are printed.
-    return np.array([float(f"{number:.3g}") for number in start * np.exp(found.x)])
+    return _rounded(start * np.exp(found.x))

@@ -48,12 +48,4 @@ double bytes_moved(const std::vector<TensorUse>& uses) {
   return bytes;
 }
 
-double bytes_in(const Buffer& buffer) {
-  double bytes = size_in_bytes(buffer.dtype);
-  for (std::size_t axis = 0; axis < buffer.shape.size(); ++axis) {
-    if (int_constant(buffer.strides[axis]) != 0) bytes *= typical(buffer.shape[axis]);
-  }
-  return bytes;
-}
-
 }  // namespace og

@@ -5,6 +5,7 @@
 
 #include <vector>
 
+#include "jit/program/bytes.h"
 #include "jit/schedule/schedule.h"
 
 namespace og {
@@ -26,8 +27,5 @@ struct TensorUse {
 std::vector<TensorUse> tensor_uses(const ScheduledKernel& scheduled);
 
 double bytes_moved(const std::vector<TensorUse>& uses);
-
-/// The size of the whole tensor. An axis of stride 0 counts as one element.
-double bytes_in(const Buffer& buffer);
 
 }  // namespace og

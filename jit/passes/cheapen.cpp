@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "jit/ir/primitives.h"
+#include "jit/program/bytes.h"
 #include "jit/program/exact.h"
 #include "jit/value/estimate.h"
 #include "jit/value/fold.h"
@@ -141,8 +142,7 @@ double instructions_per_byte(const Program& program) {
     for (const Store& store : nest.all_stores()) buffers.insert(store.buffer);
   }
   double bytes = 1;
-  for (const BufferRef& buffer : buffers)
-    bytes += typical(product_of(buffer->shape)) * size_in_bytes(buffer->dtype);
+  for (const BufferRef& buffer : buffers) bytes += bytes_in(*buffer);
   return instructions / bytes;
 }
 

@@ -187,9 +187,15 @@ std::vector<Choice> local_minima(const Kernel& kernel, const Setting& setting) {
 }
 
 Choice cheapest_placement(const Kernel& kernel, const Setting& setting) {
+  // The first order is that of memory. The model does not see what DRAM gains by that, when
+  // neighbouring blocks run together, so another must promise a little more.
+  constexpr double kWorthReordering = 0.97;
   std::optional<Choice> best;
   for (Choice& found : local_minima(kernel, setting)) {
-    if (!best || is_cheaper(found.cost, best->cost)) best = std::move(found);
+    const bool reorders = best && found.placement.order != best->placement.order;
+    if (!best || (reorders ? found.cost.cycles < kWorthReordering * best->cost.cycles
+                           : is_cheaper(found.cost, best->cost)))
+      best = std::move(found);
   }
   // Another size of block may pay only once the splits have changed to suit it.
   const Placement winner = best.value().placement;

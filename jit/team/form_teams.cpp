@@ -10,6 +10,7 @@
 
 #include "jit/kernel/placement.h"
 #include "jit/ordered/accesses.h"
+#include "jit/program/bytes.h"
 #include "jit/team/tile_instances.h"
 #include "jit/team/width.h"
 #include "jit/value/estimate.h"
@@ -32,10 +33,6 @@ constexpr double kFewTasks = 32;
 int power_of_two_above(double number, int most) {
   return static_cast<int>(
       std::bit_ceil(static_cast<unsigned>(std::clamp<double>(std::ceil(number), 1, most))));
-}
-
-double typical_bytes(const Buffer& buffer) {
-  return typical(product_of(buffer.shape)) * size_in_bytes(buffer.dtype);
 }
 
 /// The innermost that fills a team, or else the longest.
@@ -90,8 +87,7 @@ class TeamFormer {
     const Value teams = count_teams();
     recurrence_.team.number = new_loop(program_.scratch, teams, "team");
     for (const BufferRef& buffer : buffers_written(recurrence_.body)) {
-      if (buffer->is_local() && typical_bytes(*buffer) > kLargestLocal)
-        move_to_scratch(buffer, teams);
+      if (buffer->is_local() && bytes_in(*buffer) > kLargestLocal) move_to_scratch(buffer, teams);
     }
     std::vector<Nest> finishing;
     for (const BufferRef& buffer : int_constant(teams) == 1 ? BufferSet{} : contended_)
@@ -164,8 +160,8 @@ class TeamFormer {
     double locals = 0;
     double copies = 0;
     for (const BufferRef& buffer : buffers_written(recurrence_.body)) {
-      if (buffer->is_local()) locals += typical_bytes(*buffer) + Scratch::kAlignment;
-      if (contended_.contains(buffer)) copies += typical_bytes(*buffer);
+      if (buffer->is_local()) locals += bytes_in(*buffer) + Scratch::kAlignment;
+      if (contended_.contains(buffer)) copies += bytes_in(*buffer);
     }
     const double bytes = copies + (locals > kLargestLocal ? locals : 0);
     if (bytes == 0) return instances;

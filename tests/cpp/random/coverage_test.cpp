@@ -216,6 +216,7 @@ void count_placements(const Scheduled& scheduled, const std::string& name, Censu
 
 void count_writes(const Scheduled& scheduled, const std::string& name, Census& census) {
   census.count(name + " cuts segments into chunks", !scheduled.scratch("_chunks").empty());
+  census.count(name + " stores where a window's maximum is", !scheduled.scratch("best").empty());
   census.count(name + " adds in copies", !scheduled.scratch("_copies").empty());
   if (!scheduled.variant.guards.overwrites.empty()) {
     census.count(name + " overwrites an input directly", scheduled.scratch("_copy").empty());
@@ -231,6 +232,10 @@ void count_writes(const Scheduled& scheduled, const std::string& name, Census& c
     census.count(name + " adds atomically", scheduled.uses_atomics());
     census.count(name + " adds in fixed point", !scheduled.scratch("_units").empty());
     census.count(name + " adds in another layout", std::ranges::any_of(sums, is_reordered));
+    const auto is_padded = [](const BufferRef& buffer) {
+      return buffer->purpose.ends_with("adds to");
+    };
+    census.count(name + " adds in padded rows", std::ranges::any_of(sums, is_padded));
     census.count(name + " moves 16 bytes", scheduled.widths().contains(16));
     return;
   }

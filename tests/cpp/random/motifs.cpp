@@ -145,6 +145,40 @@ const Motif kMotifs[] = {
     if keep[bin] `or|and` n % 3 != 0 { count[bin] += 1; seen[bin] += n % 2 == 0 }
   }
   y[m] = count[m] / N
+)"},
+  {"edge filter",
+   {{"N", {1, 3}}, {"H", {2, 9, 13}}, {"W", {8, 13, 40}}},
+   {"x[N, H, W]", "w[N, H, W]"}, {"y like x"}, R"(
+  for n < N, p < H, q < W {
+    let slope = sum([1, -2, 0.5][i] * [-1, 0.25, 1][j] *
+      x[n, `clamp(p + i - 1, 0, H - 1)|(p + i - 1) % H`, clamp(q + j - 1, 0, W - 1)] for i < 3, j < 3)
+    y[n, p, q] = $f(slope * w[n, p, q]) * sqrt(1 + slope ** 2) + `0|$r`
+  }
+)"},
+  {"group norm",
+   {{"N", {1, 3}}, {"G", {1, 2}}, {"C", {2, 5}}, {"W", {7, 16, 33}}},
+   {"x[N, G * C, W]", "w[G]", "bias[C]"}, {"y like x"}, R"(
+  for n < N, g < G {
+    let mean = sum(x[n, g * C + c, q] for c < C, q < W) / (C * W)
+    let spread = sum((x[n, g * C + c, q] - mean) ** 2 for c < C, q < W) / (C * W)
+    for c < C, q < W {
+      y[n, g * C + c, q] = $f((x[n, g * C + c, q] - mean) * rsqrt(spread + 0.1) * w[g] + bias[c])
+    }
+  }
+)"},
+  {"pooled maxima",
+   {{"N", {1, 4}}, {"H", {3, 8}}, {"W", {7, 24}}},
+   {"x[N, H, W]"}, {"y[N, (H + 1) // 2, (W + 1) // 2]"}, R"(
+  y[n, p, q] = $f(max(x[n, 2 * p + i - 1, 2 * q + j - 1] ?? -2 for i < 3, j < `2|3`))
+)"},
+  {"pulled points",
+   {{"N", {8, 40, 131}}, {"M", {5, 64}}, {"D", {2, 3, 3, 5}}},
+   {"x[M, D]", "w[N, D]", "from[N]: int < M", "to[N]: int < M"}, {"y like x", "z like w"}, R"(
+  for n < N, d < D {
+    let pull = $f(x[from[n], d] - x[to[n], d]) * w[n, d]
+    y[to[n], d] += pull
+    z[n, d] = pull * w[n, D - 1 - d]
+  }
 )"}};
 // clang-format on
 
