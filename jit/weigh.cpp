@@ -86,7 +86,11 @@ bool is_worth_weighing(double least_cycles, const Target& target) {
 }
 
 Alternatives drawn_alternatives(std::optional<std::uint64_t> seed) {
-  return Alternatives(seed ? std::mt19937_64(*seed)() : 0);
+  if (!seed) return Alternatives();
+  // Three in four, since some are offered only once another has been taken.
+  std::mt19937_64 random(*seed);
+  const std::uint64_t half = random();
+  return Alternatives(half | random());
 }
 
 }  // namespace og

@@ -11,7 +11,6 @@ That loss knows only the placements that were timed, and the search may prefer o
 stage moves one number at a time, and judges each move by what the search then chooses.
 """
 
-import itertools
 from collections import Counter
 
 import numpy as np
@@ -30,7 +29,7 @@ _LARGEST_FACTOR = 16
 # Prices have steps, as where one more block fits a processor, which a finer difference would miss.
 _DIFFERENCE = 0.02
 _MOST_STEPS = 25
-_MOVES = (1.3, 1.12)  # The factors of the last stage, with a sweep over the numbers for each.
+_MOVE = 1.25  # The factor by which the last stage tries each number.
 # A placement that was not timed is taken to be this much slower than the one that stands in for it.
 _DOUBT = 0.03
 # A row this far from its best is a cliff, which counts for more.
@@ -69,8 +68,8 @@ def _by_choices(kernels, numbers, start, caution):
         return _loss_of_choices(kernels, trial) + caution * np.sum(np.log(trial / start) ** 2)
 
     least, numbers = min(((loss(each), each) for each in (numbers, start)), key=lambda x: x[0])
-    for move, which in itertools.product(_MOVES, range(len(numbers))):
-        for factor in (move, 1 / move):
+    for which in range(len(numbers)):
+        for factor in (_MOVE, 1 / _MOVE):
             trial = _rounded(numbers * factor ** (np.arange(len(numbers)) == which))
             if (found := loss(trial)) < least:
                 least, numbers = found, trial

@@ -1,7 +1,7 @@
 #include "jit/cost/cost.h"
 
 #include <algorithm>
-#include <initializer_list>
+#include <array>
 
 namespace og {
 namespace {
@@ -9,14 +9,13 @@ namespace {
 /// A kernel may declare 48 KB, and the estimate is not exact.
 constexpr double kSharedMemory = 40e3;
 
-/// The limits overlap, but not perfectly: the largest dominates and the others still count.
-double overlapped(std::initializer_list<double> limits) {
+}  // namespace
+
+double overlapped(std::span<const double> limits) {
   double cubes = 0;
   for (const double limit : limits) cubes += limit * limit * limit;
   return std::cbrt(cubes);
 }
-
-}  // namespace
 
 Cost cost_of(const Workload& workload, const Placement& placement, double scratch_bytes) {
   const Machine& machine = workload.machine;
@@ -48,7 +47,7 @@ Cost cost_of(const Workload& workload, const Placement& placement, double scratc
   const double issuing =
       blocks * (warps * demand.instructions * spilling / machine.instructions_per_cycle +
                 machine.cycles_per_block);
-  const double fetching = overlapped({
+  const double fetching = overlapped(std::array{
       blocks * warps * demand.lines * machine.cycles_per_line,
       blocks *
           (demand.sector_cycles + demand.refetched_sectors * evicted * machine.cycles_per_sector),
@@ -56,7 +55,7 @@ Cost cost_of(const Workload& workload, const Placement& placement, double scratc
       waves * (machine.start_latency + demand.waiting +
                demand.instructions * machine.instruction_latency),
   });
-  const double busy = overlapped({issuing, fetching});
+  const double busy = overlapped(std::array{issuing, fetching});
   // Where instructions are the limit, the blocks that are left take up the issue slots of those
   // that end.
   const double exposed = together > 1 ? std::min(1.0, fetching / issuing) : 1;

@@ -11,6 +11,7 @@
 #pragma once
 
 #include <limits>
+#include <span>
 
 #include "jit/cost/demand.h"
 
@@ -22,6 +23,9 @@ struct Cost {
   double instructions = 0;   // Of all threads.
   double partial_bytes = 0;  // Scratch for partial results, which a later kernel combines.
 };
+
+/// Times that overlap, but not perfectly: the largest dominates and the others still count.
+double overlapped(std::span<const double> limits);
 
 /// `scratch_bytes` is what is left of the workspace for partial results.
 Cost cost_of(const Workload& workload, const Placement& placement, double scratch_bytes);

@@ -6,6 +6,12 @@
 #include <tuple>
 
 namespace og {
+namespace {
+
+/// The external compiler unrolls a loop this short.
+constexpr double kTinyLoop = 4;
+
+}  // namespace
 
 LaunchShape::LaunchShape(const Workload& workload, const Placement& placement)
     : workload_(workload), placement_(placement) {
@@ -82,8 +88,10 @@ Copies LaunchShape::copies_of(const AxisSet& axes) const {
     copies.unrolled *= placement_.splits[axis].unroll;
     copies.lanes *= placement_.splits[axis].vector;
     const Split& split = placement_.splits[axis];
-    copies.are_all_points &= split.unroll * (workload_.target.has_simd() ? 1 : split.vector) >=
-                             workload_.kernel.axes[axis].extent;
+    const double extent = workload_.kernel.axes[axis].extent;
+    const bool is_tiny_loop = !split.spread && split.tile() == split.unroll && extent <= kTinyLoop;
+    copies.are_all_points &=
+        is_tiny_loop || split.unroll * (workload_.target.has_simd() ? 1 : split.vector) >= extent;
     copies.has_tail |= axes_[axis].has_tail;
   });
   copies.in_registers = copies.unrolled * (workload_.target.has_simd() ? 1 : copies.lanes);

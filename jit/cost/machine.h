@@ -38,7 +38,8 @@ struct Machine {
   double wavefronts_per_half_vector;  // GPU: extra, for a vector access of less than 16 bytes.
   double cycles_per_sector;
   double cycles_per_stored_sector;  // GPU.
-  double cycles_per_stored_line;    // GPU: each that a store touches is a request of its own.
+  double merged_lines;  // GPU: a store that touches more lines is not merged with the next...
+  double cycles_per_unmerged_line;  // ...and pays this for each further one.
   /// GPU: stores that fill a sector between them take this many times as long if a thread has
   /// several such sets.
   double interleaving;

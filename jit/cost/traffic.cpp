@@ -273,12 +273,12 @@ class Traffic {
       const double uncached = trips * requests * sectors * block_ / machine_.warp;
       if (!loads && target_.has_write_through_l1()) {
         const bool adds = stream.direction == Stream::Direction::kAdd;
+        const double unmerged = std::max(0.0, lines - machine_.merged_lines);
         demand_.sector_cycles +=
             uncached * (adds ? machine_.cycles_per_atomic_sector +
                                    machine_.cycles_per_atomic_line * lines / sectors
-                             : (machine_.cycles_per_stored_sector +
-                                machine_.cycles_per_stored_line * lines / sectors) *
-                                   interleaving(stream, trips));
+                             : machine_.cycles_per_stored_sector * interleaving(stream, trips) +
+                                   machine_.cycles_per_unmerged_line * unmerged / sectors);
         return;
       }
       if (stream.direction == Stream::Direction::kAdd && shares_lines(stream)) {

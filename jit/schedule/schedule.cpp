@@ -10,6 +10,8 @@ namespace {
 constexpr std::size_t kFusionReach = 3;
 /// Of the nests in one kernel. Each that joins has it searched again, and saves less.
 constexpr int kMostFused = 16;
+/// One kernel is sure to save traffic, where what two gain by better placements is an estimate.
+constexpr double kFusionBias = 1.06;
 /// Partial results may be folded to partial results once more. Then the fold must end.
 constexpr int kRoundsOfPartials = 2;
 /// Of a recurrence, which the cost model does not price.
@@ -94,7 +96,7 @@ class Scheduler {
         both.nests += partner.nests;
         fused = random_ ? (*random_)() % 2 == 0
                         : both.choice.cost.cycles <
-                              partner.choice.cost.cycles + alone.choice.cost.cycles;
+                              kFusionBias * (partner.choice.cost.cycles + alone.choice.cost.cycles);
         if (fused) partner = std::move(both);
       }
       if (!fused) candidates.push_back(std::move(alone));

@@ -16,11 +16,15 @@ double cycles_of(const Choice& choice) { return choice.cost.cycles; }
 
 /// Those along which a tensor of some size can be accessed with wide instructions.
 AxisSet consecutive_axes(const Profile& profile) {
+  // Records take registers to pull apart, so they must be more of the traffic.
+  constexpr double kWorthWidening = 0.01;
+  constexpr double kWorthInterleaving = 0.15;
   AxisSet axes;
-  const double worth_widening = profile.bytes_moved / 100;
   for (const Stream& stream : profile.streams) {
-    if (stream.elements * size_in_bytes(stream.buffer->dtype) >= worth_widening)
-      axes |= stream.consecutive | interleaved_axes(stream);
+    const double share =
+        stream.elements * size_in_bytes(stream.buffer->dtype) / profile.bytes_moved;
+    if (share >= kWorthWidening) axes |= stream.consecutive;
+    if (share >= kWorthInterleaving) axes |= interleaved_axes(stream);
   }
   return axes;
 }

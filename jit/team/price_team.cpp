@@ -38,10 +38,12 @@ double cycles_of_team(const Recurrence& recurrence, const TeamPolicy& policy, bo
     phases.back().stores.push_back(*store);
   }
   const double launch = machine_for(policy.target).cycles_per_launch;
-  double cycles = launch;
+  // While one block is in one phase, its neighbours are in the others.
+  std::vector<double> cycles;
+  cycles.reserve(phases.size());
   for (const Nest& phase : phases)
-    cycles += cycles_of_phase(phase, recurrence, policy, aligned) - launch;
-  return cycles;
+    cycles.push_back(cycles_of_phase(phase, recurrence, policy, aligned) - launch);
+  return launch + overlapped(cycles);
 }
 
 }  // namespace og

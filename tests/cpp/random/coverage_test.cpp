@@ -216,7 +216,8 @@ void count_placements(const Scheduled& scheduled, const std::string& name, Censu
 
 void count_writes(const Scheduled& scheduled, const std::string& name, Census& census) {
   census.count(name + " cuts segments into chunks", !scheduled.scratch("_chunks").empty());
-  census.count(name + " stores where a window's maximum is", !scheduled.scratch("best").empty());
+  census.count(name + " stores where a window's maximum is",
+               std::ranges::count(scheduled.scratch(""), DType::kU8, &Buffer::dtype) > 0);
   census.count(name + " adds in copies", !scheduled.scratch("_copies").empty());
   if (!scheduled.variant.guards.overwrites.empty()) {
     census.count(name + " overwrites an input directly", scheduled.scratch("_copy").empty());

@@ -168,16 +168,20 @@ const Motif kMotifs[] = {
 )"},
   {"pooled maxima",
    {{"N", {1, 4}}, {"H", {3, 8}}, {"W", {7, 24}}},
-   {"x[N, H, W]"}, {"y[N, (H + 1) // 2, (W + 1) // 2]"}, R"(
+   {"x[N, H, W]"}, {"y[N, (H + 1) // 2, (W + 1) // 2]", "z like x"}, R"(
   y[n, p, q] = $f(max(x[n, 2 * p + i - 1, 2 * q + j - 1] ?? -2 for i < 3, j < `2|3`))
+  for n < N, p < H, q < W - 2 {
+    let best = argmax(x[n, p, q + j] for j < 3)
+    z[n, p, q + clamp(best, 0, 2)] += x[n, p, q]
+  }
 )"},
   {"pulled points",
-   {{"N", {8, 40, 131}}, {"M", {5, 64}}, {"D", {2, 3, 3, 5}}},
-   {"x[M, D]", "w[N, D]", "from[N]: int < M", "to[N]: int < M"}, {"y like x", "z like w"}, R"(
-  for n < N, d < D {
+   {{"N", {8, 40, 132}}, {"M", {33, 64}}},
+   {"x[M, 3]", "w[N, 3]", "from[N]: int < M", "to[N]: int < M"}, {"y like x", "z like w"}, R"(
+  for n < N, d < 3 {
     let pull = $f(x[from[n], d] - x[to[n], d]) * w[n, d]
     y[to[n], d] += pull
-    z[n, d] = pull * w[n, D - 1 - d]
+    z[n, d] = pull * w[n, 2 - d]
   }
 )"}};
 // clang-format on
