@@ -16,11 +16,13 @@ namespace {
 constexpr double kNearTheRoof = 1.5;
 /// The model is less sure across programs than within one, so a change must promise this.
 constexpr double kWorthChanging = 0.85;
+constexpr double kWorthUnrolling = 1.06;
 
-/// Unrolling adds no work, and shows the model what was hidden from it. So it need promise nothing.
+/// Unrolling adds no work, and shows the model costs that were hidden from it. So it may even seem
+/// a little dearer.
 double most_for(std::size_t alternative, double cycles) {
   const bool unrolls = alternative == static_cast<std::size_t>(Alternative::kUnrollTables);
-  return unrolls ? cycles : kWorthChanging * cycles;
+  return cycles * (unrolls ? kWorthUnrolling : kWorthChanging);
 }
 
 double cycles_for_bytes(double bytes, const Machine& machine) {

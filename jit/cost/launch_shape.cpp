@@ -31,6 +31,8 @@ void LaunchShape::lay_out_axes() {
     const Split& split = placement_.splits[*i];
     AxisUse& use = axes_[*i];
     use.counts = counts_of(axis, split);
+    use.threads_below = workload_.machine.warp / threads_left;
+    use.teams_below = workload_.machine.warp / teams_in_warp;
     use.threads_in_warp = std::min<double>(threads_left, split.threads);
     threads_left /= use.threads_in_warp;
     use.teams_in_warp = std::min(teams_in_warp, use.counts.spread);

@@ -25,6 +25,8 @@ struct AxisUse {
   Counts counts;
   double threads_in_warp;  // How many values of its `threads` digit one warp holds...
   double teams_in_warp;    // ...and of its `spread` digit.
+  double threads_below;    // How many threads apart the values of the first of those are...
+  double teams_below;      // ...and those of the second.
   double warps_in_block;   // How many warps of a block differ in it alone.
   double span_in_block;    // The iterations that one block does.
   double span_at_once;     // Those of them that lie together in one trip of its serial loop.

@@ -36,6 +36,8 @@ struct Machine {
   double piecemeal_accesses;
   double cycles_per_line;             // For one wavefront: a pass through L1.
   double wavefronts_per_half_vector;  // GPU: extra, for a vector access of less than 16 bytes.
+  /// GPU: extra, for a line that several parts of a warp each need in their turn.
+  double wavefronts_per_line_in_turn;
   double cycles_per_sector;
   double cycles_per_stored_sector;  // GPU.
   double merged_lines;  // GPU: a store that touches more lines is not merged with the next...
@@ -45,9 +47,6 @@ struct Machine {
   double interleaving;
   double cycles_per_atomic_sector;
   double cycles_per_atomic_line;
-  /// Indices that come from data are seldom quite unrelated. Of the further lines and sectors that
-  /// they might touch, they touch this share.
-  double scattering;
   double cycles_per_run;            // To start on a new run of consecutive sectors.
   double cycles_per_prefetch_miss;  // CPU: see cpu_stride_cost.h for these three.
   double cycles_per_conflict_miss;

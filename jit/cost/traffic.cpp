@@ -189,15 +189,31 @@ class Traffic {
     return 1 + machine_.shared_miss * (warps - 1);
   }
 
-  /// Between what the exact strides touch and what the guessed ones might, and within the tensor.
-  [[nodiscard]] Box::Footprint likely_footprint(const Stream& stream, Box::Footprint most,
-                                                Box::Footprint least, double granule) const {
-    if (stream.guessed.none()) return most;
-    const double share = stream.random_axes.any() ? machine_.scattering : 1;
-    const auto between = [&](double low, double high) {
-      return std::min(low + share * (high - low), std::ceil(stream.tensor_bytes / granule));
-    };
-    return {between(least.runs, most.runs), between(least.granules, most.granules)};
+  /// Wherever its guessed strides lead, a small table has only so many lines.
+  static Box::Footprint footprint_of(const Stream& stream, const Box& box, double bytes,
+                                     double granule) {
+    const Box::Footprint all = box.footprint(bytes, granule);
+    const double most =
+        stream.guessed.any() ? std::ceil(stream.tensor_bytes / granule) : all.granules;
+    return {std::min(all.runs, most), std::min(all.granules, most)};
+  }
+
+  /// A wide access passes through L1 a few neighbouring threads at a time, as many as fill a line.
+  /// So it matters which threads of a warp share a line, and not only how many.
+  [[nodiscard]] double lines_in_turn(const Stream& stream, double bytes) const {
+    const double together = machine_.line / bytes;
+    if (!target_.has_cooperating_threads() || together >= machine_.warp) return 0;
+    Box part;
+    for_each_axis(stream.usage.axes & ~stream.guessed, [&](std::size_t axis) {
+      const Split& split = placement_.splits[axis];
+      const AxisUse& use = shape_.axis(axis);
+      const double step = stream.strides[axis] * size_in_bytes(stream.buffer->dtype);
+      part.add_side(step * split.vector,
+                    std::min(use.threads_in_warp, together / use.threads_below));
+      part.add_side(step * split.tile() * use.counts.serial,
+                    std::min(use.teams_in_warp, together / use.teams_below));
+    });
+    return part.footprint(bytes, machine_.line).granules * machine_.warp / together;
   }
 
   void add(const Stream& stream) {
@@ -211,7 +227,6 @@ class Traffic {
     Box warp;
     Box by_strides;  // The same, without the guesses.
     Box block;
-    Box block_by_strides;
     for_each_axis(stream.usage.axes, [&](std::size_t axis) {
       const Split& split = placement_.splits[axis];
       const AxisUse& use = shape_.axis(axis);
@@ -234,7 +249,6 @@ class Traffic {
       const double span =
           std::min(use.span_in_block + stream.halo[axis], kernel_.axes[axis].extent);
       block.add_side(step, span, guess && !stream.grid_axes[axis]);
-      if (!guess) block_by_strides.add_side(step, span);
     });
     if (machine_.burst > 0) add_broken_bursts(stream, block);
     const double widest = std::min(copies.lanes, target_.vector_bytes / element);
@@ -243,19 +257,17 @@ class Traffic {
     const double requests = (stream.accesses + std::min(straddling, stream.accesses)) *
                             copies.unrolled * copies.lanes / width;
     const bool piecemeal = target_.has_simd() && width < copies.lanes;
-    const auto likely = [&](const Box& box, const Box& exact, double bytes, double granule) {
-      return likely_footprint(stream, box.footprint(bytes, granule),
-                              exact.footprint(bytes, granule), granule);
-    };
-    const double sectors = likely(warp, by_strides, element * width, machine_.sector).granules;
-    const double lines = likely(warp, by_strides, element * width, machine_.line).granules;
-    const Box::Footprint tile = likely(block, block_by_strides, element, machine_.sector);
+    const double sectors = footprint_of(stream, warp, element * width, machine_.sector).granules;
+    const double lines = footprint_of(stream, warp, element * width, machine_.line).granules;
+    const Box::Footprint tile = footprint_of(stream, block, element, machine_.sector);
     const bool loads = stream.direction == Stream::Direction::kLoad;
     // A GPU's L1 serves two lines in a wavefront, unless a stride makes their banks conflict.
     const double filled = std::min(lines, element * width * machine_.warp / machine_.line);
     const double strided = by_strides.footprint(element * width, machine_.line).granules;
     const bool is_half_wide = width > 1 && width * element < target_.vector_bytes;
-    const double wavefronts = (loads ? std::max({lines / 2, filled, strided}) : lines) +
+    const double whole_warp = loads ? std::max({lines / 2, filled, strided}) : lines;
+    const double in_turn = std::max(0.0, lines_in_turn(stream, element * width) - whole_warp);
+    const double wavefronts = whole_warp + machine_.wavefronts_per_line_in_turn * in_turn +
                               (is_half_wide ? machine_.wavefronts_per_half_vector : 0);
 
     shape_.for_each_loop(stream.usage, [&](std::size_t loop, auto places) {

@@ -48,8 +48,10 @@ class BodyPrinter {
   }
 
   void print(const Declare& declare) {
-    const auto& [variable, value, changes] = declare;
-    if (is<Intrinsic::Shared>(value)) {
+    const auto& [variable, value, changes, is_opaque] = declare;
+    if (is_opaque) {
+      line(declarator(variable), " = ", print_(value), "; OG_HIDE(", print_(variable), ");");
+    } else if (is<Intrinsic::Shared>(value)) {
       line("__shared__ ", declarator(variable), '[', ids_.thread->bounds.high + 1, "];");
       if (changes) line("__syncthreads();");
       line(each_lane(is_vector(variable)), print_(variable), "[thread] = ", print_(value[0]), ';');

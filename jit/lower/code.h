@@ -16,7 +16,8 @@ using Code = std::vector<Instruction>;
 struct Declare {
   Value variable;
   Value value;
-  bool changes = false;  // It is assigned to, or being shared, filled again by a loop.
+  bool changes = false;    // It is assigned to, or being shared, filled again by a loop.
+  bool is_opaque = false;  // The external compiler is not to see how the int came about.
 };
 
 struct Assign {

@@ -10,6 +10,7 @@
 #include "jit/value/fold.h"
 #include "jit/value/linear.h"
 #include "jit/value/logic.h"
+#include "jit/value/simplify.h"
 
 namespace og {
 namespace {
@@ -199,11 +200,21 @@ class Sequencer {
     return expression;
   }
 
-  /// The lanes' addresses are worked out before any is used. In one loop with the access, GCC 12
-  /// takes a condition that has become an offset of 1 for its mask, which is -1.
+  /// In a loop that it vectorises, GCC 12 takes a condition that has become an offset of 1 for its
+  /// mask, which is -1. So the lanes' addresses are worked out before any is used, and such an
+  /// address is hidden from it in the loops that it might vectorise unasked.
   Value resolve_address(const Value& address, CodeScope& scope, Code& code) {
-    return address.depends_on(ids_.lane) ? name(address, scope, code)
-                                         : resolve(address, scope, code);
+    if (address.depends_on(ids_.lane)) return name(address, scope, code);
+    Value resolved = resolve(address, scope, code);
+    const auto is_a_condition = [](const Linear::Term& term) {
+      const Value& value = term.value;
+      return (value.is(Prim::kToInt) && value[0]->type == Type::kBool) ||
+             (value.is(Prim::kSelect) && !value.is_static() && (value[1] - value[2]).is_static());
+    };
+    if (predicates_ || std::ranges::none_of(Linear(address).terms, is_a_condition)) return resolved;
+    Value hidden = new_variable(address);
+    code.push_back({Declare{.variable = hidden, .value = resolved, .is_opaque = true}});
+    return hidden;
   }
 
   Value expand(const Value& value, CodeScope& scope, Code& code) {

@@ -16,12 +16,12 @@ constexpr std::int64_t kMostValues = 4096;
 
 /// Whether a short loop alone decides it, so that it is a constant in each copy of that loop.
 bool is_an_entry_test(const Value& node) {
-  const bool tells_phases =
-      node.is(Prim::kFloorDiv) || node.is(Prim::kMod) || node.is(Prim::kLessEqual);
-  if (!(node.is(Prim::kEqual) || tells_phases) || node.depends_on_data()) return false;
+  const bool tells_phases = node.is(Prim::kFloorDiv) || node.is(Prim::kMod);
+  if (!(tells_phases || node.is(Prim::kEqual)) || node.depends_on_data()) return false;
   const Values loops = node.variables();
   const auto trips = loops.size() == 1 ? int_constant(extent_of(loops[0])) : std::nullopt;
-  return trips && *trips <= (tells_phases ? kMostPhases : kLongestTable);
+  // A choice between two, as of a sample's corners, is better left to the placement.
+  return trips && (tells_phases ? *trips <= kMostPhases : *trips > 2 && *trips <= kLongestTable);
 }
 
 /// `roots` are all that the loop runs.
@@ -92,11 +92,6 @@ Nest unroll_placing_loops(Nest nest) {
 
 Program unroll_tables(Program program, Alternatives& alternatives) {
   const auto unroll_folds = rewriter(unroll_fold);
-  const auto with_folds_unrolled = [&](Nest nest) {
-    nest = map_values(std::move(nest), unroll_folds);
-    for (Store& store : nest.stores) unroll_folded_loops(store);
-    return nest;
-  };
   const auto has_table = [](const Nest& nest) {
     bool found = false;
     visit(nest.roots(), [&](const Value& node) { found |= is_an_entry_test(node); });
@@ -105,10 +100,9 @@ Program unroll_tables(Program program, Alternatives& alternatives) {
   for (Nest& nest : program.nests) {
     if (nest.recurrence || !has_table(nest) || !alternatives.takes(Alternative::kUnrollTables))
       continue;
-    nest = with_folds_unrolled(std::move(nest));
-    if (nest.adds_in_blocks || nest.is_from_a_sweep) continue;
-    // In each copy, a test of two loops may have become one of a fold's loop alone.
-    nest = with_folds_unrolled(unroll_placing_loops(std::move(nest)));
+    nest = map_values(std::move(nest), unroll_folds);
+    for (Store& store : nest.stores) unroll_folded_loops(store);
+    if (!nest.adds_in_blocks && !nest.is_from_a_sweep) nest = unroll_placing_loops(std::move(nest));
   }
   return program;
 }

@@ -11,6 +11,7 @@ namespace og {
 enum class Alternative : std::uint8_t {
   kUnrollTables,  // See passes/unroll_tables.h.
   kStoreTerms,    // See specialise/repeated_terms.h.
+  kGatherMore,    // See specialise/define.h.
   kPadChannels,   // See scatter/padded_channels.h.
   kOtherPacking,  // See passes/repack.h.
   kFoldByRuns,    // See passes/split_softmax.h and passes/split_variances.h.

@@ -17,6 +17,7 @@ namespace {
 
 /// How many times the work of scattering a gather may take, for needing no atomics or clearing.
 constexpr double kGatherAllowance = 4;
+constexpr double kBearableAllowance = 32;
 
 Values variables_for(const Values& shape, const std::vector<Contribution>& contributions) {
   Values at;
@@ -95,7 +96,9 @@ Formula define(Type type, const Values& shape, std::vector<Contribution> contrib
     // Beside a larger scatter a gather may be long, but not with a check that each element repeats.
     const double allowed =
         is_true(contribution.check) ? scattering : elements + typical_count(contribution.loops);
-    const bool cheap = gathered.terms * elements <= kGatherAllowance * allowed &&
+    const double times =
+        gathering == Gathering::kWhereBearable ? kBearableAllowance : kGatherAllowance;
+    const bool cheap = gathered.terms * elements <= times * allowed &&
                        !multiplies_folds(contribution, gathered, formula.at, allowed);
     return cheap || gathering == Gathering::kEverything ? std::optional(gathered.sum)
                                                         : std::nullopt;

@@ -9,7 +9,12 @@
 
 namespace og {
 
-enum class Gathering : std::uint8_t { kWhereCheap, kEverything, kNothing };
+enum class Gathering : std::uint8_t {
+  kWhereCheap,
+  kWhereBearable,  // It may still beat atomics. For an output, this is kGatherMore.
+  kEverything,
+  kNothing,
+};
 
 Formula define(Type type, const Values& shape, std::vector<Contribution> contributions,
                Gathering gathering);

@@ -156,12 +156,20 @@ class Specialiser {
     }
     if (is_empty) return check_writes_to_empty(*buffer, contributions);
     Formula formula = declared.updates ? define_as_update(*buffer, std::move(contributions))
-                                       : define(declared.type, buffer->shape, contributions,
-                                                Gathering::kWhereCheap);
+                                       : define_output(declared.type, buffer->shape, contributions);
     if (declared.is_index && !declared.updates)
       formula.gathered = formula.gathered + int_value(op_.index_base);
     if (checks_its_values(declared)) formula = with_checked_values(*buffer, std::move(formula));
     formulas_.tensors.emplace_back(Formulas::Tensor{buffer, std::move(formula)});
+  }
+
+  Formula define_output(Type type, const Values& shape, const std::vector<Contribution>& writes) {
+    Formula cheap = define(type, shape, writes, Gathering::kWhereCheap);
+    if (cheap.scattered.empty()) return cheap;
+    Formula bearable = define(type, shape, writes, Gathering::kWhereBearable);
+    const bool gathers_more = bearable.scattered.size() < cheap.scattered.size() &&
+                              spills_.terms.alternatives.takes(Alternative::kGatherMore);
+    return gathers_more ? bearable : cheap;
   }
 
   Formula define_as_update(const Buffer& buffer, std::vector<Contribution> writes) {

@@ -10,6 +10,7 @@ typedef int og_bool;
 #define OG_LANES(count) _Pragma("omp simd") for (int lane = 0; lane < count; ++lane)
 #define OG_LANES_IN_TURN(count) for (int lane = 0; lane < count; ++lane)
 #define OG_UNROLL(count)
+#define OG_HIDE(variable) __asm__("" : "+r"(variable))
 #define OG_ALIGNED __attribute__((aligned(64)))
 #define og_any_thread(condition) (condition)
 #define OG_INF ((og_real)__builtin_inff())

@@ -22,6 +22,21 @@ TEST_CASE("a scattered write counts each point of a loop that only its neighbour
                           4);
 }
 
+TEST_CASE(
+    "a condition that is an index picks element 1, in a loop that the C compiler vectorises") {
+  const Op op = read_op(R"(op f(x[N], table[3]) -> y[] {
+    for i < N { y += table[1 + int(x[i] > 0)] / 2 if i < 200 else 0 }
+  })");
+  std::vector<double> signs(256, -1);
+  std::fill_n(signs.begin(), 100, 1);
+  const Tensors inputs{tensor({256}, signs, kF32), tensor({3}, {1000, 1, 2}, kF32)};
+  on_every_backend(
+      [&](const RunOptions& options) {
+        CHECK(difference(run(op, inputs, options)[0], {(100 + 2 * 100) / 2}) == "");
+      },
+      24);
+}
+
 TEST_CASE("a conditional keeps both sides, though it first stood where only one could be taken") {
   const Op op = read_op(R"(op f(x[N]) -> y[N], z[N] {
     for i < N {
