@@ -45,11 +45,7 @@ Weighed weigh_alternatives(const std::function<Attempt(Alternatives&)>& compile,
     Alternatives trial(taken);
     try {
       Attempt attempt = compile(trial);
-      if (getenv("K_SAY"))
-        fprintf(stderr, "alt %zu: %.0f -> %.0f of %.0f\n", next, best.attempt.cycles / 1900,
-                attempt.cycles / 1900, least_cycles / 1900);
-      const bool flip = getenv("K_ALT") && (atoi(getenv("K_ALT")) >> next & 1);
-      if ((attempt.cycles >= most_for(next, best.attempt.cycles)) != flip) continue;
+      if (attempt.cycles >= most_for(next, best.attempt.cycles)) continue;
       best = {std::move(attempt), taken};
       offered = trial.offered();
     } catch (const ArgumentError&) {

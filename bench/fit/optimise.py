@@ -11,6 +11,7 @@ That loss knows only the placements that were timed, and the search may prefer o
 stage moves one number at a time, and judges each move by what the search then chooses.
 """
 
+import itertools
 from collections import Counter
 
 import numpy as np
@@ -29,11 +30,11 @@ _LARGEST_FACTOR = 16
 # Prices have steps, as where one more block fits a processor, which a finer difference would miss.
 _DIFFERENCE = 0.02
 _MOST_STEPS = 25
-_MOVE = 1.25  # The factor by which the last stage tries each number.
+_MOVES = (2, 1.3, 1.1)  # The factors of the last stage, with a sweep over the numbers for each.
 # A placement that was not timed is taken to be this much slower than the one that stands in for it.
-_DOUBT = 0.03
+_DOUBT = 0.08
 # A row this far from its best is a cliff, which counts for more.
-_CLIFF = 0.1
+_CLIFF = 0.05
 
 
 def _tempered(errors):
@@ -60,7 +61,7 @@ def _rounded(numbers):
 def _loss_of_choices(kernels, numbers):
     rows = regrets(kernels, numbers).values()
     excess = np.array([np.log(row.ratio) + _DOUBT * row.is_estimate for row in rows])
-    return np.mean(excess + np.maximum(excess - _CLIFF, 0))
+    return np.mean(excess + 2 * np.maximum(excess - _CLIFF, 0))
 
 
 def _by_choices(kernels, numbers, start, caution):
@@ -68,8 +69,8 @@ def _by_choices(kernels, numbers, start, caution):
         return _loss_of_choices(kernels, trial) + caution * np.sum(np.log(trial / start) ** 2)
 
     least, numbers = min(((loss(each), each) for each in (numbers, start)), key=lambda x: x[0])
-    for which in range(len(numbers)):
-        for factor in (_MOVE, 1 / _MOVE):
+    for move, which in itertools.product(_MOVES, range(len(numbers))):
+        for factor in (move, 1 / move):
             trial = _rounded(numbers * factor ** (np.arange(len(numbers)) == which))
             if (found := loss(trial)) < least:
                 least, numbers = found, trial

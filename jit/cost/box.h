@@ -31,7 +31,8 @@ class Box {
     double granules;  // Lines or sectors, in all the runs.
   };
   /// `element` bytes are accessed at each address, and memory moves in units of `granule` bytes.
-  [[nodiscard]] Footprint footprint(double element, double granule) const {
+  /// With `is_skewed`, the box as a whole may start anywhere in one.
+  [[nodiscard]] Footprint footprint(double element, double granule, bool is_skewed = false) const {
     double run = element;
     double runs = 1;
     for_each_side([&](double step, double count) {
@@ -44,7 +45,8 @@ class Box {
     // Runs that do not tile the granules start anywhere in one, and often reach into another.
     const double granules = run / granule;
     const bool tiles =
-        runs == 1 || granules == std::floor(granules) || std::fmod(granule, run) == 0;
+        runs == 1 ||
+        (!is_skewed && (granules == std::floor(granules) || std::fmod(granule, run) == 0));
     return {runs, runs * (tiles ? std::ceil(granules) : (run - element) / granule + 1)};
   }
 

@@ -78,7 +78,11 @@ class Traffic {
       });
       share = std::min(1.0, fields / stream.strides[along]);
     });
-    return share == 1 || stream.direction == Stream::Direction::kLoad ? share : 0;
+    if (stream.direction == Stream::Direction::kLoad) return share;
+    // Stores gain only if they fill the records, and a whole access each.
+    const double bytes =
+        shape_.copies_of(stream.usage.axes).lanes * size_in_bytes(stream.buffer->dtype);
+    return share == 1 && bytes >= target_.vector_bytes ? 1 : 0;
   }
 
   /// Whether the other axes move a vector along `along` by whole vectors, or by constants.
@@ -189,10 +193,21 @@ class Traffic {
     return 1 + machine_.shared_miss * (warps - 1);
   }
 
+  /// Whether a thread's stores step through a record, so that most start inside a sector.
+  [[nodiscard]] bool stores_fields(const Stream& stream) const {
+    bool steps = false;
+    for_each_axis(stream.usage.axes, [&](std::size_t axis) {
+      const double step = stream.strides[axis] * size_in_bytes(stream.buffer->dtype);
+      const Split& split = placement_.splits[axis];
+      steps |= !split.spread && split.threads == 1 && std::fmod(step, machine_.sector) != 0;
+    });
+    return steps && stream.direction == Stream::Direction::kStore && target_.has_write_through_l1();
+  }
+
   /// Wherever its guessed strides lead, a small table has only so many lines.
   static Box::Footprint footprint_of(const Stream& stream, const Box& box, double bytes,
-                                     double granule) {
-    const Box::Footprint all = box.footprint(bytes, granule);
+                                     double granule, bool is_skewed = false) {
+    const Box::Footprint all = box.footprint(bytes, granule, is_skewed);
     const double most =
         stream.guessed.any() ? std::ceil(stream.tensor_bytes / granule) : all.granules;
     return {std::min(all.runs, most), std::min(all.granules, most)};
@@ -257,7 +272,9 @@ class Traffic {
     const double requests = (stream.accesses + std::min(straddling, stream.accesses)) *
                             copies.unrolled * copies.lanes / width;
     const bool piecemeal = target_.has_simd() && width < copies.lanes;
-    const double sectors = footprint_of(stream, warp, element * width, machine_.sector).granules;
+    const double sectors =
+        footprint_of(stream, warp, element * width, machine_.sector, stores_fields(stream))
+            .granules;
     const double lines = footprint_of(stream, warp, element * width, machine_.line).granules;
     const Box::Footprint tile = footprint_of(stream, block, element, machine_.sector);
     const bool loads = stream.direction == Stream::Direction::kLoad;

@@ -66,7 +66,8 @@ std::optional<std::size_t> sampled_channels(const BufferRef& buffer, const Nest&
     }
     if (contiguous && buffer->role == Buffer::Role::kInput) break;
     const bool is_likely = samples_per_element >= kManySamples;
-    if (is_likely == alternatives.takes(Alternative::kOtherPacking)) break;
+    // The model of a CPU is too hopeful about the copy's transposing to be asked.
+    if (is_likely == (!lanes && alternatives.takes(Alternative::kOtherPacking))) break;
     return axis;
   }
   return {};

@@ -15,7 +15,7 @@
 
 namespace og {
 
-/// It guesses from the count of samples. With kOtherPacking it does the opposite.
+/// It guesses from the count of samples. With kOtherPacking, on a GPU, it does the opposite.
 Program repack(Program program, std::optional<std::int64_t> lanes, Alternatives& alternatives);
 
 }  // namespace og

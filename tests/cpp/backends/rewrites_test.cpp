@@ -22,8 +22,7 @@ TEST_CASE("a scattered write counts each point of a loop that only its neighbour
                           4);
 }
 
-TEST_CASE(
-    "a condition that is an index picks element 1, in a loop that the C compiler vectorises") {
+TEST_CASE("a condition that is part of an index counts as 1") {
   const Op op = read_op(R"(op f(x[N], table[3]) -> y[] {
     for i < N { y += table[1 + int(x[i] > 0)] / 2 if i < 200 else 0 }
   })");
@@ -34,7 +33,7 @@ TEST_CASE(
       [&](const RunOptions& options) {
         CHECK(difference(run(op, inputs, options)[0], {(100 + 2 * 100) / 2}) == "");
       },
-      24);
+      4);
 }
 
 TEST_CASE("a conditional keeps both sides, though it first stood where only one could be taken") {
