@@ -16,7 +16,7 @@ struct Number {
 };
 
 /// In the order of the Machine's fields. One that is zero for this target plays no part there, and
-/// is left out.
+/// is left out. So are those that a kernel's time alone does not show, such as a launch's.
 std::vector<Number> fitted_numbers(const Target& target);
 
 /// The target's Machine, with a value for each of its fitted numbers.

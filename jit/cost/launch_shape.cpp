@@ -42,6 +42,9 @@ void LaunchShape::lay_out_axes() {
     use.warps_in_block = in_block / use.teams_in_warp * split.threads / use.threads_in_warp;
     use.span_in_block = std::min(axis.extent, in_block * use.counts.serial * split.tile());
     use.span_at_once = use.counts.serial > 1 ? split.tile() : use.span_in_block;
+    // Blocks that hold a little more than one row each begin anywhere in one.
+    if (in_block == use.counts.spread && in_block > 1 && teams_in_block > 1 && teams_in_block < 2)
+      use.span_at_once /= 2;
     use.has_tail = use.counts.spread * use.counts.serial * split.tile() != axis.extent;
     teams *= use.counts.spread;
     // Finding its digit takes a shift and a mask, or a division.

@@ -11,8 +11,10 @@
 namespace og {
 namespace {
 
-/// In bytes: a run whose ends no longer matter, and a step that leaves a page of memory.
-constexpr double kLongRun = 512;
+/// In bytes: a run whose ends no longer matter.
+constexpr double kLongRun = 2048;
+/// Shorter rows that are odd lie so close that their ends meet in the cache.
+constexpr double kLongRow = 256;
 /// A warp's samples along a grid fall in this many rows, and there each in a sector of its own.
 constexpr double kRowsSampled = 4;
 
@@ -106,7 +108,7 @@ class Traffic {
     for_each_axis(stream.usage.axes, [&](std::size_t axis) {
       const double step = stream.strides[axis] * element;
       at_once.add_side(step, shape_.axis(axis).span_at_once, stream.guessed[axis]);
-      skewed |= step > kLongRun / 2 && std::fmod(step, machine_.sector) != 0;
+      skewed |= step > kLongRow && std::fmod(step, machine_.sector) != 0;
       if (step > element) shortest_stride = std::min(shortest_stride, step);
     });
     const auto breaks = [&](const Box& box, double long_enough) {

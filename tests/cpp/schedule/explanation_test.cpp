@@ -71,7 +71,7 @@ TEST_CASE("a scatter names what its index depends on, its lines, its scratch and
   const std::string text = explained(gradient, inputs);
   // In: 101 MB. Sums: 40 MB cleared, read and written, and read again. Out: 20 MB.
   CHECK(text == containing("2 kernels; moves 281 MB; the least possible is 121 MB\n"
-                           "does 289 million operations\n"
+                           "does 385 million operations\n"
                            "scratch d_table_sums, 40.0 MB: sums in f32, since d_table holds f16\n"
                            "clear d_table_sums, 40.0 MB: it is added to at computed indices\n"));
   CHECK(text == containing("write d_table_sums: atomic adds, since the index depends on at, so "
