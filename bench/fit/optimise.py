@@ -54,7 +54,7 @@ def _errors_of(kernel, numbers):
 
 
 def _rounded(numbers):
-    """As machine.cpp will have them, so that the regret is that of the numbers which are printed."""
+    """As machine.cpp will have them, so that the regret is that of the printed numbers."""
     return np.array([float(f"{number:.3g}") for number in numbers])
 
 

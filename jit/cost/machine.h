@@ -1,7 +1,7 @@
 // The hardware's rates, latencies and capacities, as the cost model sees them. They only rank
 // placements, so their ratios matter more than their values; the size of the device comes from the
-// Target. The GPU's are fitted to the times of a few thousand placements on an H100, so some differ
-// from the data sheet's by what the model leaves out.
+// Target. The GPU's are fitted to the times in bench/fit/h200.jsonl, so some differ from the data
+// sheet's by what the model leaves out.
 //
 // The CPU is described in a GPU's terms: a core is a processor, a task is a block of one thread,
 // and a sector is a whole cache line.

@@ -152,12 +152,12 @@ class Narrowing {
 };
 
 Nest narrow_where_unseen(Nest nest) {
-  std::unordered_set<Value> tried;
-  while (!nest.recurrence && tried.size() < kMostProofs) {
+  std::unordered_set<Value> seen;
+  for (std::size_t proofs = 0; !nest.recurrence && proofs < kMostProofs; ++proofs) {
     std::optional<Value> next;
     visit(nest.roots(), [&](const Value& node) {
-      if (!next && !tried.contains(node) && (is_conversion(node) || widens_much(node, nest)))
-        next = *tried.insert(node).first;
+      if (!next && seen.insert(node).second && (is_conversion(node) || widens_much(node, nest)))
+        next = node;
     });
     if (!next) break;
     Supposition above(*next, {kNarrowIntLimit, (*next)->bounds.high});

@@ -65,7 +65,7 @@ std::optional<Segments> along_axis(Segments segments, const TensorAccess& access
 std::optional<Segments> find_segments(const Value& loop, std::span<const TensorAccess> accesses,
                                       std::span<const Offsets> declared) {
   const Value& extent = extent_of(loop);
-  const Value& span = unguarded(extent);
+  const Value span = unguarded(extent);
   if (!span.depends_on_data() || std::ranges::any_of(extent.variables(), is_dynamic)) return {};
 
   const Value zero = int_value(0);

@@ -189,6 +189,10 @@ Value Recorder::read(Accumulator& source, const Values& indices) {
   return sum;
 }
 
+void Recorder::finish_before(const Value& value) {
+  if (!levels_.empty() && reads_any(value, written_)) finish();
+}
+
 bool Recorder::must_hold(const Accumulator& accumulator) {
   if (levels_.empty()) return false;
   if (level_of(accumulator) > 0) return true;

@@ -36,6 +36,8 @@ class Recorder {
   /// Ends the recurrence, if one is open and has more than `loops` instances.
   void leave(std::size_t loops);
   void finish();
+  /// Ends the recurrence if `value` reads what it writes, so that a table of it can come after.
+  void finish_before(const Value& value);
 
   /// `contribution` has the loops since the declaration of `target`.
   void add(Accumulator& target, Contribution contribution);

@@ -80,7 +80,8 @@ class TermStorer {
       : target_(target),
         tables_(terms.tables),
         alternatives_(terms.alternatives),
-        next_loop_(terms.next_loop) {}
+        next_loop_(terms.next_loop),
+        finish_before_(terms.finish_before) {}
 
   std::vector<Contribution> run(std::vector<Contribution> writes) && {
     std::vector<Contribution*> gathered;
@@ -96,6 +97,7 @@ class TermStorer {
 
  private:
   Value stored(const Value& term) {
+    finish_before_(term);
     const Values axes = axes_for(term);
     const Scratch::Use use{
         .name = term->label.empty() ? target_ + "_term" : term->label,
@@ -164,6 +166,7 @@ class TermStorer {
   TableList& tables_;
   Alternatives& alternatives_;
   std::int64_t& next_loop_;
+  const std::function<void(const Value&)>& finish_before_;
   std::unordered_set<Digest> counted_;
   std::unordered_map<Value, double> repeats_;
 };

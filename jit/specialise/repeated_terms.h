@@ -21,6 +21,8 @@ struct TermTables {
   TableList tables;
   Alternatives& alternatives;
   std::int64_t& next_loop;  // The number of a loop variable that is not in use.
+  /// Has whatever a term reads be written first.
+  std::function<void(const Value&)> finish_before;
 };
 
 /// `writes` all go to `target`.

@@ -67,7 +67,8 @@ class Specialiser {
         spills_{formulas_,
                 recorder_,
                 bytes_for_scattering,
-                {TableList(formulas_), alternatives, next_loop_}},
+                {TableList(formulas_), alternatives, next_loop_,
+                 std::bind_front(&Recorder::finish_before, &recorder_)}},
         updates_(extreme_targets(op.body)) {}
 
   Formulas run() && {

@@ -37,6 +37,6 @@ inline Value only_if(const Value& condition, const Value& value) {
 }
 /// Whether it has the form of `only_if`.
 inline bool is_guarded(const Value& value) { return value.is(Prim::kSelect) && is_zero(value[2]); }
-inline const Value& unguarded(const Value& value) { return is_guarded(value) ? value[1] : value; }
+inline Value unguarded(const Value& value) { return is_guarded(value) ? value[1] : value; }
 
 }  // namespace og

@@ -33,6 +33,17 @@ TEST_CASE("max pooling's gradient goes to the first of equal maxima, also as a g
   check_gradient_against_reference(read_op(kMaxPool), {tensor({2, 7, 10, 4}, tied, kF32)});
 }
 
+TEST_CASE("a stored term that reads what a scan has left comes after that scan") {
+  const Op op = read_op(R"(op f(x[N], w[K]) -> y[N] {
+    var h = 0.0
+    scan t < N { h = tanh(h + x[t]) }
+    acc spread[N + K]
+    for i < N, k < K { spread[i + k] += sum(sin(h * x[i] + j) for j < 20) * w[k] }
+    y[i] = spread[i + 1]
+  })");
+  check_against_reference(op, {random_tensor({40}, 1, kF32), random_tensor({5}, 2, kF32)}, 2);
+}
+
 TEST_CASE("a variance by runs loses nothing to a mean that is far from zero") {
   const Op op = read_op(kBatchNorm);
   const Tensors inputs{random_tensor({301, 4}, 1, kF32, 999, 1001), random_tensor({4}, 2, kF32)};
