@@ -16,6 +16,7 @@ from bench.overheads.determinism import SCATTERS, determinism
 from bench.overheads.first_call import first_call, start_newcomers
 from bench.overheads.host_time import host_time
 from bench.overheads.launch import launch
+from bench.products import PRODUCTS
 from bench.results import Figure, Row
 from bench.settings import Settings
 from bench.survey import HELD_OUT, TUNED_ON
@@ -47,6 +48,7 @@ SECTIONS = {
     "ordered-loops": _rows(ORDERED_LOOPS),
     "graphs": _rows(GRAPHS),
     "dense": _rows(DENSE),
+    "products": _rows(PRODUCTS),
     "tuned-on": _rows(TUNED_ON),
     "held-out": _rows(HELD_OUT),
     "cliffs": _rows(CLIFFS),

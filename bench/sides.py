@@ -104,6 +104,18 @@ def _torch_scatter(workload, inputs):
     return _eager_as(partial(torch_scatter.scatter, **settings), workload, inputs)
 
 
+def _flex_attention(workload, inputs):
+    """The cap and the window of `window_attention`."""
+    from torch.nn.attention import flex_attention as flex
+
+    length = inputs[0].shape[-2]
+    mask = flex.create_block_mask(
+        lambda _b, _h, i, j: (j <= i) & (i - j < 512), None, None, length, length
+    )
+    settings = {"score_mod": lambda s, *_: 30 * torch.tanh(s / 30), "block_mask": mask}
+    return _eager_as(partial(torch.compile(flex.flex_attention), **settings), workload, inputs)
+
+
 def _sparse(_, inputs):
     """The graph as a CSR matrix, whose product on a GPU is cuSPARSE's."""
     x, weight, start, source = inputs
@@ -151,11 +163,12 @@ PEERS = {
     "ctc_loss": _PyTorchCtc,
     "torchaudio": _torchaudio,
     "mamba_ssm": _mamba_ssm,
+    "flex_attention": _flex_attention,
     "sparse": _sparse,
     "torch_scatter": _torch_scatter,
 }
 
-GPU_ONLY = ("mamba_ssm",)
+GPU_ONLY = ("mamba_ssm", "flex_attention")
 
 # The modules of the peers that the benchmark can do without.
 _OPTIONAL = {

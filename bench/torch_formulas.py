@@ -321,3 +321,31 @@ def ssim(a, b, g, c1=1e-4, c2=9e-4):
 def kernel_sum(a, b, v):
     squared = a.square().sum(1)[:, None] + b.square().sum(1) - 2 * a @ b.T
     return torch.exp(-squared / a.shape[1]) @ v
+
+
+def deform_conv2d(x, offset, weight, bias=None, mask=None, **settings):
+    from torchvision import ops  # Few rows need it, and it is slow to import.
+
+    return ops.deform_conv2d(x, offset, weight, bias, mask=mask, **settings)
+
+
+def _neighbours(size, window, dilation, device):
+    """[pixel, tap] on one axis. A pixel sees only those a multiple of `dilation` away."""
+    i = torch.arange(size, device=device)
+    phase = i % dilation
+    count = (size - phase + dilation - 1) // dilation
+    first = torch.minimum((i // dilation - window // 2).clamp(min=0), count - window)
+    return (first[:, None] + torch.arange(window, device=device)) * dilation + phase[:, None]
+
+
+def neighbourhood_attention(q, k, v, bias=None, window=7, dilation=1):
+    rows, columns = (_neighbours(size, window, dilation, q.device) for size in q.shape[1:3])
+    i, j = rows[:, None, :, None], columns[None, :, None, :]
+    scores = (q[:, :, :, None, None] * k[:, i, j]).sum(-1) * q.shape[-1] ** -0.5
+    if bias is not None:
+        own_i = torch.arange(len(rows), device=q.device)[:, None, None, None]
+        own_j = torch.arange(len(columns), device=q.device)[:, None, None]
+        places = (i - own_i) // dilation + window - 1, (j - own_j) // dilation + window - 1
+        scores = scores + bias.permute(1, 2, 0)[places]
+    weights = scores.flatten(3, 4).softmax(3).view_as(scores)
+    return (weights[..., None] * v[:, i, j]).sum((3, 4))

@@ -62,6 +62,13 @@ def show_ops():
     pair = square[:, :, :1]
     show(og.ops.correlation, "the pixels 1 2 against their neighbours", pair, pair, radius=1)
     show(og.ops.upfirdn2d, "the same, doubled in size and blurred", pair, blur, up=2, pad0=1)
+    half_to_the_right = np.zeros((1, 2, 6, 6), np.float32)
+    half_to_the_right[:, 1] = 0.5
+    one_tap = np.ones((1, 1, 1, 1), np.float32)
+    show(og.ops.deform_conv2d, "a tap between two pixels", image, half_to_the_right, one_tap)
+    pixels = image.reshape(1, 6, 6, 1, 1)
+    alike = np.zeros_like(pixels)
+    show(og.ops.neighbourhood_attention, "equal scores average", alike, alike, pixels, window=3)
 
     pulse, ones = np.float32([[[1, 0, 0, 0]]]), np.ones((1, 1, 1, 4), np.float32)
     show(og.ops.causal_conv1d, "a pulse through the weights 3 2 1", pulse, [[3, 2, 1.0]])

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "jit/contraction/lower_tiles.h"
+#include "jit/contraction/tile_contractions.h"
 #include "jit/cost/machine.h"
 #include "jit/derive/updates.h"
 #include "jit/emit/emit.h"
@@ -103,9 +105,15 @@ class Pipeline {
     }
     pass("narrow_conversions", narrow_conversions);  // Keeps `int(x)` in 32 bits.
     pass("repack", repack, simd_lanes(),
-         alternatives_);                     // Puts a sampled tensor's channels innermost.
-    pass("split_loops", split_loops);        // Removes `//` and `%`.
-    pass("split_pieces", split_pieces);      // Removes the tests between pieces of a tensor.
+         alternatives_);                 // Puts a sampled tensor's channels innermost.
+    pass("split_loops", split_loops);    // Removes `//` and `%`.
+    pass("split_pieces", split_pieces);  // Removes the tests between pieces of a tensor.
+    if (target_.has_tensor_cores()) {
+      const ContractionPolicy contractions{machine.processors, has_narrow_results(),
+                                           options_.placement_seed.has_value()};
+      pass("tile_contractions", tile_contractions, contractions,
+           alternatives_);  // Finds the products of matrices.
+    }
     pass("split_searches", split_searches);  // Finds the best run, then the position in it.
     pass("split_softmaxes", split_softmaxes, options_.placement_seed.has_value(),
          alternatives_);  // Reads a long row once.
@@ -165,11 +173,16 @@ class Pipeline {
                     options_.picks,
                     {.before_placing = merge_loops,
                      .lower = std::bind_front(&Pipeline::lower, this),
-                     .lower_recurrence = std::bind_front(&Pipeline::lower_recurrence, this)});
+                     .lower_recurrence = std::bind_front(&Pipeline::lower_recurrence, this),
+                     .lower_tiles = std::bind_front(&Pipeline::lower_tiled, this)});
   }
 
   KernelCode lower_recurrence(const Recurrence& recurrence, Scratch& scratch) const {
     return shown("lower_team", lower_team(recurrence, ordered_.teams, options_.aligned, scratch));
+  }
+
+  KernelCode lower_tiled(const Nest& nest, Scratch& scratch) const {
+    return shown("lower_tiles", lower_tiles(nest, target_, options_.aligned, scratch));
   }
 
   KernelPasses::Lowered lower(const PlacedKernel& placed, Scratch& scratch) const {
@@ -177,8 +190,7 @@ class Pipeline {
     Distributed distributed = distribute(placed.kernel, placed.placement, target_, options_.aligned,
                                          scratch, inputs_overwritten_by(placed, sizes_));
     ThreadProgram thread = shown("distribute", std::move(distributed.program));
-    if (target_.is_cuda())
-      thread = shown("pass_size_products", pass_size_products(std::move(thread)));
+    if (target_.is_cuda()) thread = shown("pass_size_products", SizeProducts()(std::move(thread)));
     return {shown("sequence", sequence(thread)), std::move(distributed.finishing)};
   }
 
@@ -186,6 +198,18 @@ class Pipeline {
   [[nodiscard]] Form shown(std::string_view pass, Form result) const {
     if (observe_) observe_(pass, &result);
     return result;
+  }
+
+  /// A wide output, such as a value that is kept for a gradient, has more range than the others. It
+  /// needs no more digits.
+  [[nodiscard]] bool has_narrow_results() const {
+    bool has_halves = false;
+    for (const BufferRef& output : sizes_.outputs) {
+      if (type_of(output->dtype) != Type::kReal || op_.outputs[output->number].wide) continue;
+      if (size_in_bytes(output->dtype) > 2) return false;
+      has_halves = true;
+    }
+    return has_halves;
   }
 
   [[nodiscard]] Atomics atomics() const {
@@ -228,13 +252,13 @@ Variant compile(const Op& op, const Call& call, const Target& target, const Comp
     });
     return result;
   };
-  const double least_cycles = cycles_to_move(assume_sizes(op, call, options.open_sizes), target);
-  Alternatives alternatives = drawn_alternatives(options.placement_seed);
-  if (!options.placement_seed && is_worth_weighing(least_cycles, target)) {
+  Alternatives alternatives = drawn_alternatives(options.placement_seed, target);
+  if (!options.placement_seed) {
     CompileOptions unpicked = options;
     unpicked.picks.clear();
-    Weighed best = weigh_alternatives(
-        [&](Alternatives& trial) { return attempt(trial, unpicked, {}); }, least_cycles);
+    Weighed best =
+        weigh_alternatives([&](Alternatives& trial) { return attempt(trial, unpicked, {}); },
+                           prospects_of(assume_sizes(op, call, options.open_sizes), target));
     if (!observe && options.picks.empty()) return std::move(best.attempt.variant);
     alternatives = Alternatives(best.taken);
   }

@@ -17,12 +17,13 @@ constexpr double kNearTheRoof = 1.5;
 /// The model is less sure across programs than within one, so a change must promise this.
 constexpr double kWorthChanging = 0.85;
 constexpr double kWorthUnrolling = 1.06;
+constexpr double kWorthTheMemory = 1.3;
 
-/// Unrolling adds no work, and shows the model costs that were hidden from it. So it may even seem
-/// a little dearer.
-double most_for(std::size_t alternative, double cycles) {
-  const bool unrolls = alternative == static_cast<std::size_t>(Alternative::kUnrollTables);
-  return cycles * (unrolls ? kWorthUnrolling : kWorthChanging);
+/// Two may even seem dearer. Unrolling adds no work, and shows the model costs that were hidden
+/// from it. An array that is not stored may be most of a call's memory.
+double most_for(Alternative alternative, double cycles) {
+  if (alternative == Alternative::kRecomputeArrays) return cycles * kWorthTheMemory;
+  return cycles * (alternative == Alternative::kUnrollTables ? kWorthUnrolling : kWorthChanging);
 }
 
 double cycles_for_bytes(double bytes, const Machine& machine) {
@@ -32,20 +33,20 @@ double cycles_for_bytes(double bytes, const Machine& machine) {
 }  // namespace
 
 Weighed weigh_alternatives(const std::function<Attempt(Alternatives&)>& compile,
-                           double least_cycles) {
+                           const Prospects& prospects) {
   Alternatives none;
   Weighed best{compile(none), {}};
   Alternatives::Set offered = none.offered();
-  Alternatives::Set tried;
+  Alternatives::Set tried = ~prospects.open;
   while ((offered & ~tried).any() && std::isfinite(best.attempt.cycles) &&
-         best.attempt.cycles > kNearTheRoof * least_cycles) {
+         best.attempt.cycles > prospects.good_enough) {
     const auto next = static_cast<std::size_t>(std::countr_zero((offered & ~tried).to_ulong()));
     tried.set(next);
     const Alternatives::Set taken = Alternatives::Set(best.taken).set(next);
     Alternatives trial(taken);
     try {
       Attempt attempt = compile(trial);
-      if (attempt.cycles >= most_for(next, best.attempt.cycles)) continue;
+      if (attempt.cycles >= most_for(static_cast<Alternative>(next), best.attempt.cycles)) continue;
       best = {std::move(attempt), taken};
       offered = trial.offered();
     } catch (const ArgumentError&) {
@@ -70,25 +71,32 @@ double cycles_of(const Schedule& schedule, const TeamPolicy& teams) {
   return cycles;
 }
 
-double cycles_to_move(const Sizes& sizes, const Target& target) {
+Prospects prospects_of(const Sizes& sizes, const Target& target) {
   double bytes = 0;
   for (const auto* buffers : {&sizes.inputs, &sizes.outputs}) {
     for (const BufferRef& buffer : *buffers) bytes += bytes_in(*buffer);
   }
-  return cycles_for_bytes(bytes, machine_for(target));
-}
-
-bool is_worth_weighing(double least_cycles, const Target& target) {
   constexpr double kShareOfALaunch = 0.25;
-  return least_cycles > kShareOfALaunch * machine_for(target).cycles_per_launch;
+  constexpr double kFewLaunches = 10;
+  const Machine machine = machine_for(target);
+  const double least = cycles_for_bytes(bytes, machine);
+  if (least > kShareOfALaunch * machine.cycles_per_launch) return {kNearTheRoof * least};
+  // Most alternatives add kernels to save traffic, of which this call has too little.
+  return {kFewLaunches * machine.cycles_per_launch,
+          Alternatives::Set()
+              .set(static_cast<std::size_t>(Alternative::kTileContractions))
+              .set(static_cast<std::size_t>(Alternative::kRecomputeArrays))};
 }
 
-Alternatives drawn_alternatives(std::optional<std::uint64_t> seed) {
+Alternatives drawn_alternatives(std::optional<std::uint64_t> seed, const Target& target) {
   if (!seed) return Alternatives();
   // Three in four, since some are offered only once another has been taken.
   std::mt19937_64 random(*seed);
   const std::uint64_t half = random();
-  return Alternatives(half | random());
+  Alternatives::Set taken = half | random();
+  if (!target.has_tensor_cores())
+    taken.reset(static_cast<std::size_t>(Alternative::kTileContractions));
+  return Alternatives(taken);
 }
 
 }  // namespace og

@@ -25,23 +25,23 @@ struct Weighed {
   Alternatives::Set taken;
 };
 
-/// `least_cycles` is what no schedule can beat.
+/// What is worth trying for one call.
+struct Prospects {
+  double good_enough;  // A schedule that is priced at no more cycles is taken as it is.
+  Alternatives::Set open = Alternatives::Set().set();
+};
+
 Weighed weigh_alternatives(const std::function<Attempt(Alternatives&)>& compile,
-                           double least_cycles);
+                           const Prospects& prospects);
 
 /// Of its clears and kernels. Infinite if it has ordered loops, which the cost model does not
 /// price.
 double cycles_of(const Schedule& schedule, const TeamPolicy& teams);
 
-/// To read each input and write each output once. It takes the typical sizes and not the call's, so
-/// that a variant is the same whichever call has it compiled.
-double cycles_to_move(const Sizes& sizes, const Target& target);
-
-/// Alternatives add kernels, so a call that moves its data in far less than a launch has nothing to
-/// gain.
-bool is_worth_weighing(double least_cycles, const Target& target);
+/// It takes the typical sizes, so that a variant is the same whichever call has it compiled.
+Prospects prospects_of(const Sizes& sizes, const Target& target);
 
 /// None, or for tests some at random.
-Alternatives drawn_alternatives(std::optional<std::uint64_t> seed);
+Alternatives drawn_alternatives(std::optional<std::uint64_t> seed, const Target& target);
 
 }  // namespace og

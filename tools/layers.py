@@ -32,6 +32,7 @@ LAYERS = [
     "jit/kernel",
     "jit/cost",
     "jit/lower",
+    "jit/contraction",
     "jit/team",
     "jit/schedule",
     "jit/describe",

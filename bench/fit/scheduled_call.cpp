@@ -35,7 +35,7 @@ ScheduledCall::ScheduledCall(const Recipe& recipe, const std::string& call, cons
   for (std::size_t position = 0; position < usual_.schedule.kernels.size(); ++position) {
     const ScheduledKernel& scheduled = usual_.schedule.kernels[position];
     const Nest& nest = scheduled.kernel.nest;
-    if (scheduled.is_finishing || nest.recurrence || !nest.repeats.empty()) continue;
+    if (scheduled.is_finishing || nest.has_fixed_loops() || !nest.repeats.empty()) continue;
     std::string name = name_for(scheduled.kernel);
     while (!positions_.try_emplace(name, position).second) name += " again";
   }

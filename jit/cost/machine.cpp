@@ -5,6 +5,13 @@
 namespace og {
 namespace {
 
+/// What `mma.sync` reaches with sums in f32. These are from data sheets, and are not fitted.
+double products_per_cycle(const Target& target) {
+  if (target.architecture == 80) return 1024;
+  const bool is_for_data_centres = target.architecture >= 90 && target.architecture < 110;
+  return is_for_data_centres ? 1300 : 256;
+}
+
 Machine nvidia_gpu(const Target& target) {
   // No driver tells the size of L1. Shared memory is cut from it, and leaves this.
   constexpr double kL1BeyondShared = 28 * 1024;
@@ -60,6 +67,7 @@ Machine nvidia_gpu(const Target& target) {
           .tail_effect = 0.322,
           .divergence = 0.157,
           .straggling = 0.0897,
+          .products_per_cycle = products_per_cycle(target),
           .team_span = 16384};
 }
 

@@ -90,6 +90,8 @@ struct Machine {
   double divergence;
   /// The same for the warps of a block, which keeps its place until the last has ended.
   double straggling;
+  /// GPU: multiply-adds of halves on the tensor cores. TF32 runs at half of it.
+  double products_per_cycle;
   double team_span;  // The iterations of one loop that a team holds in lanes, copies and threads.
 };
 

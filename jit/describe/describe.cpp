@@ -6,6 +6,7 @@
 
 #include "jit/describe/bottlenecks.h"
 #include "jit/describe/recurrence.h"
+#include "jit/describe/tiles.h"
 #include "jit/describe/widths.h"
 #include "jit/describe/wording.h"
 #include "jit/describe/writes.h"
@@ -41,7 +42,7 @@ std::string describe_grid(const ScheduledKernel& scheduled, const Target& target
   if (!target.has_cooperating_threads()) return counted(blocks, "task");
   return concat(counted(blocks, "block"), " of ", scheduled.code.ids.thread->bounds.high + 1,
                 " threads",
-                scheduled.kernel.nest.recurrence
+                scheduled.kernel.nest.has_fixed_loops()
                     ? ""
                     : concat(", in teams of ", scheduled.choice.placement.team()));
 }
@@ -54,6 +55,7 @@ std::string describe_kernel(const Op& op, const std::string& name, const Schedul
                             show_bytes(bytes_moved(uses)), '\n');
   if (const auto& recurrence = kernel.nest.recurrence)
     return text + describe_recurrence(*recurrence, scheduled.code, target);
+  if (kernel.nest.tiling) return text + describe_tiles(*kernel.nest.tiling, scheduled.code);
   for (const auto& [step, count] : kernel.nest.repeats)
     text += concat("  scan ", step->label, " < ", whole(typical(count)),
                    ": in order, with a launch for each step\n");
@@ -145,7 +147,7 @@ std::string describe(const Op& op, const Schedule& schedule, const Operations& o
   for (std::size_t i = 0; i < names.size(); ++i) {
     const ScheduledKernel& kernel = schedule.kernels[i];
     const std::vector<TensorUse> uses =
-        kernel.kernel.nest.recurrence ? tensor_uses(kernel.code) : tensor_uses(kernel);
+        kernel.kernel.nest.has_fixed_loops() ? tensor_uses(kernel.code) : tensor_uses(kernel);
     all.insert(all.end(), uses.begin(), uses.end());
     steps += concat('\n', describe_kernel(op, names[i], schedule.kernels[i], uses, target));
   }

@@ -55,6 +55,8 @@ class Counter {
                 trips);
           },
           [](const Barrier& /*barrier*/) {},
+          [&](const AsyncCopy& copy) { add(operations_in(copy.load), trips); },
+          [&](const MatrixProduct& product) { add(product.terms() / kWarp, trips); },
           [&](const auto& assignment) { add(operations_in(assignment.value), trips); });
     }
   }

@@ -109,7 +109,32 @@ class BodyPrinter {
     line('}');
   }
 
-  void print(const Barrier& /*barrier*/) { line("__syncthreads();"); }
+  void print(const Barrier& barrier) {
+    line(barrier.awaits_copies ? "og_await_copies(); " : "", "__syncthreads();");
+  }
+
+  void print(const AsyncCopy& copy) {
+    line(when(copy.guard), "og_copy_async(", print_.pointer(*copy.tile, copy.address), ", ",
+         print_.pointer(*copy.load->buffer, copy.load[1]), ", ", print_(copy.load[0]), ");");
+  }
+
+  [[nodiscard]] std::string spell(const MatrixProduct::Factor& factor, int depth) const {
+    const Buffer& array = *factor.array;
+    const std::string format = concat("og_", name_of(array.dtype), "_format, ");
+    if (array.role == Buffer::Role::kPrivate)
+      return concat("og_held<", format, depth, ">{", name_of(array), '}');
+    return concat("og_staged<", format, factor.pitch,
+                  factor.has_lines_along_depth ? ", true>{" : ", false>{",
+                  print_.pointer(array, factor.start), '}');
+  }
+
+  void print(const MatrixProduct& product) {
+    line("og_multiply<og_", name_of(product.format), "_format, ", product.rows, ", ",
+         product.columns, ", ", product.depth, product.adds_apart ? ", true>(" : ", false>(",
+         name_of(*product.sums), ',');
+    line("    ", spell(product.left, product.depth), ", ", spell(product.right, product.depth),
+         ");");
+  }
 
   static std::string update(const ThreadStore& store, const std::string& element,
                             const std::string& value) {

@@ -23,6 +23,10 @@ bool calls_special_functions(const Schedule& schedule) {
   return found;
 }
 
+bool multiplies_matrices(const ScheduledKernel& scheduled) {
+  return !contents_of(scheduled.code.body).products.empty();
+}
+
 /// An input and the output that overwrites it are two pointers to the same memory.
 void note_aliases(KernelParameters& parameters, const Sizes& sizes) {
   for (const auto& [output, input] : sizes.overwrites) {
@@ -55,6 +59,8 @@ Variant emit(const Op& op, const Schedule& schedule, Sizes sizes, const Target& 
                             support_source(target, arithmetic));
     if (calls_special_functions(schedule))
       variant.source += concat('\n', template_text("kernels/special.h"));
+    if (std::ranges::any_of(schedule.kernels, multiplies_matrices))
+      variant.source += concat('\n', template_text("kernels/tiles.cuh"));
   }
   variant.support_bytes = variant.source.size();
 

@@ -61,7 +61,10 @@ std::string print_stores(const ValuePrinter& show, const Nest& nest) {
     text += concat("  repeat ", step->label, " < ", show(count), '\n');
   text += show.definitions();
   for (const Store& store : nest.stores) text += print_store(show, store);
-  return text;
+  if (!nest.tiling) return text;
+  const TileAxes& axes = nest.tiling->axes;
+  return concat(text, "  in tiles of ", show(axes.row),
+                axes.column ? " by " + show(*axes.column) : "", '\n');
 }
 
 std::string indented(const std::string& lines) {

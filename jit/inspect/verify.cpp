@@ -139,7 +139,7 @@ void verify_program(const Program& program) {
       verify_recurrence(*nest.recurrence, written);
       continue;
     }
-    verify_nest(nest, program.is_flat ? Form::kFlat : Form::kIndexed);
+    verify_nest(nest, program.is_flat && !nest.tiling ? Form::kFlat : Form::kIndexed);
     written.verify_reads(nest.roots());
     for (const Store& store : nest.stores) {
       ensure(!store.accumulates || written.has(store.buffer),

@@ -51,6 +51,9 @@ struct Target {
   [[nodiscard]] bool has_atomics() const { return is_cuda(); }
   /// One atomic instruction adds four consecutive f32.
   [[nodiscard]] bool has_vector_atomics() const { return is_cuda() && architecture >= 90; }
+  /// A warp multiplies matrices of bf16, f16 or TF32 in one instruction, and copies to shared
+  /// memory without waiting.
+  [[nodiscard]] bool has_tensor_cores() const { return is_cuda() && architecture >= 80; }
   /// Any instruction can be made conditional at no cost.
   [[nodiscard]] bool has_predication() const { return is_cuda(); }
   /// A reciprocal, a root or a power of 2 in f32 is one instruction, good to the last bit or two.

@@ -1,5 +1,7 @@
 #include "jit/lower/code.h"
 
+#include <array>
+
 #include "jit/support/overloaded.h"
 
 namespace og {
@@ -20,11 +22,20 @@ void collect(const Code& code, CodeContents& contents) {
           contents.stores.push_back(store);
         },
         [&](const Barrier& /*barrier*/) { contents.has_barriers = true; },
+        [&](const AsyncCopy& copy) {
+          values.insert(values.end(), {copy.load, copy.address, copy.guard});
+        },
+        [&](const MatrixProduct& product) { contents.products.push_back(product); },
         [&](const auto& assignment) { values.push_back(assignment.value); });
   }
 }
 
 }  // namespace
+
+std::string_view name_of(MatrixProduct::Format format) {
+  constexpr std::array<std::string_view, 3> kNames{"f16", "bf16", "tf32"};
+  return kNames.at(static_cast<std::size_t>(format));
+}
 
 CodeContents contents_of(const Code& code) {
   CodeContents contents;

@@ -38,10 +38,54 @@ struct Loop {
 };
 
 /// Each thread of a block waits for the others, and then sees what they have stored.
-struct Barrier {};
+struct Barrier {
+  bool awaits_copies = false;  // Each first waits for those that it has started.
+};
+
+/// Starts to copy 16 bytes to shared memory, or zeros where the load's mask fails.
+struct AsyncCopy {
+  Value load;  // Of the first element.
+  BufferRef tile;
+  Value address;
+  Value guard;
+};
+
+/// A warp adds the product of two matrices to `sums`, on tensor cores. Each thread holds the
+/// elements of a private matrix that templates/kernels/tiles.cuh gives it.
+struct MatrixProduct {
+  enum class Format : std::uint8_t { kF16, kBF16, kTF32 };
+
+  /// In a private or a shared array. One of f32 goes in as a high part and a low part.
+  struct Factor {
+    BufferRef array;
+    Value start;
+    int pitch = 0;  // Of a shared one: from each line to the next.
+    bool has_lines_along_depth = true;
+
+    [[nodiscard]] int parts() const { return array->dtype == DType::kF32 ? 2 : 1; }
+  };
+
+  BufferRef sums;
+  Factor left;
+  Factor right;
+  int rows;
+  int columns;
+  int depth;
+  Format format;
+  /// Tensor cores round towards zero, so a long sum would drift. Each few terms are then added up
+  /// apart, and join the total by an ordinary addition.
+  bool adds_apart;
+
+  [[nodiscard]] double terms() const { return static_cast<double>(rows) * columns * depth; }
+  /// Of each pair of parts, but for the two low ones.
+  [[nodiscard]] int passes() const { return left.parts() + right.parts() - 1; }
+};
+
+/// "f16", "bf16" or "tf32".
+std::string_view name_of(MatrixProduct::Format format);
 
 struct Instruction {
-  std::variant<Declare, Assign, Loop, ThreadStore, Barrier> action;
+  std::variant<Declare, Assign, Loop, ThreadStore, Barrier, AsyncCopy, MatrixProduct> action;
 };
 
 /// The storage of a private or a shared buffer.
@@ -66,6 +110,7 @@ struct KernelCode {
 struct CodeContents {
   Values values;
   std::vector<ThreadStore> stores;
+  std::vector<MatrixProduct> products;
   bool has_barriers = false;
   bool polls = false;
 };

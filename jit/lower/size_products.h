@@ -7,10 +7,27 @@
 //   x[4 * i * W + j]   =>   x[i * from_host(4 * W) + j]
 #pragma once
 
+#include <unordered_map>
+
 #include "jit/lower/thread_program.h"
 
 namespace og {
 
-ThreadProgram pass_size_products(ThreadProgram program);
+/// One for each kernel, since it numbers the products. It simplifies nothing, so that two loops
+/// cannot become one.
+class SizeProducts {
+ public:
+  Value operator()(const Value& value);
+  ThreadProgram operator()(ThreadProgram program);
+
+ private:
+  Value change(const Value& value);
+  Value sum(const Value& linear);
+  Value product(const Value& term, std::int64_t coefficient);
+  Value argument(const Value& size);
+
+  std::unordered_map<Value, Value> done_;
+  std::unordered_map<Value, std::int64_t> numbers_;
+};
 
 }  // namespace og

@@ -81,7 +81,7 @@ class Cheapener {
         elements_(nest.recurrence || is_busy ? 0 : nest.elements_moved()),
         single_(arithmetic == DType::kF32),
         has_special_functions_(has_special_functions),
-        has_quick_rsqrt_(has_special_functions && !nest.recurrence) {}
+        has_quick_rsqrt_(has_special_functions && !nest.has_fixed_loops()) {}
 
   Value operator()(const Value& value) {
     if (const auto found = done_.find(value); found != done_.end()) return found->second;

@@ -3,7 +3,6 @@
 #include "jit/value/simplify.h"
 
 namespace og {
-namespace {
 
 Value flatten_element(const Value& node) {
   if (!node.is(Kind::kElement)) return node;
@@ -20,8 +19,6 @@ Value flatten_element(const Value& node) {
   return load(node->buffer, all_of(inside), address);
 }
 
-}  // namespace
-
 Nest flatten_nest(Nest nest) {
   nest = map_values(std::move(nest), rewriter(flatten_element));
   for (Store& store : nest.stores) store.indices = {address_of(*store.buffer, store.indices)};
@@ -30,7 +27,7 @@ Nest flatten_nest(Nest nest) {
 
 Program flatten(Program program) {
   for (Nest& nest : program.nests) {
-    if (!nest.recurrence) nest = flatten_nest(std::move(nest));
+    if (!nest.has_fixed_loops()) nest = flatten_nest(std::move(nest));
   }
   program.is_flat = true;
   return program;

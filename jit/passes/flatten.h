@@ -8,9 +8,12 @@
 
 namespace og {
 
-/// It leaves recurrences, whose tensors get their layout when they are placed.
+/// It leaves the nests that have fixed loops, which are flattened as they are lowered.
 Program flatten(Program program);
 
 Nest flatten_nest(Nest nest);
+
+/// The load for a kElement. Any other node stays as it is.
+Value flatten_element(const Value& node);
 
 }  // namespace og

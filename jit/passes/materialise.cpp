@@ -112,7 +112,7 @@ class Materialiser {
                 [this](const Nest& nest) { append(nest); }) {}
 
   void append(const Nest& nest) {
-    if (nest.recurrence) return program_.nests.push_back(nest);
+    if (nest.has_fixed_loops()) return program_.nests.push_back(nest);
     Lifted done;
     const Needs needs = needs_of_folds(nest.stores[0]);
     // The stores of a nest still share their loops.

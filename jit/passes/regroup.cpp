@@ -136,6 +136,7 @@ Program regroup(Program program) {
     return changed != node ? std::optional(changed) : std::nullopt;
   });
   for (Nest& nest : program.nests) {
+    if (nest.tiling) continue;
     if (!nest.recurrence) nest = map_values(std::move(nest), std::ref(in_fewer_sweeps));
     nest = map_values(std::move(nest), in_folds);
     for (Store& store : nest.stores) {

@@ -56,7 +56,7 @@ Program split_searches(Program program) {
   Tables tables(program.scratch, "the run of terms in which each long search ends",
                 [&](const Nest& nest) { program.nests.push_back(nest); });
   for (const Nest& nest : std::exchange(program.nests, {})) {
-    if (nest.recurrence) {
+    if (nest.has_fixed_loops()) {
       program.nests.push_back(nest);
       continue;
     }

@@ -106,7 +106,7 @@ Program split_variances(Program program, bool is_forced, Alternatives& alternati
                 [&](const Nest& nest) { program.nests.push_back(nest); });
   Splitter split(tables, find_exactness(program).values, is_forced, alternatives);
   for (Nest& nest : std::exchange(program.nests, {})) {
-    Nest rewritten = nest.recurrence ? std::move(nest) : split(std::move(nest));
+    Nest rewritten = nest.has_fixed_loops() ? std::move(nest) : split(std::move(nest));
     program.nests.push_back(std::move(rewritten));
   }
   return program;

@@ -92,7 +92,7 @@ Nest halve_if_symmetric(const Nest& nest, const Program& program) {
 
 Program use_symmetry(Program program) {
   for (Nest& nest : program.nests) {
-    if (!nest.recurrence) nest = halve_if_symmetric(nest, program);
+    if (!nest.has_fixed_loops()) nest = halve_if_symmetric(nest, program);
   }
   return program;
 }

@@ -98,7 +98,8 @@ Program unroll_tables(Program program, Alternatives& alternatives) {
     return found;
   };
   for (Nest& nest : program.nests) {
-    if (nest.recurrence || !has_table(nest) || !alternatives.takes(Alternative::kUnrollTables))
+    if (nest.has_fixed_loops() || !has_table(nest) ||
+        !alternatives.takes(Alternative::kUnrollTables))
       continue;
     nest = map_values(std::move(nest), unroll_folds);
     for (Store& store : nest.stores) unroll_folded_loops(store);

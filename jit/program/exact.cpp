@@ -183,6 +183,7 @@ class Tracer {
 
   void trace_occurrences(const Value& fold) {
     const Occurrences occurrences = std::exchange(folds_[outlines_.of(fold)], {});
+    for (const Occurrence& occurrence : occurrences) found_.compared.insert(occurrence.fold);
     if (occurrences.empty() || (occurrences.size() == 1 && !is_short(fold))) return;
     found_.folds.push_back(occurrences);
     for (const Occurrence& occurrence : occurrences) {

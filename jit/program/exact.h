@@ -26,6 +26,8 @@ struct Exactness {
   /// The sums and products among that. A long one that is computed in one place only is left out,
   /// since it has one value whatever its order.
   std::vector<Occurrences> folds;
+  /// All the sums and products whose rounding a jump can see, with those that are left out above.
+  ValueSet compared;
   /// Whether a function such as `log` is among it.
   bool calls_libm = false;
 };

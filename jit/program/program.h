@@ -7,6 +7,7 @@
 #include "jit/ir/access.h"
 #include "jit/program/recurrence.h"
 #include "jit/program/store.h"
+#include "jit/program/tiling.h"
 #include "jit/value/substitute.h"
 #include "jit/value/value.h"
 
@@ -24,8 +25,7 @@ struct Repeat {
 /// share their owned variables.
 struct Nest {
   std::vector<Store> stores;
-  /// Ordered loops, in place of the stores. Passes that only rewrite values treat it as any other
-  /// nest, and those that move loops leave it alone.
+  /// Ordered loops, in place of the stores.
   std::optional<Recurrence> recurrence;
   std::vector<Repeat> repeats;  // Outermost first.
   /// Then it keeps the rules of a recurrence: it may read other elements of what it writes, and
@@ -34,6 +34,11 @@ struct Nest {
   bool stands_alone = false;  // No other nest may join it or pass it.
   /// It scatters many terms to a few elements, which each block should first add up for itself.
   bool adds_in_blocks = false;
+  std::optional<Tiling> tiling;
+
+  /// Whether it is lowered in a way of its own and not by a placement, so that passes may rewrite
+  /// its values but not its loops.
+  [[nodiscard]] bool has_fixed_loops() const { return recurrence || tiling; }
 
   /// Its own, or those of its recurrence.
   [[nodiscard]] std::vector<Store> all_stores() const;

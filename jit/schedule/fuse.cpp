@@ -51,7 +51,21 @@ bool must_follow(const Nest& later, const Nest& earlier) {
          later.repeats != earlier.repeats || disturbs(earlier, later) || disturbs(later, earlier);
 }
 
+bool can_fuse(const Nest& a, const Nest& b) {
+  if (!a.tiling || !b.tiling) return !a.tiling && !b.tiling;
+  const TileAxes& first = a.tiling->axes;
+  const TileAxes& second = b.tiling->axes;
+  return a.tiling->instances == b.tiling->instances && first.row == second.row &&
+         (!first.column || !second.column || first.column == second.column);
+}
+
 Nest fuse(const Nest& a, const Nest& b) {
+  if (a.tiling) {
+    Nest both = a.tiling->axes.column ? a : b;
+    both.stores = a.stores;
+    both.stores.insert(both.stores.end(), b.stores.begin(), b.stores.end());
+    return both;
+  }
   std::unordered_set<Value> computed;
   visit(a.roots(), [&](const Value& node) { computed.insert(node); });
   Nest best;

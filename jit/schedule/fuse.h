@@ -17,4 +17,7 @@ bool must_follow(const Nest& later, const Nest& earlier);
 /// there is a choice, it is the one that shares the most loads, and then the most arithmetic.
 Nest fuse(const Nest& a, const Nest& b);
 
+/// A tiled nest joins only another with the same rows, whose columns do not differ from its own.
+bool can_fuse(const Nest& a, const Nest& b);
+
 }  // namespace og

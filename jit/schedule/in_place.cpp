@@ -32,7 +32,7 @@ bool has_one_body(const PlacedKernel& placed) {
 bool reads_only_its_own(const PlacedKernel& placed, const BufferRef& input,
                         const BufferRef& output) {
   const Nest& nest = placed.kernel.nest;
-  if (nest.recurrence || !nest.repeats.empty() || !has_one_body(placed)) return false;
+  if (nest.has_fixed_loops() || !nest.repeats.empty() || !has_one_body(placed)) return false;
   Values addresses;
   for (const Store& store : nest.stores) {
     if (store.buffer != output) continue;

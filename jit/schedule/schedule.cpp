@@ -1,5 +1,7 @@
 #include "jit/schedule/schedule.h"
 
+#include "jit/contraction/price_tiles.h"
+#include "jit/passes/flatten.h"
 #include "jit/schedule/fuse.h"
 #include "jit/support/error.h"
 
@@ -30,6 +32,11 @@ class Scheduler {
       if (const auto& recurrence = candidate.nest.recurrence) {
         kernels.push_back({candidate.kernel, candidate.choice,
                            passes_.lower_recurrence(*recurrence, scratch_), setting()});
+        continue;
+      }
+      if (const Nest& nest = candidate.kernel.nest; nest.tiling) {
+        kernels.push_back(
+            {candidate.kernel, candidate.choice, passes_.lower_tiles(nest, scratch_), setting()});
         continue;
       }
       // The kernels before it may have taken the scratch that its placement counted on.
@@ -69,7 +76,17 @@ class Scheduler {
     }
   }
 
-  Candidate place(const Nest& nest, int round) {
+  Candidate place(Nest nest, int round) {
+    if (nest.tiling) {
+      const auto cheapest =
+          cheapest_shape(nest, target_, aligned_, scratch_, random_ ? &*random_ : nullptr);
+      if (cheapest) {
+        nest.tiling->shape = cheapest->shape;
+        return {nest, {nest, {}}, {.cost = cheapest->cost}};
+      }
+      nest.tiling.reset();
+      nest = flatten_nest(std::move(nest));
+    }
     Kernel kernel =
         describe_kernel(passes_.before_placing(nest), target_, round < kRoundsOfPartials);
     Choice choice = random_ ? random_placement(kernel, setting(), *random_)
@@ -91,8 +108,9 @@ class Scheduler {
            ++back) {
         Candidate& partner = candidates[candidates.size() - back];
         if (must_follow(nest, partner.nest)) break;
-        if (partner.nests == kMostFused) continue;
-        Candidate both = place(fuse(partner.nest, nest), round);
+        if (partner.nests == kMostFused || !can_fuse(partner.nest, alone.nest)) continue;
+        Candidate both = place(fuse(partner.nest, alone.nest), round);
+        if (alone.nest.tiling && !both.nest.tiling) continue;
         both.nests += partner.nests;
         fused = random_ ? (*random_)() % 2 == 0
                         : both.choice.cost.cycles <

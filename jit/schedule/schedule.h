@@ -17,7 +17,7 @@ namespace og {
 /// be legal. Rank 0, and one past the last runner-up, is the cheapest.
 using Pick = std::variant<int, Placement>;
 
-/// That of a recurrence has no axes, and an empty placement.
+/// That of a nest with fixed loops has no axes, and an empty placement.
 struct ScheduledKernel {
   Kernel kernel;
   Choice choice;
@@ -50,6 +50,7 @@ struct KernelPasses {
   std::function<Nest(Nest)> before_placing;
   std::function<Lowered(const PlacedKernel&, Scratch&)> lower;
   std::function<KernelCode(const Recurrence&, Scratch&)> lower_recurrence;
+  std::function<KernelCode(const Nest&, Scratch&)> lower_tiles;
 };
 
 /// Takes a flattened program. `aligned` says to choose for inputs and outputs that start on 16

@@ -85,6 +85,14 @@ bool is_trajectory(const Accumulator& accumulator) {
          });
 }
 
+bool is_left_to_tiles(const Accumulator& accumulator, Spills& spills) {
+  Alternatives& alternatives = spills.terms.alternatives;
+  return alternatives.has_taken(Alternative::kTileContractions) &&
+         typical(product_of(accumulator.shape)) * typical_count(instance_loops(accumulator)) >
+             spills.largest_tensor &&
+         alternatives.takes(Alternative::kRecomputeArrays);
+}
+
 Formula define_accumulator(const Accumulator& accumulator, Spills& spills) {
   const auto in_place = [&](Gathering gathering) {
     return define(accumulator.type, accumulator.shape, accumulator.contributions, gathering);
@@ -96,7 +104,8 @@ Formula define_accumulator(const Accumulator& accumulator, Spills& spills) {
   }
   Formula formula = in_place(Gathering::kWhereCheap);
   const bool costly = typical(size) > kUnrolledArray && operations_in(formula) > kCostlyElement;
-  if (formula.scattered.empty() && !costly) return formula;
+  if (formula.scattered.empty() && (!costly || is_left_to_tiles(accumulator, spills)))
+    return formula;
 
   const char* purpose = formula.scattered.empty() ? kCostlyArray
                         : is_key(accumulator.type)

@@ -35,10 +35,13 @@ struct Spills {
   Recorder& recorder;
   double bytes_for_scattering;  // See specialise.h.
   TermTables terms;
+  double largest_tensor;  // Of the op's own, in elements.
 };
 
 /// The sum of what was added at `indices`, or zero outside the accumulator. One that is cheaper to
-/// scatter than to gather, or costly to repeat, becomes a tensor in scratch.
+/// scatter than to gather, or costly to repeat, becomes a tensor in scratch. But tiles may compute
+/// a large one again for less than it costs to fetch, as they do attention's scores:
+/// kRecomputeArrays.
 Value read_accumulator(Accumulator& accumulator, const Values& indices, Spills& spills);
 
 /// Its writes, after storing what a gather would repeat of them. See repeated_terms.h.

@@ -56,6 +56,15 @@ Value count_if(const Value& condition, const Value& count) {
   return is_redundant ? count : only_if(condition, count);
 }
 
+double largest_tensor(const Sizes& sizes) {
+  double largest = 0;
+  for (const auto* buffers : {&sizes.inputs, &sizes.outputs}) {
+    for (const BufferRef& buffer : *buffers)
+      largest = std::max(largest, typical(product_of(buffer->shape)));
+  }
+  return largest;
+}
+
 class Specialiser {
  public:
   Specialiser(const Op& op, const Sizes& sizes, double bytes_for_scattering,
@@ -68,7 +77,8 @@ class Specialiser {
                 recorder_,
                 bytes_for_scattering,
                 {TableList(formulas_), alternatives, next_loop_,
-                 std::bind_front(&Recorder::finish_before, &recorder_)}},
+                 std::bind_front(&Recorder::finish_before, &recorder_)},
+                largest_tensor(sizes)},
         updates_(extreme_targets(op.body)) {}
 
   Formulas run() && {

@@ -166,7 +166,7 @@ class TeamLowerer {
         origins.push_back(&store);
       }
     });
-    if (target.is_cuda()) all = pass_size_products(std::move(all));
+    if (target.is_cuda()) all = SizeProducts()(std::move(all));
     for (std::size_t task = 0; task < origins.size(); ++task)
       tasks_[origins[task]].push_back(std::move(all.tasks[task]));
   }

@@ -41,7 +41,7 @@ struct Side {
 
 bool is_plain(const Nest& nest) {
   if (nest.stores.size() != 1 || !nest.repeats.empty() || nest.is_from_a_sweep ||
-      nest.stands_alone || nest.stores[0].accumulates)
+      nest.stands_alone || nest.tiling || nest.stores[0].accumulates)
     return false;
   bool is_fixed = true;
   visit(nest.roots(),
@@ -243,7 +243,7 @@ std::vector<Table> tables_for(const Nest& reader, const Program& program) {
       if (&other == &nest || &other == &reader) return false;
       return std::ranges::any_of(other.all_stores(), writes_it) ||
              (buffers_in(other.roots()).contains(producer.buffer) &&
-              (other.recurrence || fills_a_table(other) ||
+              (other.has_fixed_loops() || fills_a_table(other) ||
                typical_count(other.loops()) > kFewReaders * typical_count(producer.owned)));
     };
     const auto window = window_of(reader.stores[0], producer.buffer);

@@ -108,4 +108,58 @@ __device__ __forceinline__ void og_atomic_add_x4(float* address, float a, float 
 #endif
 }
 
+#if __CUDA_ARCH__ >= 800
+// Of 16 bytes, to shared memory. It writes zeros, and reads nothing, unless the source `exists`.
+__device__ __forceinline__ void og_copy_async(void* to, const void* from, bool exists) {
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
+               :
+               : "r"((og_u32)__cvta_generic_to_shared(to)), "l"(__cvta_generic_to_global(from)),
+                 "r"(exists ? 16 : 0)
+               : "memory");
+}
+
+__device__ __forceinline__ void og_await_copies() {
+  asm volatile("cp.async.wait_all;" ::: "memory");
+}
+
+// A warp reads four matrices of 8 x 8 halves. Thread 8 * m + i points to line i of matrix m. Of
+// each, thread 4 * i + k gets elements 2 * k and 2 * k + 1 of line i, or of the transpose's.
+__device__ __forceinline__ void og_load_matrices(og_u32* words, const og_u16* line,
+                                                 bool transposed) {
+  const og_u32 address = (og_u32)__cvta_generic_to_shared(line);
+  if (transposed) {
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+                 : "r"(address)
+                 : "memory");
+  } else {
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+                 : "r"(address)
+                 : "memory");
+  }
+}
+
+__device__ __forceinline__ og_u32 og_pack_bf16(float low, float high) {
+  og_u32 word;
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+  return word;
+}
+
+// A warp adds a product to 16 x 8 sums. A thread has two sums in the upper half and two in the
+// lower.
+#define OG_MMA(name, shape, type)                                                     \
+  __device__ __forceinline__ void name(float* upper, float* lower, const og_u32* a,   \
+                                       const og_u32* b) {                             \
+    asm volatile("mma.sync.aligned." shape ".row.col.f32." type "." type              \
+                 ".f32 "                                                              \
+                 "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"    \
+                 : "+f"(upper[0]), "+f"(upper[1]), "+f"(lower[0]), "+f"(lower[1])     \
+                 : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1])); \
+  }
+OG_MMA(og_mma_f16, "m16n8k16", "f16")
+OG_MMA(og_mma_bf16, "m16n8k16", "bf16")
+OG_MMA(og_mma_tf32, "m16n8k8", "tf32")
+#endif
+
 #endif

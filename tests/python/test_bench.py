@@ -18,6 +18,7 @@ from bench.graphs import GRAPHS
 from bench.measure import measure
 from bench.ordered_loops import ORDERED_LOOPS
 from bench.processes import Job
+from bench.products import PRODUCTS
 from bench.results import Figure, Row
 from bench.run import Run
 from bench.sections import SECTIONS
@@ -34,7 +35,7 @@ def test_every_row_agrees_with_its_peers(device, tmp_path, pytestconfig):
     others = ["stencil/*", "host-time", "launch", "gather/deterministic", "energy", "gradient-of-a"]
     others += ["shift/column-major"]
     command = [sys.executable, "-m", "bench", "--device", device, "--peers", ",".join(peers)]
-    rows = [*WORKLOADS, *ORDERED_LOOPS, *GRAPHS, *DENSE, *others]
+    rows = [*WORKLOADS, *ORDERED_LOOPS, *GRAPHS, *DENSE, *PRODUCTS, *others]
     command += ["--rows", ",".join(rows), "--jobs", "0"]
     command += ["--shrink", "2048", "--repeats", "1", "--json", tmp_path / "run.json"]
     printed = subprocess.check_output(command, cwd=pytestconfig.rootpath, text=True)
@@ -48,6 +49,7 @@ def test_every_row_agrees_with_its_peers(device, tmp_path, pytestconfig):
         "ordered-loops": ORDERED_LOOPS,
         "graphs": GRAPHS,
         "dense": DENSE,
+        "products": PRODUCTS,
     }
     for section, workloads in sections.items():
         for name, workload in workloads.items():

@@ -54,14 +54,14 @@ def run(*arguments, cwd):
 
 
 def test_a_fit_recovers_the_numbers_that_made_the_times(today):
-    truth = today | {"cycles_per_block": 4 * today["cycles_per_block"]}
+    truth = today | {"cycles_per_line": 4 * today["cycles_per_line"]}
     shapes = (16384, 4096), (2**19, 128), (2**21, 12)
     rows = [made_up_row(op, *shape, truth) for op in (ops.softmax, ops.stencil) for shape in shapes]
     kernels, skipped = timed_kernels(rows)
     assert not skipped
     fitted = optimise.fit(kernels, values(today), caution=1e-5)
     found = dict(zip(today, fitted, strict=True))
-    assert found["cycles_per_block"] == pytest.approx(truth["cycles_per_block"], rel=0.25)
+    assert found["cycles_per_line"] == pytest.approx(truth["cycles_per_line"], rel=0.25)
     assert found["cycles_per_atomic_sector"] == today["cycles_per_atomic_sector"]  # None adds.
     assert max(each.ratio for each in regrets(kernels, values(today)).values()) > 1.05
     assert max(each.ratio for each in regrets(kernels, fitted).values()) < 1.01
@@ -88,7 +88,7 @@ def test_regret_is_the_chosen_time_over_the_best_of_all_the_kernels_of_a_row(tod
 
 def test_samples_that_no_longer_apply_are_skipped_and_counted(today):
     row = made_up_row(ops.softmax, 64, 4096, today)
-    (kernel,) = row.calls[0].microseconds
+    ((kernel, timed),) = row.calls[0].microseconds.items()
     legal, spreads_a_fold = "128 0p 1t128", "128 0p 1p"
     stale = with_kernels(row, {kernel: {legal: 1, spreads_a_fold: 2}, "gone": {legal: 1, "1": 2}})
     unbound = replace(row, calls=[replace(row.calls[0], call="input f32 64 1")])
@@ -97,7 +97,7 @@ def test_samples_that_no_longer_apply_are_skipped_and_counted(today):
     assert skipped == {
         "their placement is no longer legal": 1,
         "the compiler no longer makes their kernel": 2,
-        "the call no longer compiles (softmax no longer has 0 outputs)": 32,
+        "the call no longer compiles (softmax no longer has 0 outputs)": len(timed),
     }
     with pytest.raises(library.LibraryError, match="cannot read the placement '128 0p 1x4'"):
         timed_kernels([with_kernels(row, {kernel: {"128 0p 1x4": 1}})])

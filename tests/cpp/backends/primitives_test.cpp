@@ -87,14 +87,16 @@ Tensors all_pairs(Type first, Type last, DType real_format) {
   return pair;
 }
 
-/// Within a few ulp. A result too small to be normal may be flushed to zero.
-bool is_close(const Scalar& actual, const Scalar& expected, DType dtype) {
+/// Within a few ulp. A result too small to be normal may be flushed to zero, and the argument of
+/// `exp` may be rounded once more.
+bool is_close(const Scalar& actual, const Scalar& expected, DType dtype, bool is_exp = false) {
   if (actual == expected || type_of(expected) != Type::kReal) return actual == expected;
   const double a = std::get<double>(actual);
   const double b = std::get<double>(expected);
   if (!std::isfinite(b)) return std::isnan(a) && std::isnan(b);
-  return std::abs(a - b) <=
-         (dtype == kF32 ? 2e-6 * std::abs(b) + 2e-38 : 1e-14 * std::abs(b) + 3e-308);
+  const double of_argument = is_exp && b > 0 ? 0x1p-24 * std::abs(std::log(b)) : 0;
+  return std::abs(a - b) <= (dtype == kF32 ? (2e-6 + of_argument) * std::abs(b) + 2e-38
+                                           : 1e-14 * std::abs(b) + 3e-308);
 }
 
 void check_table(Type first, Type last, DType real_format) {
@@ -104,15 +106,16 @@ void check_table(Type first, Type last, DType real_format) {
   on_every_backend([&](const RunOptions& options) {
     const Tensors actual = run(op, inputs, options);
     for (std::size_t which = 0; which < actual.size(); ++which) {
+      const Prim prim =
+          std::get<Write>(std::get<For>(op.body[0].node).body[which].node).value.prim();
       std::string wrong;
       for (Int at = 0; at < actual[which].size() && wrong.size() < 300; ++at) {
         const Scalar value = actual[which].get(at);
-        if (is_close(value, expected[which].get(at), actual[which].dtype())) continue;
+        if (is_close(value, expected[which].get(at), actual[which].dtype(), prim == Prim::kExp))
+          continue;
         wrong += concat('(', show(inputs[0].get(at)), ", ", show(inputs[1].get(at)), ") gives ",
                         show(value), ", not ", show(expected[which].get(at)), "; ");
       }
-      const Prim prim =
-          std::get<Write>(std::get<For>(op.body[0].node).body[which].node).value.prim();
       CHECK_MESSAGE(wrong == "", primitive(prim).name, " on ", name_of(inputs[0].dtype()));
     }
   });

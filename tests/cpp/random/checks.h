@@ -17,7 +17,7 @@ namespace og::test {
 /// Ops with scans come on top: half as many for the first, and a quarter for the second.
 /// So do ragged ones and those that work in place, a quarter as many of each.
 constexpr std::uint64_t kInterpretedSeeds = 200;
-constexpr std::uint64_t kCompiledSeeds = 60;
+constexpr std::uint64_t kCompiledSeeds = 69;
 
 using SeedCheck = std::function<void(std::uint64_t)>;
 

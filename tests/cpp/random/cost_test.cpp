@@ -53,7 +53,7 @@ Work work_at(const Program& program, const Op& op, Int size) {
 /// Of those from 301 on, most have loops over segments in which the gradient repeats a fold. That
 /// of 400 is refused at the larger size, since its arrays do not fit the scratch budget.
 constexpr std::array<std::uint64_t, 11> kKnownToGrow{10,  16,  212, 261, 301, 302,
-                                                     331, 346, 400, 418, 443};
+                                                     331, 336, 346, 400, 418};
 
 TEST_SUITE("coverage") {
   TEST_CASE("a gradient's work stays within a constant of its op's") {

@@ -56,7 +56,8 @@ uniform(`normal(`keep let
 )";
 
 constexpr const char* kGpuCode =
-    "__shared__`__syncthreads`shuffle`og_atomic_add`og_add_runs`rsqrt`og_fault";
+    "__shared__`__syncthreads`shuffle`og_atomic_add`og_add_runs`rsqrt`og_fault`"
+    "og_multiply`og_copy_async";
 
 void count_expression(const Expr& root, std::set<std::string>& met) {
   visit(root, [&](const Expr& node) {

@@ -47,11 +47,13 @@ const Motif kMotifs[] = {
     y[n, q] = $f(around) + `$x|$r|x[n, q + 5] ?? 1|x[n, (q + 1) % W]`
   }
 )"},
-  {"sampler",
-   {{"N", {9, 24}}, {"C", {3, 16, 16, 32}}, {"H", {2, 3}}, {"W", {3, 4}}, {"K", {5, 7}}},
-   {"x[C, H, W]", "w[N, K, 2]"}, {"y[N, C]"}, R"(
-  for n < N, c < C {
-    y[n, c] = `1|$r` * sum(bilinear(x[c, :, :], w[n, k, 0] * H + 1, w[n, k, 1] * 2 + 1) for k < K)
+  {"pulled points",
+   {{"N", {8, 40, 132}}, {"M", {33, 64}}},
+   {"x[M, 3]", "w[N, 3]", "from[N]: int < M", "to[N]: int < M"}, {"y like x", "z like w"}, R"(
+  for n < N, d < 3 {
+    let pull = $f(x[from[n], d] - x[to[n], d]) * w[n, d]
+    y[to[n], d] += pull
+    z[n, d] = pull * w[n, 2 - d]
   }
 )"},
   {"hashed table",
@@ -175,13 +177,40 @@ const Motif kMotifs[] = {
     z[n, p, q + clamp(best, 0, 2)] += x[n, p, q]
   }
 )"},
-  {"pulled points",
-   {{"N", {8, 40, 132}}, {"M", {33, 64}}},
-   {"x[M, 3]", "w[N, 3]", "from[N]: int < M", "to[N]: int < M"}, {"y like x", "z like w"}, R"(
-  for n < N, d < 3 {
-    let pull = $f(x[from[n], d] - x[to[n], d]) * w[n, d]
-    y[to[n], d] += pull
-    z[n, d] = pull * w[n, 2 - d]
+  {"sampler",
+   {{"N", {9, 24}}, {"C", {3, 16, 16, 32}}, {"H", {2, 3}}, {"W", {3, 4}}, {"K", {5, 7}}},
+   {"x[C, H, W]", "w[N, K, 2]"}, {"y[N, C]"}, R"(
+  for n < N, c < C {
+    y[n, c] = `1|$r` * sum(bilinear(x[c, :, :], w[n, k, 0] * H + 1, w[n, k, 1] * 2 + 1) for k < K)
+  }
+)"},
+  {"matrix product",
+   {{"N", {3, 17, 40}}, {"K", {8, 19, 72}}, {"M", {5, 16, 24}}},
+   {"x[N, K]", "w[K, M]", "bias[M]"}, {"y[N, M]"}, R"(
+  for n < N, m < M {
+    let total = sum(`x[n, k]|$f(x[n, k])|x[n, k] * gain` * `w[k, m]|w[k, m]|(w[k + step, m] ?? 0)`
+                    for k < K if `true|true|k <= n + radius|k % 3 != 1`)
+    y[n, m] = `total|$f(total / 4)` + `bias[m]|$r`
+  }
+)"},
+  {"attention",
+   {{"N", {5, 18, 33}}, {"M", {7, 40}}, {"D", {4, 8}}},
+   {"x[N, D]", "w[M, D]", "values[M, D]"}, {"y like x"}, R"(
+  for n < N {
+    let s[m < M] = `gain|0.5|1` * sum(x[n, d] * w[m, d] for d < D) + `0|0|(n - m) / 16`
+    let z = logsumexp(s[m] for m < M)
+    for d < D {
+      y[n, d] = sum(`exp(s[m] - z)|exp(s[m] - z)|sigmoid(s[m])` * values[m, d]
+                    for m < M if `true|true|m <= n + radius`)
+    }
+  }
+)"},
+  {"distant points",
+   {{"N", {6, 20}}, {"M", {9, 16, 70}}, {"D", {5, 8}}},
+   {"x[N, D]", "w[M, D]"}, {"y[N]"}, R"(
+  for n < N {
+    y[n] = `sum|logsumexp`($f(sum(`(x[n, d] - w[m, d]) ** 2|abs(x[n, d] - w[m, d])` for d < D) / D)
+                           for m < M)
   }
 )"}};
 // clang-format on

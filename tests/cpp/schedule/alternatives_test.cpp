@@ -51,11 +51,11 @@ TEST_CASE("alternatives are tried in turn, and one is kept only if it is clearly
     }
     return Attempt{.cycles = cycles};
   };
-  CHECK(weigh_alternatives(compile, 10).attempt.cycles == 250);
+  CHECK(weigh_alternatives(compile, {10}).attempt.cycles == 250);
   CHECK(compiles == 5);
 
   compiles = 0;
-  CHECK(weigh_alternatives(compile, 900).taken.none());
+  CHECK(weigh_alternatives(compile, {1000}).taken.none());
   CHECK(compiles == 1);
 }
 

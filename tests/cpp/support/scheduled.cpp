@@ -63,6 +63,12 @@ int Scheduled::count(const std::function<bool(const Value&)>& is_wanted) const {
   return found;
 }
 
+int Scheduled::tiled_kernels() const {
+  return static_cast<int>(std::ranges::count_if(schedule.kernels, [](const ScheduledKernel& each) {
+    return each.kernel.nest.tiling.has_value();
+  }));
+}
+
 bool Scheduled::has_dynamic_loop() const {
   return std::ranges::any_of(
       loops(), [](const PlacedLoop& placed) { return is_dynamic(placed.axis.variable); });

@@ -40,6 +40,7 @@ struct Scheduled {
   [[nodiscard]] bool uses_atomics() const { return has_store(ThreadStore::Mode::kAtomicAdd); }
   /// Whether some kernel leaves partial results for a later one to combine.
   [[nodiscard]] bool leaves_partials() const;
+  [[nodiscard]] int tiled_kernels() const;
   /// The scratch tensors whose names end so.
   [[nodiscard]] std::vector<BufferRef> scratch(std::string_view ending) const;
   /// On a GPU, the bytes in each kind of load or store of this tensor, or by default of any.

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from torch import Tensor, nn
 
 from . import _regions
+from ._deform_conv import DeformConv2d, deform_conv2d
 
-__all__ = ["RoIAlign", "roi_align"]
+__all__ = ["DeformConv2d", "RoIAlign", "deform_conv2d", "roi_align"]
 
 
 def roi_align(

@@ -37,6 +37,13 @@ float og_quick_sqrt(float x);
 float og_flushing_exp2(float x);
 inline void og_publish(unsigned* flag) { *flag = 1; }
 void og_atomic_add_x4(float* address, float a, float b, float c, float d);
+void og_copy_async(void* to, const void* from, bool exists);
+void og_await_copies();
+void og_load_matrices(unsigned* words, const unsigned short* line, bool transposed);
+unsigned og_pack_bf16(float low, float high);
+void og_mma_f16(float* upper, float* lower, const unsigned* a, const unsigned* b);
+void og_mma_bf16(float* upper, float* lower, const unsigned* a, const unsigned* b);
+void og_mma_tf32(float* upper, float* lower, const unsigned* a, const unsigned* b);
 
 /// A kernel, as the emulator's process finds it in the compiled library.
 struct og_entry {

@@ -1,0 +1,255 @@
+#include "jit/contraction/price_tiles.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "jit/contraction/lower_tiles.h"
+#include "jit/cost/machine.h"
+#include "jit/ir/primitives.h"
+#include "jit/lower/intrinsic.h"
+#include "jit/program/bytes.h"
+#include "jit/support/overloaded.h"
+#include "jit/value/estimate.h"
+
+namespace og {
+namespace {
+
+constexpr double kMostSharedBytes = 48 << 10;
+constexpr double kMostRegisters = 255;
+/// For addresses, and for the squares on their way to the tensor cores.
+constexpr double kOtherRegisters = 48;
+/// With this many warps on a multiprocessor, half of the time goes into waiting.
+constexpr double kWarpsAtHalfSpeed = 2;
+constexpr double kL2BytesPerCycle = 32;
+constexpr double kWavefrontBytes = 128;
+
+struct WarpDemand {
+  double instructions = 0;
+  double products = 0;  // In multiply-adds of halves.
+  double wavefronts = 0;
+  double l2_bytes = 0;
+  double waits = 0;  // For a chunk.
+};
+
+/// Once loops are unrolled, the external compiler computes each value once for the trips that it
+/// depends on.
+class Tally {
+ public:
+  explicit Tally(const ThreadIds& ids) : lane_(ids.lane) { loops_[lane_] = {lane_}; }
+
+  void add(const Code& code, double times) {
+    for (const Instruction& instruction : code) {
+      match(
+          instruction.action, [&](const Loop& loop) { add(loop, times); },
+          [&](const ThreadStore& store) {
+            const Loops loops = united(add(store.address, times), add(store.value, times));
+            add_access(*store.buffer, store.lanes,
+                       times * trips(united(loops, add(store.guard, times))));
+          },
+          [&](const Barrier& barrier) { demand.waits += barrier.awaits_copies ? times : 0; },
+          [&](const AsyncCopy& /*copy*/) { add_copy(times * trips(unrolled_)); },
+          [&](const MatrixProduct& product) { add(product, times); },
+          [&](const Declare& declare) {
+            const Loops needed = add(declare.value, times);
+            loops_[declare.variable] = declare.changes ? united(unrolled_, {lane_}) : needed;
+          },
+          [&](const Assign& assign) { add(assign.value, times); });
+    }
+  }
+
+  WarpDemand demand;
+
+ private:
+  using Loops = std::set<Value>;
+
+  static Loops united(Loops a, const Loops& b) {
+    a.insert(b.begin(), b.end());
+    return a;
+  }
+
+  static double trips(const Loops& loops) {
+    double count = 1;
+    for (const Value& loop : loops) count *= static_cast<double>(loop->bounds.high + 1);
+    return count;
+  }
+
+  void add(const Loop& loop, double times) {
+    if (int_constant(loop.extent) != loop.unroll) {
+      const Loops outside = std::exchange(unrolled_, {});
+      std::unordered_map<Value, Loops> known = std::exchange(loops_, {{lane_, {lane_}}});
+      add(loop.body, times * trips(outside) * typical(extent_of(loop.original)));
+      unrolled_ = outside;
+      loops_ = std::move(known);
+      return;
+    }
+    loops_[loop.variable] = {loop.variable};
+    unrolled_.insert(loop.variable);
+    add(loop.body, times);
+    unrolled_.erase(loop.variable);
+  }
+
+  /// Returns the unrolled loops that it depends on.
+  Loops add(const Value& value, double times) {
+    if (const auto found = loops_.find(value); found != loops_.end()) return found->second;
+    if (value.is_static() || value.is(Kind::kIndex) || is<Intrinsic::Variable>(value)) return {};
+    Loops loops;
+    for (const Value& operand : value->operands) loops = united(loops, add(operand, times));
+    const double count = times * trips(loops);
+    if (value->buffer) {
+      add_access(*value->buffer, lanes_loaded(value), count);
+    } else if (value->type == Type::kInt) {
+      // Most of it becomes the constant offsets of addresses.
+      constexpr double kShareLeft = 0.1;
+      demand.instructions += count * (value.is(Kind::kLinear) ? kShareLeft : 1);
+    } else if (!is<Intrinsic::Extract>(value)) {
+      demand.instructions += count * (value.is(Kind::kApply) ? primitive(value->prim).cost : 1);
+    }
+    return loops;
+  }
+
+  void add_access(const Buffer& buffer, Lanes lanes, double elements) {
+    // A warp's rows lie in this many sectors.
+    constexpr double kSectors = 8;
+    constexpr double kSectorBytes = 32;
+    if (buffer.role == Buffer::Role::kPrivate) return;
+    const double accesses = lanes == Lanes::kAligned ? elements / 2 : elements;
+    if (buffer.is_local()) {
+      demand.instructions += elements / 2;
+      demand.wavefronts += elements / 2;
+      return;
+    }
+    demand.instructions += 2 * accesses;
+    demand.wavefronts += accesses * kSectors;
+    demand.l2_bytes += elements / 2 * kSectors * kSectorBytes;
+  }
+
+  void add_copy(double copies) {
+    constexpr double kBytes = 16 * kWarp;
+    constexpr double kInstructions = 4;
+    demand.instructions += copies * kInstructions;
+    demand.wavefronts += copies * kBytes / kWavefrontBytes;
+    demand.l2_bytes += copies * kBytes;
+  }
+
+  void add(const MatrixProduct& product, double times) {
+    constexpr double kTermsPerInstruction = 16 * 8 * 16;
+    constexpr double kInstructionsToSplit = 3;
+    const double products = times * product.terms() * product.passes() *
+                            (product.format == MatrixProduct::Format::kTF32 ? 2 : 1);
+    demand.products += products;
+    demand.instructions += products / kTermsPerInstruction +
+                           (product.adds_apart ? times * product.terms() / kSquare / kWarp : 0);
+    for (const auto& [factor, lines] :
+         {std::pair(product.left, product.rows), std::pair(product.right, product.columns)}) {
+      const double elements = times * lines * product.depth;
+      demand.instructions += (factor.parts() - 1) * kInstructionsToSplit * elements / kWarp;
+      if (factor.array->role != Buffer::Role::kShared) continue;
+      const double wavefronts = elements * size_in_bytes(factor.array->dtype) / kWavefrontBytes;
+      demand.wavefronts += wavefronts;
+      demand.instructions += wavefronts / (factor.parts() == 1 ? 4 : 1);
+    }
+  }
+
+  Value lane_;
+  Loops unrolled_;
+  std::unordered_map<Value, Loops> loops_;
+};
+
+double bytes_of(const KernelCode& code, Buffer::Role role) {
+  double bytes = 0;
+  for (const LocalArray& array : code.arrays) {
+    if (array.buffer->role == role) bytes += bytes_in(*array.buffer);
+  }
+  return bytes;
+}
+
+/// A left factor of f32 is computed from a product as the tensor cores take it, in that one's
+/// place.
+double registers_of(const KernelCode& code) {
+  double bytes = bytes_of(code, Buffer::Role::kPrivate);
+  const std::vector<MatrixProduct> products = contents_of(code.body).products;
+  for (const MatrixProduct& product : products) {
+    const Buffer& left = *product.left.array;
+    if (left.role == Buffer::Role::kPrivate && left.dtype == DType::kF32 &&
+        &product != products.data())
+      bytes -= bytes_in(left);
+  }
+  return kOtherRegisters + bytes / 4;
+}
+
+Cost price_of(const Nest& nest, const KernelCode& code, const Target& target) {
+  const Machine machine = machine_for(target);
+  const double shared_bytes = bytes_of(code, Buffer::Role::kShared);
+  if (shared_bytes > kMostSharedBytes) return {};
+  Tally tally(code.ids);
+  tally.add(code.body, 1);
+  const WarpDemand& demand = tally.demand;
+
+  const double threads = typical(extent_of(code.ids.thread));
+  const double registers = std::min(registers_of(code), kMostRegisters);
+  const double spilling = 1 + 4 * machine.spill_penalty * (registers_of(code) / registers - 1);
+  const double all_blocks = typical(extent_of(code.ids.block));
+  const double blocks = std::ceil(all_blocks / machine.processors);
+  const double resident =
+      std::clamp(std::floor(std::min(machine.register_file / registers / threads,
+                                     target.shared_bytes_per_processor / (shared_bytes + 1024))),
+                 1.0, blocks);
+  const double warps = blocks * threads / kWarp;
+
+  double moved = 0;
+  for (const BufferRef& buffer : nest.buffers_read()) moved += bytes_in(*buffer);
+  for (const Store& store : nest.stores) moved += bytes_in(*store.buffer);
+  const double busy =
+      overlapped(std::array{warps * demand.instructions * spilling / machine.instructions_per_cycle,
+                            warps * demand.products / machine.products_per_cycle,
+                            warps * demand.wavefronts, warps * demand.l2_bytes / kL2BytesPerCycle});
+  // At each chunk a block's warps drain and start again, and only other blocks can fill that gap.
+  const double waiting = blocks / resident * (demand.waits + 2) * machine.miss_latency;
+  const double cycles =
+      overlapped(std::array{busy * (1 + kWarpsAtHalfSpeed * kWarp / (resident * threads)) + waiting,
+                            moved / machine.memory_bytes_per_cycle / machine.processors});
+  return {cycles + machine.cycles_per_launch, all_blocks * threads * demand.instructions};
+}
+
+/// The widths that waste few columns, from the widest.
+std::vector<int> widths_for(const TileAxes& axes) {
+  constexpr double kWidest = 128;
+  if (!axes.column) return {kSquare};
+  const double columns = typical(extent_of(*axes.column));
+  std::vector<int> widths;
+  for (const double most : {kWidest, kWidest / 2, kWidest / 4}) {
+    const double each = columns / std::ceil(columns / most);
+    const int width = static_cast<int>(std::ceil(each / kSquare)) * kSquare;
+    if (widths.empty() || width < widths.back()) widths.push_back(width);
+  }
+  return widths;
+}
+
+}  // namespace
+
+std::optional<PricedShape> cheapest_shape(const Nest& nest, const Target& target, bool aligned,
+                                          Scratch& scratch, std::mt19937_64* random) {
+  std::vector<TileShape> shapes;
+  for (const int columns : widths_for(nest.tiling->axes)) {
+    for (const auto& [warps, rows] : {std::pair(4, 32), std::pair(4, 16), std::pair(2, 32)}) {
+      for (const int chunk : {64, 32, 16}) shapes.push_back({warps, rows, columns, chunk});
+    }
+  }
+  if (random != nullptr)
+    std::ranges::rotate(shapes, shapes.begin() + static_cast<int>((*random)() % shapes.size()));
+
+  std::optional<PricedShape> best;
+  Nest trial = nest;
+  for (const TileShape& shape : shapes) {
+    // The narrowest are for when nothing else fits.
+    if (best && shape.columns < std::min(best->shape.columns, 3 * kSquare)) break;
+    trial.tiling->shape = shape;
+    const Cost cost = price_of(trial, lower_sweeps(trial, target, aligned, scratch), target);
+    if (cost.cycles < (best ? best->cost.cycles : Cost().cycles)) best = {shape, cost};
+    if (best && random != nullptr) break;
+  }
+  return best;
+}
+
+}  // namespace og

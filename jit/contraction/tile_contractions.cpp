@@ -1,0 +1,242 @@
+#include "jit/contraction/tile_contractions.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "jit/contraction/arrange.h"
+#include "jit/contraction/choose_axes.h"
+#include "jit/contraction/online_softmax.h"
+#include "jit/contraction/sweeps.h"
+#include "jit/passes/runs.h"
+#include "jit/program/exact.h"
+#include "jit/program/tables.h"
+#include "jit/value/estimate.h"
+#include "jit/value/extraction.h"
+#include "jit/value/fold.h"
+#include "jit/value/logic.h"
+#include "jit/value/simplify.h"
+
+namespace og {
+namespace {
+
+constexpr LeastExtents kWorthTiling{.rows = 32, .columns = 16, .terms = 16};
+constexpr LeastExtents kAnyTile{.rows = 2, .columns = 2, .terms = 2};
+
+/// Of a typical block.
+constexpr double kRows = 64;
+constexpr double kColumns = 128;
+
+/// A thread adds a sweep's terms one after the other, or 16 at a time if they are products. Longer
+/// runs than these would lose too much to rounding.
+constexpr double kLongestRunOfPairs = 2048;
+constexpr double kLongestRun = 1 << 17;
+constexpr double kShortestRun = 256;
+
+bool holds_any(const Value& value, const std::function<bool(const Value&)>& is_wanted) {
+  bool found = false;
+  visit({value}, [&](const Value& node) { found = found || is_wanted(node); });
+  return found;
+}
+
+bool is_fold(const Value& value) { return value.is(Kind::kFold); }
+
+double blocks_of(const Tiling& tiling) {
+  const auto& [row, column, shortest_sweep] = tiling.axes;
+  return typical_count(tiling.instances) * std::ceil(typical(extent_of(row)) / kRows) *
+         (column ? std::ceil(typical(extent_of(*column)) / kColumns) : 1);
+}
+
+/// Whether a sweep of the nest, however deep, is one of pairs.
+bool sweeps_pairs(const Value& value, const TileAxes& axes) {
+  return std::ranges::any_of(swept_folds({value}, axes), [&](const Value& folded) {
+    return how_swept(folded, axes) == Swept::kPairs ||
+           sweeps_pairs(folded[1], axes.along(folded[0]));
+  });
+}
+
+class Tiler {
+ public:
+  Tiler(Program& program, const ContractionPolicy& policy, Alternatives& alternatives)
+      : program_(program),
+        policy_(policy),
+        alternatives_(alternatives),
+        exactness_(find_exactness(program)),
+        tables_(program.scratch, "a reduction that each tile would repeat",
+                [this](const Nest& nest) { append(nest); }) {}
+
+  void append(const Nest& nest) {
+    if (!is_open_to_tiles(nest)) return program_.nests.push_back(nest);
+    std::optional<TiledStore> tiled = as_tiled(nest.stores[0]);
+    if (!tiled) {
+      Nest reading{nest};
+      reading.stores[0] = with_tiled_tables(nest.stores[0]);
+      return program_.nests.push_back(std::move(reading));
+    }
+
+    auto& [store, tiling] = *tiled;
+    tiling.has_narrow_results = policy_.has_narrow_results;
+    const TileAxes& axes = tiling.axes;
+    const bool is_wide = axes.column && typical(extent_of(*axes.column)) > 2 * kColumns;
+    const std::optional<Value> online =
+        is_wide || is_too_long_to_leave_whole(*tiled)
+            ? std::nullopt
+            : with_online_softmax(arrange(store.value, axes, true), axes);
+    Storing how{.keeps_inner_rows = online.has_value(), .has_many_column_tiles = is_wide};
+    store.value = stored(online ? *online : arrange(store.value, axes, false), axes, true, how);
+    if (how.lacks_room) return program_.nests.push_back(nest);
+    if (swept_folds({store.value}, axes).empty()) return program_.nests.push_back({{store}});
+    if (online || !append_in_runs(*tiled))
+      program_.nests.push_back({.stores = {store}, .tiling = tiling});
+  }
+
+ private:
+  struct Storing {
+    bool keeps_inner_rows;
+    bool has_many_column_tiles;  // Each would compute again whatever has no column.
+    bool lacks_room = false;
+  };
+
+  [[nodiscard]] bool is_open_to_tiles(const Nest& nest) const {
+    return nest.stores.size() == 1 && nest.repeats.empty() && !nest.is_from_a_sweep &&
+           !nest.stands_alone && std::ranges::none_of(nest.loops(), is_dynamic) &&
+           !needs_one_rounding(nest.stores[0].total());
+  }
+
+  std::optional<TiledStore> as_tiled(const Store& store) {
+    if (store.accumulates || !is_true(store.guard)) return {};
+    auto tiled = choose_axes(store, policy_.is_forced ? kAnyTile : kWorthTiling);
+    return tiled && alternatives_.takes(Alternative::kTileContractions) ? tiled : std::nullopt;
+  }
+
+  /// For a store that has no tiles itself, as a total loss or a scatter has not. The outermost
+  /// folds that would have some go to scratch.
+  Store with_tiled_tables(Store store) {
+    const Value total = store.total();
+    const Value reading = Extraction([&](const Value& node) -> std::optional<Value> {
+      if (!may_be_swept(node) || !tables_.can_take(node)) return std::nullopt;
+      return tables_.holds(node) || as_tiled({.value = node, .owned = node.variables()})
+                 ? std::optional(tables_.read(node))
+                 : std::nullopt;
+    })(total);
+    if (reading == total) return store;
+    const Store folding =
+        covering_store(store.buffer, joined(store.owned, store.scattered), reading);
+    const bool stays_folded = folding.combine == store.combine;
+    store.value = stays_folded ? folding.value : reading;
+    store.folded = stays_folded ? folding.folded : Values{};
+    return store;
+  }
+
+  /// Whether a jump sees a sum that tiles might compute twice, and round in two ways.
+  [[nodiscard]] bool needs_one_rounding(const Value& value) const {
+    const auto is_compared = [&](const Value& node) { return exactness_.compared.contains(node); };
+    const auto is_repeated = [&](const Value& node) {
+      return std::ranges::any_of(exactness_.folds, [&](const Occurrences& occurrences) {
+        return std::ranges::count(occurrences, node, &Occurrence::fold) > 0;
+      });
+    };
+    return !exactness_.compared.empty() && holds_any(value, [&](const Value& node) {
+      return is_fold(node) && (is_repeated(node) || holds_any(node[1], is_compared));
+    });
+  }
+
+  /// With the folds that the block will not sweep in scratch.
+  Value stored(const Value& value, const TileAxes& axes, bool is_outermost, Storing& how) {
+    return Extraction([&](const Value& node) -> std::optional<Value> {
+      if (!is_fold(node)) return std::nullopt;
+      const Swept swept = how_swept(node, axes);
+      const bool is_repeated = how.has_many_column_tiles && (swept == Swept::kRow || !is_outermost);
+      const bool stays = (is_outermost || swept != Swept::kRow || how.keeps_inner_rows) &&
+                         !(is_repeated && tables_.can_take(node));
+      if (swept != Swept::kNot && stays)
+        return rebuild(node, {node[0], stored(node[1], axes.along(node[0]), false, how)});
+      const bool is_cheap = is_short(node) && !holds_any(node[1], is_fold);
+      if (swept == Swept::kNot && (is_cheap || axes.spans(node))) return node;
+      if (tables_.holds(node) || tables_.can_take(node)) return tables_.read(node);
+      how.lacks_room = true;
+      return node;
+    })(value);
+  }
+
+  /// An online softmax is not cut into runs, so a few long rows are better off without one.
+  [[nodiscard]] bool is_too_long_to_leave_whole(const TiledStore& tiled) const {
+    constexpr double kLongRow = 4096;
+    return blocks_of(tiled.tiling) < policy_.processors &&
+           holds_any(tiled.store.value, [](const Value& node) {
+             return is_fold(node) && typical(extent_of(node[0])) >= kLongRow;
+           });
+  }
+
+  [[nodiscard]] double run_length(const TiledStore& tiled, double terms) const {
+    if (policy_.is_forced) return 2 * kSquare;
+    const TileAxes& axes = tiled.tiling.axes;
+    const double blocks = blocks_of(tiled.tiling);
+    const double longest = sweeps_pairs(tiled.store.value, axes) ? kLongestRunOfPairs : kLongestRun;
+    const double runs = blocks < policy_.processors ? 4 * policy_.processors / blocks : 1;
+    return std::clamp(terms / runs, kShortestRun, longest);
+  }
+
+  /// Longer ones than are wanted, if scratch has no room for their results.
+  [[nodiscard]] std::optional<Runs> runs_of(const TiledStore& tiled, const Value& loop) const {
+    const double terms = typical(extent_of(loop));
+    const Values& owned = tiled.store.owned;
+    for (auto half =
+             static_cast<std::int64_t>(std::ceil(run_length(tiled, terms) / 2 / kSquare)) * kSquare;
+         2 * static_cast<double>(half) < terms; half *= 2) {
+      Runs runs = cut_into_runs(loop, half, owned);
+      if (program_.scratch.has_room(Type::kReal, typical_count(joined({runs.run}, owned))))
+        return runs;
+    }
+    return {};
+  }
+
+  /// Gives each run of its one sweep a block, and has a later nest finish the fold. Returns whether
+  /// that was called for.
+  bool append_in_runs(const TiledStore& tiled) {
+    const auto& [store, tiling] = tiled;
+    const Values folds = swept_folds({store.value}, tiling.axes);
+    if (folds.size() != 1) return false;
+    const Value& whole = folds[0];
+    std::optional<Runs> runs = runs_of(tiled, whole[0]);
+    if (!runs) return false;
+    auto& [run, step, exists, length, in_run] = *runs;
+
+    const Values at = joined({run}, store.owned);
+    const BufferRef parts = program_.scratch.allocate(
+        Scratch::use_for(*store.buffer, "_parts", "the result of each run of a long reduction"),
+        Type::kReal, extents_of(at));
+    const Combine how = whole->combine;
+    Nest in_runs{
+        .stores = {{.buffer = parts,
+                    .indices = at,
+                    .value = fold(how, step, filtered(how, exists, {in_run(whole[1])}).value),
+                    .owned = at}},
+        .tiling = tiling};
+    in_runs.tiling->instances.push_back(run);
+    program_.nests.push_back(std::move(in_runs));
+
+    const std::unordered_map<Value, Value> finished{{whole, fold(how, run, element(parts, at))}};
+    Store finishing = store;
+    finishing.value = replacing(finished)(store.value);
+    program_.nests.push_back({.stores = {std::move(finishing)}});
+    return true;
+  }
+
+  Program& program_;
+  const ContractionPolicy& policy_;
+  Alternatives& alternatives_;
+  Exactness exactness_;
+  Tables tables_;
+};
+
+}  // namespace
+
+Program tile_contractions(Program program, const ContractionPolicy& policy,
+                          Alternatives& alternatives) {
+  if (program.scratch.format_of(Type::kReal) != DType::kF32) return program;
+  Tiler tiler(program, policy, alternatives);
+  for (const Nest& nest : std::exchange(program.nests, {})) tiler.append(nest);
+  return program;
+}
+
+}  // namespace og

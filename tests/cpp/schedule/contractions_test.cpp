@@ -1,0 +1,114 @@
+// Which ops get tiles at full size, and what those never store. Nothing here runs a kernel.
+#include "tests/cpp/support/contractions.h"
+
+#include <algorithm>
+
+#include "jit/call/layout.h"
+#include "jit/derive/vjp.h"
+#include "jit/lang/read.h"
+#include "jit/runtime/device/targets.h"
+#include "tests/cpp/support/checks.h"
+#include "tests/cpp/support/gradient.h"
+#include "tests/cpp/support/scheduled.h"
+
+namespace og::test {
+namespace {
+
+using enum DType;
+
+struct Called {
+  Op op;
+  std::vector<Layout> inputs;
+
+  [[nodiscard]] Called gradient() const {
+    Called derived{vjp(op, real_input_names(op)), inputs};
+    for (const Layout& output : bind_call(op, inputs, {}).outputs) derived.inputs.push_back(output);
+    return derived;
+  }
+
+  [[nodiscard]] Scheduled on(std::string_view target) const {
+    return {op, bind_call(op, inputs, {}), named_target(target)};
+  }
+};
+
+Called matmul(DType dtype, std::int64_t rows, std::int64_t terms, std::int64_t columns) {
+  return {read_op(kMatmul), {row_major(dtype, {rows, terms}), row_major(dtype, {terms, columns})}};
+}
+
+Called attending(const std::string& source, DType dtype, std::int64_t length) {
+  return {read_op(source), std::vector(3, row_major(dtype, {16, length, 64}))};
+}
+
+std::int64_t workspace_of(const Scheduled& scheduled) {
+  return steps_for(scheduled.variant, scheduled.variant.guards.typical).workspace_bytes;
+}
+
+TEST_CASE("a product takes tensor cores from sm_80 on, unless it is thin or in f64") {
+  CHECK(matmul(kBF16, 4096, 1024, 4096).on("sm_80").tiled_kernels() == 1);
+  CHECK(matmul(kF32, 4095, 1023, 4097).on("sm_90").tiled_kernels() == 1);
+  CHECK(matmul(kBF16, 4096, 1024, 4096).on("sm_75").tiled_kernels() == 0);
+  CHECK(matmul(kBF16, 4096, 4096, 2).on("sm_90").tiled_kernels() == 0);
+  CHECK(matmul(kF64, 4096, 1024, 4096).on("sm_90").tiled_kernels() == 0);
+}
+
+TEST_CASE("a call that moves little data gets tiles too, if it has much to compute") {
+  const Called small{read_op(attention()), std::vector(3, row_major(kBF16, {2, 1024, 64}))};
+  CHECK(small.on("sm_90").tiled_kernels() == 1);
+}
+
+TEST_CASE("a convolution's rows are its pixels, and its taps are not taken for a window") {
+  const Called convolution{
+      read_op(R"(op f(x[B, H, W, C], w[3, 3, C, O]) -> y[B, H, W, O] {
+    y[b, i, j, o] = sum(w[p, q, c, o] * (x[b, i + p - 1, j + q - 1, c] ?? 0) for p < 3, q < 3, c < C)
+  })"),
+      {row_major(kBF16, {32, 56, 56, 128}), row_major(kBF16, {3, 3, 128, 128})}};
+  CHECK(convolution.on("sm_90").variant.explanation == containing("for b_i_j < 100352: in tiles"));
+  CHECK(convolution.gradient().on("sm_90").tiled_kernels() == 2);
+}
+
+TEST_CASE("a long sum for a small result is cut into runs, so that it fills the device") {
+  const Scheduled scheduled = matmul(kBF16, 128, 1 << 18, 128).on("sm_90");
+  REQUIRE(scheduled.tiled_kernels() == 1);
+  CHECK(scheduled.variant.launches[0].blocks->bounds.high >= scheduled.target.processors);
+  CHECK(workspace_of(matmul(kBF16, 4096, 1001, 1024).on("sm_90")) == 0);
+}
+
+TEST_CASE("attention is one kernel with no scratch, and its gradient's scratch is linear") {
+  const std::string with_an_array = R"(op f(q[..., L, D], k[..., L, D], v[..., L, D]) -> y like q {
+    for i < L {
+      let s[j < L] = sum(q[i, d] * k[j, d] for d < D) * rsqrt(D)
+      let z = logsumexp(s[j] for j < L)
+      for d < D { y[i, d] = sum(exp(s[j] - z) * v[j, d] for j < L) }
+    }
+  })";
+  for (const auto& [source, dtype, length] :
+       {std::tuple(with_an_array, kF32, 1024),
+        std::tuple(attention("j < M if j <= i"), kBF16, 65536)}) {
+    const Called called = attending(source, dtype, length);
+    const Scheduled forward = called.on("sm_90");
+    CHECK(forward.variant.launches.size() == 1);
+    CHECK(workspace_of(forward) == 0);
+    // A few numbers for each query, where a head has 64.
+    CHECK(workspace_of(called.gradient().on("sm_90")) <= 8 * 4 * 16 * length);
+  }
+}
+
+TEST_CASE("a mask's chunks are skipped: a window's work is linear, and a causal mask halves it") {
+  const auto work = [](const std::string& keys, std::int64_t length) {
+    return attending(attention(keys), kBF16, length).on("sm_90").variant.operations.at(0);
+  };
+  const std::string window = "max(i - 255, 0) <= j < min(i + 1, M)";
+  CHECK(work(window, 16384) < 4.5 * work(window, 4096));
+  CHECK(work("j < M if j <= i", 4096) < 0.7 * work("j < M", 4096));
+}
+
+TEST_CASE("explain tells of the tiles, the sweeps and the products") {
+  const std::string text =
+      attending(attention("j < M if j <= i"), kBF16, 4096).on("sm_90").variant.explanation;
+  for (const char* words : {"for i < 4096: in tiles of", "skip those that are masked",
+                            "on tensor cores, as bf16 in 2 parts", "stage k, v in shared memory"})
+    CHECK(text == containing(words));
+}
+
+}  // namespace
+}  // namespace og::test
