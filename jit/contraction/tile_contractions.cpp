@@ -151,7 +151,7 @@ class Tiler {
       if (swept != Swept::kNot && stays)
         return rebuild(node, {node[0], stored(node[1], axes.along(node[0]), false, how)});
       const bool is_cheap = is_short(node) && !holds_any(node[1], is_fold);
-      if (swept == Swept::kNot && (is_cheap || axes.spans(node))) return node;
+      if (swept == Swept::kNot && (is_cheap || axes.spans(node))) return std::nullopt;
       if (tables_.holds(node) || tables_.can_take(node)) return tables_.read(node);
       how.lacks_room = true;
       return node;
