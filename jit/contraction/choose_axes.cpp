@@ -82,7 +82,8 @@ std::vector<Values> groups_of(const Values& loops, const Value& value) {
   return groups;
 }
 
-TiledStore with_axes(Store store, const Values& rows, const Values& columns, double least_terms) {
+TiledStore with_axes(const Store& store, const Values& rows, const Values& columns,
+                     double least_terms) {
   Values loops;
   Substitution::Bindings digits;
   const auto new_loop = [&](const Values& group) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "jit/program/table_list.h"
 #include "jit/support/text.h"
 #include "jit/value/estimate.h"
 #include "jit/value/fold.h"
@@ -15,6 +16,10 @@ namespace {
 /// and cannot with so few.
 constexpr double kManySamples = 3;
 constexpr double kFewSamples = 0.5;
+
+/// From these on, a transposed copy is a small part of a fold over pairs of vectors.
+constexpr double kMuchReuse = 64;
+constexpr double kShortestVector = 8;
 
 /// A GPU fetches this many floats for each sample, whether they are its channels or not.
 constexpr std::int64_t kChannelsInSector = 8;
@@ -73,6 +78,50 @@ std::optional<std::size_t> sampled_channels(const BufferRef& buffer, const Nest&
   return {};
 }
 
+struct Packing {
+  BufferRef buffer;
+  std::size_t axis;  // That becomes the innermost.
+};
+
+/// The axis over which `read` lists the vectors that `folded` goes along, if each serves many
+/// others.
+std::optional<std::size_t> axis_of_reused_vectors(const Value& read, const Value& folded) {
+  const Buffer& buffer = *read->buffer;
+  if (buffer.role != Buffer::Role::kInput || read->type != Type::kReal ||
+      Linear(address_of(buffer, read->operands)).coefficient_of(folded[0]) != 1) {
+    return {};
+  }
+  Values others = folded.variables();
+  std::erase_if(others, [&](const Value& loop) { return read.depends_on(loop); });
+  for (std::size_t axis = buffer.shape.size(); axis-- > 0 && typical_count(others) >= kMuchReuse;) {
+    if (read[axis] != folded[0] && is_channel(read->operands, axis, buffer) &&
+        typical(buffer.shape[axis]) >= kMuchReuse)
+      return axis;
+  }
+  return {};
+}
+
+/// In a dot product or a distance for each pair of vectors, lanes along the vectors have to be
+/// added up for each pair, and what follows is scalar. With one side transposed, each lane has a
+/// pair.
+std::optional<Packing> operand_to_transpose(const Nest& nest) {
+  const Store& store = nest.stores[0];
+  std::optional<Packing> best;
+  std::ptrdiff_t fastest = -1;
+  visit({store.total()}, [&](const Value& folded) {
+    if (!folded.is(Kind::kFold) || typical(extent_of(folded[0])) < kShortestVector) return;
+    for (const auto& [buffer, indices] : reads_in({folded[1]})) {
+      const auto axis = axis_of_reused_vectors(element(buffer, indices), folded);
+      if (!axis) continue;
+      // Best if the lanes are neighbours in the result too.
+      const auto place = std::ranges::find(store.owned, indices[*axis]);
+      const std::ptrdiff_t rank = place == store.owned.end() ? 0 : place - store.owned.begin() + 1;
+      if (std::exchange(fastest, std::max(fastest, rank)) < rank) best = {buffer, *axis};
+    }
+  });
+  return best;
+}
+
 /// One that the program has already keeps its name, since equal values come to share one.
 Values named_variables_over(const Values& shape, const Program& program) {
   Values at = variables_over(shape);
@@ -92,8 +141,8 @@ void repack(Program& program, const BufferRef& buffer, std::size_t axis,
   const auto moved = [&](const Values& indices) {
     return grouped(indices, lanes ? modulo(indices[axis], int_value(*lanes)) : indices[axis]);
   };
-  const auto use = Scratch::use_for(*buffer, "_packed",
-                                    "a copy in which the channels of a sample are neighbours");
+  const auto use = Scratch::use_for(
+      *buffer, "_packed", "a copy in which the elements that are read together are neighbours");
   const bool is_scratch = buffer->role == Buffer::Role::kScratch;
   const BufferRef packed = program.scratch.allocate(
       use, is_scratch ? buffer->dtype : program.scratch.format_of(Type::kReal),
@@ -133,7 +182,11 @@ Program repack(Program program, std::optional<std::int64_t> lanes, Alternatives&
     in_recurrences.merge(buffers_in(roots_of(recurrence.body)));
     in_recurrences.merge(buffers_written(recurrence.body));
   });
-  std::vector<std::pair<BufferRef, std::size_t>> chosen;
+  std::vector<Packing> chosen;
+  const auto is_free = [&](const BufferRef& buffer) {
+    return std::ranges::count(chosen, buffer, &Packing::buffer) == 0 &&
+           !in_recurrences.contains(buffer) && type_of(buffer->dtype) == Type::kReal;
+  };
   for (const Nest& nest : program.nests) {
     if (nest.recurrence) continue;
     std::vector<BufferRef> buffers = nest.buffers_read();
@@ -141,17 +194,18 @@ Program repack(Program program, std::optional<std::int64_t> lanes, Alternatives&
                   [](const BufferRef& read) { return read->role != Buffer::Role::kInput; });
     if (lanes) buffers.push_back(nest.stores[0].buffer);
     for (const BufferRef& buffer : buffers) {
-      const bool known =
-          std::ranges::count(chosen, buffer, &decltype(chosen)::value_type::first) != 0;
-      if (known || in_recurrences.contains(buffer) || type_of(buffer->dtype) != Type::kReal)
-        continue;
+      if (!is_free(buffer)) continue;
       if (const auto axis = sampled_channels(buffer, nest, lanes, alternatives))
-        chosen.emplace_back(buffer, *axis);
+        chosen.push_back({buffer, *axis});
     }
+    const auto operand = lanes ? operand_to_transpose(nest) : std::nullopt;
+    if (operand && is_free(operand->buffer) && alternatives.takes(Alternative::kOtherPacking))
+      chosen.push_back(*operand);
   }
   for (const auto& [buffer, axis] : chosen) {
     if (program.scratch.has_room(Type::kReal, typical(product_of(buffer->shape)))) {
-      repack(program, buffer, axis, lanes);
+      repack(program, buffer, axis,
+             lanes && is_multiple_of(buffer->shape[axis], *lanes) ? lanes : std::nullopt);
     }
   }
   return program;

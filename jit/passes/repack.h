@@ -15,7 +15,8 @@
 
 namespace og {
 
-/// It guesses from the count of samples. With kOtherPacking, on a GPU, it does the opposite.
+/// It guesses from the count of samples. With kOtherPacking, a GPU does the opposite, and the
+/// CPU also transposes one operand of a fold over all pairs of vectors.
 Program repack(Program program, std::optional<std::int64_t> lanes, Alternatives& alternatives);
 
 }  // namespace og

@@ -50,7 +50,7 @@ class Splitter {
         is_forced_(is_forced),
         alternatives_(alternatives) {}
 
-  Nest operator()(Nest nest) {
+  Nest operator()(const Nest& nest) {
     visit(nest.roots(), [&](const Value& node) {
       if (const auto variance = as_variance(node); variance && !replaced_.contains(node))
         split(node, *variance);
@@ -106,7 +106,7 @@ Program split_variances(Program program, bool is_forced, Alternatives& alternati
                 [&](const Nest& nest) { program.nests.push_back(nest); });
   Splitter split(tables, find_exactness(program).values, is_forced, alternatives);
   for (Nest& nest : std::exchange(program.nests, {})) {
-    Nest rewritten = nest.has_fixed_loops() ? std::move(nest) : split(std::move(nest));
+    Nest rewritten = nest.has_fixed_loops() ? std::move(nest) : split(nest);
     program.nests.push_back(std::move(rewritten));
   }
   return program;

@@ -7,6 +7,7 @@
 #include "jit/support/text.h"
 #include "tests/cpp/support/alternatives.h"
 #include "tests/cpp/support/checks.h"
+#include "tests/cpp/support/contractions.h"
 #include "tests/cpp/support/gradient.h"
 
 namespace og::test {
@@ -70,6 +71,15 @@ TEST_CASE("three channels that are added as four leave their neighbours alone") 
         CHECK(differences(run(op, inputs, options), expected) == "");
       },
       kDraws);
+}
+
+TEST_CASE("a fold over pairs of vectors is right with one side transposed, in whole lanes or not") {
+  for (const std::int64_t rows : {64, 67}) {
+    check_against_reference(read_op(kKernelSum),
+                            {random_tensor({rows, 9}, 1, kF32), random_tensor({65, 9}, 2, kBF16),
+                             random_tensor({65}, 3, kF32)},
+                            2);
+  }
 }
 
 TEST_CASE("interleaved fields are right when they move as whole vectors") {

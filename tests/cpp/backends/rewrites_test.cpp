@@ -31,7 +31,7 @@ TEST_CASE("a condition that is part of an index counts as 1") {
   const Tensors inputs{tensor({256}, signs, kF32), tensor({3}, {1000, 1, 2}, kF32)};
   on_every_backend(
       [&](const RunOptions& options) {
-        CHECK(difference(run(op, inputs, options)[0], {(100 + 2 * 100) / 2}) == "");
+        CHECK(difference(run(op, inputs, options)[0], {(100 + 2 * 100) / 2.0}) == "");
       },
       4);
 }

@@ -102,6 +102,16 @@ TEST_CASE("a mask's chunks are skipped: a window's work is linear, and a causal 
   CHECK(work("j < M if j <= i", 4096) < 0.7 * work("j < M", 4096));
 }
 
+TEST_CASE("on the CPU, each lane takes a pair of a kernel sum, from a transposed copy") {
+  const Layout points = row_major(kF32, {4096, 64});
+  const Called sum{read_op(kKernelSum), {points, points, row_major(kF32, {4096})}};
+  const Scheduled scheduled = sum.on("x86-64-v3");
+  CHECK(scheduled.scratch("_packed").size() == 1);
+  CHECK(std::ranges::none_of(scheduled.loops(), [](const PlacedLoop& loop) {
+    return loop.axis.extent == 64 && loop.split.vector > 1;
+  }));
+}
+
 TEST_CASE("explain tells of the tiles, the sweeps and the products") {
   const std::string text =
       attending(attention("j < M if j <= i"), kBF16, 4096).on("sm_90").variant.explanation;
