@@ -200,12 +200,12 @@ class Pipeline {
     return result;
   }
 
-  /// A wide output, such as a value that is kept for a gradient, has more range than the others. It
-  /// needs no more digits.
+  /// A value that is kept for the gradient is f32, but serves only results of halves.
   [[nodiscard]] bool has_narrow_results() const {
     bool has_halves = false;
     for (const BufferRef& output : sizes_.outputs) {
-      if (type_of(output->dtype) != Type::kReal || op_.outputs[output->number].wide) continue;
+      if (type_of(output->dtype) != Type::kReal || op_.outputs[output->number].is_residual)
+        continue;
       if (size_in_bytes(output->dtype) > 2) return false;
       has_halves = true;
     }

@@ -1,18 +1,16 @@
 #include "jit/contraction/tile_contractions.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "jit/contraction/arrange.h"
 #include "jit/contraction/choose_axes.h"
 #include "jit/contraction/online_softmax.h"
+#include "jit/contraction/sweep_in_runs.h"
 #include "jit/contraction/sweeps.h"
-#include "jit/passes/runs.h"
 #include "jit/program/exact.h"
 #include "jit/program/tables.h"
 #include "jit/value/estimate.h"
 #include "jit/value/extraction.h"
-#include "jit/value/fold.h"
 #include "jit/value/logic.h"
 #include "jit/value/simplify.h"
 
@@ -22,15 +20,8 @@ namespace {
 constexpr LeastExtents kWorthTiling{.rows = 32, .columns = 16, .terms = 16};
 constexpr LeastExtents kAnyTile{.rows = 2, .columns = 2, .terms = 2};
 
-/// Of a typical block.
-constexpr double kRows = 64;
-constexpr double kColumns = 128;
-
-/// A thread adds a sweep's terms one after the other, or 16 at a time if they are products. Longer
-/// runs than these would lose too much to rounding.
-constexpr double kLongestRunOfPairs = 2048;
-constexpr double kLongestRun = 1 << 17;
-constexpr double kShortestRun = 256;
+/// Up to two tiles may each compute what has no column.
+constexpr double kFewColumns = 256;
 
 bool holds_any(const Value& value, const std::function<bool(const Value&)>& is_wanted) {
   bool found = false;
@@ -39,20 +30,6 @@ bool holds_any(const Value& value, const std::function<bool(const Value&)>& is_w
 }
 
 bool is_fold(const Value& value) { return value.is(Kind::kFold); }
-
-double blocks_of(const Tiling& tiling) {
-  const auto& [row, column, shortest_sweep] = tiling.axes;
-  return typical_count(tiling.instances) * std::ceil(typical(extent_of(row)) / kRows) *
-         (column ? std::ceil(typical(extent_of(*column)) / kColumns) : 1);
-}
-
-/// Whether a sweep of the nest, however deep, is one of pairs.
-bool sweeps_pairs(const Value& value, const TileAxes& axes) {
-  return std::ranges::any_of(swept_folds({value}, axes), [&](const Value& folded) {
-    return how_swept(folded, axes) == Swept::kPairs ||
-           sweeps_pairs(folded[1], axes.along(folded[0]));
-  });
-}
 
 class Tiler {
  public:
@@ -76,17 +53,19 @@ class Tiler {
     auto& [store, tiling] = *tiled;
     tiling.has_narrow_results = policy_.has_narrow_results;
     const TileAxes& axes = tiling.axes;
-    const bool is_wide = axes.column && typical(extent_of(*axes.column)) > 2 * kColumns;
+    const bool is_wide = axes.column && typical(extent_of(*axes.column)) > kFewColumns;
     const std::optional<Value> online =
-        is_wide || is_too_long_to_leave_whole(*tiled)
+        is_wide || needs_runs(*tiled, policy_)
             ? std::nullopt
             : with_online_softmax(arrange(store.value, axes, true), axes);
     Storing how{.keeps_inner_rows = online.has_value(), .has_many_column_tiles = is_wide};
     store.value = stored(online ? *online : arrange(store.value, axes, false), axes, true, how);
     if (how.lacks_room) return program_.nests.push_back(nest);
     if (swept_folds({store.value}, axes).empty()) return program_.nests.push_back({{store}});
-    if (online || !append_in_runs(*tiled))
-      program_.nests.push_back({.stores = {store}, .tiling = tiling});
+    std::vector<Nest> nests;
+    if (!online) nests = sweep_in_runs(*tiled, policy_, program_.scratch);
+    if (nests.empty()) nests = {{.stores = {store}, .tiling = tiling}};
+    std::ranges::move(nests, std::back_inserter(program_.nests));
   }
 
  private:
@@ -156,70 +135,6 @@ class Tiler {
       how.lacks_room = true;
       return node;
     })(value);
-  }
-
-  /// An online softmax is not cut into runs, so a few long rows are better off without one.
-  [[nodiscard]] bool is_too_long_to_leave_whole(const TiledStore& tiled) const {
-    constexpr double kLongRow = 4096;
-    return blocks_of(tiled.tiling) < policy_.processors &&
-           holds_any(tiled.store.value, [](const Value& node) {
-             return is_fold(node) && typical(extent_of(node[0])) >= kLongRow;
-           });
-  }
-
-  [[nodiscard]] double run_length(const TiledStore& tiled, double terms) const {
-    if (policy_.is_forced) return 2 * kSquare;
-    const TileAxes& axes = tiled.tiling.axes;
-    const double blocks = blocks_of(tiled.tiling);
-    const double longest = sweeps_pairs(tiled.store.value, axes) ? kLongestRunOfPairs : kLongestRun;
-    const double runs = blocks < policy_.processors ? 4 * policy_.processors / blocks : 1;
-    return std::clamp(terms / runs, kShortestRun, longest);
-  }
-
-  /// Longer ones than are wanted, if scratch has no room for their results.
-  [[nodiscard]] std::optional<Runs> runs_of(const TiledStore& tiled, const Value& loop) const {
-    const double terms = typical(extent_of(loop));
-    const Values& owned = tiled.store.owned;
-    for (auto half =
-             static_cast<std::int64_t>(std::ceil(run_length(tiled, terms) / 2 / kSquare)) * kSquare;
-         2 * static_cast<double>(half) < terms; half *= 2) {
-      Runs runs = cut_into_runs(loop, half, owned);
-      if (program_.scratch.has_room(Type::kReal, typical_count(joined({runs.run}, owned))))
-        return runs;
-    }
-    return {};
-  }
-
-  /// Gives each run of its one sweep a block, and has a later nest finish the fold. Returns whether
-  /// that was called for.
-  bool append_in_runs(const TiledStore& tiled) {
-    const auto& [store, tiling] = tiled;
-    const Values folds = swept_folds({store.value}, tiling.axes);
-    if (folds.size() != 1) return false;
-    const Value& whole = folds[0];
-    std::optional<Runs> runs = runs_of(tiled, whole[0]);
-    if (!runs) return false;
-    auto& [run, step, exists, length, in_run] = *runs;
-
-    const Values at = joined({run}, store.owned);
-    const BufferRef parts = program_.scratch.allocate(
-        Scratch::use_for(*store.buffer, "_parts", "the result of each run of a long reduction"),
-        Type::kReal, extents_of(at));
-    const Combine how = whole->combine;
-    Nest in_runs{
-        .stores = {{.buffer = parts,
-                    .indices = at,
-                    .value = fold(how, step, filtered(how, exists, {in_run(whole[1])}).value),
-                    .owned = at}},
-        .tiling = tiling};
-    in_runs.tiling->instances.push_back(run);
-    program_.nests.push_back(std::move(in_runs));
-
-    const std::unordered_map<Value, Value> finished{{whole, fold(how, run, element(parts, at))}};
-    Store finishing = store;
-    finishing.value = replacing(finished)(store.value);
-    program_.nests.push_back({.stores = {std::move(finishing)}});
-    return true;
   }
 
   Program& program_;

@@ -9,16 +9,11 @@
 // kTileContractions. lower_tiles.h makes the code.
 #pragma once
 
+#include "jit/contraction/policy.h"
 #include "jit/program/alternatives.h"
 #include "jit/program/program.h"
 
 namespace og {
-
-struct ContractionPolicy {
-  double processors;
-  bool has_narrow_results;  // As in Tiling.
-  bool is_forced;           // Tests get tiles and runs at their small sizes too.
-};
 
 Program tile_contractions(Program program, const ContractionPolicy& policy,
                           Alternatives& alternatives);

@@ -27,6 +27,7 @@ class Residual {
   Residual(Keepable value, Stmt declaration, const Op& op, Names& taken, NameSupply& names)
       : value_(std::move(value)), declaration_(std::move(declaration)) {
     tensor_.name = claim_name("kept_" + std::string(stem_of(value_.name)), taken);
+    tensor_.is_residual = true;
     if (std::ranges::any_of(op.inputs, &Input::mapped)) tensor_.form = Output::Form::kMapped;
     if (search() != nullptr) {
       tensor_.type = Type::kInt;

@@ -156,6 +156,7 @@ struct Output {
   std::optional<DType> format;
   /// It is kLike, and starts with the values of that input. An int has its format too.
   bool updates = false;
+  bool is_residual = false;  // A value that is kept for the gradient.
 };
 
 struct Attribute {

@@ -46,7 +46,8 @@ Digest fingerprint(const Op& op) {
     for (const std::string& option : options) digest.add(option);
   }
   digest.add(op.outputs.size());
-  for (const auto& [name, type, form, shape, like, wide, is_index, format, updates] : op.outputs) {
+  for (const auto& [name, type, form, shape, like, wide, is_index, format, updates, is_residual] :
+       op.outputs) {
     digest.add(name)
         .add(word(type))
         .add(word(form))
@@ -54,7 +55,8 @@ Digest fingerprint(const Op& op) {
         .add(word(wide))
         .add(word(is_index))
         .add(format ? name_of(*format) : "")
-        .add(word(updates));
+        .add(word(updates))
+        .add(word(is_residual));
     add_shape(digest, shape);
   }
   digest.add(op.requirements.size());

@@ -112,6 +112,22 @@ TEST_CASE("on the CPU, each lane takes a pair of a kernel sum, from a transposed
   }));
 }
 
+TEST_CASE("one output of f32 beside halves has its factors keep 22 bits") {
+  const auto format = [](std::string_view second) {
+    const Op op =
+        read_op(concat("op f(a[N, K], b[K, M]) -> y[N, M], z[N, M]", second,
+                       " { z[n, m] = sum(exp(a[n, k]) * b[k, m] for k < K); y[n, m] = 1 }"));
+    const Scheduled scheduled = Called{op, matmul(kBF16, 2048, 1024, 2048).inputs}.on("sm_90");
+    const auto& kernels = scheduled.schedule.kernels;
+    const auto tiled = std::ranges::find_if(
+        kernels, [](const ScheduledKernel& each) { return each.kernel.nest.tiling.has_value(); });
+    REQUIRE(tiled != kernels.end());
+    return name_of(contents_of(tiled->code.body).products.at(0).format);
+  };
+  CHECK(format("") == "bf16");
+  CHECK(format(": wide") == "tf32");
+}
+
 TEST_CASE("explain tells of the tiles, the sweeps and the products") {
   const std::string text =
       attending(attention("j < M if j <= i"), kBF16, 4096).on("sm_90").variant.explanation;
