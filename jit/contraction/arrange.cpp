@@ -6,6 +6,7 @@
 #include "jit/contraction/factorise.h"
 #include "jit/contraction/loops.h"
 #include "jit/contraction/sweeps.h"
+#include "jit/value/algebra.h"
 #include "jit/value/estimate.h"
 #include "jit/value/extraction.h"
 #include "jit/value/fold.h"
@@ -14,6 +15,9 @@
 
 namespace og {
 namespace {
+
+/// Values are shared graphs, so following one without a limit could take exponential time.
+constexpr int kDeepestSharing = 4;
 
 double length_of(const Value& loop) { return typical(extent_of(loop)); }
 
@@ -83,13 +87,32 @@ class Arranger {
         forms.push_back(along_row(chain, loop, combine, axes));
       return forms;
     }
-    if (combine == Combine::kAdd) {
-      Value total = constant(0.0);
-      for (const Factorised& product : factorise(chain.term, chain.variables, axes))
-        total = total + as_product(product, chain.variables, axes, with_rows);
-      if (!is_zero(total)) return {total};
+    const std::optional<Value> products =
+        combine == Combine::kAdd ? as_products(chain, axes, with_rows) : std::nullopt;
+    return {products ? *products : across_tile(chain, combine, axes)};
+  }
+
+  /// Some of the products may share a factor, as in a second derivative: `(a * b + c * d) * p + e`.
+  std::optional<Value> as_products(const FoldChain& chain, const TileAxes& axes, bool with_rows,
+                                   int depth = kDeepestSharing) {
+    Value total = constant(0.0);
+    for (const Factorised& product : factorise(chain.term, chain.variables, axes))
+      total = total + as_product(product, chain.variables, axes, with_rows);
+    if (!is_zero(total)) return total;
+
+    const Guarded peeled = peel_guards(Combine::kAdd, chain.term);
+    if (depth == 0 || peeled.guard.depends_on_any(chain.variables)) return {};
+    const Factors factors = factor_out(peeled.term, chain.variables);
+    const Value& rest = factors.rest;
+    if (!rest.is(Prim::kAdd) && !rest.is(Prim::kSub)) return {};
+    Values sums;
+    for (const Value& summand : rest->operands) {
+      const auto sum = as_products({chain.variables, summand}, axes, with_rows, depth - 1);
+      if (!sum) return {};
+      sums.push_back(*sum);
     }
-    return {across_tile(chain, combine, axes)};
+    return only_if(peeled.guard,
+                   (*this)(factors.invariant, axes, with_rows) * rebuild(rest, std::move(sums)));
   }
 
   /// One fold, in whose term the parts that belong to the row are arranged in turn.

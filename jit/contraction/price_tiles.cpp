@@ -10,6 +10,7 @@
 #include "jit/lower/intrinsic.h"
 #include "jit/program/bytes.h"
 #include "jit/support/overloaded.h"
+#include "jit/value/effort.h"
 #include "jit/value/estimate.h"
 
 namespace og {
@@ -245,7 +246,9 @@ std::optional<PricedShape> cheapest_shape(const Nest& nest, const Target& target
     // The narrowest are for when nothing else fits.
     if (best && shape.columns < std::min(best->shape.columns, 3 * kSquare)) break;
     trial.tiling->shape = shape;
-    const Cost cost = price_of(trial, lower_sweeps(trial, target, aligned, scratch), target);
+    Cost cost;
+    as_a_trial(
+        [&] { cost = price_of(trial, lower_sweeps(trial, target, aligned, scratch), target); });
     if (cost.cycles < (best ? best->cost.cycles : Cost().cycles)) best = {shape, cost};
     if (best && random != nullptr) break;
   }

@@ -75,6 +75,12 @@ void with_bounded_effort(const Op& op, const std::function<void()>& compile) {
   }
 }
 
+void as_a_trial(const std::function<void()>& trial) {
+  const std::optional<Allowance> before = allowance;
+  trial();
+  allowance = before;
+}
+
 void count_value(int height) {
   if (!allowance) return;
   if (height > allowance->height) throw TooDeep();

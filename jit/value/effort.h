@@ -13,6 +13,10 @@ namespace og {
 /// run again on a thread with a larger one. Throws ArgumentError past a limit of jit/ir/limits.h.
 void with_bounded_effort(const Op& op, const std::function<void()>& compile);
 
+/// Runs one of a few trials whose values are thrown away. It may take all that is left of the
+/// bound, and gives that back.
+void as_a_trial(const std::function<void()>& trial);
+
 /// Counts a new value against the compile that this thread is running, if any.
 void count_value(int height);
 

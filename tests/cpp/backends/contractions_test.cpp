@@ -135,6 +135,16 @@ TEST_CASE("infinities and NaNs give what the formula gives, also where a mask hi
               inputs);
 }
 
+TEST_CASE("products that share a factor are right, and an infinite one is taken only once") {
+  const Op op = read_op(R"(op f(a[N, K], b[K, M], p[N, M]) -> y[N, M] {
+    y[n, m] = sum((3 * a[n, k] * b[k, m] - sqrt(a[n, k]) * sqrt(b[k, m])) * p[n, m] for k < K)
+  })");
+  Tensors inputs{random_tensor({20, 24}, 1, kF32, 1, 2), random_tensor({24, 16}, 2, kF32, 1, 2),
+                 random_tensor({20, 16}, 3, kF32)};
+  inputs[2].set(5, kInfinity);
+  check_tiled(op, inputs);
+}
+
 TEST_CASE("attention is right with its gradient, in each format") {
   for (const DType dtype : {kBF16, kF16, kF32}) {
     INFO(name_of(dtype));

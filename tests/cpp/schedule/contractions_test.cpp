@@ -93,6 +93,13 @@ TEST_CASE("attention is one kernel with no scratch, and its gradient's scratch i
   }
 }
 
+TEST_CASE("attention's second derivative has all its products on tiles, and linear scratch") {
+  constexpr std::int64_t kLength = 65536;
+  const Scheduled second = attending(attention(), kBF16, kLength).gradient().gradient().on("sm_90");
+  CHECK(std::cmp_equal(second.tiled_kernels(), second.variant.launches.size()));
+  CHECK(workspace_of(second) <= 8 * 4 * 16 * kLength);
+}
+
 TEST_CASE("a mask's chunks are skipped: a window's work is linear, and a causal mask halves it") {
   const auto work = [](const std::string& keys, std::int64_t length) {
     return attending(attention(keys), kBF16, length).on("sm_90").variant.operations.at(0);
