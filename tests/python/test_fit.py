@@ -61,7 +61,11 @@ def test_a_fit_recovers_the_numbers_that_made_the_times(today):
     assert not skipped
     fitted = optimise.fit(kernels, values(today), caution=1e-5)
     found = dict(zip(today, fitted, strict=True))
-    assert found["cycles_per_line"] == pytest.approx(truth["cycles_per_line"], rel=0.25)
+    # The fit does not know the clock's rate, so it can recover only a cost relative to another.
+    fitted_cost, true_cost = (
+        numbers["cycles_per_line"] * numbers["memory_bytes_per_cycle"] for numbers in (found, truth)
+    )
+    assert fitted_cost == pytest.approx(true_cost, rel=0.25)
     assert found["cycles_per_atomic_sector"] == today["cycles_per_atomic_sector"]  # None adds.
     assert max(each.ratio for each in regrets(kernels, values(today)).values()) > 1.05
     assert max(each.ratio for each in regrets(kernels, fitted).values()) < 1.01
