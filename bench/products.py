@@ -1,10 +1,13 @@
 """Rows that hold a product of matrices, written in the plain way."""
 
+from dataclasses import replace
+
 import torch
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 import opgraft as og
+from bench.attention import WINDOW
 from bench.bars import OverBest
 from bench.survey.rows import bf16
 from bench.workloads import Workload, shrunk
@@ -19,16 +22,6 @@ op attention(q[..., L, D], k[..., L, D], v[..., L, D]) -> y like q {
     for d < D { y[i, d] = sum(exp(s[j] - z) * v[j, d] for j < L) }
   }
 }
-
-fn capped(a[D], b[D]) = 30 * tanh(sum(a[d] * b[d] for d < D) * rsqrt(D) / 30)
-
-op window_attention(q[..., L, D], k[..., L, D], v[..., L, D]) -> y like q {
-  for i < L {
-    let first = max(i - 511, 0)
-    let z = logsumexp(capped(q[i, :], k[j, :]) for first <= j <= i)
-    for d < D { y[i, d] = sum(exp(capped(q[i, :], k[j, :]) - z) * v[j, d] for first <= j <= i) }
-  }
-}
 """
 
 
@@ -38,24 +31,14 @@ def attention(q, k, v):
         return functional.scaled_dot_product_attention(q, k, v)
 
 
-def window_attention(q, k, v):
-    i = torch.arange(q.shape[-2], device=q.device)
-    scores = 30 * torch.tanh(q @ k.mT * q.shape[-1] ** -0.5 / 30)
-    lag = i[:, None] - i
-    return scores.masked_fill((lag < 0) | (lag > 511), -torch.inf).softmax(-1) @ v
-
-
 def _matrices(shrink, dtype=torch.bfloat16):
     rows, columns = shrunk(shrink, 4096, 4096)
     return torch.randn(rows, 1024, dtype=dtype), torch.randn(1024, columns, dtype=dtype)
 
 
-def _heads(length):
-    def inputs(shrink):
-        heads, tokens = shrunk(shrink, 16, length)
-        return tuple(bf16(4, heads, tokens, 64) for _ in "qkv")
-
-    return inputs
+def _heads(shrink):
+    heads, tokens = shrunk(shrink, 16, 1024)
+    return tuple(bf16(4, heads, tokens, 64) for _ in "qkv")
 
 
 def _pixels(shrink):
@@ -75,15 +58,19 @@ def _row(op, inputs, bar, peers=("eager",), **others):
     return Workload(op, inputs, OverBest(bar), None, peers=peers, **others)
 
 
+def _in_both_precisions(name, row):
+    """The bar is for fast precision. Full precision may take 1.6 times as long."""
+    full = replace(row, precision="full", gpu_bar=OverBest(row.gpu_bar.factor / 1.6))
+    return {name: full, f"{name}/fast": replace(row, precision="fast")}
+
+
 PRODUCTS = {
     "matmul": _row("matmul", _matrices, 0.5, formula=torch.matmul),
     "matmul-f32": _row(
         "matmul", lambda shrink: _matrices(shrink, torch.float32), 1, formula=torch.matmul
     ),
-    "attention": _row("attention", _heads(1024), 0.6, formula=attention),
-    "window-attention": _row(
-        "window_attention", _heads(4096), 0.8, ("flex_attention",), formula=window_attention
-    ),
+    **_in_both_precisions("attention", _row("attention", _heads, 0.6, formula=attention)),
+    **_in_both_precisions("window-attention", WINDOW),
     "neighbourhood": _row(og.ops.neighbourhood_attention, _pixels, 4, ("eager", "compile")),
     "deform-conv": _row(og.ops.deform_conv2d, _deformed, 2, attributes={"padding": 1}),
 }

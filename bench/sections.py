@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from bench import accuracy
+from bench.attention import ATTENTION
 from bench.cliffs import CLIFFS
 from bench.column_major import COLUMN_MAJOR, column_major
 from bench.dense import DENSE
@@ -49,6 +50,7 @@ SECTIONS = {
     "graphs": _rows(GRAPHS),
     "dense": _rows(DENSE),
     "products": _rows(PRODUCTS),
+    "attention": _rows(ATTENTION),
     "tuned-on": _rows(TUNED_ON),
     "held-out": _rows(HELD_OUT),
     "cliffs": _rows(CLIFFS),
@@ -69,5 +71,9 @@ SECTIONS = {
     "accuracy": {
         "energy": Measurement(accuracy.energy, "potential"),
         "gradient-of-a": Measurement(accuracy.gradient_of_a, "scale"),
+        **{
+            f"{name}/error": Measurement(partial(accuracy.products, name))
+            for name in ("matmul", "matmul-f32", "attention")
+        },
     },
 }

@@ -7,6 +7,7 @@ from functools import partial
 import torch
 from torch.nn import functional
 
+import opgraft as og
 from bench import clocks, torch_formulas
 
 
@@ -51,6 +52,8 @@ def ours(workload, inputs):
         return function(*inputs)[: workload.outputs]
 
     used = first_outputs if workload.outputs else function
+    if workload.precision:
+        used = og.options(precision=workload.precision)(used)
     return TorchSide(used, inputs, differentiated(workload, inputs))
 
 
@@ -105,15 +108,8 @@ def _torch_scatter(workload, inputs):
 
 
 def _flex_attention(workload, inputs):
-    """The cap and the window of `window_attention`."""
-    from torch.nn.attention import flex_attention as flex
-
-    length = inputs[0].shape[-2]
-    mask = flex.create_block_mask(
-        lambda _b, _h, i, j: (j <= i) & (i - j < 512), None, None, length, length
-    )
-    settings = {"score_mod": lambda s, *_: 30 * torch.tanh(s / 30), "block_mask": mask}
-    return _eager_as(partial(torch.compile(flex.flex_attention), **settings), workload, inputs)
+    torch.compiler.reset()
+    return _eager_as(workload.flex(inputs), workload, inputs)
 
 
 def _sparse(_, inputs):

@@ -18,7 +18,7 @@ class Workload:
     # Makes the inputs on PyTorch's default device, with the work divided by its argument. Some
     # also take `size`, a function that changes each extent that the op leaves free.
     inputs: Callable[..., tuple[torch.Tensor, ...]]
-    gpu_bar: OfRoof | OverPeer | OverOriginal | LevelWithPeer
+    gpu_bar: OfRoof | OverPeer | OverOriginal | LevelWithPeer | None
     cpu_bar: OnCpu | None = field(default_factory=OnCpu)
     attributes: dict = field(default_factory=dict)
     # The op is linear in its first input and no other gets a gradient, so that the backward
@@ -37,6 +37,8 @@ class Workload:
     # Makes the inputs of PyTorch's formula from those of the op, before anything is timed.
     peer_inputs: Callable[..., tuple[torch.Tensor, ...]] = lambda *inputs: inputs
     formula: Callable | None = None  # In PyTorch, if not the op's namesake in `torch_formulas`.
+    flex: Callable | None = None  # Makes the same function from FlexAttention, for some inputs.
+    precision: str | None = None
 
     def shrunk(self, factor):
         sizes = {name: size // factor for name, size in self.sizes.items()}

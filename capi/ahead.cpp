@@ -27,7 +27,7 @@ StandaloneFunction function_of(const og_function& given, const Target& target) {
   const auto [calls, options] = read_open_call(given.op, given.call);
   const Definition& definition = *given.op->definition;
   StandaloneFunction function{required(given.name, "functions[i].name"), definition.op, calls.call};
-  for (Covering& covering : cover(definition, calls, target, options.deterministic))
+  for (Covering& covering : cover(definition, calls, target, options.mode))
     function.cases.push_back({std::move(covering.box), std::move(covering.variant)});
   return function;
 }
@@ -44,7 +44,7 @@ og_status og_op_prepare(const og_context* context, const og_op* op, const og_cal
           {required(range.name, "ranges[i].name"), range.smallest, range.largest});
     if (interprets(device, options.backend)) return;
     for (const LoadedVariant* variant :
-         prepare_variants(device, *op->definition, calls, options.deterministic))
+         prepare_variants(device, *op->definition, calls, options.mode))
       Recording::note(device, *op->definition, *variant);
   });
 }

@@ -73,9 +73,18 @@ Backend backend_of(og_backend backend) {
   }
 }
 
+Precision precision_of(og_precision precision) {
+  switch (precision) {
+    case OG_PRECISION_FULL: return Precision::kFull;
+    case OG_PRECISION_FAST: return Precision::kFast;
+    default: throw ArgumentError(concat("there is no og_precision ", precision));
+  }
+}
+
 PlanOptions options_of(const og_call& call) {
   const Backend backend = backend_of(call.backend);
-  return {call.check_nan != 0 ? Backend::kCheckingNan : backend, call.deterministic != 0};
+  return {call.check_nan != 0 ? Backend::kCheckingNan : backend,
+          {call.deterministic != 0, precision_of(call.precision)}};
 }
 
 template <class Show>
@@ -85,7 +94,7 @@ og_status give_report(const og_op* op, const og_call* call, const char* target, 
     const auto [calls, options] = read_open_call(op, call);
     const std::string_view name = required(target, "target");
     const Target machine = name == "cuda" ? cuda_context(0).target() : named_target(name);
-    return new_text(show(*op->definition, calls, machine, options.deterministic));
+    return new_text(show(*op->definition, calls, machine, options.mode));
   });
 }
 
@@ -158,12 +167,11 @@ og_status og_op_emit(const og_op* op, const og_call* call, const char* target, c
 }
 
 og_status og_op_explain(const og_op* op, const og_call* call, const char* target, char** text) {
-  return give_report(op, call, target, text,
-                     [](const Definition& definition, const OpenCall& bound, const Target& machine,
-                        bool deterministic) {
-                       return explain(first_variant(definition, bound, machine, deterministic),
-                                      machine);
-                     });
+  return give_report(
+      op, call, target, text,
+      [](const Definition& definition, const OpenCall& bound, const Target& machine, Mode mode) {
+        return explain(first_variant(definition, bound, machine, mode), machine);
+      });
 }
 
 og_status og_op_explain_passes(const og_op* op, const og_call* call, const char* target,

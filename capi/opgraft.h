@@ -384,6 +384,17 @@ enum {
   OG_BACKEND_REFERENCE = 2
 };
 
+/* How a sum of products runs on a GPU's tensor cores. Since version 2. */
+typedef int32_t og_precision;
+enum {
+  /* A factor that is held in f32 goes in as two parts, so that no result is visibly less accurate
+   * than without tensor cores. */
+  OG_PRECISION_FULL = 0,
+  /* It is rounded once: to the other factor's half type if the op's results are halves, and else to
+   * TF32. Kernels that were compiled ahead for full precision serve such a call too. */
+  OG_PRECISION_FAST = 1
+};
+
 /* Everything about a call except its data. Later versions may add fields, and zero is every field's
  * default, so start from `og_call call = {sizeof call};`. */
 typedef struct og_call {
@@ -423,6 +434,7 @@ typedef struct og_call {
   /* If not 0, the interpreter runs the call whatever `backend` says, and a run fails with
    * OG_ERROR_NAN at the first operation that makes a NaN which is then used. Since version 2. */
   int32_t check_nan;
+  og_precision precision; /* Since version 2. */
 } og_call;
 
 /* Checks a call and describes its outputs, with no device and no compiler. `outputs` has room for
@@ -728,6 +740,7 @@ typedef struct og_run_options {
   /* As for og_plan_run_cancellable. */
   int32_t threads;
   const volatile int32_t* cancel;
+  og_precision precision; /* As in og_call. */
 } og_run_options;
 
 /* Plans a call, finds it a workspace, and runs it. `options` may be NULL. An output at the address

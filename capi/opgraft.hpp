@@ -212,6 +212,7 @@ class Op {
     call.attributes = attributes.begin();
     call.backend = options.backend;
     call.deterministic = options.deterministic;
+    call.precision = options.precision;
     const Context cpu;
     check(og_op_prepare(options.context != nullptr ? options.context : cpu.get(), get(), &call,
                         ranges.data(), ranges.size()));

@@ -104,7 +104,7 @@ class Run {
   [[nodiscard]] Digest digest() const {
     Digest key =
         Digest().add(address_of(&context_)).add(pair_of(options_.backend, options_.deterministic));
-    key.add(inputs_.size()).add(outputs_.size());
+    key.add(options_.precision).add(inputs_.size()).add(outputs_.size());
     for (const std::span<const og_array> arrays : {inputs_, outputs_}) {
       for (const og_array& array : arrays) {
         if (array.rank > kMaxRank)
@@ -151,7 +151,8 @@ class Run {
                        .attributes = attributes_.data(),
                        .backend = options_.backend,
                        .deterministic = options_.deterministic,
-                       .overwrites = overwrites.data()};
+                       .overwrites = overwrites.data(),
+                       .precision = options_.precision};
     return read_call(&op_, &call);
   }
 

@@ -67,7 +67,7 @@ class Pipeline {
         alternatives_(alternatives),
         observe_(observe),
         sizes_(assume_sizes(op, call, options.open_sizes)),
-        ordered_(policies_for(target, sizes_.arithmetic, options.deterministic,
+        ordered_(policies_for(target, sizes_.arithmetic, options.mode.deterministic,
                               options.placement_seed)) {}
 
   [[nodiscard]] Attempt run() const {
@@ -109,7 +109,8 @@ class Pipeline {
     pass("split_loops", split_loops);    // Removes `//` and `%`.
     pass("split_pieces", split_pieces);  // Removes the tests between pieces of a tensor.
     if (target_.has_tensor_cores()) {
-      const ContractionPolicy contractions{machine.processors, has_narrow_results(),
+      const ContractionPolicy contractions{machine.processors,
+                                           {options_.mode.precision, has_narrow_results()},
                                            options_.placement_seed.has_value()};
       pass("tile_contractions", tile_contractions, contractions,
            alternatives_);  // Finds the products of matrices.
@@ -168,7 +169,7 @@ class Pipeline {
       program.scratch.limit_to(static_cast<double>(*options_.workspace_limit));
     // The same bits at any address take the placements of aligned buffers.
     const bool as_if_aligned =
-        options_.aligned || options_.deterministic || options_.keeps_aligned_placements;
+        options_.aligned || options_.mode.deterministic || options_.keeps_aligned_placements;
     return schedule(std::move(program), target_, as_if_aligned, options_.placement_seed,
                     options_.picks,
                     {.before_placing = merge_loops,
@@ -214,7 +215,7 @@ class Pipeline {
 
   [[nodiscard]] Atomics atomics() const {
     if (!target_.has_atomics()) return Atomics::kNone;
-    return options_.deterministic ? Atomics::kFixedPoint : Atomics::kFloating;
+    return options_.mode.deterministic ? Atomics::kFixedPoint : Atomics::kFloating;
   }
 
   [[nodiscard]] std::optional<SpecialFunctions> special_functions(const Machine& machine) const {
@@ -280,7 +281,7 @@ Variant compile(const Recipe& recipe, const Op& op, const Call& call, const Targ
 std::array<CompileOptions, 2> options_for_misaligned(const Variant& model, CompileOptions options) {
   options.aligned = false;
   CompileOptions quick = options;
-  if (!options.deterministic) quick.workspace_limit = unshared_scratch_bytes(model);
+  if (!options.mode.deterministic) quick.workspace_limit = unshared_scratch_bytes(model);
   options.keeps_aligned_placements = true;
   return {std::move(quick), std::move(options)};
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "jit/call/call.h"
+#include "jit/call/mode.h"
 #include "jit/derive/recipe.h"
 #include "jit/emit/variant.h"
 #include "jit/inspect/stage.h"
@@ -21,8 +22,7 @@ struct CompileOptions {
   bool aligned = true;
   /// Even if they do not, the kernels are fused and placed as if they did.
   bool keeps_aligned_placements = false;
-  /// Every run gives the same bits. Only a GPU's atomics need to change for that.
-  bool deterministic = false;
+  Mode mode;
   /// Take no partial results past this much scratch, at the typical sizes.
   std::optional<std::int64_t> workspace_limit;
   /// Sizes that become arguments of the kernels. The others are compiled in.

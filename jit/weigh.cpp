@@ -26,6 +26,11 @@ double most_for(Alternative alternative, double cycles) {
   return cycles * (alternative == Alternative::kUnrollTables ? kWorthUnrolling : kWorthChanging);
 }
 
+Alternatives::Set open_on(const Target& target) {
+  return Alternatives::Set().set().set(static_cast<std::size_t>(Alternative::kTileContractions),
+                                       target.has_tensor_cores());
+}
+
 double cycles_for_bytes(double bytes, const Machine& machine) {
   return bytes / machine.memory_bytes_per_cycle / machine.processors;
 }
@@ -80,12 +85,14 @@ Prospects prospects_of(const Sizes& sizes, const Target& target) {
   constexpr double kFewLaunches = 10;
   const Machine machine = machine_for(target);
   const double least = cycles_for_bytes(bytes, machine);
-  if (least > kShareOfALaunch * machine.cycles_per_launch) return {kNearTheRoof * least};
-  // Most alternatives add kernels to save traffic, of which this call has too little.
-  return {kFewLaunches * machine.cycles_per_launch,
-          Alternatives::Set()
-              .set(static_cast<std::size_t>(Alternative::kTileContractions))
-              .set(static_cast<std::size_t>(Alternative::kRecomputeArrays))};
+  // Most alternatives add kernels to save traffic, of which a small call has too little.
+  const Alternatives::Set for_small_calls =
+      Alternatives::Set()
+          .set(static_cast<std::size_t>(Alternative::kTileContractions))
+          .set(static_cast<std::size_t>(Alternative::kRecomputeArrays));
+  if (least > kShareOfALaunch * machine.cycles_per_launch)
+    return {kNearTheRoof * least, open_on(target)};
+  return {kFewLaunches * machine.cycles_per_launch, for_small_calls & open_on(target)};
 }
 
 Alternatives drawn_alternatives(std::optional<std::uint64_t> seed, const Target& target) {
@@ -93,10 +100,7 @@ Alternatives drawn_alternatives(std::optional<std::uint64_t> seed, const Target&
   // Three in four, since some are offered only once another has been taken.
   std::mt19937_64 random(*seed);
   const std::uint64_t half = random();
-  Alternatives::Set taken = half | random();
-  if (!target.has_tensor_cores())
-    taken.reset(static_cast<std::size_t>(Alternative::kTileContractions));
-  return Alternatives(taken);
+  return Alternatives(Alternatives::Set(half | random()) & open_on(target));
 }
 
 }  // namespace og

@@ -18,6 +18,7 @@ constexpr std::string_view kOnCpu = "opgraft-1-cpu";
 constexpr std::string_view kOnGpu = "opgraft-1-gpu";
 constexpr std::string_view kLeftOut = " ?";
 constexpr std::string_view kOverwrites = " =";
+constexpr std::string_view kFast = " fast";
 
 [[noreturn]] void unreadable() {
   throw ArgumentError("this XLA program is damaged, or was made with another version of opgraft");
@@ -100,7 +101,8 @@ std::string text_of(const StoredCall& stored, bool on_gpu) {
   };
 
   write(options.backend);
-  write(options.deterministic);
+  write(options.mode.deterministic);
+  if (options.mode.precision == Precision::kFast) text += kFast;
   for (const Layout& input : call.inputs) {
     write_format(input);
     write(input.shape.size());
@@ -136,7 +138,8 @@ StoredCall parse_call(std::string_view text) {
   auto& [call, attributes, options] = stored.bound;
 
   options.backend = numbers.next_up_to(Backend::kCheckingNan);
-  options.deterministic = numbers.next_up_to(true);
+  options.mode.deterministic = numbers.next_up_to(true);
+  if (numbers.skip(kFast)) options.mode.precision = Precision::kFast;
   std::vector<Layout> inputs;
   while (inputs.size() < op.inputs.size()) {
     const DType dtype = numbers.next_up_to(DType::kF64);

@@ -145,7 +145,7 @@ void* handle(const Frame& frame) {
 std::int64_t workspace_on_typical_gpu(const StoredCall& stored) {
   const auto& [call, attributes, options] = stored.bound;
   const Target target = named_target("sm_90");
-  return steps_for(first_variant(*stored.definition, {call}, target, options.deterministic), call)
+  return steps_for(first_variant(*stored.definition, {call}, target, options.mode), call)
       .workspace_bytes;
 }
 

@@ -21,13 +21,11 @@ constexpr int kMostValues = 2000;
 /// Those that move with one of `loops`, and not with a fold's own use of the same variable.
 std::set<Value> reads_along(const Value& value, const Values& loops) {
   std::set<Value> reads;
-  std::set<Value> seen;
-  const auto walk = [&](const auto& self, const Value& node) -> void {
-    if (!node.depends_on_any(loops) || !seen.insert(node).second) return;
+  descend({value}, [&](const Value& node) {
+    if (!node.depends_on_any(loops)) return false;
     if (node.is(Kind::kElement)) reads.insert(node);
-    for (const Value& operand : node->operands) self(self, operand);
-  };
-  walk(walk, value);
+    return true;
+  });
   return reads;
 }
 

@@ -3,15 +3,32 @@
 #include <algorithm>
 #include <set>
 
+#include "jit/value/extraction.h"
 #include "jit/value/linear.h"
 #include "jit/value/logic.h"
 #include "jit/value/simplify.h"
+#include "jit/value/substitute.h"
 
 namespace og {
 namespace {
 
 /// The code computes a bound as one expression, with nothing shared.
-constexpr int kDeepestBound = 8;
+constexpr int kDeepestBound = 12;
+
+/// For an int that is the same in each 16 rows, as those of live_ranges.h are.
+std::optional<Value> limit_of_groups(const Value& value, bool upper, const Value& row,
+                                     const RowRange& rows) {
+  const std::unordered_map<Value, Value> one_group{
+      {floor_divide(row, int_value(kSquare)), int_value(0)}};
+  if (replacing(one_group)(value).depends_on(row)) return {};
+  std::optional<Value> limit;
+  for (int first = 0; first < rows.most; first += kSquare) {
+    const Value own =
+        Substitution({{row, minimum(rows.first + int_value(first), rows.last)}})(value);
+    limit = !limit ? own : upper ? maximum(*limit, own) : minimum(*limit, own);
+  }
+  return limit;
+}
 
 /// What an int never exceeds in any of the rows or, without `upper`, never falls below.
 std::optional<Value> limit_of(const Value& value, bool upper, const Value& row,
@@ -21,7 +38,8 @@ std::optional<Value> limit_of(const Value& value, bool upper, const Value& row,
   const bool is_monotonic = value.is(Kind::kLinear) || value.is(Prim::kMin) ||
                             value.is(Prim::kMax) ||
                             (value.is(Prim::kFloorDiv) && int_constant(value[1]) > 0);
-  if (!is_monotonic || value->bounds.is_unbounded()) return {};
+  if (!is_monotonic || value->bounds.is_unbounded())
+    return limit_of_groups(value, upper, row, rows);
   Values operands;
   for (const Value& operand : value->operands) {
     const bool falls = value.is(Kind::kLinear) && value->coefficients[operands.size()] < 0;
@@ -56,40 +74,63 @@ std::optional<Bound> as_bound(const Value& condition, const Value& loop) {
   return Bound{loop - condition[1] * int_value(slope), slope < 0};
 }
 
-/// The positions of the loop, from `first` up to `end`, outside which the guard fails.
-ChunkRange live_positions(const Value& guard, const Value& loop, const TileAxes& axes,
-                          const RowRange& rows) {
-  const Value& extent = extent_of(loop);
-  ChunkRange live{int_value(0), extent};
-  for (const Value& condition : conjuncts(guard)) {
-    if (!is_simple(condition) || (axes.column && condition.depends_on(*axes.column))) continue;
-    const std::optional<Bound> found = as_bound(condition, loop);
-    if (!found || found->bound.depends_on(loop)) continue;
-    const std::optional<Value> limit = limit_of(found->bound, found->is_upper, axes.row, rows);
-    if (!limit) continue;
-    // Clamped before anything is added, since data may give any int.
-    const Value clamped = maximum(minimum(*limit, extent), int_value(-1));
-    const Value next = clamped + int_value(condition.is(Prim::kLess) != found->is_upper ? 1 : 0);
-    if (found->is_upper) {
-      live.end = minimum(live.end, maximum(next, int_value(0)));
-    } else {
-      live.first = maximum(live.first, next);
-    }
+enum class InRows : std::uint8_t { kSome, kAll };
+
+/// Narrows `positions` to those at which the condition can hold in some of the rows, or does in
+/// all. False if it is no bound of the loop.
+bool narrow(ChunkRange& positions, const Value& condition, InRows wanted, const Value& loop,
+            const TileAxes& axes, const RowRange& rows) {
+  if (!is_simple(condition) || (axes.column && condition.depends_on(*axes.column))) return false;
+  const std::optional<Bound> found = as_bound(condition, loop);
+  if (!found || found->bound.depends_on(loop)) return false;
+  const std::optional<Value> limit =
+      limit_of(found->bound, found->is_upper == (wanted == InRows::kSome), axes.row, rows);
+  if (!limit) return false;
+  // Clamped before anything is added, since data may give any int.
+  const Value clamped = maximum(minimum(*limit, extent_of(loop)), int_value(-1));
+  const Value next = clamped + int_value(condition.is(Prim::kLess) != found->is_upper ? 1 : 0);
+  if (found->is_upper) {
+    positions.end = minimum(positions.end, maximum(next, int_value(0)));
+  } else {
+    positions.first = maximum(positions.first, next);
   }
-  return live;
+  return true;
 }
 
 }  // namespace
+
+bool is_a_bound(const Value& condition, const Value& loop, const TileAxes& axes) {
+  ChunkRange positions{int_value(0), extent_of(loop)};
+  return narrow(positions, condition, InRows::kSome, loop, {axes.row, std::nullopt, 0},
+                {int_value(0), int_value(0), 1});
+}
 
 ChunkRange live_chunks(const Values& guards, const Value& loop, int chunk, const TileAxes& axes,
                        const RowRange& rows) {
   std::optional<ChunkRange> all;
   for (const Value& guard : std::set(guards.begin(), guards.end())) {
-    const ChunkRange own = live_positions(guard, loop, axes, rows);
+    ChunkRange own{int_value(0), extent_of(loop)};
+    for (const Value& condition : conjuncts(guard))
+      narrow(own, condition, InRows::kSome, loop, axes, rows);
     all = all ? ChunkRange{minimum(all->first, own.first), maximum(all->end, own.end)} : own;
   }
   const Value last = extent_of(loop) - int_value(1);
   return {floor_divide(minimum(all->first, last), int_value(chunk)), ceil_divide(all->end, chunk)};
+}
+
+FullChunks full_chunks(const Values& guards, const Value& loop, int chunk, const TileAxes& axes,
+                       const RowRange& rows) {
+  ChunkRange positions{int_value(0), extent_of(loop)};
+  Values conditions;
+  for (const Value& guard : guards) {
+    for (const Value& condition : conjuncts(guard)) {
+      if (!contains(conditions, condition) &&
+          narrow(positions, condition, InRows::kAll, loop, axes, rows))
+        conditions.push_back(condition);
+    }
+  }
+  return {{ceil_divide(positions.first, chunk), floor_divide(positions.end, int_value(chunk))},
+          conditions};
 }
 
 }  // namespace og

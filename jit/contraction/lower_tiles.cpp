@@ -121,15 +121,11 @@ class TileLowerer {
   }
 
   void try_again(const std::vector<Store>& stores, Code& code) {
-    const Value failed = element(failed_, {int_value(0)});
-    const Value once = loop_variable(0, block_.spelt(only_if(failed, int_value(1))), "again");
-    Loop again{.variable = block_.new_variable(once, "again"),
-               .extent = extent_of(once),
-               .original = loop_variable(0, int_value(0), "again")};
     std::vector<Store> plain;
     for (const Store& store : stores) plain.push_back(placed(store, store.value));
-    block_.run(plain, again.body, 1);
-    code.push_back({std::move(again)});
+    Code again;
+    block_.run(plain, again, 1);
+    code.push_back(block_.when(element(failed_, {int_value(0)}), std::move(again), "again", 0));
   }
 
   const Nest& nest_;

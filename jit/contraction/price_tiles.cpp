@@ -16,13 +16,15 @@
 namespace og {
 namespace {
 
-constexpr double kMostSharedBytes = 48 << 10;
 constexpr double kMostRegisters = 255;
 /// For addresses, and for the squares on their way to the tensor cores.
 constexpr double kOtherRegisters = 48;
 /// With this many warps on a multiprocessor, half of the time goes into waiting.
-constexpr double kWarpsAtHalfSpeed = 2;
-constexpr double kL2BytesPerCycle = 32;
+constexpr double kWarpsAtHalfSpeed = 3;
+constexpr double kL2BytesPerCycle = 48;
+constexpr double kCyclesToRestart = 170;
+/// A thread that needs more is better off with all that it can use than with more blocks beside it.
+constexpr double kManyRegisters = 128;
 constexpr double kWavefrontBytes = 128;
 
 struct WarpDemand {
@@ -44,6 +46,7 @@ class Tally {
       match(
           instruction.action, [&](const Loop& loop) { add(loop, times); },
           [&](const ThreadStore& store) {
+            if (store.buffer->role == Buffer::Role::kPrivate) hold(store.buffer);
             const Loops loops = united(add(store.address, times), add(store.value, times));
             add_access(*store.buffer, store.lanes,
                        times * trips(united(loops, add(store.guard, times))));
@@ -57,6 +60,12 @@ class Tally {
           },
           [&](const Assign& assign) { add(assign.value, times); });
     }
+  }
+
+  [[nodiscard]] double registers() const {
+    double bytes = 0;
+    for (const BufferRef& array : held_) bytes += bytes_in(*array);
+    return std::max(peak_registers_, kOtherRegisters + bytes / 4);
   }
 
   WarpDemand demand;
@@ -76,6 +85,7 @@ class Tally {
   }
 
   void add(const Loop& loop, double times) {
+    if (loop.likelihood) return add_branch(loop.body, times * *loop.likelihood);
     if (int_constant(loop.extent) != loop.unroll) {
       const Loops outside = std::exchange(unrolled_, {});
       std::unordered_map<Value, Loops> known = std::exchange(loops_, {{lane_, {lane_}}});
@@ -88,6 +98,20 @@ class Tally {
     unrolled_.insert(loop.variable);
     add(loop.body, times);
     unrolled_.erase(loop.variable);
+  }
+
+  /// What is computed from a product, point by point, takes that one's place.
+  void hold(const BufferRef& array) {
+    if (!latest_sums_ || bytes_in(*array) != bytes_in(*latest_sums_)) held_.insert(array);
+  }
+
+  /// Its arrays end with it.
+  void add_branch(const Code& body, double times) {
+    const std::set<BufferRef> held = held_;
+    add(body, times);
+    peak_registers_ = registers();
+    held_ = held;
+    latest_sums_ = nullptr;
   }
 
   /// Returns the unrolled loops that it depends on.
@@ -138,58 +162,43 @@ class Tally {
     constexpr double kInstructionsToSplit = 3;
     const double products = times * product.terms() * product.passes() *
                             (product.format == MatrixProduct::Format::kTF32 ? 2 : 1);
+    latest_sums_ = product.sums;
     demand.products += products;
     demand.instructions += products / kTermsPerInstruction +
                            (product.adds_apart ? times * product.terms() / kSquare / kWarp : 0);
     for (const auto& [factor, lines] :
          {std::pair(product.left, product.rows), std::pair(product.right, product.columns)}) {
       const double elements = times * lines * product.depth;
-      demand.instructions += (factor.parts() - 1) * kInstructionsToSplit * elements / kWarp;
+      demand.instructions += (!factor.is_wide() ? 0
+                              : product.splits  ? kInstructionsToSplit
+                                                : 1) *
+                             elements / kWarp;
       if (factor.array->role != Buffer::Role::kShared) continue;
       const double wavefronts = elements * size_in_bytes(factor.array->dtype) / kWavefrontBytes;
       demand.wavefronts += wavefronts;
-      demand.instructions += wavefronts / (factor.parts() == 1 ? 4 : 1);
+      demand.instructions += wavefronts / (factor.is_wide() ? 1 : 4);
     }
   }
 
   Value lane_;
+  std::set<BufferRef> held_;
+  BufferRef latest_sums_;
+  double peak_registers_ = 0;
   Loops unrolled_;
   std::unordered_map<Value, Loops> loops_;
 };
 
-double bytes_of(const KernelCode& code, Buffer::Role role) {
-  double bytes = 0;
-  for (const LocalArray& array : code.arrays) {
-    if (array.buffer->role == role) bytes += bytes_in(*array.buffer);
-  }
-  return bytes;
-}
-
-/// A left factor of f32 is computed from a product as the tensor cores take it, in that one's
-/// place.
-double registers_of(const KernelCode& code) {
-  double bytes = bytes_of(code, Buffer::Role::kPrivate);
-  const std::vector<MatrixProduct> products = contents_of(code.body).products;
-  for (const MatrixProduct& product : products) {
-    const Buffer& left = *product.left.array;
-    if (left.role == Buffer::Role::kPrivate && left.dtype == DType::kF32 &&
-        &product != products.data())
-      bytes -= bytes_in(left);
-  }
-  return kOtherRegisters + bytes / 4;
-}
-
-Cost price_of(const Nest& nest, const KernelCode& code, const Target& target) {
+PricedShape price_of(const Nest& nest, const KernelCode& code, const Target& target) {
   const Machine machine = machine_for(target);
-  const double shared_bytes = bytes_of(code, Buffer::Role::kShared);
-  if (shared_bytes > kMostSharedBytes) return {};
+  const auto shared_bytes = static_cast<double>(code.shared_bytes());
+  if (shared_bytes > target.most_shared_bytes()) return {};
   Tally tally(code.ids);
   tally.add(code.body, 1);
   const WarpDemand& demand = tally.demand;
 
   const double threads = typical(extent_of(code.ids.thread));
-  const double registers = std::min(registers_of(code), kMostRegisters);
-  const double spilling = 1 + 4 * machine.spill_penalty * (registers_of(code) / registers - 1);
+  const double registers = std::min(tally.registers(), kMostRegisters);
+  const double spilling = 1 + 3 * machine.spill_penalty * (tally.registers() / registers - 1);
   const double all_blocks = typical(extent_of(code.ids.block));
   const double blocks = std::ceil(all_blocks / machine.processors);
   const double resident =
@@ -206,11 +215,13 @@ Cost price_of(const Nest& nest, const KernelCode& code, const Target& target) {
                             warps * demand.products / machine.products_per_cycle,
                             warps * demand.wavefronts, warps * demand.l2_bytes / kL2BytesPerCycle});
   // At each chunk a block's warps drain and start again, and only other blocks can fill that gap.
-  const double waiting = blocks / resident * (demand.waits + 2) * machine.miss_latency;
+  const double waiting = blocks / resident * (demand.waits + 2) * kCyclesToRestart;
   const double cycles =
       overlapped(std::array{busy * (1 + kWarpsAtHalfSpeed * kWarp / (resident * threads)) + waiting,
                             moved / machine.memory_bytes_per_cycle / machine.processors});
-  return {cycles + machine.cycles_per_launch, all_blocks * threads * demand.instructions};
+  TileShape shape = nest.tiling->shape;
+  shape.takes_all_registers = registers > kManyRegisters;
+  return {shape, {cycles + machine.cycles_per_launch, all_blocks * threads * demand.instructions}};
 }
 
 /// The widths that waste few columns, from the widest.
@@ -231,10 +242,12 @@ std::vector<int> widths_for(const TileAxes& axes) {
 
 std::optional<PricedShape> cheapest_shape(const Nest& nest, const Target& target, bool aligned,
                                           Scratch& scratch, std::mt19937_64* random) {
+  // More wait longer for each other at each chunk, and fewer share too little of what they stage.
+  constexpr int kWarps = 4;
   std::vector<TileShape> shapes;
   for (const int columns : widths_for(nest.tiling->axes)) {
-    for (const auto& [warps, rows] : {std::pair(4, 32), std::pair(4, 16), std::pair(2, 32)}) {
-      for (const int chunk : {64, 32, 16}) shapes.push_back({warps, rows, columns, chunk});
+    for (const int rows : {32, 16}) {
+      for (const int chunk : {64, 32, 16}) shapes.push_back({kWarps, rows, columns, chunk});
     }
   }
   if (random != nullptr)
@@ -246,10 +259,10 @@ std::optional<PricedShape> cheapest_shape(const Nest& nest, const Target& target
     // The narrowest are for when nothing else fits.
     if (best && shape.columns < std::min(best->shape.columns, 3 * kSquare)) break;
     trial.tiling->shape = shape;
-    Cost cost;
+    PricedShape priced;
     as_a_trial(
-        [&] { cost = price_of(trial, lower_sweeps(trial, target, aligned, scratch), target); });
-    if (cost.cycles < (best ? best->cost.cycles : Cost().cycles)) best = {shape, cost};
+        [&] { priced = price_of(trial, lower_sweeps(trial, target, aligned, scratch), target); });
+    if (priced.cost.cycles < (best ? best->cost.cycles : Cost().cycles)) best = priced;
     if (best && random != nullptr) break;
   }
   return best;

@@ -87,8 +87,7 @@ Staging::Contents Staging::contents_of(const Value& value, const Span& across,
 
 bool Staging::can_copy(const Contents& contents) const {
   const Value read = flattened(contents.value);
-  bool has_folds = false;
-  visit({read}, [&](const Value& node) { has_folds |= node.is(Kind::kFold); });
+  const bool has_folds = holds_any(read, [](const Value& node) { return node.is(Kind::kFold); });
   if (!read.is(Kind::kLoad) || read->buffer->dtype != format_for(contents.value) || has_folds ||
       read.has_checks()) {
     return false;

@@ -4,7 +4,8 @@
 #include <deque>
 #include <numbers>
 
-#include "jit/contraction/live_chunks.h"
+#include <cmath>
+#include "jit/contraction/infinite_masks.h"
 #include "jit/contraction/online_softmax.h"
 #include "jit/value/estimate.h"
 #include "jit/value/extraction.h"
@@ -22,11 +23,15 @@ constexpr std::int64_t kLongestWholeSweep = 128;
 /// The terms in one trip of a fold of pairs, whose operands are neighbours in shared memory.
 constexpr int kPairsPerTrip = 4;
 
-MatrixProduct::Format format_of(DType left, DType right, bool has_narrow_results) {
+MatrixProduct::Format format_of(DType left, DType right, const Accuracy& accuracy) {
   using enum MatrixProduct::Format;
+  const auto either_is = [&](DType format) { return left == format || right == format; };
   if (left == right && left != DType::kF32) return left == DType::kF16 ? kF16 : kBF16;
+  if (!accuracy.has_narrow_results || !either_is(DType::kF32)) return kTF32;
+  if (accuracy.precision == Precision::kFast)
+    return left == right ? kTF32 : either_is(DType::kF16) ? kF16 : kBF16;
   // An f32 could leave the range of f16, and f16 has more digits than bf16. TF32 holds both.
-  return has_narrow_results && left != DType::kF16 && right != DType::kF16 ? kBF16 : kTF32;
+  return either_is(DType::kF16) ? kTF32 : kBF16;
 }
 
 Value with(const Known& known, const Value& value) { return replacing(known)(value); }
@@ -173,6 +178,54 @@ Code Sweeper::chunk_of(Sweep& sweep) {
   return code;
 }
 
+RowRange Sweeper::rows_from(const Value& first) const {
+  const Span& rows = values_.rows();
+  return {first, minimum(first + int_value(rows.length), extent_of(rows.loop)) - int_value(1),
+          rows.length};
+}
+
+double Sweeper::count_of(const ChunkRange& chunks, const Span& depth) const {
+  const Value count = chunks.end - chunks.first;
+  if (!count.depends_on_data()) return typical(count);
+  const double all = typical(extent_of(depth.loop));
+  return std::ceil(std::min(all, tiling_.live_share * all + values_.rows().length) / depth.length);
+}
+
+RowRange Sweeper::typical_rows() const {
+  return rows_from(floor_divide(extent_of(values_.rows().loop), int_value(2)));
+}
+
+Code Sweeper::unmasked_where_full(Sweep& sweep, const Values& guards, const Value& chunk,
+                                  Code masked, Code& before) {
+  Values masks = guards;
+  for (const Total& total : sweep.totals) {
+    if (!total.term.has_checks()) masks = joined(std::move(masks), masks_by_infinity(total.term));
+  }
+  const auto full_at = [&](const RowRange& rows) {
+    return full_chunks(masks, sweep.depth.loop, sweep.depth.length, axes_of(sweep.columns), rows);
+  };
+  const auto [range, conditions] = full_at(rows_from(values_.rows().start));
+  const ChunkRange usual = full_at(typical_rows()).range;
+  // A body with barriers has shared memory of its own, which a second one would double.
+  if (conditions.empty() || is_false(less(usual.first, usual.end)) ||
+      contents_of(masked).has_barriers)
+    return masked;
+  const Value first = block_.declare(range.first, "first_full", before);
+  const Value end = block_.declare(range.end, "end_full", before);
+  const Value is_full = less(chunk, end) & !less(chunk, first);
+  if (is_false(is_full)) return masked;
+  Code unmasked = values_.assuming(sweep.depth, conditions, [&] { return chunk_of(sweep); });
+  if (is_true(is_full)) return unmasked;
+  const ChunkRange live = live_chunks(guards, sweep.depth.loop, sweep.depth.length,
+                                      axes_of(sweep.columns), typical_rows());
+  const double share = std::clamp(
+      count_of(usual, sweep.depth) / std::max(count_of(live, sweep.depth), 1.0), 0.0, 1.0);
+  Code both;
+  both.push_back(block_.when(is_full, std::move(unmasked), "full", share));
+  both.push_back(block_.when(!is_full, std::move(masked), "edge", 1 - share));
+  return both;
+}
+
 void Sweeper::loop_over_chunks(Sweep& sweep, const Value& chunk, Code body, Code& code) {
   Values guards;
   for (const Total& total : sweep.totals) {
@@ -181,19 +234,15 @@ void Sweeper::loop_over_chunks(Sweep& sweep, const Value& chunk, Code body, Code
                          ? constant(true)
                          : peel_guards(total.folded->combine, total.term).guard);
   }
-  const Span& rows = values_.rows();
-  const auto live_from = [&](const Value& first_row) {
-    const Value last_row =
-        minimum(first_row + int_value(rows.length), extent_of(rows.loop)) - int_value(1);
-    return live_chunks(guards, sweep.depth.loop, sweep.depth.length, axes_of(sweep.columns),
-                       {first_row, last_row});
+  body = unmasked_where_full(sweep, guards, chunk, std::move(body), code);
+  const auto live_at = [&](const RowRange& rows) {
+    return live_chunks(guards, sweep.depth.loop, sweep.depth.length, axes_of(sweep.columns), rows);
   };
-  const ChunkRange live = live_from(rows.start);
+  const ChunkRange live = live_at(rows_from(values_.rows().start));
   const Value first = block_.declare(live.first, "first", code);
   const Value end = block_.declare(live.end, "end", code);
   const Value chunks = ceil_divide(extent_of(sweep.depth.loop), sweep.depth.length);
-  const ChunkRange middle = live_from(floor_divide(extent_of(rows.loop), int_value(2)));
-  const Value expected = middle.end - middle.first;
+  const auto expected = static_cast<std::int64_t>(count_of(live_at(typical_rows()), sweep.depth));
   const Value trip = block_.new_variable(chunk, "trip");
 
   Staging& staging = sweep.inside;
@@ -207,8 +256,7 @@ void Sweeper::loop_over_chunks(Sweep& sweep, const Value& chunk, Code body, Code
   staging.compute_the_rest(next, less(following, end), whole);
   code.push_back({Loop{.variable = trip,
                        .extent = block_.spelt(end - first),
-                       .original = loop_variable(0, expected.is_static() ? expected : chunks,
-                                                 sweep.depth.loop->label),
+                       .original = loop_variable(0, int_value(expected), sweep.depth.loop->label),
                        .body = std::move(whole),
                        .unroll = 1}});
   // The next time round, the first chunk may take the place of the last.
@@ -217,7 +265,7 @@ void Sweeper::loop_over_chunks(Sweep& sweep, const Value& chunk, Code body, Code
 
 Value Sweeper::folded_in_thread(const Sweep& sweep, Combine how, const Value& term) const {
   const Span& depth = sweep.depth;
-  const Value exists = depth.has(block_.column_in_tile(depth.length));
+  const Value exists = values_.has_own_column(depth);
   return fold(how, TileBlock::own_pair(depth.length),
               filtered(how, exists, {values_.at_own_point(term, &depth)}).value);
 }
@@ -283,14 +331,17 @@ MatrixProduct Sweeper::product_of(const Sweep& sweep, const Total& total, const 
                 : MatrixProduct::Factor{values_.hold(left, format_for(left), depth, stores),
                                         int_value(0)};
   const MatrixProduct::Factor second = staged(factors.right, *sweep.columns, int_value(0));
+  const Accuracy& accuracy = tiling_.accuracy;
+  const bool is_full = accuracy.precision == Precision::kFull;
   return {total.array,
           first,
           second,
           tiling_.shape.rows_per_warp,
           sweep.columns->length,
           depth.length,
-          format_of(first.array->dtype, second.array->dtype, tiling_.has_narrow_results),
-          !tiling_.has_narrow_results};
+          format_of(first.array->dtype, second.array->dtype, accuracy),
+          is_full,
+          is_full && !accuracy.has_narrow_results};
 }
 
 Loop Sweeper::pairs_of(const Sweep& sweep, const Total& total, const Known& inside,

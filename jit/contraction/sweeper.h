@@ -8,6 +8,7 @@
 //   }
 #pragma once
 
+#include "jit/contraction/live_chunks.h"
 #include "jit/contraction/sweeps.h"
 #include "jit/contraction/tile_values.h"
 
@@ -38,6 +39,11 @@ class Sweeper {
   void sweep(const Values& folds, const Span* columns, Staging& around, Known& known, Code& code);
   Total& add_total(Sweep& sweep, const Value& folded);
   Code chunk_of(Sweep& sweep);
+  [[nodiscard]] RowRange rows_from(const Value& first) const;
+  [[nodiscard]] RowRange typical_rows() const;
+  [[nodiscard]] double count_of(const ChunkRange& chunks, const Span& depth) const;
+  Code unmasked_where_full(Sweep& sweep, const Values& guards, const Value& chunk, Code masked,
+                           Code& before);
   void loop_over_chunks(Sweep& sweep, const Value& chunk, Code body, Code& code);
   void raise_maximum(Sweep& sweep, Total& maximum, Known& inside, Code& code);
   [[nodiscard]] Value folded_in_thread(const Sweep& sweep, Combine how, const Value& term) const;

@@ -1,7 +1,7 @@
 #include "jit/contraction/sweeps.h"
 
 #include <algorithm>
-#include <unordered_set>
+#include <unordered_map>
 
 #include "jit/value/estimate.h"
 #include "jit/value/fold.h"
@@ -10,16 +10,6 @@
 
 namespace og {
 namespace {
-
-/// Calls `enters` on each distinct node from the roots down, and skips what is below a refusal.
-void descend(const Values& roots, const std::function<bool(const Value&)>& enters) {
-  std::unordered_set<Value> seen;
-  const auto walk = [&](const auto& self, const Value& value) -> void {
-    if (!seen.insert(value).second || !enters(value)) return;
-    for (const Value& operand : value->operands) self(self, operand);
-  };
-  for (const Value& root : roots) walk(walk, root);
-}
 
 Values outermost(const Values& values, const TileAxes& axes, bool with_rows) {
   Values found;

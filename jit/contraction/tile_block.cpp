@@ -121,6 +121,16 @@ void TileBlock::run(const std::vector<Store>& stores, Code& code, int most_unrol
   std::ranges::move(part, std::back_inserter(code));
 }
 
+Instruction TileBlock::when(const Value& condition, Code body, std::string_view label,
+                            double likelihood) {
+  const Value once = loop_variable(0, spelt(only_if(condition, int_value(1))), label);
+  return {Loop{.variable = new_variable(once, label),
+               .extent = extent_of(once),
+               .original = loop_variable(0, int_value(1), label),
+               .body = std::move(body),
+               .likelihood = likelihood}};
+}
+
 Value TileBlock::spelt(const Value& value) { return size_products_(flattened(value)); }
 
 bool TileBlock::is_one_vector(const Buffer& buffer, const Value& address, const Value& mask,
@@ -129,7 +139,11 @@ bool TileBlock::is_one_vector(const Buffer& buffer, const Value& address, const 
 }
 
 KernelCode TileBlock::finish(Code body) && {
-  return {.ids = ids_, .body = std::move(body), .checks = checks_, .arrays = std::move(arrays_)};
+  return {.ids = ids_,
+          .body = std::move(body),
+          .checks = checks_,
+          .arrays = std::move(arrays_),
+          .resident_blocks = shape_.takes_all_registers ? 1 : 0};
 }
 
 Store own_store(const BufferRef& array, const Values& at, const Value& value,

@@ -4,6 +4,7 @@
 
 #include "jit/contraction/arrange.h"
 #include "jit/contraction/choose_axes.h"
+#include "jit/contraction/live_ranges.h"
 #include "jit/contraction/online_softmax.h"
 #include "jit/contraction/sweep_in_runs.h"
 #include "jit/contraction/sweeps.h"
@@ -20,14 +21,11 @@ namespace {
 constexpr LeastExtents kWorthTiling{.rows = 32, .columns = 16, .terms = 16};
 constexpr LeastExtents kAnyTile{.rows = 2, .columns = 2, .terms = 2};
 
+/// A shorter sweep takes less time than the kernels that would find its range.
+constexpr double kWorthARange = 512;
+
 /// Up to two tiles may each compute what has no column.
 constexpr double kFewColumns = 256;
-
-bool holds_any(const Value& value, const std::function<bool(const Value&)>& is_wanted) {
-  bool found = false;
-  visit({value}, [&](const Value& node) { found = found || is_wanted(node); });
-  return found;
-}
 
 bool is_fold(const Value& value) { return value.is(Kind::kFold); }
 
@@ -39,7 +37,9 @@ class Tiler {
         alternatives_(alternatives),
         exactness_(find_exactness(program)),
         tables_(program.scratch, "a reduction that each tile would repeat",
-                [this](const Nest& nest) { append(nest); }) {}
+                [this](const Nest& nest) { append(nest); }),
+        ranges_(program.scratch, "what tells a sweep which chunks are masked",
+                [this](const Nest& nest) { program_.nests.push_back(nest); }) {}
 
   void append(const Nest& nest) {
     if (!is_open_to_tiles(nest)) return program_.nests.push_back(nest);
@@ -51,7 +51,7 @@ class Tiler {
     }
 
     auto& [store, tiling] = *tiled;
-    tiling.has_narrow_results = policy_.has_narrow_results;
+    tiling.accuracy = policy_.accuracy;
     const TileAxes& axes = tiling.axes;
     const bool is_wide = axes.column && typical(extent_of(*axes.column)) > kFewColumns;
     const std::optional<Value> online =
@@ -62,6 +62,8 @@ class Tiler {
     store.value = stored(online ? *online : arrange(store.value, axes, false), axes, true, how);
     if (how.lacks_room) return program_.nests.push_back(nest);
     if (swept_folds({store.value}, axes).empty()) return program_.nests.push_back({{store}});
+    store.value =
+        with_live_ranges(store.value, tiling, policy_.is_forced ? 0 : kWorthARange, ranges_);
     std::vector<Nest> nests;
     if (!online) nests = sweep_in_runs(*tiled, policy_, program_.scratch);
     if (nests.empty()) nests = {{.stores = {store}, .tiling = tiling}};
@@ -142,6 +144,7 @@ class Tiler {
   Alternatives& alternatives_;
   Exactness exactness_;
   Tables tables_;
+  Tables ranges_;
 };
 
 }  // namespace

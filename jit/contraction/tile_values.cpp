@@ -18,15 +18,32 @@ bool reads_an_array(const Value& value) {
 
 Value TileValues::exists(const Span* columns) const {
   const Value has_row = rows_.has(block_.row_in_tile());
-  return columns == nullptr ? has_row
-                            : has_row & columns->has(block_.column_in_tile(columns->length));
+  return columns == nullptr ? has_row : has_row & has_own_column(*columns);
+}
+
+Value TileValues::has_own_column(const Span& columns) const {
+  return &columns == full_ ? constant(true) : columns.has(block_.column_in_tile(columns.length));
+}
+
+Code TileValues::assuming(const Span& full, const Values& conditions,
+                          const std::function<Code()>& make) {
+  full_ = &full;
+  for (const Value& condition : conditions) {
+    assumed_.emplace(condition, constant(true));
+    assumed_.emplace(!condition, constant(false));
+  }
+  Code code = make();
+  full_ = nullptr;
+  assumed_.clear();
+  return code;
 }
 
 Value TileValues::placed(const Value& value, const Span* columns) const {
   Substitution::Bindings point{{rows_.loop, rows_.start + block_.row_in_tile()}};
   if (columns != nullptr)
     point.emplace_back(columns->loop, columns->start + block_.column_in_tile(columns->length));
-  return Substitution(point, exists(columns))(value);
+  return Substitution(point,
+                      exists(columns))(assumed_.empty() ? value : replacing(assumed_)(value));
 }
 
 std::optional<Value> TileValues::kept_elsewhere(const Value& value, const Span& columns) {
@@ -64,8 +81,7 @@ Value TileValues::at_own_point(const Value& value, const Span* columns) {
 BufferRef TileValues::hold(const Value& value, DType format, const Span& columns,
                            std::vector<Store>& stores) {
   const Values at = block_.own_point(columns.length);
-  const Value own =
-      only_if(columns.has(block_.column_in_tile(columns.length)), at_own_point(value, &columns));
+  const Value own = only_if(has_own_column(columns), at_own_point(value, &columns));
   std::vector<Store>& home =
       columns.staging->is_a_loop() || reads_an_array(value) ? stores : first_stores_;
   const auto earlier = std::ranges::find_if(home, [&](const Store& store) {

@@ -20,6 +20,12 @@ class TileValues {
   /// Whether a thread's row exists, and its point in these columns, if there are any.
   [[nodiscard]] Value exists(const Span* columns) const;
 
+  /// Whether its point in the columns exists.
+  [[nodiscard]] Value has_own_column(const Span& columns) const;
+
+  /// What `make` makes where all of the span exists, and the conditions hold at each own point.
+  Code assuming(const Span& full, const Values& conditions, const std::function<Code()>& make);
+
   /// At the thread's row, and at its point in the columns.
   [[nodiscard]] Value placed(const Value& value, const Span* columns) const;
 
@@ -41,6 +47,8 @@ class TileValues {
   Span rows_;
   Staging& once_;
   std::vector<Store> first_stores_;
+  const Span* full_ = nullptr;
+  Known assumed_;
 };
 
 }  // namespace og

@@ -5,11 +5,12 @@
 namespace og {
 namespace {
 
-/// What `mma.sync` reaches with sums in f32. These are from data sheets, and are not fitted.
+/// What `mma.sync` reaches with sums in f32. Hopper's is measured, and the others are from data
+/// sheets.
 double products_per_cycle(const Target& target) {
   if (target.architecture == 80) return 1024;
   const bool is_for_data_centres = target.architecture >= 90 && target.architecture < 110;
-  return is_for_data_centres ? 1300 : 256;
+  return is_for_data_centres ? 1150 : 256;
 }
 
 Machine nvidia_gpu(const Target& target) {

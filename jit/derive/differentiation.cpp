@@ -5,6 +5,7 @@
 #include "jit/derive/mirror_outputs.h"
 #include "jit/derive/read_back.h"
 #include "jit/derive/rename.h"
+#include "jit/derive/shifts.h"
 #include "jit/derive/signature.h"
 #include "jit/derive/split.h"
 #include "jit/derive/stand_in.h"
@@ -92,7 +93,7 @@ Differentiation::Differentiation(const Op& op, const std::vector<std::string>& w
     }
   }
   names_ = supply_avoiding(taken);
-  body_ = prepare_body(scan_triangles(op), names_);
+  body_ = stop_gradients_of_shifts(prepare_body(scan_triangles(op), names_), names_);
   activity_.analyze(body_);
   body_ = pick_winners(op, std::move(body_), activity_, names_);
   lags_ = lags_in(op, body_);

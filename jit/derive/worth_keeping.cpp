@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "jit/derive/dependence.h"
 #include "jit/derive/signature.h"
 #include "jit/derive/walk.h"
 #include "jit/ir/primitives.h"
@@ -80,6 +81,27 @@ bool add_loops_of_writes(const Block& block, const std::string& target, std::vec
   return writes;
 }
 
+/// The loops that `stmt`, which stands in `block`, reduces over. Most statements have none.
+std::vector<Range> folded_by(const Stmt& stmt, const Block& block) {
+  std::vector<Range> folded;
+  if (const auto* reduce = std::get_if<Reduce>(&stmt.node)) folded.push_back(reduce->range);
+  const auto* acc = std::get_if<Acc>(&stmt.node);
+  if (acc != nullptr && acc->shape.empty()) add_loops_of_writes(block, acc->name, folded);
+  return folded;
+}
+
+/// Adds the reductions that stand in any loop but those of `around`, and are not short.
+void add_finer_reductions(const Block& block, const Names& around, bool is_finer, Names& found) {
+  for (const Stmt& stmt : block) {
+    if (is_finer && !std::ranges::all_of(folded_by(stmt, block), is_short))
+      found.insert(*subject_of(stmt));
+    const Range* range = range_of(stmt);
+    const bool enters = range != nullptr && !around.contains(range->variable);
+    for (const Block* inner : parts_of(stmt).blocks)
+      add_finer_reductions(*inner, around, is_finer || enters, found);
+  }
+}
+
 bool has_more_axes(Shape larger, const Shape& smaller) {
   for (const Expr& size : smaller) {
     const auto found = std::ranges::find(larger, size);
@@ -149,10 +171,7 @@ class Finder {
 
   [[nodiscard]] Expr pays_unasked(const Stmt& stmt, const Block& block,
                                   const std::vector<Range>& loops) const {
-    std::vector<Range> folded;
-    if (const Range* range = range_of(stmt)) folded.push_back(*range);
-    const auto* acc = std::get_if<Acc>(&stmt.node);
-    if (acc != nullptr && acc->shape.empty()) add_loops_of_writes(block, acc->name, folded);
+    const std::vector<Range> folded = folded_by(stmt, block);
     Shape shape;
     for (const Range& loop : loops) shape.push_back(loop.end);
 
@@ -165,9 +184,14 @@ class Finder {
       if (segments != shape.end()) shape.erase(segments);
       return boolean(is_small(shape));
     }
-    const auto axis = std::ranges::find_if(
-        folded, [&](const Range& range) { return is_axis_of_inputs_alone(range.end); });
-    if (axis == folded.end() || !is_small(shape)) return boolean(false);
+    if (std::ranges::all_of(folded, is_short) || !is_small(shape)) return boolean(false);
+    const auto is_an_axis = [&](const Range& range) { return is_axis_of(op_.inputs, range.end); };
+    if (std::ranges::count_if(folded, is_an_axis) > 1 || has_costly_terms(stmt, loops))
+      return boolean(true);
+    const auto axis = std::ranges::find_if(folded, [&](const Range& range) {
+      return is_an_axis(range) && !is_axis_of(op_.outputs, range.end);
+    });
+    if (axis == folded.end()) return boolean(false);
     return Expr::apply(Prim::kLessEqual, {integer(longer_), axis->end});
   }
 
@@ -178,12 +202,19 @@ class Finder {
     });
   }
 
-  [[nodiscard]] bool is_axis_of_inputs_alone(const Expr& size) const {
-    const auto has_it = [&](const auto& tensor) {
-      return std::ranges::count(tensor.shape, size) > 0;
-    };
-    return size.kind() == Expr::Kind::kVariable && std::ranges::any_of(op_.inputs, has_it) &&
-           std::ranges::none_of(op_.outputs, has_it);
+  [[nodiscard]] bool has_costly_terms(const Stmt& stmt, const std::vector<Range>& loops) const {
+    Names around;
+    for (const Range& loop : loops) around.insert(loop.variable);
+    Names finer;
+    add_finer_reductions(body_, around, false, finer);
+    return with_dependents(body_, std::move(finer)).contains(*subject_of(stmt));
+  }
+
+  static bool is_axis_of(const auto& tensors, const Expr& size) {
+    return size.kind() == Expr::Kind::kVariable &&
+           std::ranges::any_of(tensors, [&](const auto& tensor) {
+             return std::ranges::count(tensor.shape, size) > 0;
+           });
   }
 
   [[nodiscard]] bool is_small(const Shape& shape) const {

@@ -3,6 +3,8 @@
 // reduction whose result is small beside the op's own tensors:
 //
 //   - over a segment, or another loop that data bounds;
+//   - over terms that hold reductions of their own, as the scores of attention do;
+//   - over several axes, as the mean of a batch norm is;
 //   - or over an axis that no output has. Along any other, the gradient has the row at hand anyway.
 //
 // A real that is compared with other data is never kept. Kernels of two ops may round a sum

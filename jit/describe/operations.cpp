@@ -47,7 +47,9 @@ class Counter {
       match(
           instruction.action,
           [&](const Loop& loop) {
-            count(loop.body, loop.variable == ids_.block ? trips : inside(loop.original, trips));
+            Trips inner = loop.variable == ids_.block ? trips : inside(loop.original, trips);
+            inner.factor *= loop.likelihood.value_or(1);
+            count(loop.body, inner);
           },
           [&](const ThreadStore& store) {
             add(lanes_of(store.value) + operations_in(store.address) + operations_in(store.value) +

@@ -1,7 +1,6 @@
 #include "jit/describe/tiles.h"
 
 #include "jit/describe/wording.h"
-#include "jit/program/bytes.h"
 #include "jit/support/text.h"
 #include "jit/value/estimate.h"
 
@@ -24,6 +23,10 @@ std::string describe_sweeps(const Code& code, const std::string& indent) {
     if (const auto* product = std::get_if<MatrixProduct>(&instruction.action))
       text += concat(indent, describe_product(*product), '\n');
     const auto* loop = std::get_if<Loop>(&instruction.action);
+    if (loop != nullptr && loop->original->label == "full") {
+      text += concat(indent, "test the masks only in the chunks at their edges\n",
+                     describe_sweeps(loop->body, indent));
+    }
     if (loop == nullptr || !contents_of(loop->body).has_barriers) continue;
     text += concat(indent, "sweep ", loop->original->label, " in ",
                    loop->extent.is_static() ? "" : "about ",
@@ -47,14 +50,11 @@ std::string describe_tiles(const Tiling& tiling, const KernelCode& code) {
   text += describe_sweeps(code.body, "  ");
 
   std::vector<std::string> staged;
-  double bytes = 0;
   for (const LocalArray& array : code.arrays) {
-    if (array.buffer->role != Buffer::Role::kShared) continue;
-    staged.push_back(array.buffer->name);
-    bytes += bytes_in(*array.buffer);
+    if (array.buffer->role == Buffer::Role::kShared) staged.push_back(array.buffer->name);
   }
-  return concat(text, "  stage ", join(staged, ", "), " in shared memory, ", show_bytes(bytes),
-                '\n');
+  return concat(text, "  stage ", join(staged, ", "), " in shared memory, ",
+                show_bytes(static_cast<double>(code.shared_bytes())), '\n');
 }
 
 }  // namespace og

@@ -130,8 +130,8 @@ class BodyPrinter {
 
   void print(const MatrixProduct& product) {
     line("og_multiply<og_", name_of(product.format), "_format, ", product.rows, ", ",
-         product.columns, ", ", product.depth, product.adds_apart ? ", true>(" : ", false>(",
-         name_of(*product.sums), ',');
+         product.columns, ", ", product.depth, product.splits ? ", true" : ", false",
+         product.adds_apart ? ", true>(" : ", false>(", name_of(*product.sums), ',');
     line("    ", spell(product.left, product.depth), ", ", spell(product.right, product.depth),
          ");");
   }
@@ -194,10 +194,18 @@ class BodyPrinter {
 
 std::string body_source(const KernelCode& code, DType arithmetic) {
   std::string arrays;
-  for (const auto& [buffer, elements] : code.arrays) {
-    arrays +=
-        concat(buffer->role == Buffer::Role::kShared ? "  __shared__ " : "  ",
-               stored_type(buffer->dtype), ' ', name_of(*buffer), '[', elements, "] OG_ALIGNED;\n");
+  std::int64_t offset = 0;
+  for (const LocalArray& array : code.arrays) {
+    const Buffer& buffer = *array.buffer;
+    const bool is_shared = buffer.role == Buffer::Role::kShared;
+    if (is_shared && code.dynamic_shared_bytes() > 0) {
+      arrays += concat("  OG_DYNAMIC_SHARED(", stored_type(buffer.dtype), ", ", name_of(buffer),
+                       ", ", array.elements, ", ", offset, ");\n");
+      offset += array.padded_bytes();
+    } else {
+      arrays += concat(is_shared ? "  __shared__ " : "  ", stored_type(buffer.dtype), ' ',
+                       name_of(buffer), '[', array.elements, "] OG_ALIGNED;\n");
+    }
   }
   return arrays + BodyPrinter(code.ids, arithmetic)(code.body);
 }

@@ -79,7 +79,8 @@ Variant emit(const Op& op, const Schedule& schedule, Sizes sizes, const Target& 
                                 static_cast<int>(scheduled.code.ids.thread->bounds.high + 1),
                                 parameters.buffers(), parameters.scalars, parameters.reports,
                                 static_cast<std::int64_t>(work), scheduled.kernel.nest.repeats,
-                                parameters.polls});
+                                parameters.polls,
+                                static_cast<int>(scheduled.code.dynamic_shared_bytes())});
   }
   variant.operations = count_operations(schedule);
   variant.explanation = describe(op, schedule, variant.operations, names, target);

@@ -50,7 +50,8 @@ struct ClearStep {
 };
 
 /// On a GPU, `kernel` is an `extern "C" __global__` function of the arguments, for a grid of
-/// `blocks` blocks of `threads` threads, both along x, with no dynamic shared memory.
+/// `blocks` blocks of `threads` threads, both along x, with `shared_bytes` of dynamic shared
+/// memory.
 ///
 /// On the CPU it is `void kernel(const uint64_t* arguments, int64_t first, int64_t end)`, which
 /// runs the tasks in [first, end) out of `blocks`. Tasks are independent, so any threads may run
@@ -62,6 +63,7 @@ struct LaunchStep {
   std::vector<Argument> arguments;
   /// A rough count of the instructions in the whole launch: small ones are not worth a thread.
   std::int64_t work;
+  int shared_bytes = 0;
 };
 
 struct Steps {

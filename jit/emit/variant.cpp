@@ -143,7 +143,8 @@ Steps steps_for(const Variant& variant, const Parameters& parameters) {
                         evaluate_size(launch.blocks, parameters),
                         launch.threads,
                         {},
-                        work_of(launch, variant.guards, parameters)};
+                        work_of(launch, variant.guards, parameters),
+                        launch.shared_bytes};
         for (const BufferRef& buffer : launch.buffers)
           step.arguments.push_back(address_of(*buffer));
         for (const Value& scalar : launch.scalars) {

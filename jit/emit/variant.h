@@ -24,7 +24,8 @@ struct Variant {
     bool reports;       // It also takes the fault record and its token.
     std::int64_t work;  // At the typical sizes.
     std::vector<Repeat> repeats;
-    bool polls = false;  // It takes the flag of a Cancellation.
+    bool polls = false;    // It takes the flag of a Cancellation.
+    int shared_bytes = 0;  // Of dynamic shared memory.
   };
 
   /// One translation unit with every kernel: CUDA C++ or C, without any #include. It is empty if

@@ -27,6 +27,14 @@ struct Target {
   /// The widest access: 16 on a GPU, the SIMD register on a CPU.
   int vector_bytes = 16;
 
+  /// CUDA: the shared memory that a kernel may declare.
+  static constexpr int kMostStaticSharedBytes = 48 << 10;
+  /// CUDA: and that its launch may ask for. Code for sm_80 also runs on sm_86, which has less.
+  [[nodiscard]] int most_shared_bytes() const {
+    constexpr int kOfTheDriver = 1 << 10;
+    return (architecture == 80 ? 100 << 10 : shared_bytes_per_processor) - kOfTheDriver;
+  }
+
   /// The source is CUDA C++, and goes through NVIDIA's compiler and driver. Otherwise it is C.
   [[nodiscard]] bool is_cuda() const { return kind == Kind::kCuda; }
 

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "jit/kernel/target.h"
 #include "jit/support/overloaded.h"
 
 namespace og {
@@ -35,6 +36,23 @@ void collect(const Code& code, CodeContents& contents) {
 std::string_view name_of(MatrixProduct::Format format) {
   constexpr std::array<std::string_view, 3> kNames{"f16", "bf16", "tf32"};
   return kNames.at(static_cast<std::size_t>(format));
+}
+
+std::int64_t LocalArray::padded_bytes() const {
+  constexpr std::int64_t kAlignment = 16;
+  return (elements * size_in_bytes(buffer->dtype) + kAlignment - 1) / kAlignment * kAlignment;
+}
+
+std::int64_t KernelCode::shared_bytes() const {
+  std::int64_t bytes = 0;
+  for (const LocalArray& array : arrays) {
+    if (array.buffer->role == Buffer::Role::kShared) bytes += array.padded_bytes();
+  }
+  return bytes;
+}
+
+std::int64_t KernelCode::dynamic_shared_bytes() const {
+  return shared_bytes() > Target::kMostStaticSharedBytes ? shared_bytes() : 0;
 }
 
 CodeContents contents_of(const Code& code) {

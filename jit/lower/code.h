@@ -35,6 +35,8 @@ struct Loop {
   std::optional<Value> until;
   int unroll = 0;      // How many trips the external compiler should make one. At 0 it decides.
   bool polls = false;  // Before each trip, the kernel ends if its run has been cancelled.
+  /// Of one that stands for a branch, and so has at most one trip: how often it is taken.
+  std::optional<double> likelihood;
 };
 
 /// Each thread of a block waits for the others, and then sees what they have stored.
@@ -55,14 +57,14 @@ struct AsyncCopy {
 struct MatrixProduct {
   enum class Format : std::uint8_t { kF16, kBF16, kTF32 };
 
-  /// In a private or a shared array. One of f32 goes in as a high part and a low part.
+  /// In a private or a shared array.
   struct Factor {
     BufferRef array;
     Value start;
     int pitch = 0;  // Of a shared one: from each line to the next.
     bool has_lines_along_depth = true;
 
-    [[nodiscard]] int parts() const { return array->dtype == DType::kF32 ? 2 : 1; }
+    [[nodiscard]] bool is_wide() const { return array->dtype == DType::kF32; }
   };
 
   BufferRef sums;
@@ -72,13 +74,17 @@ struct MatrixProduct {
   int columns;
   int depth;
   Format format;
+  /// A wide factor goes in as a high part and a low part. Otherwise it is rounded.
+  bool splits;
   /// Tensor cores round towards zero, so a long sum would drift. Each few terms are then added up
   /// apart, and join the total by an ordinary addition.
   bool adds_apart;
 
   [[nodiscard]] double terms() const { return static_cast<double>(rows) * columns * depth; }
   /// Of each pair of parts, but for the two low ones.
-  [[nodiscard]] int passes() const { return left.parts() + right.parts() - 1; }
+  [[nodiscard]] int passes() const {
+    return 1 + (splits && left.is_wide() ? 1 : 0) + (splits && right.is_wide() ? 1 : 0);
+  }
 };
 
 /// "f16", "bf16" or "tf32".
@@ -92,6 +98,8 @@ struct Instruction {
 struct LocalArray {
   BufferRef buffer;
   std::int64_t elements;
+
+  [[nodiscard]] std::int64_t padded_bytes() const;
 };
 
 struct KernelCode {
@@ -104,6 +112,11 @@ struct KernelCode {
   /// How many blocks a multiprocessor should hold at once, which limits their registers. At 0 the
   /// external compiler decides.
   int resident_blocks = 0;
+
+  /// Of its shared arrays, each of which starts on 16 bytes.
+  [[nodiscard]] std::int64_t shared_bytes() const;
+  /// If those are more than a kernel may declare, its launch must ask for them. Otherwise 0.
+  [[nodiscard]] std::int64_t dynamic_shared_bytes() const;
 };
 
 /// Those of every instruction, however deep.

@@ -47,7 +47,9 @@ Value quick_rsqrt(const Value& root) {
 
 /// With a second factor, since the reciprocal of a subnormal number is infinite.
 Value by_reciprocal(const Value& dividend, const Value& divisor) {
-  const Value is_tiny = less(simplified(Prim::kAbs, {divisor}), constant(kTiny));
+  // Either answer is right near the limit, so the divisor need not have the same bits everywhere.
+  const Value is_tiny =
+      compare(Prim::kLessAtKink, simplified(Prim::kAbs, {divisor}), constant(kTiny));
   const Value lift = select(is_tiny, constant(kLift), constant(1.0));
   return dividend * simplified(Prim::kDiv, {constant(1.0), divisor * lift}) * lift;
 }

@@ -31,16 +31,14 @@ struct Effort {
 
 Effort effort_of(const Value& folded) {
   Effort effort{1, {folded[0]}};
-  std::unordered_set<Value> seen;
-  const auto walk = [&](const auto& self, const Value& value) -> void {
-    if (!value.depends_on(folded[0]) || !seen.insert(value).second) return;
-    if (value.is(Kind::kFold)) {
-      effort.terms += typical(extent_of(value[0]));
-      effort.loops.push_back(value[0]);
-    }
-    for (const Value& operand : value->operands) self(self, operand);
-  };
-  walk(walk, folded[1]);
+  descend({folded[1]}, [&](const Value& value) {
+    if (!value.depends_on(folded[0])) return false;
+    if (!value.is(Kind::kFold)) return true;
+    const Effort inner = effort_of(value);
+    effort.terms += inner.terms;
+    effort.loops.insert(effort.loops.end(), inner.loops.begin(), inner.loops.end());
+    return true;
+  });
   effort.terms *= typical(extent_of(folded[0]));
   return effort;
 }

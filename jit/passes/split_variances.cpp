@@ -37,8 +37,8 @@ std::optional<Variance> as_variance(const Value& node) {
   const std::size_t side = square[0][0].depends_on_any(loops) ? 0 : 1;
   const Value& term = square[0][side];
   const Variance found{loops, term, square[0][1 - side], fold_over(Combine::kAdd, loops, term)};
-  bool is_centred = false;
-  visit({found.centre}, [&](const Value& part) { is_centred |= part == found.total; });
+  const bool is_centred =
+      holds_any(found.centre, [&](const Value& part) { return part == found.total; });
   return is_centred && !found.centre.depends_on_any(loops) ? std::optional(found) : std::nullopt;
 }
 
@@ -51,9 +51,13 @@ class Splitter {
         alternatives_(alternatives) {}
 
   Nest operator()(const Nest& nest) {
+    ValueSet inner_loops;
     visit(nest.roots(), [&](const Value& node) {
-      if (const auto variance = as_variance(node); variance && !replaced_.contains(node))
-        split(node, *variance);
+      if (node.is(Kind::kFold) && continues_fold(node, node[1])) inner_loops.insert(node[1]);
+    });
+    visit(nest.roots(), [&](const Value& node) {
+      if (inner_loops.contains(node) || replaced_.contains(node)) return;
+      if (const auto variance = as_variance(node)) split(node, *variance);
     });
     return replaced_.empty() ? nest : map_values(nest, replacing(replaced_));
   }
@@ -105,8 +109,8 @@ Program split_variances(Program program, bool is_forced, Alternatives& alternati
   Tables tables(program.scratch, "the result of each run of a large group, which is then read once",
                 [&](const Nest& nest) { program.nests.push_back(nest); });
   Splitter split(tables, find_exactness(program).values, is_forced, alternatives);
-  for (Nest& nest : std::exchange(program.nests, {})) {
-    Nest rewritten = nest.has_fixed_loops() ? std::move(nest) : split(nest);
+  for (const Nest& nest : std::exchange(program.nests, {})) {
+    Nest rewritten = nest.has_fixed_loops() ? nest : split(nest);
     program.nests.push_back(std::move(rewritten));
   }
   return program;

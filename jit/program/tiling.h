@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "jit/call/mode.h"
 #include "jit/value/value.h"
 
 namespace og {
@@ -29,15 +30,23 @@ struct TileShape {
   int warps = 1;
   int rows_per_warp = kSquare;
   int columns = kSquare;
-  int chunk = kSquare;  // Of a fold's terms, in one trip of its loop.
+  int chunk = kSquare;               // Of a fold's terms, in one trip of its loop.
+  bool takes_all_registers = false;  // The external compiler is not to save any for occupancy.
+};
+
+/// How many digits the factors of a product must keep.
+struct Accuracy {
+  Precision precision = Precision::kFull;
+  /// The op's results are halves, so a factor needs 16 bits and not the 24 of an f32.
+  bool has_narrow_results = false;
 };
 
 struct Tiling {
   Values instances;  // The other loops of the stores. A block has one point of them.
   TileAxes axes;
-  /// The op's results are halves, so a factor needs 16 bits and not the 24 of an f32.
-  bool has_narrow_results = false;
-  TileShape shape;  // The scheduler chooses it.
+  Accuracy accuracy;
+  double live_share = 0.5;  // Of the chunks of a sweep whose bounds come from data: a guess.
+  TileShape shape;          // The scheduler chooses it.
 };
 
 }  // namespace og

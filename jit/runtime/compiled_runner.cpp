@@ -32,13 +32,12 @@ class LateExecutable {
 
 class CompiledRunner final : public Runner {
  public:
-  CompiledRunner(const Context& context, const Definition& definition, const Call& call,
-                 bool deterministic)
+  CompiledRunner(const Context& context, const Definition& definition, const Call& call, Mode mode)
       : context_(context),
         definition_(definition),
         call_(call),
-        deterministic_(deterministic),
-        variant_(variant_for(context, definition, call, deterministic)),
+        mode_(mode),
+        variant_(variant_for(context, definition, call, mode)),
         aligned_(prepare(variant_)) {
     Recording::note(context, definition, variant_);
     static_cast<void>(fastest());
@@ -77,8 +76,7 @@ class CompiledRunner final : public Runner {
 
   [[nodiscard]] const Executable& misaligned() const {
     return misaligned_.get([&] {
-      Executable made =
-          prepare(misaligned_variant_for(context_, definition_, call_, deterministic_));
+      Executable made = prepare(misaligned_variant_for(context_, definition_, call_, mode_));
       ensure(made.workspace_bytes() <= workspace_bytes(), "a variant keeps to its workspace limit");
       return made;
     });
@@ -87,7 +85,7 @@ class CompiledRunner final : public Runner {
   const Context& context_;
   const Definition& definition_;
   const Call& call_;
-  bool deterministic_;
+  Mode mode_;
   const LoadedVariant& variant_;
   Executable aligned_;
   HugePages huge_pages_;
@@ -98,8 +96,8 @@ class CompiledRunner final : public Runner {
 }  // namespace
 
 std::unique_ptr<Runner> compiled_runner(const Context& context, const Definition& definition,
-                                        const Call& call, bool deterministic) {
-  return std::make_unique<CompiledRunner>(context, definition, call, deterministic);
+                                        const Call& call, Mode mode) {
+  return std::make_unique<CompiledRunner>(context, definition, call, mode);
 }
 
 }  // namespace og

@@ -65,7 +65,7 @@ Plan::Plan(const Context& context, std::shared_ptr<const Definition> definition,
   runner_ =
       interprets(context, options.backend)
           ? reference_runner(context, *definition_, call_, options.backend == Backend::kCheckingNan)
-          : compiled_runner(context, *definition_, call_, options.deterministic);
+          : compiled_runner(context, *definition_, call_, options.mode);
   workspace_layout_ = row_major(DType::kU8, {workspace_bytes()});
   if (workspace_bytes() > 0) workspace_.emplace(workspace_layout_);
 }

@@ -24,7 +24,7 @@ enum class Backend : std::uint8_t {
 
 struct PlanOptions {
   Backend backend = Backend::kDefault;
-  bool deterministic = false;
+  Mode mode;
 };
 
 /// Whether a plan would use the interpreter. It warns if that is for want of a compiler.

@@ -8,6 +8,7 @@
 #include "jit/runtime/cuda/nvrtc.h"
 #include "jit/runtime/device/targets.h"
 #include "jit/runtime/variants/size_policy.h"
+#include "jit/runtime/variants/variant_cache.h"
 #include "jit/support/error.h"
 #include "jit/support/text.h"
 
@@ -33,25 +34,26 @@ class Exporter {
     // The other kind of device is faster with other ranges, but the recorded ones are promised.
     if (device.is_cuda() != target_.is_cuda()) {
       const std::vector<OpenSize> open =
-          used.options.deterministic
+          used.options.mode.deterministic
               ? sizes_to_open_regardless_of_history(definition_, used.call, target_)
               : sizes_to_open(definition_, used.call, target_,
                               {{used.call, used.options.open_sizes}});
-      add(used.call, {.deterministic = used.options.deterministic, .open_sizes = open});
+      add(used.call, {.mode = used.options.mode, .open_sizes = open});
     }
     const LoadedVariant* tuned = used.tuned.get();
     add(used.call, tuned != nullptr && device == target_ ? tuned->options : used.options);
   }
 
  private:
-  void add(const Call& call, const CompileOptions& options) {
+  void add(const Call& call, CompileOptions options) {
+    options.mode = as_it_matters(options.mode, target_);
     const Sizes guards = assume_sizes(definition_.op, call, options.open_sizes);
     const auto is_the_same = [&](const BundledVariant& other) {
-      return other.target == name_ && other.deterministic == options.deterministic &&
+      return other.target == name_ && other.mode == options.mode &&
              other.aligned.variant.guards == guards;
     };
     if (std::ranges::any_of(variants_, is_the_same)) return;
-    BundledVariant added{name_, options.deterministic, call, compiled(call, options)};
+    BundledVariant added{name_, options.mode, call, compiled(call, options)};
     if (target_.needs_aligned_vectors()) {
       const auto [quick, sure] = options_for_misaligned(added.aligned.variant, options);
       added.twin = compiled(call, sure);

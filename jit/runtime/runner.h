@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "jit/call/call.h"
+#include "jit/call/mode.h"
 #include "jit/runtime/device/context.h"
 #include "jit/runtime/variants/definition.h"
 
@@ -24,7 +25,7 @@ class Runner {
 
 /// Generated kernels. A GPU's for misaligned buffers are compiled by the first run that has any.
 std::unique_ptr<Runner> compiled_runner(const Context& context, const Definition& definition,
-                                        const Call& call, bool deterministic);
+                                        const Call& call, Mode mode);
 
 /// The interpreter. A GPU's tensors are copied to the host and back.
 std::unique_ptr<Runner> reference_runner(const Context& context, const Definition& definition,

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "jit/program/table_list.h"
 #include "jit/value/estimate.h"
 #include "jit/value/linear.h"
+#include "jit/value/logic.h"
 #include "jit/value/simplify.h"
 #include "jit/value/substitute.h"
 
@@ -60,6 +62,24 @@ std::optional<FixedSpan> fixed_span(const Value& begin, const Value& end) {
   }
   return best && typical(best->length) <= kMostGrowth * length_in_the_middle(length) ? best
                                                                                      : std::nullopt;
+}
+
+std::optional<FixedSpan> span_for_pairs(const Value& begin, const Value& end, const Values& around,
+                                        std::span<const Offsets> declared) {
+  const auto outer = std::ranges::find_if(around, is_dynamic);
+  if (outer == around.end() || begin->bounds.low < 0 || !(end - begin).depends_on_data()) return {};
+  const Value length = unguarded(extent_of(*outer));
+  const Value furthest =
+      Linear(end).coefficient_of(*outer) == 1 ? end - *outer + length - int_value(1) : end;
+  for (const Offsets& offsets : declared) {
+    const auto reads_them = [&](const Value& bound) {
+      return std::ranges::count(reads_in({bound}), offsets.tensor, &TensorAccess::buffer) > 0;
+    };
+    if (reads_them(length) && reads_them(furthest) && offsets.limit->bounds.low >= 1 &&
+        is_never_negative(offsets.limit - furthest))
+      return FixedSpan{int_value(0), offsets.limit};
+  }
+  return {};
 }
 
 }  // namespace og

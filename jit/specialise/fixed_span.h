@@ -7,7 +7,9 @@
 
 #include <optional>
 
-#include "jit/value/value.h"
+#include <span>
+
+#include "jit/program/offsets.h"
 
 namespace og {
 
@@ -19,5 +21,11 @@ struct FixedSpan {
 /// The shortest that covers the ints from `begin` up to `end`. Nothing if data decides those, or if
 /// most of its trips would be idle.
 std::optional<FixedSpan> fixed_span(const Value& begin, const Value& end);
+
+/// For a loop within a segment that stands in another over that segment, among the loops `around`
+/// it, as in attention over packed documents. The span is the whole axis. That is far more work,
+/// unless tiles skip what is masked.
+std::optional<FixedSpan> span_for_pairs(const Value& begin, const Value& end, const Values& around,
+                                        std::span<const Offsets> declared);
 
 }  // namespace og

@@ -147,13 +147,23 @@ bool solve_rotation(Contribution& contribution, std::size_t axis, const Value& w
   return false;
 }
 
+/// The part of an index's constant that lies below its lightest digit, as the 1 in `6 * i + 2 * j +
+/// 1` does. Taking it away would borrow from every digit.
+std::int64_t phase_of(const Linear& index, const Digits& digits) {
+  if (digits.size() < 2) return 0;
+  const std::int64_t unit = weight_of(digits.back());
+  const auto is_whole = [&](const Linear::Term& digit) { return weight_of(digit) % unit == 0; };
+  return std::ranges::all_of(digits, is_whole) ? (index.offset % unit + unit) % unit : 0;
+}
+
 /// Makes index `axis` equal to `wanted`, by fixing the loops that it can and guarding the rest.
 void solve(Contribution& contribution, std::size_t axis, const Value& wanted) {
   const Value index = contribution.indices[axis];
   const Digits digits = solvable_digits(Linear(index), contribution.loops);
 
   // A digit of negative weight counts down from its last value.
-  Value rest = wanted - index;
+  const Value phase = int_value(phase_of(Linear(index), digits));
+  Value rest = wanted - index + phase;
   for (const auto& [loop, coefficient] : digits) {
     rest = rest + loop * int_value(coefficient);
     if (coefficient < 0) rest = rest - (extent_of(loop) - int_value(1)) * int_value(coefficient);
@@ -169,7 +179,7 @@ void solve(Contribution& contribution, std::size_t axis, const Value& wanted) {
     solution.emplace_back(digit.value,
                           digit.coefficient > 0 ? count : extent - int_value(1) - count);
   }
-  valid = valid & equal(rest, int_value(0));
+  valid = valid & equal(rest, phase);
 
   for (const Value& variable : valid.variables()) involved.push_back(variable);
   if (digits.empty() || !keeps_loops_nested(digits, involved, contribution.loops)) {

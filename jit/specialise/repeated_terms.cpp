@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "jit/specialise/recomputing.h"
+#include "jit/value/estimate.h"
 #include "jit/value/extraction.h"
 #include "jit/value/fold.h"
 #include "jit/value/linear.h"
@@ -13,7 +14,7 @@ namespace og {
 namespace {
 
 /// Each element tests every write that may reach it, so a longer reach is left to atomics.
-constexpr std::int64_t kLongestReach = 8;
+constexpr double kLongestReach = 8;
 
 double length_of(const Value& loop) { return typical(extent_of(loop)); }
 
@@ -50,18 +51,27 @@ Values window_loops(const Contribution& write) {
   return windows;
 }
 
-/// The parts of the indices that come from data, if each takes only a few values and is added to a
-/// loop. Otherwise none.
+/// The parts of the indices that come from data, if each is added to a loop and spans only a few of
+/// its steps. Otherwise none.
 Values short_offsets(const Contribution& write) {
+  // Otherwise each element would also have to go through the loops that stand in no index.
+  const bool has_one_term_for_each_place = std::ranges::all_of(write.loops, [&](const Value& loop) {
+    return std::ranges::any_of(
+        write.indices, [&](const Value& index) { return Linear(index).coefficient_of(loop) != 0; });
+  });
   Values offsets;
   for (const Value& index : write.indices) {
     const Linear sum(index);
-    const bool slides = std::ranges::any_of(
-        sum.terms, [&](const Linear::Term& term) { return contains(write.loops, term.value); });
+    std::optional<double> step;
+    for (const auto& [term, coefficient] : sum.terms) {
+      const double length =
+          has_one_term_for_each_place ? std::abs(static_cast<double>(coefficient)) : 1;
+      if (contains(write.loops, term)) step = std::min(step.value_or(length), length);
+    }
     for (const auto& [term, coefficient] : sum.terms) {
       if (!term.depends_on_data()) continue;
-      if (!slides || !term->bounds.fits_32_bits() ||
-          term->bounds.high - term->bounds.low >= kLongestReach)
+      if (!step || !term->bounds.fits_32_bits() ||
+          static_cast<double>(term->bounds.high - term->bounds.low) >= kLongestReach * *step)
         return {};
       if (!contains(offsets, term)) offsets.push_back(term);
     }
@@ -145,7 +155,8 @@ class TermStorer {
     const Values windows = window_loops(write);
     Extraction from_tables([&](const Value& part) -> std::optional<Value> {
       if (part->type != Type::kReal) return part;
-      const bool is_arithmetic = part.is(Kind::kApply);
+      const bool is_arithmetic =
+          part.is(Kind::kApply) || (part.is(Kind::kFold) && length_of(part[0]) <= kUnrolledArray);
       if (part.depends_on_any(windows) || repeats_[part] <= 1)
         return is_arithmetic ? std::nullopt : std::optional(part);
       return pays(part, write.loops, typical_count(windows)) ? stored(part) : part;

@@ -56,11 +56,23 @@ Values trips_where(const Value& condition, const Value& loop, int depth = kDeepe
   return (step == 1 || step == -1) && !trip.depends_on(loop) ? Values{trip} : Values{};
 }
 
+/// As `k` in `y[32 * g + k]`. Each element then has one trip of it, which a gather finds at no
+/// cost.
+bool is_a_low_digit(const Value& loop, const Contribution& contribution) {
+  return std::ranges::any_of(contribution.indices, [&](const Value& index) {
+    const Linear sum(index);
+    return sum.coefficient_of(loop) == 1 &&
+           std::ranges::any_of(contribution.loops, [&](const Value& higher) {
+             return sum.coefficient_of(higher) == int_constant(extent_of(loop));
+           });
+  });
+}
+
 std::vector<Contribution> by_trip(const Contribution& contribution, const Value& loop) {
   const auto is_bounded_by_it = [&](const Value& other) {
     return extent_of(other).depends_on(loop);
   };
-  if (typical(extent_of(loop)) < kLongLoop ||
+  if (typical(extent_of(loop)) < kLongLoop || is_a_low_digit(loop, contribution) ||
       std::ranges::any_of(contribution.loops, is_bounded_by_it)) {
     return {};
   }

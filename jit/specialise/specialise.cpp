@@ -175,6 +175,12 @@ class Specialiser {
   }
 
   Formula define_output(Type type, const Values& shape, const std::vector<Contribution>& writes) {
+    // balance_segments gathers those, once each position is a loop of its own.
+    const auto is_over_segments = [](const Contribution& write) {
+      return std::ranges::any_of(write.loops, is_dynamic);
+    };
+    if (has_spans_for_pairs_ && std::ranges::all_of(writes, is_over_segments))
+      return define(type, shape, writes, Gathering::kNothing);
     Formula cheap = define(type, shape, writes, Gathering::kWhereCheap);
     if (cheap.scattered.empty()) return cheap;
     Formula bearable = define(type, shape, writes, Gathering::kWhereBearable);
@@ -264,11 +270,19 @@ class Specialiser {
     return loops_.emplace_back(loop_variable(next_loop_++, extent, stem_of(name)));
   }
 
+  std::optional<FixedSpan> span_for(const Value& begin, const Value& end) {
+    if (auto span = fixed_span(begin, end)) return span;
+    auto span = span_for_pairs(begin, end, loops_, formulas_.offsets);
+    if (!span || !spills_.terms.alternatives.takes(Alternative::kTileContractions)) return {};
+    has_spans_for_pairs_ = true;
+    return span;
+  }
+
   void within_loop(const Range& range, const std::function<void(const OpenLoop&)>& body) {
     const Value begin = value_of(range.begin);
     const Value end = value_of(range.end);
     // A wider span could reach slices of a state that are not finished.
-    if (const auto span = recorder_.in_sweep() ? std::nullopt : fixed_span(begin, end)) {
+    if (const auto span = recorder_.in_sweep() ? std::nullopt : span_for(begin, end)) {
       const std::size_t outside = loops_.size();
       const Value variable = open_loop(range.variable, span->length);
       const Value position = span->begin + variable;
@@ -674,6 +688,7 @@ class Specialiser {
   Values paths_{constant(true)};
   int line_ = 0;
   std::int64_t next_loop_ = kFirstSourceLoop;
+  bool has_spans_for_pairs_ = false;
   std::int64_t uses_of_path_ = 0;
   std::unordered_map<std::string, Value> names_;
   std::unordered_map<std::string, Accumulator> accumulators_;

@@ -27,7 +27,6 @@
 namespace og {
 namespace {
 
-constexpr double kMostSharedBytes = 48 << 10;
 /// Of a long sweep over steps that are so few stores, this many run in one trip.
 constexpr std::size_t kShortStep = 24;
 constexpr int kStepsPerTrip = 8;
@@ -254,11 +253,7 @@ class TeamLowerer {
 
 double shared_bytes_of(const KernelCode& code) {
   constexpr int kWidestValue = 8;
-  double bytes = 0;
-  for (const auto& [buffer, elements] : code.arrays) {
-    if (buffer->role == Buffer::Role::kShared)
-      bytes += static_cast<double>(elements) * size_in_bytes(buffer->dtype) + 16;
-  }
+  auto bytes = static_cast<double>(code.shared_bytes());
   for (const Value& value : contents_of(code.body).values) {
     if (is<Intrinsic::Shared>(value))
       bytes += kWidestValue * typical_count(value.depends_on(code.ids.lane)
@@ -276,7 +271,8 @@ KernelCode lower_team(Recurrence recurrence, const TeamPolicy& policy, bool alig
   for (;; recurrence.team.threads /= 2) {
     Scratch trial = scratch;
     KernelCode code = TeamLowerer(recurrence, policy, aligned, trial).run();
-    if (recurrence.team.threads > kWarp && shared_bytes_of(code) > kMostSharedBytes) continue;
+    if (recurrence.team.threads > kWarp && shared_bytes_of(code) > Target::kMostStaticSharedBytes)
+      continue;
     scratch = trial;
     return code;
   }

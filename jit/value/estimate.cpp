@@ -126,6 +126,12 @@ class EvenSpacing {
   std::optional<double> of_difference(const Value& linear) {
     if (linear->operands.size() != 2 || linear->coefficients[0] * linear->coefficients[1] != -1)
       return {};
+    // From a position to one end of its segment.
+    for (std::size_t side = 0; side < 2; ++side) {
+      const BufferRef ends = linear[side].is(Kind::kIndex) ? table_of(linear[1 - side]) : nullptr;
+      if (ends && !ends->shape.empty() && axis_ == typical(extent_of(linear[side])))
+        return axis_ / std::max(1.0, typical(ends->shape.back()) - 1) / 2;
+    }
     const BufferRef table = table_of(linear[0]);
     if (!table || table != table_of(linear[1]) || table->shape.empty() || axis_ == 0) return {};
     return axis_ / std::max(1.0, typical(table->shape.back()) - 1);

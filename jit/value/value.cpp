@@ -160,4 +160,22 @@ void visit(const Values& roots, const std::function<void(const Value&)>& see) {
   for (const Value& root : roots) walk(walk, root);
 }
 
+void descend(const Values& roots, const std::function<bool(const Value&)>& enters) {
+  std::unordered_set<Value> seen;
+  const auto walk = [&](const auto& self, const Value& value) -> void {
+    if (!seen.insert(value).second || !enters(value)) return;
+    for (const Value& operand : value->operands) self(self, operand);
+  };
+  for (const Value& root : roots) walk(walk, root);
+}
+
+bool holds_any(const Value& value, const std::function<bool(const Value&)>& is_wanted) {
+  bool found = false;
+  descend({value}, [&](const Value& node) {
+    found = found || is_wanted(node);
+    return !found;
+  });
+  return found;
+}
+
 }  // namespace og

@@ -220,6 +220,10 @@ bool contains(const Values& values, const Value& wanted);
 
 /// Calls `see` once on each distinct node, operands first.
 void visit(const Values& roots, const std::function<void(const Value&)>& see);
+/// Calls `enters` once on each distinct node from the roots down, but not below one that it
+/// refuses.
+void descend(const Values& roots, const std::function<bool(const Value&)>& enters);
+bool holds_any(const Value& value, const std::function<bool(const Value&)>& is_wanted);
 
 }  // namespace og
 

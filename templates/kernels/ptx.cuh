@@ -109,6 +109,11 @@ __device__ __forceinline__ void og_atomic_add_x4(float* address, float a, float 
 }
 
 #if __CUDA_ARCH__ >= 800
+// An array in the shared memory that the launch has asked for.
+extern __shared__ __align__(16) og_u8 og_dynamic_shared[];
+#define OG_DYNAMIC_SHARED(type, name, count, offset) \
+  type* const name = (type*)(og_dynamic_shared + (offset))
+
 // Of 16 bytes, to shared memory. It writes zeros, and reads nothing, unless the source `exists`.
 __device__ __forceinline__ void og_copy_async(void* to, const void* from, bool exists) {
   asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
@@ -143,6 +148,12 @@ __device__ __forceinline__ void og_load_matrices(og_u32* words, const og_u16* li
 __device__ __forceinline__ og_u32 og_pack_bf16(float low, float high) {
   og_u32 word;
   asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+  return word;
+}
+
+__device__ __forceinline__ og_u32 og_pack_f16(float low, float high) {
+  og_u32 word;
+  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
   return word;
 }
 

@@ -35,15 +35,22 @@ struct og_half_format {
   static OG_INLINE pair join(og_u32 first, og_u32 second) { return first | second << 16; }
 };
 
-// Those in which it is multiplied. `words` has a square's high part and its low part.
+// Those in which it is multiplied. `words` has a square's high part and, if it is split,
+// its low part.
 
 struct og_f16_format : og_half_format {
   static constexpr int kWords = 4;
   static OG_INLINE float get(pair both, int i) { return og_f16_to_f32((og_u16)(both >> 16 * i)); }
 
-  template <class Kept>
+  template <bool kSplits, class Kept>
   static OG_INLINE void split(const og_square<Kept>& square, bool, og_u32 (*words)[4]) {
-    OG_EACH(i, 4) words[0][i] = square.pairs[i];
+    OG_EACH(i, 4) {
+      if constexpr (Kept::kParts == 1) {
+        words[0][i] = square.pairs[i];
+      } else {
+        words[0][i] = og_pack_f16(Kept::get(square.pairs[i], 0), Kept::get(square.pairs[i], 1));
+      }
+    }
   }
 
   static OG_INLINE void multiply(float* upper, float* lower, const og_u32* a, const og_u32* b) {
@@ -57,7 +64,7 @@ struct og_bf16_format : og_half_format {
     return og_bits_to_f32(i == 0 ? both << 16 : both & 0xffff0000u);
   }
 
-  template <class Kept>
+  template <bool kSplits, class Kept>
   static OG_INLINE void split(const og_square<Kept>& square, bool, og_u32 (*words)[4]) {
     OG_EACH(i, 4) {
       if constexpr (Kept::kParts == 1) {
@@ -65,7 +72,7 @@ struct og_bf16_format : og_half_format {
       } else {
         const float first = Kept::get(square.pairs[i], 0), second = Kept::get(square.pairs[i], 1);
         const og_u32 high = words[0][i] = og_pack_bf16(first, second);
-        words[1][i] = og_pack_bf16(first - get(high, 0), second - get(high, 1));
+        if (kSplits) words[1][i] = og_pack_bf16(first - get(high, 0), second - get(high, 1));
       }
     }
   }
@@ -80,7 +87,7 @@ struct og_bf16_format : og_half_format {
 struct og_tf32_format {
   static constexpr int kWords = 8;
 
-  template <class Kept>
+  template <bool kSplits, class Kept>
   static OG_INLINE void split(const og_square<Kept>& square, bool is_left, og_u32 (*words)[8]) {
     OG_EACH(pair, 4) OG_EACH(i, 2) {
       const int word = is_left ? pair / 2 * 4 + 2 * i + pair % 2 : 2 * pair + i;
@@ -88,7 +95,9 @@ struct og_tf32_format {
       const og_u32 bits = og_f32_to_bits(whole);
       // The instruction ignores the last 13 bits, so the high part is rounded here.
       words[0][word] = Kept::kParts == 1 ? bits : (bits + 0x1000u) & 0xffffe000u;
-      words[1][word] = og_f32_to_bits(whole - og_bits_to_f32(words[0][word]));
+      if (kSplits) words[1][word] = og_f32_to_bits(whole - og_bits_to_f32(words[0][word]));
+      // That can carry a NaN round to zero, and only a low part would still show it.
+      if (!kSplits && whole != whole) words[0][word] = 0x7fc00000u;
     }
   }
 
@@ -144,24 +153,27 @@ struct og_staged {
   }
 };
 
-template <class Format, int kRows, int kColumns, int kDepth, bool kAddsApart, class Left,
-          class Right>
+template <class Format, int kRows, int kColumns, int kDepth, bool kSplits, bool kAddsApart,
+          class Left, class Right>
 OG_INLINE void og_multiply(float* sums, Left left, Right right) {
   constexpr int kPerRow = kColumns / 4;
   OG_EACH(step, kDepth / 16) {
     og_u32 a[kRows / 16][2][Format::kWords];
-    OG_EACH(slab, kRows / 16) Format::split(left.square(16 * slab, 16 * step, true), true, a[slab]);
+    OG_EACH(slab, kRows / 16)
+    Format::template split<kSplits>(left.square(16 * slab, 16 * step, true), true, a[slab]);
     OG_EACH(strip, kColumns / 16) {
       og_u32 b[2][Format::kWords];
-      Format::split(right.square(16 * strip, 16 * step, false), false, b);
+      Format::template split<kSplits>(right.square(16 * strip, 16 * step, false), false, b);
       OG_EACH(slab, kRows / 16) OG_EACH(side, 2) {
         float* const total = sums + 2 * slab * kPerRow + 4 * strip + 2 * side;
         float apart[4] = {};
         float* const upper = kAddsApart ? apart : total;
         float* const lower = kAddsApart ? apart + 2 : total + kPerRow;
         const int word = side * Format::kWords / 2;
-        if (Left::format::kParts == 2) Format::multiply(upper, lower, a[slab][1], b[0] + word);
-        if (Right::format::kParts == 2) Format::multiply(upper, lower, a[slab][0], b[1] + word);
+        if (kSplits && Left::format::kParts == 2)
+          Format::multiply(upper, lower, a[slab][1], b[0] + word);
+        if (kSplits && Right::format::kParts == 2)
+          Format::multiply(upper, lower, a[slab][0], b[1] + word);
         Format::multiply(upper, lower, a[slab][0], b[0] + word);
         if (kAddsApart) OG_EACH(i, 4) total[i / 2 * kPerRow + i % 2] += apart[i];
       }

@@ -70,3 +70,31 @@ def test_the_drop_ins_have_torchvisions_signatures_parameters_and_results():
     ours.load_state_dict(theirs.state_dict())
     x, offset, _, _, mask = scene(2, 3, output=(2, 3))
     assert_close(ours(x, offset, mask), theirs(x, offset, mask), torch.float64)
+
+
+def launches_of(call):
+    before = og.stats()["launches"]
+    return call(), og.stats()["launches"] - before
+
+
+def test_patch_serves_training_also_at_the_whole_pixels_where_offsets_start(device):
+    layer = torchvision.ops.DeformConv2d(6, 6, (3, 2), padding=1).to(device, torch.float64)
+    x, offset, _, _, mask = (each.to(device) for each in scene(output=(5, 5)))
+    inputs = [each.requires_grad_() for each in (x, offset.zero_(), mask)]
+
+    def step():
+        y = layer(*inputs)
+        return y, torch.autograd.grad(y, [*inputs, *layer.parameters()], y)
+
+    with og.compat.patch():
+        ours, launches = launches_of(step)
+    assert launches > 0
+    torch.testing.assert_close(ours, step())
+
+
+def test_patch_leaves_inference_and_errors_to_the_original():
+    x, offset, weight = scene()[:3]
+    with og.compat.patch():
+        assert launches_of(lambda: torchvision.ops.deform_conv2d(x, offset, weight))[1] == 0
+        with pytest.raises(RuntimeError, match="offset output dims"):
+            torchvision.ops.deform_conv2d(x.requires_grad_(), offset, weight, stride=2)

@@ -19,6 +19,7 @@ struct CRunOptions
     on_host::Int32
     threads::Int32
     cancel::Address
+    precision::Int32
 end
 
 "What an `og_array` points to: a number itself, or the lengths and strides of an array."
@@ -44,7 +45,7 @@ function try_run(definition, outputs::Tuple, inputs::Tuple, pairs::Tuple, option
         arrays = Ref(map(CArray, tensors, pointer_from_objref(cells) .+ field_offsets(cells[])))
         given = CRunOptions(
             sizeof(CRunOptions), length(pairs), pointer_from_objref(attributes), options.backend,
-            options.deterministic, context, C_NULL, true, 0, C_NULL,
+            options.deterministic, context, C_NULL, true, 0, C_NULL, options.precision,
         )
         GC.@preserve arrays begin
             from = pointer_from_objref(arrays)

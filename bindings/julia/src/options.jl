@@ -6,9 +6,11 @@ Base.@kwdef struct Options
     backend::Int32 = 0
     device::Int32 = 0
     gpu::Int = 0
+    precision::Int32 = 0
 end
 
 const BACKENDS = (compiled=1, reference=2)
+const PRECISIONS = (full=0, fast=1)
 const DEVICES = (cpu=0, cuda=1)
 
 current_options() = get(task_local_storage(), Options, Options())::Options
@@ -37,7 +39,7 @@ function chosen(choices::NamedTuple, option, value, otherwise)
 end
 
 """
-    options(f; deterministic, backend, device, gpu)
+    options(f; deterministic, backend, device, gpu, precision)
 
 Calls `f` with these options for this task. Those left out stay as they are.
 
@@ -45,14 +47,18 @@ Calls `f` with these options for this task. Those left out stay as they are.
 - `backend`: `:compiled`, or `:reference`, a slow, plain interpreter.
 - `device`: `:cpu` or `:cuda`. With `:cuda`, Julia's arrays are copied to the GPU and back.
 - `gpu`: which GPU, counting from 0.
+- `precision`: `:full`, or `:fast`, with which a GPU's tensor cores take rounded factors.
 """
-function options(f; deterministic=nothing, backend=nothing, device=nothing, gpu=nothing)
+function options(
+    f; deterministic=nothing, backend=nothing, device=nothing, gpu=nothing, precision=nothing,
+)
     outer = current_options()
     inner = Options(
         something(deterministic, outer.deterministic),
         chosen(BACKENDS, "backend", backend, outer.backend),
         chosen(DEVICES, "device", device, outer.device),
         something(gpu, outer.gpu),
+        chosen(PRECISIONS, "precision", precision, outer.precision),
     )
     task_local_storage(f, Options, inner)
 end

@@ -10,6 +10,9 @@ struct CCall
     attributes::Ptr{CAttribute}
     backend::Int32
     deterministic::Int32
+    overwrites::Address
+    check_nan::Int32
+    precision::Int32
 end
 
 "Calls `use` with an `og_call`."
@@ -19,7 +22,7 @@ function with_call(use, inputs, outputs, attributes::Vector{CAttribute}, options
     GC.@preserve tensors addresses attributes use(CCall(
         sizeof(CCall), length(inputs), pointer(addresses), length(outputs),
         pointer(addresses, length(inputs) + 1), length(attributes), pointer(attributes),
-        options.backend, options.deterministic,
+        options.backend, options.deterministic, C_NULL, false, options.precision,
     ))
 end
 

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "jit/call/mode.h"
 #include "jit/derive/recipe.h"
 #include "jit/emit/variant.h"
 
@@ -21,7 +22,7 @@ struct CompiledVariant {
 
 struct BundledVariant {
   std::string target;  // "sm_90" or "x86-64-v3".
-  bool deterministic = false;
+  Mode mode;
   Call call;  // That it was compiled for.
   CompiledVariant aligned;
   /// For misaligned buffers, if the target minds those. It takes no more workspace.

@@ -9,10 +9,10 @@
 namespace og {
 namespace {
 
-constexpr std::array<std::string_view, 20> kWords{
-    "op",      "variant", "twin",   "open",      "value",  "arithmetic", "integer",
-    "leading", "input",   "output", "overwrite", "slot",   "scratch",    "clear",
-    "site",    "launch",  "repeat", "tensor",    "scalar", "code"};
+constexpr std::array<std::string_view, 22> kWords{
+    "op",     "variant", "twin",      "open", "value",   "arithmetic", "integer", "leading",
+    "input",  "output",  "overwrite", "slot", "scratch", "clear",      "site",    "launch",
+    "repeat", "tensor",  "scalar",    "code", "fast",    "shared"};
 
 }  // namespace
 

@@ -3,6 +3,7 @@
 //
 //   op        recipe
 //   variant   target, deterministic, a parameter for each open size (the call it was compiled for)
+//   fast      (if that variant is for fast precision)
 //   twin      (starts the twin of the variant before it)
 //
 // Those of one variant or twin, in this order:
@@ -23,6 +24,7 @@
 //   clear       tensor
 //   site        op, tensor's name, line, axis
 //   launch      kernel, blocks, threads, work, polls, reports; and then its own
+//     shared    bytes of dynamic shared memory, if it takes any
 //     repeat    the step's expression, count
 //     tensor    tensor
 //     scalar    "int" and an expression, or "real" and the number of a real attribute

@@ -71,7 +71,7 @@ bool is_bundled(const Digest& op) {
 }
 
 std::vector<const BundledVariant*> bundled_variants(std::size_t bundle, const Digest& op,
-                                                    const Target& device, bool deterministic) {
+                                                    const Target& device, Mode mode) {
   const LoadedBundle& loaded = *ProcessWide<LoadedBundles>()->all.at(bundle);
   std::vector<const BundledVariant*> best;
   int best_fitness = 1;
@@ -79,7 +79,7 @@ std::vector<const BundledVariant*> bundled_variants(std::size_t bundle, const Di
     if (loaded.of_ops[which] != op) continue;
     for (const BundledVariant& variant : loaded.ops[which].variants) {
       const int fitness = fitness_of(variant.target, device);
-      if (variant.deterministic != deterministic || fitness < best_fitness) continue;
+      if (variant.mode != mode || fitness < best_fitness) continue;
       if (std::exchange(best_fitness, fitness) < fitness) best.clear();
       best.push_back(&variant);
     }

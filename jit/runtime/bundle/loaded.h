@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "jit/call/mode.h"
 #include "jit/kernel/target.h"
 #include "jit/runtime/bundle/bundle.h"
 
@@ -23,6 +24,6 @@ bool is_bundled(const Digest& op);
 /// What the bundle that was loaded in this place has of an op, for the target that suits the device
 /// best.
 std::vector<const BundledVariant*> bundled_variants(std::size_t bundle, const Digest& op,
-                                                    const Target& device, bool deterministic);
+                                                    const Target& device, Mode mode);
 
 }  // namespace og

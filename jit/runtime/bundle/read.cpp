@@ -222,6 +222,8 @@ class VariantReader {
                            .work = cursor_.number(0)};
     launch.polls = cursor_.flag();
     launch.reports = cursor_.flag();
+    if (cursor_.accept("shared"))
+      launch.shared_bytes = static_cast<int>(cursor_.number(1, INT_MAX));
     // The step of each repeat is one more parameter.
     std::size_t parameters = sizes_.open.size();
     while (cursor_.accept("repeat")) {
@@ -268,9 +270,10 @@ bool fits(const Op& op, const Call& call) {
 }
 
 BundledVariant read_variant(RecordCursor& cursor, const Op& op) {
-  BundledVariant bundled{cursor.text(), cursor.flag()};
+  BundledVariant bundled{cursor.text(), {cursor.flag()}};
   Parameters own;
   while (cursor.has_field()) own.push_back(cursor.number());
+  if (cursor.accept("fast")) bundled.mode.precision = Precision::kFast;
   bundled.aligned = VariantReader(cursor, op).read();
   if (cursor.accept("twin")) bundled.twin = VariantReader(cursor, op).read();
 

@@ -80,6 +80,7 @@ class VariantWriter {
   void write_launch(const Variant::Launch& launch) {
     add("launch", launch.kernel, position_of(launch.blocks), launch.threads, launch.work,
         launch.polls, launch.reports);
+    if (launch.shared_bytes > 0) add("shared", launch.shared_bytes);
     for (const Repeat& repeat : launch.repeats) {
       const std::string step = position_of(repeat.step);
       add("repeat", step, position_of(repeat.count));
@@ -141,9 +142,10 @@ std::string serialize(const Bundle& bundle) {
     records.push_back(record_of("op", serialize(op.recipe)));
     for (const BundledVariant& variant : op.variants) {
       Record& head =
-          records.emplace_back(record_of("variant", variant.target, variant.deterministic));
+          records.emplace_back(record_of("variant", variant.target, variant.mode.deterministic));
       const Parameters own = admit(variant.aligned.variant.guards, variant.call).value();
       for (const std::int64_t parameter : own) head.fields.push_back(concat(parameter));
+      if (variant.mode.precision == Precision::kFast) records.push_back({"fast"});
       VariantWriter(variant.aligned).append_to(records);
       if (!variant.twin) continue;
       records.push_back({"twin"});

@@ -82,12 +82,19 @@ class OutsideCapture {
 class CudaModule final : public Module {
  public:
   CudaModule(const CudaDriver& driver, const Gpu& gpu, const std::string& code,
-             std::vector<AccessSite> sites)
-      : Module(std::move(sites)), driver_(driver), gpu_(gpu) {
+             const Variant& variant)
+      : Module(variant.sites), driver_(driver), gpu_(gpu) {
     const OutsideCapture scope(driver, gpu, Needs::kAnyContext);
     driver.check(
         driver.library_load_data(&library_, code.c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0),
         "load kernels on the GPU");
+    for (const Variant::Launch& launch : variant.launches) {
+      if (launch.shared_bytes == 0) continue;
+      driver.check(
+          driver.kernel_set_attribute(CudaDriver::kMostDynamicSharedBytes, launch.shared_bytes,
+                                      kernel(launch.kernel), gpu.device),
+          "give a kernel its shared memory");
+    }
   }
 
   [[nodiscard]] void* kernel(const std::string& name) const override {
@@ -122,8 +129,8 @@ class CudaQueue final : public Queue {
     ensure(step.blocks <= INT_MAX, "a grid has fewer than 2^31 blocks");
     std::array<void*, kMaxArguments> addresses;
     for (std::size_t i = 0; i < arguments.size(); ++i) addresses[i] = &arguments[i];
-    driver_.check(driver_.launch_kernel(kernel, step.blocks, 1, 1, step.threads, 1, 1, 0, stream_,
-                                        addresses.data(), nullptr),
+    driver_.check(driver_.launch_kernel(kernel, step.blocks, 1, 1, step.threads, 1, 1,
+                                        step.shared_bytes, stream_, addresses.data(), nullptr),
                   "launch a kernel");
   }
 
@@ -230,7 +237,7 @@ class CudaContext final : public Context {
 
   [[nodiscard]] std::shared_ptr<const Module> load_code(const Variant& variant,
                                                         const std::string& code) const override {
-    auto module = std::make_shared<const CudaModule>(driver_, gpu_, code, variant.sites);
+    auto module = std::make_shared<const CudaModule>(driver_, gpu_, code, variant);
     const std::scoped_lock lock(mutex_);
     return modules_.emplace_back(std::move(module));
   }

@@ -47,6 +47,7 @@ CudaDriver::CudaDriver(GetProcAddress get_proc_address) {
   bind(library_load_data, "cuLibraryLoadData");
   bind(library_get_kernel, "cuLibraryGetKernel");
   bind(kernel_get_function, "cuKernelGetFunction");
+  bind(kernel_set_attribute, "cuKernelSetAttribute");
   bind(launch_kernel, "cuLaunchKernel");
   bind(mem_alloc, "cuMemAlloc");
   bind(mem_free, "cuMemFree");

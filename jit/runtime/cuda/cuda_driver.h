@@ -26,6 +26,7 @@ struct CudaDriver {
   static constexpr int kSharedBytesPerProcessor = 81;
   static constexpr int kRegistersPerProcessor = 82;
   static constexpr int kBlocksPerProcessor = 106;
+  static constexpr int kMostDynamicSharedBytes = 8;
   static constexpr unsigned kHostAllocPortable = 1;
   static constexpr unsigned kHostAllocDeviceMap = 2;
   static constexpr int kCaptureStatusNone = 0;
@@ -60,6 +61,7 @@ struct CudaDriver {
                               unsigned count);
   Result (*library_get_kernel)(Handle* kernel, Handle library, const char* name);
   Result (*kernel_get_function)(Handle* function, Handle kernel);
+  Result (*kernel_set_attribute)(int attribute, int value, Handle kernel, int device);
   Result (*launch_kernel)(Handle kernel, unsigned blocks_x, unsigned blocks_y, unsigned blocks_z,
                           unsigned threads_x, unsigned threads_y, unsigned threads_z,
                           unsigned shared_bytes, Handle stream, void** arguments, void** extra);

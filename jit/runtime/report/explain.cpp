@@ -50,22 +50,22 @@ std::string resources_of(const Variant& variant, const Target& target) {
 }  // namespace
 
 Variant first_variant(const Definition& definition, const OpenCall& calls, const Target& target,
-                      bool deterministic, const PassObserver& observe) {
+                      Mode mode, const PassObserver& observe) {
   const Call& call = calls.call;
   if (!calls.ranges.empty()) {
-    const Covering first = cover(definition, calls, target, deterministic).front();
+    const Covering first = cover(definition, calls, target, mode).front();
     return compile(definition.recipe, definition.op, first.call, target, first.options, observe);
   }
   const auto with_open = [&](std::vector<OpenSize> sizes) {
     return compile(definition.recipe, definition.op, call, target,
-                   {.deterministic = deterministic, .open_sizes = std::move(sizes)}, observe);
+                   {.mode = mode, .open_sizes = std::move(sizes)}, observe);
   };
-  if (deterministic) {
+  if (mode.deterministic) {
     Variant ranged = with_open(sizes_to_open_regardless_of_history(definition, call, target));
     if (serves(ranged, call)) return ranged;
   }
-  return with_open(deterministic ? std::vector<OpenSize>{}
-                                 : sizes_to_open(definition, call, target, {}));
+  return with_open(mode.deterministic ? std::vector<OpenSize>{}
+                                      : sizes_to_open(definition, call, target, {}));
 }
 
 std::string explain(const Variant& variant, const Target& target) {
@@ -74,10 +74,9 @@ std::string explain(const Variant& variant, const Target& target) {
 }
 
 std::string explain_passes(const Definition& definition, const OpenCall& calls,
-                           const Target& target, bool deterministic) {
+                           const Target& target, Mode mode) {
   std::string stages;
-  first_variant(definition, calls, target, deterministic,
-                printing_to(stages, calls.call.arithmetic));
+  first_variant(definition, calls, target, mode, printing_to(stages, calls.call.arithmetic));
   return concat("== core form\n", print(definition.op), stages);
 }
 

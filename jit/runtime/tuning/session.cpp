@@ -81,7 +81,8 @@ void TuningSession::offer(const Context& context, const Definition& definition,
     session->hooks.report(show_call(definition.op, call) + ": " + reason);
   };
   if (usual.tuned.get() != nullptr) return pass_over("it has been tuned already");
-  if (usual.options.deterministic) return pass_over("deterministic mode keeps its own schedule");
+  if (usual.options.mode.deterministic)
+    return pass_over("deterministic mode keeps its own schedule");
   if (usual.variant.source.empty()) return pass_over("it is from a bundle, or has no kernel");
   if (!call.overwrites.empty() || !std::ranges::all_of(call.outputs, has_no_gaps))
     return pass_over("only a call with dense outputs of its own can be tuned");

@@ -58,12 +58,8 @@ bool follows_its_sizes(const Op& op, const Sizes& guards) {
 
 class Cover {
  public:
-  Cover(const Definition& definition, const OpenCall& calls, const Target& target,
-        bool deterministic)
-      : definition_(definition),
-        example_(calls.call),
-        target_(target),
-        deterministic_(deterministic) {
+  Cover(const Definition& definition, const OpenCall& calls, const Target& target, Mode mode)
+      : definition_(definition), example_(calls.call), target_(target), mode_(mode) {
     for (const SizeRange& range : calls.ranges) admit_range(range);
   }
 
@@ -225,7 +221,7 @@ class Cover {
     }
     const std::vector<OpenSize> plain = always_open(definition_);
     open.insert(open.end(), plain.begin(), plain.end());
-    CompileOptions options{.deterministic = deterministic_, .open_sizes = std::move(open)};
+    CompileOptions options{.mode = mode_, .open_sizes = std::move(open)};
     Variant variant = compile(definition_.recipe, definition_.op, call, target_, options);
     ensure(follows_its_sizes(definition_.op, variant.guards), "a variant serves all of its box");
     if (found_.size() < kMostVariantsForScratch && serves(variant, call))
@@ -256,7 +252,7 @@ class Cover {
   const Definition& definition_;
   const Call& example_;
   const Target& target_;
-  bool deterministic_;
+  Mode mode_;
   Box whole_;
   std::vector<SizePlace> places_;
   Point typical_;
@@ -266,8 +262,8 @@ class Cover {
 }  // namespace
 
 std::vector<Covering> cover(const Definition& definition, const OpenCall& calls,
-                            const Target& target, bool deterministic) {
-  return Cover(definition, calls, target, deterministic).variants();
+                            const Target& target, Mode mode) {
+  return Cover(definition, calls, target, mode).variants();
 }
 
 }  // namespace og

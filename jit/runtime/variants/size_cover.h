@@ -7,6 +7,7 @@
 
 #include <vector>
 
+#include "jit/call/mode.h"
 #include "jit/call/open_axes.h"
 #include "jit/pipeline.h"
 #include "jit/runtime/variants/definition.h"
@@ -24,6 +25,6 @@ struct Covering {
 /// A call takes the first whose box holds its sizes and whose guards admit it. On a CPU the box
 /// alone decides. Throws ArgumentError if a range is wrong, or if too many variants are needed.
 std::vector<Covering> cover(const Definition& definition, const OpenCall& calls,
-                            const Target& target, bool deterministic);
+                            const Target& target, Mode mode);
 
 }  // namespace og

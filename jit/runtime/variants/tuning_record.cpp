@@ -41,7 +41,7 @@ void keep_tuning(const Context& context, const LoadedVariant& usual,
 
 void restore_tuning(const Context& context, const Definition& definition,
                     const LoadedVariant& usual) {
-  if (usual.options.deterministic || usual.variant.source.empty()) return;
+  if (usual.options.mode.deterministic || usual.variant.source.empty()) return;
   const std::optional<Binary> record = user_cache().find(key_of(context.target(), usual.variant));
   if (!record) return;
   const std::vector<int> ranks(record->code.begin(), record->code.end());

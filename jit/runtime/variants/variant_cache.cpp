@@ -36,7 +36,7 @@ struct Entry {
 /// The variants of one op, for one device and one mode.
 struct Family {
   const Context* context;
-  bool deterministic;
+  Mode mode;
   GrowingList<Entry> entries;
   std::atomic<std::size_t> bundles_searched = 0;
 
@@ -48,15 +48,15 @@ struct Families {
   std::unordered_map<Digest, std::list<Family>> by_op;
 };
 
-Family& family_of(const Context& context, const Digest& op, bool deterministic) {
+Family& family_of(const Context& context, const Digest& op, Mode mode) {
   const ProcessWide<Families> families;
   std::list<Family>& candidates = families->by_op[op];
   for (Family& family : candidates) {
-    if (family.context == &context && family.deterministic == deterministic) return family;
+    if (family.context == &context && family.mode == mode) return family;
   }
   Family& family = candidates.emplace_back();
   family.context = &context;
-  family.deterministic = deterministic;
+  family.mode = mode;
   return family;
 }
 
@@ -73,16 +73,20 @@ std::shared_ptr<std::mutex> compile_lock_of(Family& family) {
 /// One call's search of its family.
 class Request {
  public:
-  Request(const Context& context, const Definition& definition, const Call& call,
-          bool deterministic)
+  Request(const Context& context, const Definition& definition, const Call& call, Mode mode)
       : context_(context),
         definition_(definition),
         call_(call),
-        family_(family_of(context, definition.digest, deterministic)) {}
+        family_(family_of(context, definition.digest, as_it_matters(mode, context.target()))) {}
 
   const Entry& entry() {
     search_new_bundles();
-    return family_.deterministic ? entry_of_the_call() : first_that_serves();
+    return family_.mode.deterministic ? entry_of_the_call() : first_that_serves();
+  }
+
+  bool is_provided_for() {
+    search_new_bundles();
+    return last_resort() != nullptr;
   }
 
   const Entry& provide(Covering covering) {
@@ -128,9 +132,8 @@ class Request {
     const std::scoped_lock lock(*compiling);
     for (; family_.bundles_searched < count_loaded_bundles(); ++family_.bundles_searched) {
       try {
-        for (const BundledVariant* bundled :
-             bundled_variants(family_.bundles_searched, definition_.digest, context_.target(),
-                              family_.deterministic))
+        for (const BundledVariant* bundled : bundled_variants(
+                 family_.bundles_searched, definition_.digest, context_.target(), family_.mode))
           adopt(*bundled);
       } catch (const BackendError& error) {
         warn_once(concat("a bundle's kernels for ", definition_.op.name,
@@ -142,11 +145,10 @@ class Request {
   void adopt(const BundledVariant& bundled) {
     const auto loaded = [&](const CompiledVariant& compiled) {
       const auto& [variant, code] = compiled;
-      return LoadedVariant{
-          variant,
-          code.empty() ? nullptr : context_.load_code(variant, code),
-          bundled.call,
-          {.deterministic = bundled.deterministic, .open_sizes = variant.guards.open}};
+      return LoadedVariant{variant,
+                           code.empty() ? nullptr : context_.load_code(variant, code),
+                           bundled.call,
+                           {.mode = bundled.mode, .open_sizes = variant.guards.open}};
     };
     std::optional<LoadedVariant> twin;
     if (bundled.twin) twin.emplace(loaded(*bundled.twin));
@@ -232,7 +234,7 @@ class Request {
   }
 
   const Entry& add(Variant variant, CompileOptions options, bool is_provided = false) {
-    options.deterministic = family_.deterministic;
+    options.mode = family_.mode;
     log(why_compiling(definition_.op, call_, variant.guards.open, earlier_calls()));
     const Entry& entry = family_.entries.add(load(std::move(variant), call_, options), is_provided);
     restore_tuning(context_, definition_, entry.loaded);
@@ -240,7 +242,7 @@ class Request {
   }
 
   [[nodiscard]] Variant generate(const Call& call, CompileOptions options) const {
-    options.deterministic = family_.deterministic;
+    options.mode = family_.mode;
     return compile(definition_.recipe, definition_.op, call, context_.target(), options);
   }
 
@@ -260,7 +262,7 @@ class Request {
     const std::vector<EarlierCall> others = earlier_calls();
     return concat("no bundle has kernels for ", show_call(definition_.op, call_), " on ",
                   portable_name_of(context_.target()),
-                  family_.deterministic ? " in deterministic mode" : "", " (",
+                  family_.mode.deterministic ? " in deterministic mode" : "", " (",
                   others.empty() ? "nor for any other call of this op"
                                  : why_compiling(definition_.op, call_, {}, others),
                   ')');
@@ -277,26 +279,41 @@ class Request {
   Family& family_;
 };
 
+/// Fast precision only allows a rounding. Whoever has compiled ahead for full precision wants no
+/// compile, and may have no compiler.
+Request request_to_run(const Context& context, const Definition& definition, const Call& call,
+                       Mode mode) {
+  Request asked(context, definition, call, mode);
+  if (mode.precision == Precision::kFull || asked.is_provided_for()) return asked;
+  Request full(context, definition, call, {mode.deterministic});
+  return full.is_provided_for() ? full : asked;
+}
+
 }  // namespace
 
+Mode as_it_matters(Mode mode, const Target& target) {
+  return target.has_tensor_cores() ? mode : Mode{mode.deterministic};
+}
+
 const LoadedVariant& variant_for(const Context& context, const Definition& definition,
-                                 const Call& call, bool deterministic) {
-  return Request(context, definition, call, deterministic).entry().loaded;
+                                 const Call& call, Mode mode) {
+  return request_to_run(context, definition, call, mode).entry().loaded;
 }
 
 const LoadedVariant& misaligned_variant_for(const Context& context, const Definition& definition,
-                                            const Call& call, bool deterministic) {
-  return Request(context, definition, call, deterministic).twin();
+                                            const Call& call, Mode mode) {
+  return request_to_run(context, definition, call, mode).twin();
 }
 
 std::vector<const LoadedVariant*> prepare_variants(const Context& context,
                                                    const Definition& definition,
-                                                   const OpenCall& calls, bool deterministic) {
+                                                   const OpenCall& calls, Mode mode) {
   std::vector<const LoadedVariant*> variants;
-  for (Covering& covering : cover(definition, calls, context.target(), deterministic)) {
+  for (Covering& covering :
+       cover(definition, calls, context.target(), as_it_matters(mode, context.target()))) {
     const Call call = covering.call;
     variants.push_back(
-        &Request(context, definition, call, deterministic).provide(std::move(covering)).loaded);
+        &Request(context, definition, call, mode).provide(std::move(covering)).loaded);
   }
   return variants;
 }

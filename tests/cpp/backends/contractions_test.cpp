@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 
+#include <cstring>
 #include "jit/derive/jvp.h"
 #include "jit/derive/vjp.h"
 #include "jit/lang/read.h"
@@ -119,6 +120,41 @@ TEST_CASE("a computed factor is not rounded to the other factor's bf16") {
   check_tiled(op, inputs);
 }
 
+TEST_CASE("fast precision rounds a wide factor once, and to the nearest") {
+  const Op op = read_op(R"(op f(a[N, K], b[K, M]) -> y[N, M] {
+    y[n, m] = sum((1 + a[n, k] / 4096) * b[k, m] for k < K) - K
+  })");
+  // Each factor lies 0.75 of a last place above 1, which is all that is left of the sum.
+  for (const auto& [dtype, place] :
+       {std::pair(kF32, 0x1p-10), std::pair(kF16, 0x1p-10), std::pair(kBF16, 0x1p-7)}) {
+    INFO(name_of(dtype));
+    const Tensors inputs{tensor({16, 32}, std::vector(512, 3072 * place), dtype),
+                         tensor({32, 16}, std::vector(512, 1.0), dtype)};
+    on_tiles(op, inputs, 1, [&, last = place](RunOptions options) {
+      CHECK(difference(run(op, inputs, options)[0], std::vector(256, 24 * last), 0) == "");
+      options.precision = Precision::kFast;
+      CHECK(difference(run(op, inputs, options)[0], std::vector(256, 32 * last), 0) == "");
+    });
+  }
+}
+
+TEST_CASE("fast precision keeps a NaN, and attention stays within a half type's rounding") {
+  const auto check_fast = [](const Op& op, const Tensors& inputs) {
+    const Tensors expected = run(op, inputs);
+    on_tiles(op, inputs, 1, [&](RunOptions options) {
+      options.precision = Precision::kFast;
+      CHECK(differences(run(op, inputs, options), expected, 0x1p-6) == "");
+    });
+  };
+  Tensors matrices = random_tensors(kF32, {{16, 16}, {16, 16}});
+  constexpr std::uint32_t kNanOfAGpu = 0x7fffffff;
+  std::memcpy(matrices[0].data(), &kNanOfAGpu, sizeof kNanOfAGpu);
+  check_fast(read_op(kMatmul), matrices);
+  const Derived gradient =
+      gradient_of(read_op(attention()), random_tensors(kBF16, {{21, 16}, {40, 16}, {40, 16}}));
+  check_fast(gradient.op, gradient.inputs);
+}
+
 TEST_CASE("infinities and NaNs give what the formula gives, also where a mask hides them") {
   Tensors inputs = random_tensors(kF32, {{24, 24}, {24, 16}});
   inputs[0].set(30, kInfinity);
@@ -178,6 +214,28 @@ TEST_CASE("a row of attention that is all masked gives what the interpreter give
   inputs[1].set(69 * 8, kNan);
   inputs[2].set(69 * 8, kInfinity);
   check_tiled(read_op(attention("j < M if j < 50 + i")), inputs);
+}
+
+TEST_CASE("scores of -inf are skipped, unless what they hide is not finite") {
+  Tensors inputs = random_tensors(kF32, {{200, 8}, {200, 8}, {200, 8}});
+  const Op causal = read_op(attention("j < M", "s if j <= i else -inf"));
+  check_tiled_with_gradient(causal, inputs);
+  // The first 70 rows have no score above -inf.
+  check_tiled(read_op(attention("j < M if j <= i", "s + (-inf if j < 70 else 0)")), inputs);
+  inputs[2].set(199 * 8, kInfinity);
+  check_tiled(causal, inputs);
+}
+
+TEST_CASE("a mask from data is right, and so are documents between offsets") {
+  Tensors inputs = random_tensors(kF32, {{200, 8}, {200, 8}, {200, 8}});
+  inputs.push_back(tensor({6}, {3, 20, 20, 21, 150, 197}, kI64));
+  check_tiled_with_gradient(read_op(kDocuments), inputs);
+  inputs[3] = random_tensor({200}, 4, kI32, 0, 3);
+  for (std::int64_t i = 0; i < 100; ++i) inputs[3].set(i, std::int64_t{7});
+  check_tiled(read_op(R"(op f(q[L, D], k[L, D], v[L, D], group[L]: int) -> y like q {
+    y[i, d] = sum(tanh(dot(q[i, :], k[j, :])) * v[j, d] for j < L if group[i] == group[j])
+  })"),
+              inputs);
 }
 
 TEST_CASE("a length from data skips chunks, whatever int it is") {

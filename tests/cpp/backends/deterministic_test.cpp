@@ -111,7 +111,7 @@ TEST_CASE("deterministic mode adds no real atomically, in scratch that the terms
     INFO(op.name);
     const Call call = bind_call(op, inputs, {});
     const auto compiled = [&, &op = op](bool deterministic) {
-      return compile(op, call, named_target("sm_90"), {.deterministic = deterministic});
+      return compile(op, call, named_target("sm_90"), {.mode = {.deterministic = deterministic}});
     };
     const auto adds_reals_atomically = [](const Variant& variant) {
       constexpr int kNewerThanAnyNvrtc = 990;  // Which gives PTX.

@@ -210,6 +210,10 @@ TEST_CASE("the default back end") {
     holder.call.backend = 9;
     CHECK_STATUS(og_plan_create(machine.context.get(), op.get(), &holder.call, &plan),
                  OG_ERROR_INVALID_ARGUMENT, "there is no og_backend 9");
+    holder.call.backend = OG_BACKEND_COMPILED;
+    holder.call.precision = 2;
+    CHECK_STATUS(og_plan_create(machine.context.get(), op.get(), &holder.call, &plan),
+                 OG_ERROR_INVALID_ARGUMENT, "there is no og_precision 2");
   }
 }
 

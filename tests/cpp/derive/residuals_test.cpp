@@ -31,6 +31,21 @@ TEST_CASE("a long reduction with a small result is kept unasked") {
   })") == "kept_total ");
 }
 
+TEST_CASE("so is one over several axes, or over reductions, though the output has those axes") {
+  CHECK(kept_by(R"(op f(x[C, H, W]) -> y like x {
+    for c < C {
+      let total = sum(x[c, i, j] for i < H, j < W)
+      for i < H, j < W { y[c, i, j] = x[c, i, j] / total }
+    }
+  })") == "kept_total ");
+  CHECK(kept_by(R"(op f(x[N, D]) -> y like x {
+    for n < N {
+      let z = logsumexp(dot(x[n, :], x[m, :]) for m <= n)
+      for d < D { y[n, d] = x[n, d] * z }
+    }
+  })") == "kept_largest kept_total ");
+}
+
 TEST_CASE("nothing is kept that the gradient lacks a use for, has at hand, or that is large") {
   CHECK(kept_by("op f(x[N, V]) -> y[N] { y[n] = sum(sin(x[n, v]) for v < V) }").empty());
   CHECK(

@@ -35,7 +35,7 @@ TEST_CASE("the page shows every stage of its op, in order") {
   const Call call = bind_call(definition.op, {row_major(DType::kF32, {65536, 8})});
   std::vector<std::string> stages = blocks_of("text");
   std::erase_if(stages, [](const std::string& block) { return !block.starts_with("== "); });
-  CHECK(join(stages, "") == explain_passes(definition, {call}, named_target("sm_90"), false));
+  CHECK(join(stages, "") == explain_passes(definition, {call}, named_target("sm_90"), {}));
 }
 
 }  // namespace

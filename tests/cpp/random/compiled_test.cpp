@@ -173,7 +173,7 @@ TEST_CASE("a variant from a bundle serves the same calls, with the same steps") 
       const Variant made = compile(trial.op, how.call, how.target, how.options);
       const CompiledVariant compiled{made, made.launches.empty() ? "" : "code"};
       const std::string bytes =
-          serialize({{recipe_of(program, op, trial), {{"any", false, how.call, compiled}}}});
+          serialize({{recipe_of(program, op, trial), {{"any", {}, how.call, compiled}}}});
       const Bundle bundle = parse_bundle(bytes);
       CHECK(serialize(bundle) == bytes);
       const Variant& read = bundle.at(0).variants.at(0).aligned.variant;
@@ -210,8 +210,8 @@ TEST_CASE("kernels for sizes of any length agree with the interpreter") {
          join(calls.ranges, " and ", &SizeRange::name));
     std::vector<Covering> variants;
     try {
-      variants =
-          cover({recipe_of(program, op, trial), trial.op}, calls, how.target, trial.deterministic);
+      variants = cover({recipe_of(program, op, trial), trial.op}, calls, how.target,
+                       {trial.deterministic});
     } catch (const ArgumentError& error) {
       CHECK(std::string(error.what()) == containing("too many kernels"));
       return;

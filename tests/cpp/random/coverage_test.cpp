@@ -271,7 +271,7 @@ void count_schedule(const Trial& trial, const Target& host, Census& census) {
   const Call other = bind_tensors(trial.op, last.inputs, last.options);
   census.count(name + " at other sizes", other != call && serves(variant, other));
   census.count(name + " misaligned", !options.aligned);
-  census.count(name + " deterministic", options.deterministic);
+  census.count(name + " deterministic", options.mode.deterministic);
   census.count(name + " by cost", !options.placement_seed);
   census.count(name + " at random", options.placement_seed.has_value());
 }

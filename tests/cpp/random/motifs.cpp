@@ -197,11 +197,13 @@ const Motif kMotifs[] = {
    {{"N", {5, 18, 33}}, {"M", {7, 40}}, {"D", {4, 8}}},
    {"x[N, D]", "w[M, D]", "values[M, D]"}, {"y like x"}, R"(
   for n < N {
-    let s[m < M] = `gain|0.5|1` * sum(x[n, d] * w[m, d] for d < D) + `0|0|(n - m) / 16`
-    let z = logsumexp(s[m] for m < M)
+    let s[m < M] = (`gain|0.5|1` * sum(x[n, d] * w[m, d] for d < D) + `0|0|(n - m) / 16`
+                    if `true|true|m <= n|m // 4 == n // 8 % 2` else -inf)
+    let top = max(s[m] for m < M)
+    let z = `logsumexp(s[m] for m < M)|top + log(sum(exp(s[m] - top) for m < M))`
     for d < D {
       y[n, d] = sum(`exp(s[m] - z)|exp(s[m] - z)|sigmoid(s[m])` * values[m, d]
-                    for m < M if `true|true|m <= n + radius`)
+                    for m < M if `true|true|m <= n + radius|m // 3 == n // 16`)
     }
   }
 )"},

@@ -165,7 +165,7 @@ Compilation compilation_of(const Trial& trial, const Target& host, int attempt) 
 
   CompileOptions options{
       .aligned = all_aligned(first.inputs) && first.options.output_misalignment == 0,
-      .deterministic = trial.deterministic};
+      .mode = {trial.deterministic}};
   if (trial.starved) options.workspace_limit = 0;
   if ((trial.seed + attempt) % 2 == 0) options.placement_seed = trial.seed % 1000000 + attempt;
   if (trial.opening == Trial::Opening::kAtRandom) {
@@ -189,7 +189,7 @@ std::string describe(const Trial& trial, const Compilation& compilation) {
                 target.is_cuda() ? concat(" with ", target.processors, " multiprocessors")
                                  : concat(" with vectors of ", target.vector_bytes, " bytes"),
                 options.placement_seed ? concat(", placement ", *options.placement_seed) : "",
-                options.deterministic ? ", deterministic" : "",
+                options.mode.deterministic ? ", deterministic" : "",
                 options.workspace_limit ? ", no workspace" : "",
                 join(options.open_sizes, "", show_open),
                 join(call.overwrites, "", [](const Overwrite& each) {

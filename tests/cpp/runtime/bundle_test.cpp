@@ -13,6 +13,7 @@
 #include "jit/runtime/recording.h"
 #include "tests/cpp/runtime/child.h"
 #include "tests/cpp/runtime/fake_driver.h"
+#include "tests/cpp/support/contractions.h"
 
 namespace og::test {
 namespace {
@@ -33,7 +34,7 @@ std::string small_bundle(const std::string& target) {
   const Call call = call_of(definition->op, 8);
   const Variant variant =
       compile(definition->op, call, cpu_target(), {.open_sizes = {{"K", 1, 64}}});
-  return serialize({{definition->recipe, {{target, false, call, {variant, "code"}}}}});
+  return serialize({{definition->recipe, {{target, {}, call, {variant, "code"}}}}});
 }
 
 TEST_CASE("a bundle that is cut short or has a wrong byte is refused") {
@@ -108,8 +109,31 @@ TEST_CASE("what ran on the CPU is launched on a GPU from a bundle, with no NVRTC
   CHECK(fake.launches.size() == 2);
   CHECK(compiles() == before);
 
-  const Plan lacking(*gpu, definition, call_of(op, 1), {}, {.deterministic = true});
+  const Plan lacking(*gpu, definition, call_of(op, 1), {}, {.mode = {.deterministic = true}});
   CHECK(compiles() == before + 1);
+}
+
+TEST_CASE("a bundle holds a variant's precision, and the shared memory that its launch asks for") {
+  const Recipe recipe{kMatmul, "matmul"};
+  const auto definition = std::make_shared<const Definition>(recipe, build(recipe));
+  const Call call =
+      bind_call(definition->op, std::vector(2, row_major(DType::kBF16, {2048, 2048})), {});
+  constexpr Mode kFast{.precision = Precision::kFast};
+  Variant variant = compile(definition->op, call, named_target("sm_86"), {.mode = kFast});
+  variant.launches.at(0).shared_bytes = 70000;
+  const std::string bytes = serialize({{recipe, {{"sm_86", kFast, call, {variant, "code"}}}}});
+  const Bundle bundle = parse_bundle(bytes);
+  CHECK(bundle.at(0).variants.at(0).mode == kFast);
+  CHECK(bundle.at(0).variants.at(0).aligned.variant.launches.at(0).shared_bytes == 70000);
+
+  // The fake driver refuses a launch that asks for more than its kernel was given.
+  FakeDriver fake;
+  const std::unique_ptr<Context> gpu = make_cuda_context(fake.driver, 0);
+  const Executable executable(gpu->load_code(variant, "code"), steps_for(variant, call));
+  const std::array<const void*, 2> inputs{};
+  const std::array<void*, 1> outputs{};
+  gpu->run(executable, {.inputs = inputs, .outputs = outputs}, nullptr);
+  CHECK(fake.launches.size() == 1);
 }
 
 }  // namespace

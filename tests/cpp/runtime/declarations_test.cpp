@@ -59,6 +59,7 @@ TEST_CASE("the driver's functions") {
   CHECK_DRIVER(library_load_data, cuLibraryLoadData_v12000);
   CHECK_DRIVER(library_get_kernel, cuLibraryGetKernel_v12000);
   CHECK_DRIVER(kernel_get_function, cuKernelGetFunction_v12000);
+  CHECK_DRIVER(kernel_set_attribute, cuKernelSetAttribute_v12000);
   CHECK_DRIVER(launch_kernel, cuLaunchKernel_v4000);
   CHECK_DRIVER(mem_alloc, cuMemAlloc_v3020);
   CHECK_DRIVER(mem_free, cuMemFree_v3020);
@@ -86,6 +87,7 @@ TEST_CASE("the driver's constants") {
   CHECK(CudaDriver::kCapabilityMajor == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
   CHECK(CudaDriver::kPointerDevice == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL);
   CHECK(CudaDriver::kCapabilityMinor == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  CHECK(CudaDriver::kMostDynamicSharedBytes == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
   CHECK(CudaDriver::kHostAllocPortable == CU_MEMHOSTALLOC_PORTABLE);
   CHECK(CudaDriver::kHostAllocDeviceMap == CU_MEMHOSTALLOC_DEVICEMAP);
   CHECK(CudaDriver::kCaptureStatusNone == CU_STREAM_CAPTURE_STATUS_NONE);

@@ -12,6 +12,7 @@ namespace {
 
 using Address = CudaDriver::Address;
 
+constexpr int kInvalidValue = 1;
 constexpr int kInvalidContext = 201;
 constexpr int kContextIsDestroyed = 709;
 constexpr int kCaptureUnsupported = 900;
@@ -65,11 +66,14 @@ int give(T* result, Value value, int status = 0) {
   return status;
 }
 
+std::map<void*, unsigned> allowed_shared_bytes;
+
 int launch(void* kernel, unsigned blocks, unsigned /*y*/, unsigned /*z*/, unsigned threads,
-           unsigned /*y*/, unsigned /*z*/, unsigned /*shared*/, void* stream, void** arguments,
+           unsigned /*y*/, unsigned /*z*/, unsigned shared_bytes, void* stream, void** arguments,
            void** /*extra*/) {
   if (fake->is_full) return CudaDriver::kOutOfMemory;
   if (kernel == &function_of_one_context) return kInvalidContext;
+  if (shared_bytes > allowed_shared_bytes[kernel]) return kInvalidValue;
   const auto& [name, count] = *static_cast<const std::pair<const std::string, int>*>(kernel);
   auto& made = fake->launches.emplace_back(FakeDriver::Launch{name, blocks, threads, stream});
   for (int i = 0; i < count; ++i)
@@ -126,6 +130,10 @@ int get_proc_address(const char* name, void** function, int, std::uint64_t, int*
       {"cuLibraryGetKernel", entry(get_kernel)},
       {"cuKernelGetFunction", entry([](void** function, void*) {
          return give(function, &function_of_one_context, load());
+       })},
+      {"cuKernelSetAttribute", entry([](int /*attribute*/, int bytes, void* kernel, int) {
+         allowed_shared_bytes[kernel] = bytes;
+         return outside_capture();
        })},
       {"cuLaunchKernel", entry(launch)},
       {"cuMemAlloc", entry([](Address* address, std::size_t bytes) {

@@ -42,7 +42,7 @@ struct RowSums : FreshCache {
       std::make_shared<const Definition>(recipe, build(recipe));
   Call call = bind_call(definition->op, {row_major(DType::kF32, {64, 100})});
   Plan plan{cpu_context(), definition, call, {}, {}};
-  const LoadedVariant& usual = variant_for(cpu_context(), *definition, call, false);
+  const LoadedVariant& usual = variant_for(cpu_context(), *definition, call, {});
   std::vector<float> x = std::vector<float>(6400, 1);
 };
 
@@ -75,7 +75,7 @@ TEST_CASE("a plan that was made before tuning runs the winner") {
   // A kernel that doubles the sums shows which one runs.
   const Recipe doubled{"op replaced(x[R, C]) -> y[R] { y[r] = 2 * sum(x[r, c] for c < C) }",
                        "replaced"};
-  op.usual.tuned.set(variant_for(cpu_context(), {doubled, build(doubled)}, op.call, false));
+  op.usual.tuned.set(variant_for(cpu_context(), {doubled, build(doubled)}, op.call, {}));
   float y[64];
   const void* input = op.x.data();
   void* output = y;

@@ -7,6 +7,7 @@
 #include "jit/call/layout.h"
 #include "jit/runtime/device/targets.h"
 #include "tests/cpp/support/checks.h"
+#include "tests/cpp/support/contractions.h"
 #include "tests/cpp/support/dice.h"
 #include "tests/cpp/support/ops.h"
 
@@ -56,13 +57,31 @@ TEST_CASE("a variant for misaligned buffers never takes more workspace than the 
     const Layout x = f32({dice.between(2000, 40000), 1024});
     const Call call = bind_call(gradient.op, {x, f32({1024}), x});
     const Int reserved =
-        steps_for(variant_for(gpu(), gradient, call, false).variant, call).workspace_bytes;
-    const LoadedVariant& twin = misaligned_variant_for(gpu(), gradient, call, false);
+        steps_for(variant_for(gpu(), gradient, call, {}).variant, call).workspace_bytes;
+    const LoadedVariant& twin = misaligned_variant_for(gpu(), gradient, call, {});
     REQUIRE(reserved > 0);
     REQUIRE(steps_for(twin.variant, call).workspace_bytes <= reserved);
     twins.insert(&twin);
   }
   CHECK(twins.size() <= 5);
+}
+
+TEST_CASE("fast precision has variants of its own, unless full ones were compiled ahead") {
+  const Definition product = define(kMatmul);
+  constexpr Mode kFast{.precision = Precision::kFast};
+  const auto call_of = [&](Int size) {
+    return bind_call(product.op, {f32({size, size}), f32({size, size})}, {});
+  };
+  const auto precision_at = [&](Int size, Mode mode) {
+    return variant_for(gpu(), product, call_of(size), mode).options.mode.precision;
+  };
+  CHECK(precision_at(1024, {}) == Precision::kFull);
+  CHECK(precision_at(1024, kFast) == Precision::kFast);
+  prepare_variants(gpu(), product, {call_of(512)}, {});
+  CHECK(precision_at(512, kFast) == Precision::kFull);
+  prepare_variants(gpu(), product, {call_of(512)}, kFast);
+  CHECK(precision_at(512, kFast) == Precision::kFast);
+  CHECK(precision_at(512, {}) == Precision::kFull);
 }
 
 TEST_CASE("scratch that grows faster than the tensors stays within its limit") {
@@ -71,7 +90,7 @@ TEST_CASE("scratch that grows faster than the tensors stays within its limit") {
   std::set<const LoadedVariant*> variants;
   for (Int count = 20001; count < 200000; count += 1000) {
     const Call call = bind_call(gradient.op, {f32({count, 3}), f32({})});
-    const LoadedVariant& loaded = variant_for(gpu(), gradient, call, false);
+    const LoadedVariant& loaded = variant_for(gpu(), gradient, call, {});
     REQUIRE(steps_for(loaded.variant, call).workspace_bytes <= 2 * (24 * count + 4) + 64'000'000);
     variants.insert(&loaded);
   }
@@ -91,7 +110,7 @@ TEST_CASE("a detector's gradient takes few variants in either mode, with no boxe
                     {f32({2, 256, dice.between(100, 340), dice.between(100, 340)}), f32({count, 4}),
                      row_major(DType::kI64, {count}), f32({count, 256, 7, 7})},
                     {{"out_h", Int{7}}, {"out_w", Int{7}}});
-      const Variant& variant = variant_for(gpu(), gradient, call, deterministic).variant;
+      const Variant& variant = variant_for(gpu(), gradient, call, {deterministic}).variant;
       REQUIRE(variant.source.empty() == (count == 0));
       if (count > 0) sources.insert(variant.source);
     }

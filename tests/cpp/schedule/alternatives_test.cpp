@@ -66,6 +66,36 @@ TEST_CASE("the gradient of max pooling is a gather, through a byte for each axis
   CHECK(gradient.scratch("best")[0]->dtype == kU8);
 }
 
+TEST_CASE("so is that of the maximum of each group of a row") {
+  const Scheduled gradient = backward(R"(op f(x[T, D]) -> y like x {
+    for t < T, g < D // 32 {
+      let scale = max(abs(x[t, 32 * g + j]) for j < 32)
+      for k < 32 { y[t, 32 * g + k] = x[t, 32 * g + k] / scale }
+    }
+  })",
+                                      {row_major(kBF16, {8192, 4096})});
+  CHECK_FALSE(gradient.uses_atomics());
+}
+
+TEST_CASE("a few long sums are shared by the device, however many loops each has") {
+  const Scheduled loss = forward(R"(op f(x[N, C, H, W]) -> y[N] {
+    y[n] = sqrt(sum(x[n, c, i, j] ** 2 for c < C, i < H, j < W - 1))
+  })",
+                                 {row_major(kF32, {8, 3, 512, 512})});
+  CHECK(loss.leaves_partials());
+}
+
+TEST_CASE("the gradient of a normalised window does not go through the window again for each tap") {
+  const Scheduled gradient = backward(R"(op f(x[N, C]) -> y like x {
+    for i < N {
+      let weight[k < 15] = exp(-sum(((x[i + k, c] ?? 0) - x[i, c]) ** 2 for c < 3))
+      for c < C { y[i, c] = sum(weight[k] * (x[i + k, c] ?? 0) for k < 15) / sum(weight[k] for k < 15) }
+    }
+  })",
+                                      {row_major(kF32, {1 << 22, 3})});
+  CHECK(count_operations(gradient.schedule)[0] < 15 * 300.0 * (1 << 22));
+}
+
 TEST_CASE("a stencil's gradient computes each root once, and not for each of nine taps") {
   const Scheduled gradient = backward(kEdges, {row_major(kF32, {24, 720, 1280})});
   CHECK(count_operations(gradient.schedule)[0] < 200.0 * 24 * 720 * 1280);

@@ -80,7 +80,7 @@ TEST_CASE("a scatter names what its index depends on, its lines, its scratch and
         containing("d_table_sums: 4 bytes at a time, since wider atomics need f32 and sm_90"));
   CHECK(explained(gradient, inputs, "cpu") == containing("write d_table_sums: plain adds, since"));
 
-  const std::string fixed = explained(gradient, inputs, "sm_90", {.deterministic = true});
+  const std::string fixed = explained(gradient, inputs, "sm_90", {.mode = {.deterministic = true}});
   CHECK(fixed == containing("scratch d_table_units, 80.0 MB: deterministic mode's sums in fixed"));
   CHECK(fixed == containing("write d_table_units: atomic adds"));
   CHECK(fixed == containing("write d_table: each element stored once (line 2)"));

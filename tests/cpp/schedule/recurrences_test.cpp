@@ -82,14 +82,15 @@ TEST_CASE("a gradient keeps checkpoints, within the budget, on every target and 
   constexpr double kTrajectory = 4.0 * 8 * 1536 * 2048 * 16;
   for (const Scheduled& scheduled :
        {backward(mamba(), mamba_layer()), backward(mamba(), mamba_layer(), kCpu),
-        backward(mamba(), mamba_layer(), named_target("sm_90"), {.deterministic = true})}) {
+        backward(mamba(), mamba_layer(), named_target("sm_90"),
+                 {.mode = {.deterministic = true}})}) {
     const Sizes& sizes = scheduled.variant.guards;
     const auto bytes = static_cast<double>(steps_of(scheduled).workspace_bytes);
     CHECK(bytes <= scratch_budget(sizes, sizes.typical));
     CHECK(bytes < 0.6 * kTrajectory);
     CHECK(most_blocks(scheduled) > 8);
   }
-  CHECK(!backward(mamba(), mamba_layer(), named_target("sm_90"), {.deterministic = true})
+  CHECK(!backward(mamba(), mamba_layer(), named_target("sm_90"), {.mode = {.deterministic = true}})
              .uses_atomics());
 }
 

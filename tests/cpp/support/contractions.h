@@ -28,4 +28,12 @@ op attention(q[..., L, D], k[..., M, D], v[..., M, E]) -> y[..., L, E] {
 })");
 }
 
+constexpr const char* kDocuments = R"(
+op documents(q[..., L, D], k[..., L, D], v[..., L, D], start[S + 1]: offsets of L) -> y like q {
+  for s < S, start[s] <= i < start[s + 1] {
+    let z = logsumexp(dot(q[i, :], k[j, :]) for start[s] <= j <= i)
+    for d < D { y[i, d] = sum(exp(dot(q[i, :], k[j, :]) - z) * v[j, d] for start[s] <= j <= i) }
+  }
+})";
+
 }  // namespace og::test

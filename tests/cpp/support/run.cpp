@@ -51,7 +51,7 @@ void run_compiled(const Op& op, const Call& call, const Tensors& inputs, Tensors
                   std::span<const double> reals, const RunOptions& options) {
   const Context& context = context_of(options.backend);
   CompileOptions how{.aligned = all_aligned(inputs) && all_aligned(outputs),
-                     .deterministic = options.deterministic,
+                     .mode = {options.deterministic, options.precision},
                      .placement_seed = options.placement_seed};
   if (options.open_sizes) {
     // Tuned kernels need to know the attributes.

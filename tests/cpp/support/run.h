@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "jit/call/bind.h"
+#include "jit/call/mode.h"
 #include "jit/derive/recipe.h"
 #include "tests/cpp/support/tensor.h"
 
@@ -34,6 +35,7 @@ struct RunOptions {
   std::vector<OutputChoice> outputs;
   int output_misalignment = 0;
   bool deterministic = false;
+  Precision precision = Precision::kFull;
   /// Compiles for ranges of the sizes, drawn at random, rather than for their values.
   std::optional<std::uint64_t> open_sizes;
   /// What builds the op. With it, hand-tuned kernels run where they would in a plan.

@@ -80,6 +80,7 @@ class Call:
                 "deterministic": options.deterministic,
                 "overwrites": overwritten,
                 "check_nan": options.check_nan,
+                "precision": options.precision or lib.OG_PRECISION_FULL,
             },
         )
 

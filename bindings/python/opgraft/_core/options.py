@@ -5,7 +5,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 from .._errors import ArgumentError
 from .library import lib
@@ -16,8 +16,18 @@ class Options(NamedTuple):
     backend: int = lib.OG_BACKEND_DEFAULT
     device: int = lib.OG_DEVICE_CPU  # Where arrays in host memory are computed.
     check_nan: bool = False
+    precision: int | None = None  # With None, it is what the framework's own products have.
+
+    def with_framework_settings(self, deterministic: bool, is_fast: bool) -> "Options":
+        return self._replace(
+            deterministic=self.deterministic or deterministic,
+            precision=lib.OG_PRECISION_FAST
+            if is_fast and self.precision is None
+            else self.precision,
+        )
 
 
+_Default = TypeVar("_Default")
 _DEFAULTS = Options()
 _current = ContextVar("opgraft.options", default=_DEFAULTS)
 current_options = _current.get
@@ -27,6 +37,7 @@ _CHOICES: dict[str, dict[object, int]] = {
     "backend": {"compiled": lib.OG_BACKEND_COMPILED, "reference": lib.OG_BACKEND_REFERENCE},
     "device": {"cpu": lib.OG_DEVICE_CPU, "cuda": lib.OG_DEVICE_CUDA},
     "check_nan": {False: False, True: True},
+    "precision": {"full": lib.OG_PRECISION_FULL, "fast": lib.OG_PRECISION_FAST},
 }
 
 
@@ -78,7 +89,7 @@ def under(chosen: Options) -> Iterator[None]:
         _current.reset(token)
 
 
-def _chosen(option: str, value: object, otherwise: int) -> int:
+def _chosen(option: str, value: object, otherwise: _Default) -> int | _Default:
     if value is None:
         return otherwise
     choices = _CHOICES[option]
@@ -95,6 +106,7 @@ def options(
     backend: Literal["compiled", "reference"] | None = None,
     device: Literal["cpu", "cuda"] | None = None,
     check_nan: bool | None = None,
+    precision: Literal["full", "fast"] | None = None,
 ) -> Iterator[None]:
     """Sets options for this thread or task, until the block ends. Those left out stay as they are.
 
@@ -106,6 +118,8 @@ def options(
         backend: "reference" is a slow, plain interpreter.
         device: With "cuda", arrays in host memory are copied to the first GPU and back.
         check_nan: The interpreter runs each op, and raises NanError where it first makes a NaN.
+        precision: With "fast", a GPU's tensor cores take factors that are rounded to a half type or
+            to TF32. It is "full" unless PyTorch or JAX has been told to round its own products.
     """
     outer = _current.get()
     chosen = Options(
@@ -113,6 +127,7 @@ def options(
         _chosen("backend", backend, outer.backend),
         _chosen("device", device, outer.device),
         bool(_chosen("check_nan", check_nan, outer.check_nan)),
+        _chosen("precision", precision, outer.precision),
     )
     with under(chosen):
         yield

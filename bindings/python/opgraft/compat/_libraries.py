@@ -47,6 +47,9 @@ _DROP_INS = {
     "torchvision.ops.roi_align": {
         "roi_align": DropIn(_served.torchvision_roi_align, torchvision.roi_align)
     },
+    "torchvision.ops.deform_conv": {
+        "deform_conv2d": DropIn(_served.deform_conv2d, torchvision.deform_conv2d)
+    },
     "mmcv.ops.roi_align": {"roi_align": DropIn(_served.mmcv_roi_align, mmcv.roi_align)},
     "mmcv.ops.tin_shift": {"tin_shift": _SHIFT},
     "mmcv.ops.multi_scale_deform_attn": {"MultiScaleDeformableAttnFunction": _ATTENTION},

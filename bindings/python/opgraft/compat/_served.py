@@ -131,6 +131,53 @@ def _boxes_fit(table: Tensor, columns: int, features: Tensor, aligned: bool) -> 
     return has_area and not are_known_wild(table, _LARGEST_PIXEL)
 
 
+def deform_conv2d(
+    input: Any,
+    offset: Any,
+    weight: Any,
+    bias: Any = None,
+    stride: Any = (1, 1),
+    padding: Any = (0, 0),
+    dilation: Any = (1, 1),
+    mask: Any = None,
+) -> bool:
+    tensors = [each for each in (input, offset, weight, bias, mask) if each is not None]
+    return (
+        _are_ordinary(*tensors)
+        # With many channels, the original's forward pass alone is faster.
+        and torch.is_grad_enabled()
+        and (input.requires_grad or offset.requires_grad)
+        and input.dtype in _WIDE
+        and all(each.dtype == input.dtype and each.numel() > 0 for each in tensors)
+        and input.ndim == offset.ndim == weight.ndim == 4
+        and _taps_fit(input, offset, weight, [stride, padding, dilation])
+        and (bias is None or bias.shape == weight.shape[:1])
+        and (mask is None or mask.shape == (len(input), offset.shape[1] // 2, *offset.shape[2:]))
+        and not are_known_wild(offset, _LARGEST_PIXEL)
+    )
+
+
+def _taps_fit(image: Tensor, offset: Tensor, weight: Tensor, settings: Sequence[Any]) -> bool:
+    pairs = [each if isinstance(each, (list, tuple)) else (each, each) for each in settings]
+    if not all(len(pair) == 2 and all(type(each) is int for each in pair) for pair in pairs):
+        return False
+    outputs, depth, *taps = weight.shape
+    batch, channels, *sides = image.shape
+    offsets = 2 * taps[0] * taps[1]
+    return (
+        offset.shape[0] == batch
+        and offset.shape[1] % offsets == channels % depth == 0
+        and channels % (offset.shape[1] // offsets) == outputs % (channels // depth) == 0
+        and all(
+            min(step, gap, pad + 1) > 0
+            and count == (side + 2 * pad - gap * (tap - 1) - 1) // step + 1
+            for count, side, tap, step, pad, gap in zip(
+                offset.shape[2:], sides, taps, *pairs, strict=True
+            )
+        )
+    )
+
+
 def tin_shift(input: Any, shift: Any) -> bool:
     return (
         _are_ordinary(input, shift)

@@ -41,6 +41,7 @@ void og_copy_async(void* to, const void* from, bool exists);
 void og_await_copies();
 void og_load_matrices(unsigned* words, const unsigned short* line, bool transposed);
 unsigned og_pack_bf16(float low, float high);
+unsigned og_pack_f16(float low, float high);
 void og_mma_f16(float* upper, float* lower, const unsigned* a, const unsigned* b);
 void og_mma_bf16(float* upper, float* lower, const unsigned* a, const unsigned* b);
 void og_mma_tf32(float* upper, float* lower, const unsigned* a, const unsigned* b);
@@ -62,6 +63,7 @@ struct og_entry {
 #define __noinline__ inline
 #define __launch_bounds__(...)
 #define __shared__ static
+#define OG_DYNAMIC_SHARED(type, name, count, offset) static type name[count] OG_ALIGNED
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __builtin_assume_aligned og_assume_aligned
 #define __syncthreads() og_barrier(__LINE__)

@@ -118,6 +118,10 @@ unsigned og_pack_bf16(float low, float high) {
   return og_f32_to_bf16(low) | static_cast<unsigned>(og_f32_to_bf16(high)) << 16U;
 }
 
+unsigned og_pack_f16(float low, float high) {
+  return og_f32_to_f16(low) | static_cast<unsigned>(og_f32_to_f16(high)) << 16U;
+}
+
 void og_mma_f16(float* upper, float* lower, const unsigned* a, const unsigned* b) {
   multiply(upper, lower, a, b, 2, half_of<og::F16>);
 }

@@ -20,6 +20,16 @@ from .mesh import is_sharded
 from .primitive import Tensor, apply
 from .reals import traced_words_of
 
+# Not its default of None, though JAX's own products then use TF32: nobody has asked for that.
+_ROUNDING_PRECISIONS = (
+    "default",
+    "high",
+    "bfloat16",
+    "tensorfloat32",
+    "BF16_BF16_F32",
+    "TF32_TF32_F32",
+)
+
 
 class _Jax(Adapter[jax.Array]):
     adopts_numpy = True
@@ -48,6 +58,8 @@ class _Jax(Adapter[jax.Array]):
         self, op: Definition, inputs: Sequence[jax.Array], attributes: Attributes, options: Options
     ) -> Sequence[jax.Array]:
         layouts = list(map(self.layout, inputs, op.input_labels))
+        is_fast = jax.config.jax_default_matmul_precision in _ROUNDING_PRECISIONS
+        options = options.with_framework_settings(deterministic=False, is_fast=is_fast)
         fixed, reals = attributes
         if any(map(self.is_traced, reals)):
             reals = traced_words_of(op, reals)

@@ -47,6 +47,7 @@ def encode(invocation: Invocation) -> tuple[Any, ...]:
         "backend": options.backend,
         "device": options.device,
         "check_nan": options.check_nan,
+        "precision": options.precision,
     }
     settings = json.dumps({"attributes": attributes, "options": chosen})
     return word_for(op), settings, ints, [float(real) for real in reals], list(orders)

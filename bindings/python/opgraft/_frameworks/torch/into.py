@@ -93,8 +93,8 @@ def _write(
     options: Options,
 ) -> list[Tensor]:
     gpu = _gpu_of(op, *[None if x is None else x.device for x in (*inputs, *outputs)])
-    if private.is_deterministic():
-        options = options._replace(deterministic=True)
+    is_fast = private.matmul_precision() == "tf32"
+    options = options.with_framework_settings(private.is_deterministic(), is_fast)
     # Before the run, since one that ends in a range error has changed them too.
     for output in outputs:
         if output is not None:

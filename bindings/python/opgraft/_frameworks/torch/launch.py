@@ -24,6 +24,7 @@ from .private import (
     current_gpu,
     current_stream,
     is_deterministic,
+    matmul_precision,
     public_allocator,
 )
 
@@ -78,6 +79,7 @@ class Prepared:
         fixed: Fixed,
         options: Options,
         deterministic: bool,
+        precision: str,
         recording: bool,
         *facts: Any,
     ) -> None:
@@ -86,7 +88,7 @@ class Prepared:
         self.device = device
         layouts = list(map(layout_of, inputs, op.input_labels))
         wrt = tuple(itertools.compress(op.input_names, facts[4::5])) if recording else ()
-        chosen = options._replace(deterministic=True) if deterministic else options
+        chosen = options.with_framework_settings(deterministic, precision == "tf32")
         call = Call(op.for_gradient(wrt, chosen.deterministic), layouts, fixed, chosen)
         self.runner = host_runner(call) if self.gpu is None else cuda_runner(call, self.gpu)
         self.outputs = [
@@ -140,14 +142,16 @@ def run(
         raise not_strided(op.input_labels[len(addresses)]) from error
 
     # Checking a guess takes a fraction of the time that describing the inputs does.
-    deterministic = is_deterministic()
-    latest = _latest(op, fixed, options, deterministic, recording, inputs[0].numel())
+    deterministic, precision = is_deterministic(), matmul_precision()
+    latest = _latest(op, fixed, options, deterministic, precision, recording, inputs[0].numel())
     prepared = latest[0]
     if prepared is None or not prepared.fits(*inputs):
         for at, tensor in enumerate(inputs):
             if tensor.is_neg():
                 return run(op, _without_negation(op, inputs, at), attributes, options, recording)
-        prepared = latest[0] = _prepare_for(inputs, op, fixed, options, deterministic, recording)
+        prepared = latest[0] = _prepare_for(
+            inputs, op, fixed, options, deterministic, precision, recording
+        )
 
     # A storage can shrink under its views, as those of FSDP's parameters do between uses.
     for at, itemsize, reach in prepared.reads:

@@ -33,6 +33,16 @@ current_gpu: Callable[[], int] = _find("torch._C._cuda_getDevice", torch.cuda.cu
 is_deterministic: Callable[[], bool] = _find(
     "torch._C._get_deterministic_algorithms", torch.are_deterministic_algorithms_enabled
 )
+
+
+def _uses_tf32_by_the_old_setting(_backend: str, _operation: str) -> str:
+    return "tf32" if torch.backends.cuda.matmul.allow_tf32 else "ieee"
+
+
+# The old setting's getter raises once a program has used the new one, which has come with 2.9.
+matmul_precision: Callable[[], str] = functools.partial(
+    _find("torch._C._get_fp32_precision_getter", _uses_tf32_by_the_old_setting), "cuda", "matmul"
+)
 # TorchScript is leaving PyTorch, public names and all.
 is_jit_tracing: Callable[[], bool] = _find(
     "torch._C._is_tracing", _find("torch.jit.is_tracing", lambda: False)
