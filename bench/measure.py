@@ -12,6 +12,7 @@ from bench.results import Row
 from bench.workloads import WORKLOADS
 
 _SPARE_SCRATCH = 64 * 10**6
+_BY_INDUCTOR = ("compile", "flex_attention")
 
 
 def _bytes(tensors):
@@ -98,7 +99,7 @@ def compile_ahead(workload, settings):
     """
     workload = workload.shrunk(settings.shrink)
     inputs = random_inputs(workload, settings)
-    compiled = [sides.PEERS["compile"]] if "compile" in _peers(workload, settings) else []
+    compiled = [sides.PEERS[name] for name in _peers(workload, settings) if name in _BY_INDUCTOR]
     for make_side in [sides.ours, *compiled]:
         side = make_side(workload, inputs)
         outputs = side.forward()

@@ -49,9 +49,15 @@ class Factoriser {
     return factor.depends_on(axis) && factor.depends_on_any(loops_);
   }
 
+  /// As `d_y[j, d] / total[j]` is. Without its divisor, it can be copied as it is.
+  [[nodiscard]] bool is_a_scaled_read(const Value& term) const {
+    return term.is(Prim::kDiv) && read_behind(term[0]) && !varies(term[1], axes_.row) &&
+           !varies(term[1], *axes_.column);
+  }
+
   [[nodiscard]] std::optional<Factorised> split(const Value& term, int depth) const {
     const Value one = constant(1.0);
-    if (!axes_.spans(term) || !term.depends_on_any(loops_)) {
+    if ((!axes_.spans(term) && !is_a_scaled_read(term)) || !term.depends_on_any(loops_)) {
       const auto [outside, rest] = factor_out(term, loops_);
       const bool is_right = rest.depends_on(*axes_.column);
       return Factorised{constant(true), outside, is_right ? one : rest, is_right ? rest : one};

@@ -128,8 +128,11 @@ class RangeFinder {
     }
     tiling_.live_share = share_left_by(mask, tiling_.live_share);
     Substitution of_row({{group, floor_divide(axes_.row, int_value(kSquare))}});
-    const Value from = only_if(all_of(finite), of_row(tables_.read(first)));
-    const Value to = select(all_of(finite), of_row(tables_.read(end)), length);
+    const auto stored = [&](const Value& bound) {
+      return maximum(minimum(of_row(tables_.read(bound)), length), zero);
+    };
+    const Value from = only_if(all_of(finite), stored(first));
+    const Value to = select(all_of(finite), stored(end), length);
     return less(loop, to) & !less(loop, from);
   }
 

@@ -19,6 +19,9 @@ namespace {
 constexpr double kMostRegisters = 255;
 /// For addresses, and for the squares on their way to the tensor cores.
 constexpr double kOtherRegisters = 48;
+/// For the positions and the bounds that masks compare, and for the operands of a fold of pairs.
+constexpr double kRegistersOfMasks = 40;
+constexpr double kRegistersOfPairs = 32;
 /// With this many warps on a multiprocessor, half of the time goes into waiting.
 constexpr double kWarpsAtHalfSpeed = 3;
 constexpr double kL2BytesPerCycle = 48;
@@ -62,11 +65,7 @@ class Tally {
     }
   }
 
-  [[nodiscard]] double registers() const {
-    double bytes = 0;
-    for (const BufferRef& array : held_) bytes += bytes_in(*array);
-    return std::max(peak_registers_, kOtherRegisters + bytes / 4);
-  }
+  [[nodiscard]] double registers() const { return std::max(peak_registers_, registers_held()); }
 
   WarpDemand demand;
 
@@ -84,12 +83,20 @@ class Tally {
     return count;
   }
 
+  [[nodiscard]] double registers_held() const {
+    double bytes = 0;
+    for (const BufferRef& array : held_) bytes += bytes_in(*array);
+    return kOtherRegisters + bytes / 4;
+  }
+
   void add(const Loop& loop, double times) {
     if (loop.likelihood) return add_branch(loop.body, times * *loop.likelihood);
     if (int_constant(loop.extent) != loop.unroll) {
       const Loops outside = std::exchange(unrolled_, {});
       std::unordered_map<Value, Loops> known = std::exchange(loops_, {{lane_, {lane_}}});
       add(loop.body, times * trips(outside) * typical(extent_of(loop.original)));
+      if (loop.unroll > 1)
+        peak_registers_ = std::max(peak_registers_, registers_held() + kRegistersOfPairs);
       unrolled_ = outside;
       loops_ = std::move(known);
       return;
@@ -109,7 +116,7 @@ class Tally {
   void add_branch(const Code& body, double times) {
     const std::set<BufferRef> held = held_;
     add(body, times);
-    peak_registers_ = registers();
+    peak_registers_ = std::max(peak_registers_, registers_held() + kRegistersOfMasks);
     held_ = held;
     latest_sums_ = nullptr;
   }
@@ -198,7 +205,7 @@ PricedShape price_of(const Nest& nest, const KernelCode& code, const Target& tar
 
   const double threads = typical(extent_of(code.ids.thread));
   const double registers = std::min(tally.registers(), kMostRegisters);
-  const double spilling = 1 + 3 * machine.spill_penalty * (tally.registers() / registers - 1);
+  const double spilling = 1 + 2 * machine.spill_penalty * (tally.registers() / registers - 1);
   const double all_blocks = typical(extent_of(code.ids.block));
   const double blocks = std::ceil(all_blocks / machine.processors);
   const double resident =
@@ -211,13 +218,15 @@ PricedShape price_of(const Nest& nest, const KernelCode& code, const Target& tar
   for (const BufferRef& buffer : nest.buffers_read()) moved += bytes_in(*buffer);
   for (const Store& store : nest.stores) moved += bytes_in(*store.buffer);
   const double busy =
-      overlapped(std::array{warps * demand.instructions * spilling / machine.instructions_per_cycle,
+      spilling *
+      overlapped(std::array{warps * demand.instructions / machine.instructions_per_cycle,
                             warps * demand.products / machine.products_per_cycle,
                             warps * demand.wavefronts, warps * demand.l2_bytes / kL2BytesPerCycle});
   // At each chunk a block's warps drain and start again, and only other blocks can fill that gap.
-  const double waiting = blocks / resident * (demand.waits + 2) * kCyclesToRestart;
+  const double waves = std::ceil(blocks / resident);
+  const double waiting = waves * (demand.waits + 2) * kCyclesToRestart;
   const double cycles =
-      overlapped(std::array{busy * (1 + kWarpsAtHalfSpeed * kWarp / (resident * threads)) + waiting,
+      overlapped(std::array{busy * (1 + kWarpsAtHalfSpeed * waves / warps) + waiting,
                             moved / machine.memory_bytes_per_cycle / machine.processors});
   TileShape shape = nest.tiling->shape;
   shape.takes_all_registers = registers > kManyRegisters;
@@ -246,8 +255,8 @@ std::optional<PricedShape> cheapest_shape(const Nest& nest, const Target& target
   constexpr int kWarps = 4;
   std::vector<TileShape> shapes;
   for (const int columns : widths_for(nest.tiling->axes)) {
-    for (const int rows : {32, 16}) {
-      for (const int chunk : {64, 32, 16}) shapes.push_back({kWarps, rows, columns, chunk});
+    for (const int chunk : {64, 32, 16}) {
+      for (const int rows : {32, 16}) shapes.push_back({kWarps, rows, columns, chunk});
     }
   }
   if (random != nullptr)
@@ -256,8 +265,9 @@ std::optional<PricedShape> cheapest_shape(const Nest& nest, const Target& target
   std::optional<PricedShape> best;
   Nest trial = nest;
   for (const TileShape& shape : shapes) {
-    // The narrowest are for when nothing else fits.
+    // The narrowest and the shortest are for when nothing else fits.
     if (best && shape.columns < std::min(best->shape.columns, 3 * kSquare)) break;
+    if (best && shape.chunk == kSquare) continue;
     trial.tiling->shape = shape;
     PricedShape priced;
     as_a_trial(

@@ -52,6 +52,7 @@ Values SharedTile::at(const Value& first, const Value& along_first,
 }
 
 DType format_for(const Value& value) {
+  if (value->type == Type::kInt) return DType::kI32;
   const std::optional<Value> read = read_behind(value);
   return read && size_in_bytes((*read)->buffer->dtype) == 2 ? (*read)->buffer->dtype : DType::kF32;
 }

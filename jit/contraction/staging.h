@@ -33,7 +33,8 @@ struct SharedTile {
                           const Value& along_other) const;
 };
 
-/// The format that holds it exactly: a tensor's own, if it is read from halves, and else f32.
+/// The format that holds it exactly: a tensor's own, if it is read from halves, and else f32. An
+/// int must fit 32 bits.
 DType format_for(const Value& value);
 
 /// Which of a warp's threads read a tile at once, and so how its lines must be padded for them to

@@ -12,6 +12,7 @@
 #include "jit/program/tables.h"
 #include "jit/value/estimate.h"
 #include "jit/value/extraction.h"
+#include "jit/value/fold.h"
 #include "jit/value/logic.h"
 #include "jit/value/simplify.h"
 
@@ -20,6 +21,8 @@ namespace {
 
 constexpr LeastExtents kWorthTiling{.rows = 32, .columns = 16, .terms = 16};
 constexpr LeastExtents kAnyTile{.rows = 2, .columns = 2, .terms = 2};
+
+constexpr double kLargestGroup = 64;
 
 /// A shorter sweep takes less time than the kernels that would find its range.
 constexpr double kWorthARange = 512;
@@ -44,6 +47,7 @@ class Tiler {
   void append(const Nest& nest) {
     if (!is_open_to_tiles(nest)) return program_.nests.push_back(nest);
     std::optional<TiledStore> tiled = as_tiled(nest.stores[0]);
+    if (tiled && sweeps_groups_apart(nest.stores[0])) return;
     if (!tiled) {
       Nest reading{nest};
       reading.stores[0] = with_tiled_tables(nest.stores[0]);
@@ -87,6 +91,29 @@ class Tiler {
     if (store.accumulates || !is_true(store.guard)) return {};
     auto tiled = choose_axes(store, policy_.is_forced ? kAnyTile : kWorthTiling);
     return tiled && alternatives_.takes(Alternative::kTileContractions) ? tiled : std::nullopt;
+  }
+
+  /// Keys that serve a group of heads get a sum over the heads and the queries. As one sweep, that
+  /// would hide the bounds of a mask and leave few blocks, so each head's part goes to scratch.
+  bool sweeps_groups_apart(Store store) {
+    if (store.folded.size() < 2) return false;
+    const Value longest = std::ranges::max(
+        store.folded, {}, [](const Value& loop) { return typical(extent_of(loop)); });
+    const auto has_its_own_products = [&](const Value& loop) {
+      return loop != longest && typical(extent_of(loop)) <= kLargestGroup &&
+             holds_any(store.value, [&](const Value& node) {
+               return is_fold(node) && !is_short(node) && node.depends_on(loop) &&
+                      node.depends_on(longest);
+             });
+    };
+    Values inner = store.folded;
+    std::erase_if(inner, has_its_own_products);
+    const Value part = fold_over(store.combine, inner, store.value);
+    if (inner == store.folded || !is_fold(part) || !tables_.can_take(part)) return false;
+    std::erase_if(store.folded, [&](const Value& loop) { return contains(inner, loop); });
+    store.value = tables_.read(part);
+    program_.nests.push_back({{std::move(store)}});
+    return true;
   }
 
   /// For a store that has no tiles itself, as a total loss or a scatter has not. The outermost

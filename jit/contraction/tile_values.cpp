@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "jit/program/table_list.h"
 #include "jit/value/extraction.h"
 #include "jit/value/logic.h"
 #include "jit/value/simplify.h"
@@ -49,15 +50,16 @@ Value TileValues::placed(const Value& value, const Span* columns) const {
 std::optional<Value> TileValues::kept_elsewhere(const Value& value, const Span& columns) {
   const bool has_column = value.depends_on(columns.loop);
   if (!value.depends_on_data() || is_uniform(value)) return value;
-  if (value->type != Type::kReal || (has_column && value.depends_on(rows_.loop)) ||
-      reads_an_array(value)) {
+  const bool can_be_kept = value->type == Type::kReal || (has_column && value->type == Type::kInt &&
+                                                          value->bounds.fits_32_bits());
+  if (!can_be_kept || (has_column && value.depends_on(rows_.loop)) || reads_an_array(value)) {
     return value.is(Kind::kFold) || value->buffer ? std::optional(value) : std::nullopt;
   }
   if (has_column) {
     const Span one_line{block_.new_loop(int_value(1), "line"), int_value(0), 1, &once_};
     const SharedTile tile = Staging::tile_of(value, one_line, columns, Reading::kElements);
-    return element(tile.array,
-                   tile.at(columns.loop, block_.column_in_tile(columns.length), int_value(0)));
+    const Values at = tile.at(columns.loop, block_.column_in_tile(columns.length), int_value(0));
+    return with_bounds(element(tile.array, at), value->bounds);
   }
   const Value own = placed(value, nullptr);
   auto store = std::ranges::find_if(first_stores_, [&](const Store& earlier) {

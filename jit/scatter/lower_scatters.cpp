@@ -143,10 +143,11 @@ void write_out(Program& program, const BufferRef& buffer, const Formula& formula
 
   const DType format = format_of_sums(program, *buffer, formula);
   const Copying copying{atomics != Atomics::kNone, format, forced == ForcedCopies::kInScratch};
-  if (const std::int64_t copies = innermost || in_blocks(groups[0])
-                                      ? 1
-                                      : count_copies(*buffer, groups[0], copying, program.scratch);
-      copies > 1) {
+  // A layout for wide atomics is worth more than a few copies.
+  constexpr std::int64_t kFewCopies = 8;
+  if (const std::int64_t copies =
+          in_blocks(groups[0]) ? 1 : count_copies(*buffer, groups[0], copying, program.scratch);
+      copies > (innermost ? kFewCopies : 1)) {
     return cover(buffer,
                  add_terms(formula.gathered, scatter_into_copies(program, *buffer, groups, copies,
                                                                  copying, formula.at)));

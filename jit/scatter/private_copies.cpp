@@ -35,11 +35,37 @@ std::optional<Value> loop_to_share(const Group& group) {
   return std::ranges::max(loops, {}, [](const Value& loop) { return typical(extent_of(loop)); });
 }
 
+/// How far the values of an int lie apart before any `min` or `max` limits them.
+double unclamped_width(const Value& index) {
+  const bool is_clamp = index.is(Prim::kMin) || index.is(Prim::kMax);
+  if (is_clamp && index[0].is_static() != index[1].is_static())
+    return unclamped_width(index[index[0].is_static() ? 1 : 0]);
+  double width = 0;
+  for (const auto& [term, coefficient] : Linear(index).terms) {
+    if (term.is(Kind::kIndex))
+      width += std::abs(static_cast<double>(coefficient)) * typical(extent_of(term));
+  }
+  return width;
+}
+
+/// Those that take most of the terms. An index that is mostly clamped piles them on its two ends.
+double busy_elements(const Buffer& buffer, const Contribution& write) {
+  double elements = 1;
+  for (std::size_t axis = 0; axis < buffer.shape.size(); ++axis) {
+    const double length = typical(buffer.shape[axis]);
+    elements *= unclamped_width(write.indices[axis]) > 2 * length ? std::min(length, 2.0) : length;
+  }
+  return elements;
+}
+
 double wanted_copies(const Buffer& buffer, const Group& group, const Copying& how) {
   const double elements = typical(product_of(buffer.shape));
   const double terms = typical_count(placing_loops(group)) * static_cast<double>(group.size());
-  if (how.has_atomics)
-    return std::min(kUncontended, terms / kAtomicsPerElement) / elements / kTermsPerElement;
+  if (how.has_atomics) {
+    return std::min(kUncontended / busy_elements(buffer, group[0]),
+                    terms / kAtomicsPerElement / elements) /
+           kTermsPerElement;
+  }
   double tasks = 1;
   bool has_vectors = false;
   for (const std::size_t axis : owned_axes(group)) {

@@ -211,6 +211,7 @@ end
                 @test PICK([4.0], [0]) == [4]
             end
         end
+        @test Opgraft.options(() -> PICK([4.0], [0]); precision=:fast) == [4]
         @test Opgraft.current_options() == Opgraft.Options()
         @test_throws "must be :cpu or :cuda, but got :tpu" Opgraft.options(identity; device=:tpu)
     end

@@ -238,6 +238,18 @@ TEST_CASE("a mask from data is right, and so are documents between offsets") {
               inputs);
 }
 
+TEST_CASE("keys that serve a group of heads are right, under a softmax that is written by hand") {
+  const Op op = read_op(R"(op f(q[G, H, L, D], k[G, L, D], v[G, L, D]) -> y like q {
+    for g < G, h < H, i < L {
+      let s[j < L] = dot(q[g, h, i, :], k[g, j, :])
+      let top = max(s[j] for j <= i)
+      let total = sum(exp(s[j] - top) for j <= i)
+      for d < D { y[g, h, i, d] = sum(exp(s[j] - top) * v[g, j, d] for j <= i) / total }
+    }
+  })");
+  check_tiled_with_gradient(op, random_tensors(kF32, {{2, 3, 30, 24}, {2, 30, 24}, {2, 30, 24}}));
+}
+
 TEST_CASE("a length from data skips chunks, whatever int it is") {
   const Op op = read_op(R"(op f(a[B, N, K], b[B, K, M], first[B]: int, end[B]: int) -> y[B, N, M] {
     y[p, n, m] = sum(a[p, n, k] * b[p, k, m] for k < K if first[p] <= k and k < end[p]) +

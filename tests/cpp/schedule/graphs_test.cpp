@@ -123,6 +123,16 @@ TEST_CASE("a segment is taken to have its share of the axis") {
   }
 }
 
+TEST_CASE("a scatter whose index is mostly clamped goes to copies, though its table is not small") {
+  const Op op = read_op(R"(op f(a[H, N], b[H, N]) -> y[H, 257] {
+    for h < H, i < N, j < N { y[h, clamp(j - i + 128, 0, 256)] += a[h, i] * sin(b[h, j]) }
+  })");
+  const std::vector inputs(2, row_major(DType::kF32, {16, 2048}));
+  const Scheduled scheduled(op, bind_call(op, inputs, {}), named_target("sm_90"));
+  REQUIRE(scheduled.scratch("_copies").size() == 1);
+  CHECK(int_constant(scheduled.scratch("_copies")[0]->shape[0]) >= 32);
+}
+
 TEST_CASE("the gradient of a maximum is gathered if the segments are short") {
   const Op op = read_op(catalogue_source("segment_max"));
   CHECK(backward(op, {f32({kEdges, 64}), i64({kNodes + 1})}).schedule.cleared.empty());
