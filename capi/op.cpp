@@ -1,8 +1,8 @@
+#include <algorithm>
+#include <filesystem>
 #include <optional>
 #include <string_view>
 
-#include <algorithm>
-#include <filesystem>
 #include "capi/barrier.h"
 #include "capi/handles.h"
 #include "jit/ir/limits.h"

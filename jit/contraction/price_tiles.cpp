@@ -176,10 +176,8 @@ class Tally {
     for (const auto& [factor, lines] :
          {std::pair(product.left, product.rows), std::pair(product.right, product.columns)}) {
       const double elements = times * lines * product.depth;
-      demand.instructions += (!factor.is_wide() ? 0
-                              : product.splits  ? kInstructionsToSplit
-                                                : 1) *
-                             elements / kWarp;
+      if (factor.is_wide())
+        demand.instructions += (product.splits ? kInstructionsToSplit : 1) * elements / kWarp;
       if (factor.array->role != Buffer::Role::kShared) continue;
       const double wavefronts = elements * size_in_bytes(factor.array->dtype) / kWavefrontBytes;
       demand.wavefronts += wavefronts;

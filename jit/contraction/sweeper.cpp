@@ -1,10 +1,10 @@
 #include "jit/contraction/sweeper.h"
 
 #include <algorithm>
+#include <cmath>
 #include <deque>
 #include <numbers>
 
-#include <cmath>
 #include "jit/contraction/infinite_masks.h"
 #include "jit/contraction/online_softmax.h"
 #include "jit/value/estimate.h"

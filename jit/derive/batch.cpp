@@ -1,6 +1,7 @@
 #include "jit/derive/batch.h"
 
 #include <algorithm>
+
 #include "jit/derive/mirror_outputs.h"
 #include "jit/derive/rename.h"
 #include "jit/derive/signature.h"

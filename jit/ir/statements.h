@@ -1,10 +1,10 @@
 // Looking into statements without a case for each kind.
 #pragma once
 
-#include <vector>
-
 #include <map>
 #include <span>
+#include <vector>
+
 #include "jit/ir/op.h"
 
 namespace og {

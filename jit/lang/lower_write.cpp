@@ -1,7 +1,7 @@
 // `=`, `+=`, `-=`, `max=` and `min=`.
+#include <algorithm>
 #include <unordered_map>
 
-#include <algorithm>
 #include "jit/ir/limits.h"
 #include "jit/ir/print/print.h"
 #include "jit/ir/proof/sole.h"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+
 #include "jit/lang/lexer.h"
 #include "jit/lang/lower.h"
 #include "jit/lang/unicode.h"

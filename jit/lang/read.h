@@ -2,11 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
+#include <string>
 #include <string_view>
 
-#include <functional>
-#include <string>
 #include "jit/ir/op.h"
 
 namespace og {

@@ -1,8 +1,8 @@
 #include "jit/lower/digits.h"
 
 #include <algorithm>
-
 #include <bit>
+
 #include "jit/value/estimate.h"
 #include "jit/value/linear.h"
 #include "jit/value/simplify.h"

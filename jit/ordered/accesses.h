@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+
 #include "jit/program/program.h"
 
 namespace og {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-
 #include <ranges>
 #include <set>
+
 #include "jit/ordered/accesses.h"
 #include "jit/ordered/checkpoint.h"
 #include "jit/ordered/extract.h"

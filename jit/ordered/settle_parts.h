@@ -7,6 +7,7 @@
 #pragma once
 
 #include <optional>
+
 #include "jit/program/program.h"
 
 namespace og {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <list>
-
 #include <unordered_set>
+
 #include "jit/ordered/extract.h"
 #include "jit/value/estimate.h"
 #include "jit/value/linear.h"

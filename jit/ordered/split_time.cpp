@@ -6,11 +6,11 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include <span>
 #include "jit/ordered/accesses.h"
 #include "jit/ordered/affine.h"
 #include "jit/program/exact.h"

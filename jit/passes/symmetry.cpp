@@ -1,6 +1,7 @@
 #include "jit/passes/symmetry.h"
 
 #include <unordered_set>
+
 #include "jit/ir/primitives.h"
 #include "jit/value/algebra.h"
 #include "jit/value/estimate.h"

@@ -1,8 +1,8 @@
 #include "jit/reference/interpret.h"
 
 #include <algorithm>
-
 #include <array>
+
 #include "jit/call/layout.h"
 #include "jit/ir/access.h"
 #include "jit/ir/presence.h"

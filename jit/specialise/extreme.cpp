@@ -1,6 +1,7 @@
 #include "jit/specialise/extreme.h"
 
 #include <algorithm>
+
 #include "jit/value/key.h"
 #include "jit/value/logic.h"
 #include "jit/value/simplify.h"

@@ -1,12 +1,12 @@
 #include "jit/specialise/specialise.h"
 
 #include <algorithm>
-#include <unordered_map>
-
 #include <map>
 #include <ranges>
 #include <set>
 #include <span>
+#include <unordered_map>
+
 #include "jit/ir/limits.h"
 #include "jit/ir/names.h"
 #include "jit/ir/signature.h"

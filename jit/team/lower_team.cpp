@@ -1,6 +1,7 @@
 #include "jit/team/lower_team.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -8,7 +9,6 @@
 #include <unordered_map>
 #include <vector>
 
-#include <cmath>
 #include "jit/lower/digits.h"
 #include "jit/lower/distribute.h"
 #include "jit/lower/sequence.h"

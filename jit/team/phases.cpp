@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 #include <vector>
 
-#include <span>
 #include "jit/team/policy.h"
 #include "jit/value/logic.h"
 

@@ -1,8 +1,8 @@
 #include "jit/ir/print/print_block.h"
 
 #include <algorithm>
-
 #include <array>
+
 #include "jit/ir/proof/sole.h"
 #include "jit/ir/state.h"
 #include "jit/ir/statements.h"

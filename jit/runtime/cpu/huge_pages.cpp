@@ -1,6 +1,7 @@
 #include "jit/runtime/cpu/huge_pages.h"
 
 #include <algorithm>
+
 #include "jit/call/layout.h"
 #include "jit/os/memory.h"
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
 
-#include <cstring>
 #include "jit/derive/jvp.h"
 #include "jit/derive/vjp.h"
 #include "jit/lang/read.h"

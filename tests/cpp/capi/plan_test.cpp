@@ -1,9 +1,9 @@
 // What holds of a plan on every device and back end.
 #include <array>
 #include <atomic>
+#include <limits>
 #include <thread>
 
-#include <limits>
 #include "tests/cpp/capi/wrappers.h"
 
 namespace og::test {

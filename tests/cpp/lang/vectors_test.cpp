@@ -1,8 +1,8 @@
 // Array literals, several results, constants, tuples, formats and imports.
-#include <map>
-
 #include <cmath>
+#include <map>
 #include <numbers>
+
 #include "jit/derive/recipe.h"
 #include "jit/derive/vjp.h"
 #include "tests/cpp/lang/source.h"

@@ -1,7 +1,7 @@
 // The part of Expressions that chooses indices, shapes and loop ranges.
 #include <algorithm>
-
 #include <ranges>
+
 #include "jit/support/text.h"
 #include "tests/cpp/random/expressions.h"
 

@@ -1,7 +1,7 @@
 // Random ops against themselves, run another way: in pieces, and together with their gradient.
 #include <algorithm>
-
 #include <array>
+
 #include "jit/call/cuts.h"
 #include "jit/call/layout.h"
 #include "jit/derive/residuals.h"

@@ -1,7 +1,7 @@
 // What is copied, and how much work is left, when outputs overwrite inputs.
+#include <array>
 #include <numeric>
 
-#include <array>
 #include "jit/call/layout.h"
 #include "jit/derive/value_and_grad.h"
 #include "jit/lang/read.h"

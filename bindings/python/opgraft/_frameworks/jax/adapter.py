@@ -58,7 +58,7 @@ class _Jax(Adapter[jax.Array]):
         self, op: Definition, inputs: Sequence[jax.Array], attributes: Attributes, options: Options
     ) -> Sequence[jax.Array]:
         layouts = list(map(self.layout, inputs, op.input_labels))
-        is_fast = jax.config.jax_default_matmul_precision in _ROUNDING_PRECISIONS
+        is_fast = jax.default_matmul_precision.value in _ROUNDING_PRECISIONS
         options = options.with_framework_settings(deterministic=False, is_fast=is_fast)
         fixed, reals = attributes
         if any(map(self.is_traced, reals)):
