@@ -77,6 +77,7 @@ def launches_of(call):
     return call(), og.stats()["launches"] - before
 
 
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_patch_serves_training_also_at_the_whole_pixels_where_offsets_start(device):
     layer = torchvision.ops.DeformConv2d(6, 6, (3, 2), padding=1).to(device, torch.float64)
     x, offset, _, _, mask = (each.to(device) for each in scene(output=(5, 5)))
