@@ -2,7 +2,8 @@
 
 They ask how fast an op is that the compiler was not made for. So the rows of each family go in
 turn to two halves: the compiler may be tuned on the first, and is judged on the second. Tuning on
-a held-out row, or reordering a family, would spoil that estimate.
+a held-out row, or reordering a family, would spoil that estimate. docs/performance.md names the
+rows that no longer give one.
 """
 
 from bench.survey import (
