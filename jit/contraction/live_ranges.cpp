@@ -61,7 +61,7 @@ class RangeFinder {
       return node;
     // Its running maximum must come out as it does elsewhere.
     const Value whole = bounded_(node[1]);
-    const Value unchanged = rebuild(node, {loop, whole});
+    Value unchanged = rebuild(node, {loop, whole});
     if (whole.has_checks()) return unchanged;
 
     const auto [guard, term] = peel_guards(node->combine, whole);

@@ -27,7 +27,7 @@ std::vector<Record> sample() {
       bind_call(op, {row_major(DType::kF32, {100000}), row_major(DType::kI32, {100000})});
   const CompiledVariant compiled{
       compile(op, call, named_target("sm_90"), {.open_sizes = {{"N", 1000, 1000000}}}), "code"};
-  return kBundleFormat.read(serialize({{recipe, {{"sm_90", false, call, compiled, compiled}}}}));
+  return kBundleFormat.read(serialize({{recipe, {{"sm_90", {}, call, compiled, compiled}}}}));
 }
 
 /// Each line of `edits` names a record by its first byte. By its second it removes the record, puts
