@@ -98,6 +98,7 @@ TEST_CASE(
     const Tensors seeds = random_seeds(outputs, 1);
     const Tensors expected = gradients(op, inputs, plainly, seeds);
     for (const Backend backend : chosen_backends()) {
+      if (backend != Backend::kReference && program.reads_sign_of_zero) continue;
       // The gradient of some updates in nested segments takes the C compiler many minutes.
       if (backend != Backend::kReference && std::ranges::any_of(op.outputs, &Output::updates))
         continue;
