@@ -26,40 +26,38 @@ bool mentions_only(const Expr& expr, const Names& names) {
   return only;
 }
 
-void add_dependents(const Block& block, bool is_controlled, Names& names) {
+void add_dependents(const Block& block, bool is_controlled, std::string_view except, Names& names) {
   for (const Stmt& stmt : block) {
     const bool depends =
         is_controlled || std::ranges::any_of(expressions_of(stmt), [&](const Expr& expr) {
           return mentions(expr, names);
         });
-    for (const Block* inner : parts_of(stmt).blocks) add_dependents(*inner, depends, names);
-    if (const std::string* subject = subject_of(stmt); subject != nullptr && depends)
-      names.insert(*subject);
+    for (const Block* inner : parts_of(stmt).blocks) add_dependents(*inner, depends, except, names);
+    const std::string* subject = subject_of(stmt);
+    if (subject != nullptr && depends && *subject != except) names.insert(*subject);
   }
 }
 
-/// `names`, and all whose values they may change.
-Names with_dependents(const Block& body, Names names) {
+/// `names`, and all whose values they may change other than through `except`.
+Names with_dependents(const Block& body, Names names, std::string_view except = {}) {
   for (std::size_t known = 0; known != names.size();) {
     known = names.size();
-    add_dependents(body, false, names);
+    add_dependents(body, false, except, names);
   }
   return names;
 }
 
 /// Whether the real `name` reaches a jump together with other data.
-bool is_compared_with_data(const Block& body, const std::string& name) {
+bool is_compared_with_data(const Block& body, const std::string& name, const Names& inputs) {
   const Names changed = with_dependents(body, {name});
-  Names alone{name};
+  const Names other_data = with_dependents(body, inputs, name);
   bool is_compared = false;
   visit_statements(body, [&](const Stmt& stmt) {
-    const auto* let = std::get_if<Let>(&stmt.node);
-    if (let != nullptr && mentions_only(let->value, alone)) alone.insert(let->name);
     for (const Expr& root : expressions_of(stmt)) {
       visit(root, [&](const Expr& node) {
         is_compared |= node.kind() == Expr::Kind::kApply && primitive(node.prim()).jumps &&
                        node.operand(0).type() == Type::kReal && mentions(node, changed) &&
-                       !mentions_only(node, alone);
+                       mentions(node, other_data);
       });
     }
   });
@@ -121,9 +119,9 @@ class Finder {
     for (const Input& input : std::span(gradient.inputs).subspan(op.inputs.size())) {
       if (input.type == Type::kReal) seeded_.insert(input.name);
     }
-    for (const Input& input : gradient.inputs) data_.insert(input.name);
+    for (const Input& input : gradient.inputs) inputs_.insert(input.name);
     seeded_ = with_dependents(body_, std::move(seeded_));
-    data_ = with_dependents(body_, std::move(data_));
+    data_ = with_dependents(body_, inputs_);
   }
 
   std::vector<Keepable> run() && {
@@ -145,7 +143,7 @@ class Finder {
       } else if (can_be_kept(stmt)) {
         const Expr pays = stmt.is_kept ? boolean(true) : pays_unasked(stmt, block, loops);
         if (pays != boolean(false) &&
-            (is_search(stmt) || !is_compared_with_data(body_, *subject_of(stmt))))
+            (is_search(stmt) || !is_compared_with_data(body_, *subject_of(stmt), inputs_)))
           found_.push_back({*subject_of(stmt), loops, pays});
       }
     }
@@ -226,6 +224,7 @@ class Finder {
   const Op& op_;
   const Block& body_;
   std::int64_t longer_;
+  Names inputs_;
   Names fixed_;   // What a shape may depend on.
   Names seeded_;  // What depends on a cotangent.
   Names data_;    // What depends on any input.

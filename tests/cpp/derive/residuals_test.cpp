@@ -66,6 +66,16 @@ TEST_CASE("a value that is compared with other data is not kept, even if asked")
             .empty());
 }
 
+TEST_CASE("scores are kept if asked, though logsumexp compares their maximum with infinity") {
+  const std::string kept = kept_by(R"(op f(x[N, V], w[V, V]) -> y[N] {
+    for n < N {
+      keep let score[k < V] = sum(x[n, v] * w[k, v] for v < V)
+      y[n] = logsumexp(score[k] for k < V)
+    }
+  })");
+  CHECK(kept == containing("kept_score "));
+}
+
 TEST_CASE("the residual of a short reduction is empty") {
   const Op first = keeping(read_op(kLoss), {"x"});
   CHECK(run(first, {random_tensor({3, 255}, 1)})[1].size() == 0);
