@@ -7,7 +7,6 @@
 #include <span>
 #include <unordered_map>
 
-#include "jit/ir/limits.h"
 #include "jit/ir/names.h"
 #include "jit/ir/signature.h"
 #include "jit/ir/state.h"
@@ -16,10 +15,10 @@
 #include "jit/specialise/accumulator.h"
 #include "jit/specialise/extreme.h"
 #include "jit/specialise/fixed_span.h"
-#include "jit/specialise/gather.h"
+#include "jit/specialise/open_sweeps.h"
+#include "jit/specialise/outputs.h"
+#include "jit/specialise/range_checks.h"
 #include "jit/specialise/recorder.h"
-#include "jit/specialise/updating.h"
-#include "jit/support/error.h"
 #include "jit/support/overloaded.h"
 #include "jit/value/estimate.h"
 #include "jit/value/fold.h"
@@ -35,26 +34,6 @@ namespace {
 constexpr std::int64_t kFirstSourceLoop = 1 << 20;
 /// A longer first axis is a limit that nobody means to reach, as in Newton's method.
 constexpr double kLongestStored = 1 << 24;
-
-/// Whether `index` is a constant or takes both ends of its bounds, as its loops run.
-bool reaches_its_bounds(const Value& index) {
-  const Linear linear(index);
-  return !index->bounds.is_unbounded() &&
-         std::all_of(linear.terms.begin(), linear.terms.end(), [](const Linear::Term& term) {
-           return term.value.is(Kind::kIndex) && extent_of(term.value).is(Kind::kConstant);
-         });
-}
-
-/// `count` if the condition holds, which may say only that it is not zero.
-Value count_if(const Value& condition, const Value& count) {
-  const auto is_implied_by = [&](const Value& length) {
-    return condition == less(int_value(0), length) && count == maximum(length, int_value(0));
-  };
-  const bool is_redundant =
-      is_implied_by(count) ||
-      (count.is(Prim::kMax) && std::ranges::any_of(count->operands, is_implied_by));
-  return is_redundant ? count : only_if(condition, count);
-}
 
 double largest_tensor(const Sizes& sizes) {
   double largest = 0;
@@ -100,21 +79,10 @@ class Specialiser {
     Value check = constant(true);
   };
 
-  struct Checked {
-    Values path;  // Its conditions, in order.
-    Value check;
-  };
-
   struct OpenLoop {
     Value variable;  // Counted from zero.
     Value begin;
     Value exists;  // A loop of constant length is still empty if its end wraps around.
-  };
-
-  struct OpenSweep {
-    Value step;
-    Value length;  // The end less the beginning.
-    Value count;   // The same while it runs, but never negative.
   };
 
   void declare_signature() {
@@ -146,10 +114,8 @@ class Specialiser {
   /// So far an output has been the accumulator of one position.
   void finish_output(const BufferRef& buffer) {
     const Accumulator& output = accumulators_.at(buffer->name);
-    const Output& declared = op_.outputs[buffer->number];
-    const bool is_empty = contains(buffer->shape, int_value(0));
     std::vector<Contribution> contributions;
-    if (extremes_.contains(buffer->name) && !is_empty) {
+    if (extremes_.contains(buffer->name) && !contains(buffer->shape, int_value(0))) {
       contributions = {each_element(
           output.shape, [&](const Values& at) { return read_target(buffer->name, at); })};
     } else {
@@ -165,60 +131,9 @@ class Specialiser {
       contribution.indices.insert(contribution.indices.begin(), position.begin(), position.end());
       contribution.loops.insert(contribution.loops.begin(), loops_.begin(), loops_.end());
     }
-    if (is_empty) return check_writes_to_empty(*buffer, contributions);
-    Formula formula = declared.updates ? define_as_update(*buffer, std::move(contributions))
-                                       : define_output(declared.type, buffer->shape, contributions);
-    if (declared.is_index && !declared.updates)
-      formula.gathered = formula.gathered + int_value(op_.index_base);
-    if (checks_its_values(declared)) formula = with_checked_values(*buffer, std::move(formula));
-    formulas_.tensors.emplace_back(Formulas::Tensor{buffer, std::move(formula)});
-  }
-
-  Formula define_output(Type type, const Values& shape, const std::vector<Contribution>& writes) {
-    // balance_segments gathers those, once each position is a loop of its own.
-    const auto is_over_segments = [](const Contribution& write) {
-      return std::ranges::any_of(write.loops, is_dynamic);
-    };
-    if (has_spans_for_pairs_ && std::ranges::all_of(writes, is_over_segments))
-      return define(type, shape, writes, Gathering::kNothing);
-    Formula cheap = define(type, shape, writes, Gathering::kWhereCheap);
-    if (cheap.scattered.empty()) return cheap;
-    Formula bearable = define(type, shape, writes, Gathering::kWhereBearable);
-    const bool gathers_more = bearable.scattered.size() < cheap.scattered.size() &&
-                              spills_.terms.alternatives.takes(Alternative::kGatherMore);
-    return gathers_more ? bearable : cheap;
-  }
-
-  Formula define_as_update(const Buffer& buffer, std::vector<Contribution> writes) {
-    const auto output = static_cast<std::size_t>(buffer.number);
-    const std::size_t input = model_of(op_, op_.outputs[output]);
-    for (Contribution& write : writes) {
-      if (op_.outputs[output].is_index) write.value = write.value + int_value(op_.index_base);
-    }
-    return define_update(sizes_.inputs[input], std::move(writes), replaced_.contains(buffer.name),
-                         std::ranges::count(sizes_.overwrites, Overwrite{output, input}) > 0);
-  }
-
-  /// Reports each int that the format of `buffer` does not hold.
-  Formula with_checked_values(const Buffer& buffer, Formula formula) {
-    const Interval room = bounds_of(buffer.dtype);
-    if (room.is_unbounded()) return formula;
-    const auto checked = [&](const Value& value, const Value& counts) {
-      const Value fits = (!less(value, int_value(room.low))) & (!less(int_value(room.high), value));
-      const int site = number_of({op_.name, buffer.name, 0, AccessSite::kValue});
-      return after(value, check(site, (!counts) | fits, value, int_value(room.high)));
-    };
-    if (!formula.scattered.empty()) {
-      const BufferRef sums = formulas_.scratch.allocate(
-          Scratch::use_for(buffer, "_sums", "sums that are checked against a narrow format"),
-          Type::kInt, buffer.shape);
-      formula.starts_in_place = false;
-      formulas_.tensors.emplace_back(Formulas::Tensor{sums, formula});
-      formula = {formula.at, element(sums, formula.at), {}};
-    }
-    formula.gathered = checked(formula.gathered, constant(true));
-    for (Contribution& write : formula.replacing) write.value = checked(write.value, write.guard);
-    return formula;
+    OutputDefiner(op_, sizes_, formulas_, checks_, spills_.terms.alternatives)
+        .add(buffer,
+             {std::move(contributions), replaced_.contains(buffer->name), has_spans_for_pairs_});
   }
 
   Contribution each_element(const Values& shape,
@@ -231,18 +146,6 @@ class Specialiser {
       indices.push_back(single ? int_value(0) : loops.back());
     }
     return {loops, indices, value_at(indices), constant(true), constant(true)};
-  }
-
-  /// Each element makes the checks of its tensor's writes, so an empty tensor needs a stand-in.
-  void check_writes_to_empty(const Buffer& output, const std::vector<Contribution>& contributions) {
-    Value checked = constant(false);
-    for (const Contribution& contribution : contributions)
-      checked = after(checked, any_failure(contribution));
-    if (!checked.has_checks()) return;
-    const auto use =
-        Scratch::use_for(output, "_checked", "the range checks of writes to an empty tensor");
-    formulas_.tensors.emplace_back(
-        Formulas::Tensor{formulas_.scratch.allocate(use, Type::kBool, {}), {{}, checked, {}}});
   }
 
   void declare(const std::string& name, Type type, const std::vector<Expr>& shape) {
@@ -458,7 +361,7 @@ class Specialiser {
 
   void contribute(const Write& write) {
     Accumulator& target = accumulators_.at(write.target);
-    const Values indices = in_counts(values_of(write.indices), target.shape);
+    const Values indices = in_counts(values_of(write.indices), target.shape, sweeps_);
     const Value value = value_of(write.value);
     const Access access = check_access(target.name, indices, target.shape);
     if (write.update == Update::kSet) replaced_.insert(write.target);
@@ -493,85 +396,19 @@ class Specialiser {
 
   Value reduction(const Stmt& statement, const Reduce& reduce);
 
-  /// A trajectory's length is a sweep's count. Its index is put in the same terms, so that the
-  /// first and last slices are recognised.
-  [[nodiscard]] Values in_counts(Values indices, const Values& shape) const {
-    for (const auto& [step, length, count] : sweeps_) {
-      const std::vector<Linear::Term> terms = Linear(length).terms;
-      if (shape.empty() || terms.empty() || !int_constant(shape[0] - count)) continue;
-      const std::int64_t times =
-          Linear(indices[0]).coefficient_of(terms[0].value) / terms[0].coefficient;
-      indices[0] = indices[0] + (count - length) * int_value(times);
-    }
-    return indices;
-  }
-
-  /// Whether `value` is never negative, since each step is below its sweep's count.
-  [[nodiscard]] bool stays_positive(const Value& value) const {
-    const auto holds_with = [&](Value OpenSweep::*steps) {
-      Value least = value;
-      for (const OpenSweep& sweep : sweeps_ | std::views::reverse) {
-        const std::int64_t slope = Linear(least).coefficient_of(sweep.step);
-        const Value worst = slope < 0 ? sweep.*steps - int_value(1) : int_value(0);
-        least = least + int_value(slope) * (worst - sweep.step);
-      }
-      return is_never_negative(least);
-    };
-    return !sweeps_.empty() && (holds_with(&OpenSweep::count) || holds_with(&OpenSweep::length));
-  }
-
   Access check_access(std::string_view tensor, const Values& indices, const Values& shape) {
     Access access;
     for (std::size_t axis = 0; axis < indices.size(); ++axis) {
       const Value& index = indices[axis];
       const Value inside = within(index, shape[axis]);
-      if (is_true(inside) ||
-          (stays_positive(index) && stays_positive(shape[axis] - int_value(1) - index)))
-        continue;
+      if (is_true(inside) || stays_within(index, shape[axis], sweeps_)) continue;
       ++uses_of_path_;
       access.inside = access.inside & inside;
       if (implies(path(), inside)) continue;
       const AccessSite site{op_.name, std::string(tensor), line_, static_cast<int>(axis)};
-      const auto size = int_constant(shape[axis]);
-      if (is_true(path()) && size && reaches_its_bounds(index)) {
-        const Interval bounds = index->bounds;
-        throw RangeError(
-            out_of_range_message(site, bounds.low < 0 ? bounds.low : bounds.high, *size));
-      }
-      access.check = access.check & check_index(site, index, shape[axis]);
+      access.check = access.check & checks_.of_index(site, index, shape[axis], path());
     }
     return access;
-  }
-
-  /// An index that was checked outside some of the guards around it shares that check, which does
-  /// not vary with those guards.
-  Value check_index(const AccessSite& site, const Value& index, const Value& size) {
-    const Value inside = within(index, size);
-    const Values here = conjuncts(path());
-    std::vector<Checked>& earlier = checked_[inside];
-    for (const auto& [where, made] : earlier) {
-      if (where.size() < here.size() && std::ranges::includes(here, where, std::less<>()))
-        return made;
-    }
-    return earlier
-        .emplace_back(Checked{here, check(number_of(site), (!path()) | inside, index, size)})
-        .check;
-  }
-
-  /// A search that may be too long for its positions says so, and lets none of them wrap.
-  Value position_in_search(const Value& variable, int line) {
-    if (variable->bounds.high < kMaxSearchTerms) return variable;
-    const Value most = int_value(kMaxSearchTerms);
-    const Value& length = extent_of(variable);
-    return after(
-        minimum(variable, most - int_value(1)),
-        check(number_of({.op = op_.name, .line = line}), !less(most, length), length, most));
-  }
-
-  int number_of(const AccessSite& site) {
-    auto known = std::find(formulas_.sites.begin(), formulas_.sites.end(), site);
-    if (known == formulas_.sites.end()) known = formulas_.sites.insert(known, site);
-    return static_cast<int>(known - formulas_.sites.begin());
   }
 
   Value read_target(const std::string& name, const Values& indices) {
@@ -602,7 +439,7 @@ class Specialiser {
         formulas_.offsets.emplace_back(Offsets{buffer, size_value(limit, sizes_), op_.index_base,
                                                formulas_.scratch.allocate(use, Type::kBool, {})});
     const Value fails =
-        offsets.check_all(number_of({op_.name, buffer->name, 0, AccessSite::kOffsets}));
+        offsets.check_all(checks_.number_of({op_.name, buffer->name, 0, AccessSite::kOffsets}));
     formulas_.tensors.emplace_back(Formulas::Tensor{offsets.corrupt, {{}, fails, {}}});
     return offsets;
   }
@@ -621,7 +458,7 @@ class Specialiser {
       value = read_input(*input, all);
     } else {
       shape = accumulators_.at(expr.name()).shape;
-      indices = in_counts(std::move(indices), shape);
+      indices = in_counts(std::move(indices), shape, sweeps_);
       value = read_target(expr.name(), indices);
     }
     return after(value, check_access(stem_of(expr.name()), indices, shape).check);
@@ -676,6 +513,7 @@ class Specialiser {
   const Op& op_;
   const Sizes& sizes_;
   Formulas formulas_;
+  RangeChecks checks_{formulas_.sites};
   Recorder recorder_;
   Spills spills_;
   std::map<std::string, Update> updates_;
@@ -693,7 +531,6 @@ class Specialiser {
   std::unordered_map<std::string, Value> names_;
   std::unordered_map<std::string, Accumulator> accumulators_;
   std::unordered_map<Digest, Value> done_;
-  std::unordered_map<Value, std::vector<Checked>> checked_;  // By the condition that is checked.
 };
 
 Value Specialiser::reduction(const Stmt& statement, const Reduce& reduce) {
@@ -714,7 +551,8 @@ Value Specialiser::reduction(const Stmt& statement, const Reduce& reduce) {
     const Value kept = loop.exists & compute(reduce.filter);
     under_guard(kept, [&] {
       Partial term{compute(reduce.term)};
-      if (none.position) term.position = position_in_search(variable, line);
+      if (none.position)
+        term.position = checks_.position_in_search({.op = op_.name, .line = line}, variable);
       term = filtered(combine, kept, term);
       const bool once = !variable.is(Kind::kIndex);
       const Value best = (in_order ? recorder_.fold_steps(reduce.name, combine, term)
