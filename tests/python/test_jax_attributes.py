@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import opgraft as og
 from binding_ops import ATTRIBUTES
-from opgraft._frameworks.jax import primitive
+from opgraft._frameworks.jax import lowering
 
 ECHO = og.op("op echo(x[]; first: real, second = 1.0) -> a[], b[] { a = first; b = second }")
 SINE = og.op("op sine(x[N]; k = 1.0) -> y[N] { y[i] = sin(k * x[i]) }")
@@ -56,10 +56,10 @@ def test_a_new_value_in_an_eager_call_compiles_and_keeps_no_program(how, caplog)
         return [EAGER[how](lambda x, k=k: f(x, k=k))(x) for k in values]
 
     results(SINE, steps[:1])
-    programs = primitive._compiled.cache_info().currsize
+    programs = lowering._compiled.cache_info().currsize
     with no_compile(caplog):
         ours = results(SINE, steps)
-    assert primitive._compiled.cache_info().currsize == programs
+    assert lowering._compiled.cache_info().currsize == programs
     assert_allclose(ours, results(sine, steps), atol=1e-5)
 
 

@@ -7,7 +7,7 @@ from jax.sharding import Mesh, PartitionSpec
 
 import opgraft as og
 from kept_ops import DIRECTION, LOSS, PEAK, X, assert_close, curvature, gradient, role_of
-from opgraft._frameworks.jax import primitive
+from opgraft._frameworks.jax import lowering
 
 each_op = pytest.mark.parametrize("op", [LOSS, PEAK], ids=["logsumexp", "max"])
 
@@ -15,14 +15,14 @@ each_op = pytest.mark.parametrize("op", [LOSS, PEAK], ids=["logsumexp", "max"])
 @pytest.fixture
 def lowered(monkeypatch):
     """The role of each op that becomes a custom call."""
-    roles, custom_call = [], primitive._custom_call
+    roles, custom_call = [], lowering._custom_call
 
     def noting(device, site, *rest):
         roles.append(role_of(site.op))
         return custom_call(device, site, *rest)
 
     jax.clear_caches()
-    monkeypatch.setattr(primitive, "_custom_call", noting)
+    monkeypatch.setattr(lowering, "_custom_call", noting)
     return roles
 
 

@@ -19,9 +19,10 @@ from ..._core.layout import Layout
 from ..._core.options import Options
 from ..._core.runner import CACHE_SIZE
 from ..._core.shapes import Shapes
+from .lowering import checked_words
 from .mesh import Spec, is_sharded, mesh_of, on_shards, sharded_as_inputs, spec_of
 from .outputs import awaited
-from .primitive import Tensor, apply, checked_words
+from .primitive import Tensor, apply
 from .split import Piece, split
 
 
