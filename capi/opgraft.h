@@ -663,30 +663,27 @@ size_t og_plan_workspace_size(const og_plan* plan);
 og_status og_plan_run(const og_plan* plan, const void* const* inputs, void* const* outputs,
                       const double* reals, void* workspace, void* stream);
 
-/* As og_plan_run, for a framework that has a setting for its number of CPU threads. The run uses
- * at most `threads`, the caller's included, unless OPGRAFT_NUM_THREADS is set. 0 stands for no
- * setting, and a GPU ignores it. No result depends on it. Since version 2. */
-og_status og_plan_run_with_threads(const og_plan* plan, const void* const* inputs,
-                                   void* const* outputs, const double* reals, void* workspace,
-                                   void* stream, int32_t threads);
+/* As og_plan_run, with two more settings for the CPU. A GPU ignores both. Since version 2.
+ *
+ * The run uses at most `threads`, the caller's included, unless OPGRAFT_NUM_THREADS is set. 0
+ * stands for no setting. No result depends on it.
+ *
+ * Unless `cancel` is NULL, the run stops soon after `*cancel` is not 0, and fails with
+ * OG_ERROR_CANCELLED. Its outputs then hold anything, and so does an input that one overwrites. Any
+ * thread or signal handler may set the flag, but none may clear it until the run has returned. A
+ * loop whose bound comes from data runs to its end first, unless it is a scan. */
+og_status og_plan_run_with(const og_plan* plan, const void* const* inputs, void* const* outputs,
+                           const double* reals, void* workspace, void* stream, int32_t threads,
+                           const volatile int32_t* cancel);
 
-/* As og_plan_run_with_threads, for a foreign function interface in which each argument costs time.
- * `arguments` is an array of 8-byte items, at a multiple of 8:
+/* As og_plan_run_with and no flag, for a foreign function interface in which each argument costs
+ * time. `arguments` is an array of 8-byte items, at a multiple of 8:
  *
  *   a pointer for each input, a pointer for each output, a double for each real attribute,
  *   the workspace, the stream, and the number of threads as an int64_t
  *
  * For `pool` that is x, edges, y, gain, workspace, stream, threads. Since version 2. */
 og_status og_plan_run_packed(const og_plan* plan, const void* arguments);
-
-/* As og_plan_run_with_threads, but a run on the CPU stops soon after `*cancel`
- * is not 0, and fails with OG_ERROR_CANCELLED. Its outputs then hold anything, and so does an input
- * that one overwrites. Any thread or signal handler may set the flag, but none may clear it until
- * the run has returned. A loop whose bound comes from data runs to its end first, unless it is a
- * scan. With NULL, and on a GPU, nothing stops the run. Since version 2. */
-og_status og_plan_run_cancellable(const og_plan* plan, const void* const* inputs,
-                                  void* const* outputs, const double* reals, void* workspace,
-                                  void* stream, int32_t threads, const volatile int32_t* cancel);
 
 /* As og_plan_run_packed, for an interpreter that handles Ctrl-C only between calls. A SIGINT during
  * the run goes to the process's handler as usual, and then cancels the run. Nothing does if there
@@ -737,7 +734,7 @@ typedef struct og_run_options {
   void* stream;
   /* If not 0, the arrays are in host memory whatever the device, as for og_plan_run_on_host. */
   int32_t on_host;
-  /* As for og_plan_run_cancellable. */
+  /* As for og_plan_run_with. */
   int32_t threads;
   const volatile int32_t* cancel;
   og_precision precision; /* As in og_call. */

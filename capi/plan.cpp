@@ -69,18 +69,12 @@ size_t og_plan_workspace_size(const og_plan* plan) {
 
 og_status og_plan_run(const og_plan* plan, const void* const* inputs, void* const* outputs,
                       const double* reals, void* workspace, void* stream) {
-  return og_plan_run_cancellable(plan, inputs, outputs, reals, workspace, stream, 0, nullptr);
+  return og_plan_run_with(plan, inputs, outputs, reals, workspace, stream, 0, nullptr);
 }
 
-og_status og_plan_run_with_threads(const og_plan* plan, const void* const* inputs,
-                                   void* const* outputs, const double* reals, void* workspace,
-                                   void* stream, int32_t threads) {
-  return og_plan_run_cancellable(plan, inputs, outputs, reals, workspace, stream, threads, nullptr);
-}
-
-og_status og_plan_run_cancellable(const og_plan* plan, const void* const* inputs,
-                                  void* const* outputs, const double* reals, void* workspace,
-                                  void* stream, int32_t threads, const volatile int32_t* cancel) {
+og_status og_plan_run_with(const og_plan* plan, const void* const* inputs, void* const* outputs,
+                           const double* reals, void* workspace, void* stream, int32_t threads,
+                           const volatile int32_t* cancel) {
   return guarded([&] {
     const Plan& ready = checked(plan, inputs, outputs);
     ready.run(inputs, outputs, reals, workspace, stream, checked_threads(threads), cancel);

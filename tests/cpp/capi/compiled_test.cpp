@@ -104,9 +104,9 @@ TEST_CASE_FIXTURE(Cpu, "a run takes a number of threads that is not negative") {
   const PlanHandle made = plan(doubling("threaded"), CallHolder({describe({2})}));
   const void* x = upload({1, 2});
   void* y = upload({0, 0});
-  CHECK_STATUS(og_plan_run_with_threads(made.get(), &x, &y, nullptr, nullptr, nullptr, -1),
+  CHECK_STATUS(og_plan_run_with(made.get(), &x, &y, nullptr, nullptr, nullptr, -1, nullptr),
                OG_ERROR_INVALID_ARGUMENT, "threads may not be negative, but is -1");
-  REQUIRE_OK(og_plan_run_with_threads(made.get(), &x, &y, nullptr, nullptr, nullptr, 3));
+  REQUIRE_OK(og_plan_run_with(made.get(), &x, &y, nullptr, nullptr, nullptr, 3, nullptr));
   CHECK(download(static_cast<float*>(y), 2) == Floats{2, 4});
 }
 
