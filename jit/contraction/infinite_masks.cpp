@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "jit/contraction/sweeps.h"
 #include "jit/value/extraction.h"
 #include "jit/value/fold.h"
 #include "jit/value/logic.h"
@@ -60,7 +61,7 @@ class Prover {
     if (value->type != Type::kReal || value.is(Prim::kToReal)) return true;
     if (value.is(Kind::kConstant)) return std::isfinite(std::get<double>(value->constant));
     if (++steps_ > kMostSteps) return false;
-    const bool has_folds = holds_any(value, [](const Value& part) { return part.is(Kind::kFold); });
+    const bool has_folds = holds_any(value, is_fold);
     if (has_folds && !value.depends_on(*axes_.column)) return true;
     if (!has_folds && (!axes_.spans(value) || value.is(Kind::kElement))) {
       if (!contains(assumed_finite, value)) assumed_finite.push_back(value);

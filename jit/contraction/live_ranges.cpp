@@ -68,7 +68,7 @@ class RangeFinder {
     const auto is_usable = [&](const Value& condition) {
       return condition.depends_on(loop) &&
              !(axes_.column && *axes_.column != loop && condition.depends_on(*axes_.column)) &&
-             !holds_any(condition, [](const Value& part) { return part.is(Kind::kFold); });
+             !holds_any(condition, is_fold);
     };
     Values conditions = conjuncts(guard);
     std::erase_if(conditions, std::not_fn(is_usable));

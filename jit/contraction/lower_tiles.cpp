@@ -125,7 +125,9 @@ class TileLowerer {
     for (const Store& store : stores) plain.push_back(placed(store, store.value));
     Code again;
     block_.run(plain, again, 1);
-    code.push_back(block_.when(element(failed_, {int_value(0)}), std::move(again), "again", 0));
+    code.push_back({Branch{.condition = block_.spelt(element(failed_, {int_value(0)})),
+                           .body = std::move(again),
+                           .likelihood = 0}});
   }
 
   const Nest& nest_;

@@ -48,6 +48,10 @@ class Tally {
     for (const Instruction& instruction : code) {
       match(
           instruction.action, [&](const Loop& loop) { add(loop, times); },
+          [&](const Branch& branch) {
+            add_branch(branch.body, times * branch.likelihood);
+            add_branch(branch.otherwise, times * (1 - branch.likelihood));
+          },
           [&](const ThreadStore& store) {
             if (store.buffer->role == Buffer::Role::kPrivate) hold(store.buffer);
             const Loops loops = united(add(store.address, times), add(store.value, times));
@@ -90,7 +94,6 @@ class Tally {
   }
 
   void add(const Loop& loop, double times) {
-    if (loop.likelihood) return add_branch(loop.body, times * *loop.likelihood);
     if (int_constant(loop.extent) != loop.unroll) {
       const Loops outside = std::exchange(unrolled_, {});
       std::unordered_map<Value, Loops> known = std::exchange(loops_, {{lane_, {lane_}}});

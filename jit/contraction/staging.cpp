@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "jit/contraction/sweeps.h"
+#include "jit/contraction/swizzle.h"
 #include "jit/program/table_list.h"
 #include "jit/value/linear.h"
 #include "jit/value/logic.h"
@@ -21,24 +22,19 @@ constexpr std::int64_t kElement = -10;
 constexpr std::int64_t kCopiedLane = -12;
 constexpr std::int64_t kTrip = -14;
 
-bool is_contiguous_along(const Value& value, const Value& loop) {
+/// Of the reads that both loops move. One such as a mask's is a small part of the traffic.
+bool is_contiguous_along(const Value& value, const Value& loop, const Value& other) {
   return std::ranges::any_of(reads_in({value}), [&](const TensorAccess& read) {
     const Value address = address_of(*read.buffer, read.indices);
     const auto at = [&](int position) {
       return Substitution({{loop, int_value(position)}})(address);
     };
-    return int_constant(at(1) - at(0)) == 1;
+    return address.depends_on(other) && int_constant(at(1) - at(0)) == 1;
   });
 }
 
 Value lane_of_a_copy(DType format) {
   return loop_variable(kCopiedLane, int_value(kVectorBytes / size_in_bytes(format)), "lane");
-}
-
-int padding(DType format, Reading reading, bool has_lines_along_depth) {
-  const bool reads_pairs =
-      format == DType::kF32 && reading == Reading::kSquares && has_lines_along_depth;
-  return (reads_pairs ? 2 : 1) * kVectorBytes / size_in_bytes(format);
 }
 
 }  // namespace
@@ -69,8 +65,9 @@ Staging& Staging::inner_of(const Span& across, const Span& depth) {
 
 Staging::Contents Staging::contents_of(const Value& value, const Span& across,
                                        const Span& depth) const {
-  const bool runs_across = across.length > 1 && is_contiguous_along(value, across.loop) &&
-                           !is_contiguous_along(value, depth.loop);
+  const bool runs_across = across.length > 1 &&
+                           is_contiguous_along(value, across.loop, depth.loop) &&
+                           !is_contiguous_along(value, depth.loop, across.loop);
   const Span& lines = runs_across ? depth : across;
   const Span& elements = runs_across ? across : depth;
   const Value line = loop_variable(kLine, int_value(lines.length), "line");
@@ -88,9 +85,8 @@ Staging::Contents Staging::contents_of(const Value& value, const Span& across,
 
 bool Staging::can_copy(const Contents& contents) const {
   const Value read = flattened(contents.value);
-  const bool has_folds = holds_any(read, [](const Value& node) { return node.is(Kind::kFold); });
-  if (!read.is(Kind::kLoad) || read->buffer->dtype != format_for(contents.value) || has_folds ||
-      read.has_checks()) {
+  if (!read.is(Kind::kLoad) || read->buffer->dtype != format_for(contents.value) ||
+      holds_any(read, is_fold) || read.has_checks()) {
     return false;
   }
   const Value lane = lane_of_a_copy(read->buffer->dtype);
@@ -109,20 +105,21 @@ SharedTile Staging::tile_of(const Value& value, const Span& across, const Span& 
                             Reading reading) {
   Staging& staging = inner_of(across, depth);
   const Contents contents = staging.contents_of(value, across, depth);
-  auto known = std::ranges::find_if(staging.tiles_, [&](const auto& tile) {
-    return flattened(tile.second.value) == flattened(contents.value) &&
-           tile.second.line == contents.line && tile.second.element == contents.element;
+  auto known = std::ranges::find_if(staging.tiles_, [&](const Tile& tile) {
+    return tile.reading == reading && flattened(tile.contents.value) == flattened(contents.value) &&
+           tile.contents.line == contents.line && tile.contents.element == contents.element;
   });
   if (known == staging.tiles_.end()) {
     const DType format = format_for(value);
-    const Value pitch = extent_of(contents.element) +
-                        int_value(padding(format, reading, contents.loop_of_lines == across.loop));
+    const int padding = reading == Reading::kElements ? kVectorBytes / size_in_bytes(format) : 0;
+    const Value pitch = extent_of(contents.element) + int_value(padding);
     const Values shape{int_value(staging.is_a_loop() ? 2 : 1), extent_of(contents.line), pitch};
     const std::string& name = read_behind(value).value_or(value)->label;
-    known = staging.tiles_.emplace(
-        known, staging.block_.new_array(Buffer::Role::kShared, name, format, shape), contents);
+    known = staging.tiles_.insert(
+        known,
+        {staging.block_.new_array(Buffer::Role::kShared, name, format, shape), contents, reading});
   }
-  return {known->first, modulo(staging.chunk_, int_value(2)), contents.loop_of_lines};
+  return {known->array, modulo(staging.chunk_, int_value(2)), contents.loop_of_lines};
 }
 
 Value Staging::trips_for(const Contents& contents, std::int64_t width) const {
@@ -130,25 +127,33 @@ Value Staging::trips_for(const Contents& contents, std::int64_t width) const {
                      width * block_.threads());
 }
 
-Staging::Share Staging::share_of(const BufferRef& array, const Contents& contents,
-                                 const Value& chunk, const Value& trip, const Value& lane) const {
+Staging::Share Staging::share_of(const Tile& tile, const Value& chunk, const Value& trip,
+                                 const Value& lane) const {
+  const auto& [array, contents, reading] = tile;
   const Value per_line = floor_divide(extent_of(contents.element), extent_of(lane));
   const Value vector = trip * int_value(block_.threads()) + block_.ids().thread;
   const Value line = floor_divide(vector, per_line);
-  const Value element = modulo(vector, per_line) * extent_of(lane) + lane;
+  const Value in_line = modulo(vector, per_line);
+  const Value element = in_line * extent_of(lane) + lane;
+  const Value place = reading == Reading::kSquares
+                          ? swizzled(*array, line, in_line, lane->bounds.high + 1)
+                          : in_line;
   const Value exists = less(line, extent_of(contents.line));
   Substitution::Bindings point{{contents.line, line}, {contents.element, element}};
   if (is_a_loop()) point.emplace_back(any_chunk_, chunk);
-  return {exists, {modulo(chunk, array->shape[0]), line, element}, Substitution(point, exists)};
+  return {exists,
+          {modulo(chunk, array->shape[0]), line, place * extent_of(lane) + lane},
+          Substitution(point, exists)};
 }
 
 void Staging::start_copies(const Value& chunk, const Value& exists, Code& code) {
-  for (const auto& [array, contents] : tiles_) {
+  for (const Tile& tile : tiles_) {
+    const auto& [array, contents, reading] = tile;
     if (!can_copy(contents)) continue;
     const Value lane = lane_of_a_copy(array->dtype);
     const Value loop = loop_variable(kTrip, trips_for(contents, lane->bounds.high + 1), "trip");
     const Value trip = block_.new_variable(loop, "trip");
-    Share share = share_of(array, contents, chunk, trip, lane);
+    Share share = share_of(tile, chunk, trip, lane);
     Substitution first({{lane, int_value(0)}});
     // Piece by piece, since a load whose mask fails would be simplified away.
     Value::Node read = flattened(contents.value).node();
@@ -165,11 +170,12 @@ void Staging::start_copies(const Value& chunk, const Value& exists, Code& code) 
 
 void Staging::compute_the_rest(const Value& chunk, const Value& exists, Code& code) {
   std::vector<Store> stores;
-  for (const auto& [array, contents] : tiles_) {
+  for (const Tile& tile : tiles_) {
+    const auto& [array, contents, reading] = tile;
     if (can_copy(contents)) continue;
     const Value& lane = block_.ids().lane;
     const Value trip = loop_variable(kTrip, trips_for(contents, lane->bounds.high + 1), "trip");
-    Share share = share_of(array, contents, chunk, trip, lane);
+    Share share = share_of(tile, chunk, trip, lane);
     stores.push_back({array, share.at, share.there(contents.value), exists & share.exists, {trip}});
   }
   block_.run(stores, code, kUnrolledTrips);

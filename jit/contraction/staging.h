@@ -24,11 +24,12 @@ struct Span {
 
 /// A value at each point of two spans.
 struct SharedTile {
-  BufferRef array;  // Its copies, their lines, and the padded elements of each.
+  BufferRef array;  // Its copies, their lines, and the elements of each.
   Value copy;       // That is in use.
   Value lines;      // The loop of the span that has a line for each position.
 
   /// Where the point lies whose positions along the loop `first` and along the other are these.
+  /// Not for a swizzled tile.
   [[nodiscard]] Values at(const Value& first, const Value& along_first,
                           const Value& along_other) const;
 };
@@ -37,8 +38,8 @@ struct SharedTile {
 /// int must fit 32 bits.
 DType format_for(const Value& value);
 
-/// Which of a warp's threads read a tile at once, and so how its lines must be padded for them to
-/// meet in no bank.
+/// How a warp reads a tile, and so what keeps its threads from meeting in a bank: a tile for
+/// tensor cores is swizzled, and any other has padded lines.
 enum class Reading : std::uint8_t { kSquares, kElements };
 
 /// The tiles of one loop over chunks, or those that a kernel fills once.
@@ -72,6 +73,12 @@ class Staging {
     Value loop_of_lines;
   };
 
+  struct Tile {
+    BufferRef array;
+    Contents contents;
+    Reading reading;
+  };
+
   static Staging& inner_of(const Span& across, const Span& depth);
   [[nodiscard]] Contents contents_of(const Value& value, const Span& across,
                                      const Span& depth) const;
@@ -83,15 +90,15 @@ class Staging {
     Values at;
     Substitution there;  // For the contents.
   };
-  Share share_of(const BufferRef& array, const Contents& contents, const Value& chunk,
-                 const Value& trip, const Value& lane) const;
+  [[nodiscard]] Share share_of(const Tile& tile, const Value& chunk, const Value& trip,
+                               const Value& lane) const;
   [[nodiscard]] Value trips_for(const Contents& contents, std::int64_t width) const;
 
   TileBlock& block_;
   int depth_ = 0;
   Value chunk_ = int_value(0);
   Value any_chunk_ = int_value(0);
-  std::vector<std::pair<BufferRef, Contents>> tiles_;
+  std::vector<Tile> tiles_;
 };
 
 }  // namespace og

@@ -61,9 +61,8 @@ std::optional<Runs> runs_of(const Value& loop, double wanted, const Values& owne
 
 bool needs_runs(const TiledStore& tiled, const ContractionPolicy& policy) {
   constexpr double kLongFold = 4096;
-  bool is_long = false;
-  visit({tiled.store.value}, [&](const Value& node) {
-    is_long |= node.is(Kind::kFold) && typical(extent_of(node[0])) >= kLongFold;
+  const bool is_long = holds_any(tiled.store.value, [](const Value& node) {
+    return is_fold(node) && typical(extent_of(node[0])) >= kLongFold;
   });
   return is_long && blocks_of(tiled.tiling) < policy.processors;
 }

@@ -195,8 +195,8 @@ RowRange Sweeper::typical_rows() const {
   return rows_from(floor_divide(extent_of(values_.rows().loop), int_value(2)));
 }
 
-Code Sweeper::unmasked_where_full(Sweep& sweep, const Values& guards, const Value& chunk,
-                                  Code masked, Code& before) {
+Code Sweeper::unmasked_where_full(Sweep& sweep, const Values& guards, double live,
+                                  const Value& chunk, Code masked, Code& before) {
   Values masks = guards;
   for (const Total& total : sweep.totals) {
     if (!total.term.has_checks()) masks = joined(std::move(masks), masks_by_infinity(total.term));
@@ -216,13 +216,9 @@ Code Sweeper::unmasked_where_full(Sweep& sweep, const Values& guards, const Valu
   if (is_false(is_full)) return masked;
   Code unmasked = values_.assuming(sweep.depth, conditions, [&] { return chunk_of(sweep); });
   if (is_true(is_full)) return unmasked;
-  const ChunkRange live = live_chunks(guards, sweep.depth.loop, sweep.depth.length,
-                                      axes_of(sweep.columns), typical_rows());
-  const double share = std::clamp(
-      count_of(usual, sweep.depth) / std::max(count_of(live, sweep.depth), 1.0), 0.0, 1.0);
+  const double share = std::clamp(count_of(usual, sweep.depth) / std::max(live, 1.0), 0.0, 1.0);
   Code both;
-  both.push_back(block_.when(is_full, std::move(unmasked), "full", share));
-  both.push_back(block_.when(!is_full, std::move(masked), "edge", 1 - share));
+  both.push_back({Branch{block_.spelt(is_full), std::move(unmasked), std::move(masked), share}});
   return both;
 }
 
@@ -234,15 +230,15 @@ void Sweeper::loop_over_chunks(Sweep& sweep, const Value& chunk, Code body, Code
                          ? constant(true)
                          : peel_guards(total.folded->combine, total.term).guard);
   }
-  body = unmasked_where_full(sweep, guards, chunk, std::move(body), code);
   const auto live_at = [&](const RowRange& rows) {
     return live_chunks(guards, sweep.depth.loop, sweep.depth.length, axes_of(sweep.columns), rows);
   };
+  const double expected = count_of(live_at(typical_rows()), sweep.depth);
+  body = unmasked_where_full(sweep, guards, expected, chunk, std::move(body), code);
   const ChunkRange live = live_at(rows_from(values_.rows().start));
   const Value first = block_.declare(live.first, "first", code);
   const Value end = block_.declare(live.end, "end", code);
   const Value chunks = ceil_divide(extent_of(sweep.depth.loop), sweep.depth.length);
-  const auto expected = static_cast<std::int64_t>(count_of(live_at(typical_rows()), sweep.depth));
   const Value trip = block_.new_variable(chunk, "trip");
 
   Staging& staging = sweep.inside;
@@ -256,7 +252,8 @@ void Sweeper::loop_over_chunks(Sweep& sweep, const Value& chunk, Code body, Code
   staging.compute_the_rest(next, less(following, end), whole);
   code.push_back({Loop{.variable = trip,
                        .extent = block_.spelt(end - first),
-                       .original = loop_variable(0, int_value(expected), sweep.depth.loop->label),
+                       .original = loop_variable(0, int_value(static_cast<std::int64_t>(expected)),
+                                                 sweep.depth.loop->label),
                        .body = std::move(whole),
                        .unroll = 1}});
   // The next time round, the first chunk may take the place of the last.
@@ -319,17 +316,15 @@ MatrixProduct Sweeper::product_of(const Sweep& sweep, const Total& total, const 
       factors_of(fold(Combine::kAdd, depth.loop, total.term), axes_of(sweep.columns)).value();
   const auto staged = [&](const Value& value, const Span& across, const Value& first_line) {
     const SharedTile tile = Staging::tile_of(value, across, depth, Reading::kSquares);
-    return MatrixProduct::Factor{
-        tile.array, address_of(*tile.array, tile.at(across.loop, first_line, int_value(0))),
-        static_cast<int>(tile.array->shape.back()->bounds.high), tile.lines == across.loop};
+    return MatrixProduct::Factor{tile.array, tile.copy * tile.array->strides[0], first_line,
+                                 tile.lines == across.loop};
   };
   const Value left = with(inside, factors.left);
   const bool is_staged = left == factors.left && depth.staging->is_a_loop() &&
                          Staging::is_a_copy(left, values_.rows(), depth);
   const MatrixProduct::Factor first =
       is_staged ? staged(left, values_.rows(), block_.first_row_of_warp())
-                : MatrixProduct::Factor{values_.hold(left, format_for(left), depth, stores),
-                                        int_value(0)};
+                : MatrixProduct::Factor{values_.hold(left, format_for(left), depth, stores)};
   const MatrixProduct::Factor second = staged(factors.right, *sweep.columns, int_value(0));
   const Accuracy& accuracy = tiling_.accuracy;
   const bool is_full = accuracy.precision == Precision::kFull;

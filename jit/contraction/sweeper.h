@@ -42,8 +42,9 @@ class Sweeper {
   [[nodiscard]] RowRange rows_from(const Value& first) const;
   [[nodiscard]] RowRange typical_rows() const;
   [[nodiscard]] double count_of(const ChunkRange& chunks, const Span& depth) const;
-  Code unmasked_where_full(Sweep& sweep, const Values& guards, const Value& chunk, Code masked,
-                           Code& before);
+  /// `live` is how many chunks a typical block does not skip.
+  Code unmasked_where_full(Sweep& sweep, const Values& guards, double live, const Value& chunk,
+                           Code masked, Code& before);
   void loop_over_chunks(Sweep& sweep, const Value& chunk, Code body, Code& code);
   void raise_maximum(Sweep& sweep, Total& maximum, Known& inside, Code& code);
   [[nodiscard]] Value folded_in_thread(const Sweep& sweep, Combine how, const Value& term) const;

@@ -97,7 +97,9 @@ BufferRef TileBlock::new_array(Buffer::Role role, std::string_view name, DType d
                                const Values& shape) {
   BufferRef array =
       scratch_.declare({.name = name.empty() ? "tile" : std::string(name)}, dtype, shape, role);
-  arrays_.push_back({array, product_of(shape)->bounds.high});
+  LocalArray& local = arrays_.emplace_back(LocalArray{array, product_of(shape)->bounds.high});
+  // An asynchronous copy is slower if it straddles two rows of the banks.
+  if (role == Buffer::Role::kShared) local.alignment = kBankRowBytes;
   return array;
 }
 
@@ -119,16 +121,6 @@ void TileBlock::run(const std::vector<Store>& stores, Code& code, int most_unrol
   Code part = sequence_in_loop(size_products_(std::move(program)), variables_);
   set_unrolling(part, most_unrolled);
   std::ranges::move(part, std::back_inserter(code));
-}
-
-Instruction TileBlock::when(const Value& condition, Code body, std::string_view label,
-                            double likelihood) {
-  const Value once = loop_variable(0, spelt(only_if(condition, int_value(1))), label);
-  return {Loop{.variable = new_variable(once, label),
-               .extent = extent_of(once),
-               .original = loop_variable(0, int_value(1), label),
-               .body = std::move(body),
-               .likelihood = likelihood}};
 }
 
 Value TileBlock::spelt(const Value& value) { return size_products_(flattened(value)); }

@@ -49,9 +49,6 @@ class TileBlock {
   /// up to `most_unrolled` trips long are unrolled.
   void run(const std::vector<Store>& stores, Code& code, int most_unrolled = kUnrollAll);
 
-  /// Runs `body` if the condition holds.
-  Instruction when(const Value& condition, Code body, std::string_view label, double likelihood);
-
   /// An expression for the code itself, outside any store. It must have no folds and no checks.
   Value spelt(const Value& value);
 

@@ -30,8 +30,6 @@ constexpr double kWorthARange = 512;
 /// Up to two tiles may each compute what has no column.
 constexpr double kFewColumns = 256;
 
-bool is_fold(const Value& value) { return value.is(Kind::kFold); }
-
 class Tiler {
  public:
   Tiler(Program& program, const ContractionPolicy& policy, Alternatives& alternatives)

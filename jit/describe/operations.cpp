@@ -47,9 +47,11 @@ class Counter {
       match(
           instruction.action,
           [&](const Loop& loop) {
-            Trips inner = loop.variable == ids_.block ? trips : inside(loop.original, trips);
-            inner.factor *= loop.likelihood.value_or(1);
-            count(loop.body, inner);
+            count(loop.body, loop.variable == ids_.block ? trips : inside(loop.original, trips));
+          },
+          [&](const Branch& branch) {
+            count(branch.body, {trips.factor * branch.likelihood, trips.power});
+            count(branch.otherwise, {trips.factor * (1 - branch.likelihood), trips.power});
           },
           [&](const ThreadStore& store) {
             add(lanes_of(store.value) + operations_in(store.address) + operations_in(store.value) +

@@ -30,7 +30,7 @@ std::string describe_sweeps(const Body& body, const std::string& indent) {
 std::string describe_arrays(const KernelCode& code, const Target& target) {
   // By the place and the purpose.
   std::map<std::pair<std::string, std::string>, std::pair<std::set<std::string>, double>> groups;
-  for (const auto& [buffer, elements] : code.arrays) {
+  for (const auto& [buffer, elements, alignment] : code.arrays) {
     if (buffer->purpose.empty()) continue;
     const char* home = !target.has_cooperating_threads()       ? "on the stack"
                        : buffer->role == Buffer::Role::kShared ? "in shared memory"

@@ -22,11 +22,13 @@ std::string describe_sweeps(const Code& code, const std::string& indent) {
   for (const Instruction& instruction : code) {
     if (const auto* product = std::get_if<MatrixProduct>(&instruction.action))
       text += concat(indent, describe_product(*product), '\n');
-    const auto* loop = std::get_if<Loop>(&instruction.action);
-    if (loop != nullptr && loop->original->label == "full") {
+    // Only a chunk has two bodies: one without masks, and one with.
+    const auto* branch = std::get_if<Branch>(&instruction.action);
+    if (branch != nullptr && !branch->otherwise.empty()) {
       text += concat(indent, "test the masks only in the chunks at their edges\n",
-                     describe_sweeps(loop->body, indent));
+                     describe_sweeps(branch->body, indent));
     }
+    const auto* loop = std::get_if<Loop>(&instruction.action);
     if (loop == nullptr || !contents_of(loop->body).has_barriers) continue;
     text += concat(indent, "sweep ", loop->original->label, " in ",
                    loop->extent.is_static() ? "" : "about ",

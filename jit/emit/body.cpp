@@ -109,6 +109,14 @@ class BodyPrinter {
     line('}');
   }
 
+  void print(const Branch& branch) {
+    line("if (", print_(branch.condition), ") {");
+    (*this)(branch.body);
+    if (!branch.otherwise.empty()) line("} else {");
+    (*this)(branch.otherwise);
+    line('}');
+  }
+
   void print(const Barrier& barrier) {
     line(barrier.awaits_copies ? "og_await_copies(); " : "", "__syncthreads();");
   }
@@ -123,9 +131,9 @@ class BodyPrinter {
     const std::string format = concat("og_", name_of(array.dtype), "_format, ");
     if (array.role == Buffer::Role::kPrivate)
       return concat("og_held<", format, depth, ">{", name_of(array), '}');
-    return concat("og_staged<", format, factor.pitch,
+    return concat("og_staged<", format, array.shape.back()->bounds.high,
                   factor.has_lines_along_depth ? ", true>{" : ", false>{",
-                  print_.pointer(array, factor.start), '}');
+                  print_.pointer(array, factor.start), ", ", print_(factor.first_line), '}');
   }
 
   void print(const MatrixProduct& product) {
@@ -203,8 +211,10 @@ std::string body_source(const KernelCode& code, DType arithmetic) {
                        ", ", array.elements, ", ", offset, ");\n");
       offset += array.padded_bytes();
     } else {
-      arrays += concat(is_shared ? "  __shared__ " : "  ", stored_type(buffer.dtype), ' ',
-                       name_of(buffer), '[', array.elements, "] OG_ALIGNED;\n");
+      arrays +=
+          concat(is_shared ? "  __shared__ " : "  ", stored_type(buffer.dtype), ' ',
+                 name_of(buffer), '[', array.elements, "] ",
+                 array.alignment == kBankRowBytes ? "OG_ALIGNED_TO_BANKS" : "OG_ALIGNED", ";\n");
     }
   }
   return arrays + BodyPrinter(code.ids, arithmetic)(code.body);

@@ -18,6 +18,11 @@ void collect(const Code& code, CodeContents& contents) {
           contents.polls |= loop.polls;
           collect(loop.body, contents);
         },
+        [&](const Branch& branch) {
+          values.push_back(branch.condition);
+          collect(branch.body, contents);
+          collect(branch.otherwise, contents);
+        },
         [&](const ThreadStore& store) {
           values.insert(values.end(), {store.address, store.value, store.guard});
           contents.stores.push_back(store);
@@ -39,8 +44,7 @@ std::string_view name_of(MatrixProduct::Format format) {
 }
 
 std::int64_t LocalArray::padded_bytes() const {
-  constexpr std::int64_t kAlignment = 16;
-  return (elements * size_in_bytes(buffer->dtype) + kAlignment - 1) / kAlignment * kAlignment;
+  return (elements * size_in_bytes(buffer->dtype) + alignment - 1) / alignment * alignment;
 }
 
 std::int64_t KernelCode::shared_bytes() const {

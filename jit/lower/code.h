@@ -35,8 +35,13 @@ struct Loop {
   std::optional<Value> until;
   int unroll = 0;      // How many trips the external compiler should make one. At 0 it decides.
   bool polls = false;  // Before each trip, the kernel ends if its run has been cancelled.
-  /// Of one that stands for a branch, and so has at most one trip: how often it is taken.
-  std::optional<double> likelihood;
+};
+
+struct Branch {
+  Value condition;
+  Code body;
+  Code otherwise;
+  double likelihood;  // That the condition holds.
 };
 
 /// Each thread of a block waits for the others, and then sees what they have stored.
@@ -60,8 +65,8 @@ struct MatrixProduct {
   /// In a private or a shared array.
   struct Factor {
     BufferRef array;
-    Value start;
-    int pitch = 0;  // Of a shared one: from each line to the next.
+    Value start = int_value(0);       // Of a shared one: the address of the copy in use,
+    Value first_line = int_value(0);  // and the warp's first row or column in it.
     bool has_lines_along_depth = true;
 
     [[nodiscard]] bool is_wide() const { return array->dtype == DType::kF32; }
@@ -91,13 +96,19 @@ struct MatrixProduct {
 std::string_view name_of(MatrixProduct::Format format);
 
 struct Instruction {
-  std::variant<Declare, Assign, Loop, ThreadStore, Barrier, AsyncCopy, MatrixProduct> action;
+  std::variant<Declare, Assign, Loop, Branch, ThreadStore, Barrier, AsyncCopy, MatrixProduct>
+      action;
 };
+
+/// Shared memory's banks take turns over this many bytes.
+constexpr std::int64_t kBankRowBytes = 128;
 
 /// The storage of a private or a shared buffer.
 struct LocalArray {
   BufferRef buffer;
   std::int64_t elements;
+  /// In bytes. All the shared arrays of one kernel have the same.
+  std::int64_t alignment = 16;
 
   [[nodiscard]] std::int64_t padded_bytes() const;
 };
@@ -113,7 +124,7 @@ struct KernelCode {
   /// external compiler decides.
   int resident_blocks = 0;
 
-  /// Of its shared arrays, each of which starts on 16 bytes.
+  /// Of its shared arrays, with their padding.
   [[nodiscard]] std::int64_t shared_bytes() const;
   /// If those are more than a kernel may declare, its launch must ask for them. Otherwise 0.
   [[nodiscard]] std::int64_t dynamic_shared_bytes() const;

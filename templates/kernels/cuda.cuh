@@ -13,6 +13,7 @@ typedef bool og_bool;
 #define OG_PRAGMA(text) _Pragma(#text)
 #define OG_UNROLL(count) OG_PRAGMA(unroll count)
 #define OG_ALIGNED __attribute__((aligned(16)))
+#define OG_ALIGNED_TO_BANKS __attribute__((aligned(128)))
 #define og_any_thread __syncthreads_or
 #define OG_INF ((og_real)__uint_as_float(0x7f800000u))
 #define OG_NAN ((og_real)__uint_as_float(0x7fc00000u))

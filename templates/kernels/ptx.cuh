@@ -110,7 +110,7 @@ __device__ __forceinline__ void og_atomic_add_x4(float* address, float a, float 
 
 #if __CUDA_ARCH__ >= 800
 // An array in the shared memory that the launch has asked for.
-extern __shared__ __align__(16) og_u8 og_dynamic_shared[];
+extern __shared__ __align__(128) og_u8 og_dynamic_shared[];
 #define OG_DYNAMIC_SHARED(type, name, count, offset) \
   type* const name = (type*)(og_dynamic_shared + (offset))
 

@@ -124,29 +124,46 @@ struct og_held {
   }
 };
 
-// A factor in shared memory, whose neighbours in memory lie along its depth or across it.
+// A factor in shared memory, whose neighbours in memory lie along its depth or across it. Each row
+// of the tile is swizzled, as jit/contraction/swizzle.h says.
 template <class Format, int kPitch, bool kAlongDepth>
 struct og_staged {
   typedef Format format;
-  const typename Format::element* tile;
+  typedef typename Format::element element;
+  const element* tile;
+  int first_line;
 
-  OG_INLINE const typename Format::element* at(int line, int depth) const {
-    return tile + (kAlongDepth ? line * kPitch + depth : depth * kPitch + line);
+  static constexpr int kBankRow = 128 / sizeof(element);
+  static constexpr int kGroup = (kPitch & -kPitch) < kBankRow ? kPitch & -kPitch : kBankRow;
+
+  // Of the square that starts at `line` and `depth`. Those are constants once loops are unrolled,
+  // and are kept apart from the thread's own numbers so that they become offsets.
+  OG_INLINE const element* at(int line, int depth, og_u32 own_line, og_u32 own_depth) const {
+    const og_u32 row = kAlongDepth ? first_line + line : depth;
+    const og_u32 column = kAlongDepth ? depth : first_line + line;
+    const og_u32 own_row = kAlongDepth ? own_line : own_depth;
+    const og_u32 own_column = kAlongDepth ? own_depth : own_line;
+    const og_u32 gray = own_row % 8 ^ own_row % 8 / 2;
+    const og_u32 twist = (gray % 4 * 2 + gray / 4) / (64 / kGroup) * 8;
+    return tile + (int)(row * kPitch + column / kGroup * kGroup) +
+           (int)(own_row * kPitch + (column % kGroup ^ (own_column ^ twist)));
   }
 
   OG_INLINE og_square<Format> square(int line, int depth, bool is_left) const {
-    const int thread = threadIdx.x % 32;
+    const og_u32 thread = threadIdx.x % 32;
     og_square<Format> found;
     if constexpr (Format::kParts == 1) {
-      const auto* corner =
-          at(line + og_line_of(thread / 8, is_left), depth + og_depth_of(thread / 8, is_left));
-      og_load_matrices(found.pairs, corner + thread % 8 * kPitch, !kAlongDepth);
+      const og_u32 own_line = og_line_of(thread / 8, is_left) + (kAlongDepth ? thread % 8 : 0);
+      const og_u32 own_depth = og_depth_of(thread / 8, is_left) + (kAlongDepth ? 0 : thread % 8);
+      og_load_matrices(found.pairs, at(line, depth, own_line, own_depth), !kAlongDepth);
     } else {
       OG_EACH(pair, 4) {
-        const float* first = at(line + og_line_of(pair, is_left) + thread / 4,
-                                depth + og_depth_of(pair, is_left) + thread % 4 * 2);
-        found.pairs[pair] =
-            kAlongDepth ? Format::pair::load(first, true) : Format::join(first[0], first[kPitch]);
+        const og_u32 own_line = og_line_of(pair, is_left) + thread / 4;
+        const og_u32 own_depth = og_depth_of(pair, is_left) + thread % 4 * 2;
+        const float* first = at(line, depth, own_line, own_depth);
+        found.pairs[pair] = kAlongDepth
+                                ? Format::pair::load(first, true)
+                                : Format::join(*first, *at(line, depth, own_line, own_depth + 1));
       }
     }
     return found;

@@ -98,6 +98,16 @@ TEST_CASE("a product is right at odd sizes, with any strides, and in mixed forma
   check_tiled(op, {even[0], even[1].as(kF16)});
 }
 
+TEST_CASE(
+    "a product is right at each width of its tiles, whose rows are swizzled by their length") {
+  for (const std::int64_t width : {16, 48, 96}) {
+    for (const DType dtype : {kBF16, kF32}) {
+      INFO(name_of(dtype), ", ", width);
+      check_tiled(read_op(kMatmul), random_tensors(dtype, {{24, 80}, {80, width}}));
+    }
+  }
+}
+
 TEST_CASE("a product of f32 keeps its digits, though tensor cores take 11 and round towards zero") {
   const Op op = read_op(kMatmul);
   // All terms are positive, so errors of one sign would add up.
