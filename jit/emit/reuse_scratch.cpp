@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include <iterator>
 #include "jit/program/guards.h"
 
 namespace og {
@@ -14,7 +15,6 @@ struct Lifetime {
   std::size_t last;
 };
 
-/// In the order of their starts.
 std::vector<Lifetime> lifetimes_in(const std::vector<Variant::Launch>& launches) {
   std::vector<Lifetime> lifetimes;
   std::map<BufferRef, std::size_t> places;
@@ -39,44 +39,38 @@ std::vector<Lifetime> lifetimes_in(const std::vector<Variant::Launch>& launches)
   return lifetimes;
 }
 
-struct Slot {
-  std::vector<BufferRef> buffers;
-  double bytes = 0;
-  std::size_t last = 0;
-};
+using Slot = std::vector<Lifetime>;
 
-/// Of the free slots, the smallest that is large enough, or else the largest.
-Slot* best_fit(std::vector<Slot>& slots, std::size_t launch, double bytes) {
-  const auto misfit = [&](const Slot& slot) {
-    return std::pair(std::max(bytes - slot.bytes, 0.0), slot.bytes);
-  };
-  Slot* best = nullptr;
-  for (Slot& slot : slots) {
-    if (slot.last < launch && (best == nullptr || misfit(slot) < misfit(*best))) best = &slot;
-  }
-  return best;
+bool is_free_for(const Slot& slot, const Lifetime& wanted) {
+  return std::ranges::all_of(slot, [&](const Lifetime& held) {
+    return held.last < wanted.first || wanted.last < held.first;
+  });
 }
 
 }  // namespace
 
 Variant reuse_scratch(Variant variant) {
+  std::vector<Lifetime> lifetimes = lifetimes_in(variant.launches);
+  // The largest first, so that none makes a slot longer by joining it.
+  std::ranges::stable_sort(lifetimes, std::greater(), [&](const Lifetime& lifetime) {
+    return bytes_of(*lifetime.buffer, variant.guards.typical);
+  });
   std::vector<Slot> slots;
-  for (const auto& [buffer, first, last] : lifetimes_in(variant.launches)) {
-    const double bytes = bytes_of(*buffer, variant.guards.typical);
-    Slot* slot = best_fit(slots, first, bytes);
-    if (slot == nullptr) slot = &slots.emplace_back();
-    slot->buffers.push_back(buffer);
-    slot->bytes = std::max(slot->bytes, bytes);
-    slot->last = last;
+  for (const Lifetime& lifetime : lifetimes) {
+    const auto free =
+        std::ranges::find_if(slots, [&](const Slot& slot) { return is_free_for(slot, lifetime); });
+    (free != slots.end() ? *free : slots.emplace_back()).push_back(lifetime);
   }
   // Scratch that no kernel touches has no place to clear.
   std::erase_if(variant.cleared, [&](const BufferRef& buffer) {
     return buffer->role == Buffer::Role::kScratch &&
-           std::ranges::none_of(slots, [&](const Slot& slot) {
-             return std::ranges::count(slot.buffers, buffer) > 0;
-           });
+           std::ranges::count(lifetimes, buffer, &Lifetime::buffer) == 0;
   });
-  for (Slot& slot : slots) variant.slots.push_back(std::move(slot.buffers));
+  for (Slot& slot : slots) {
+    std::ranges::sort(slot, {}, &Lifetime::first);
+    std::ranges::transform(slot, std::back_inserter(variant.slots.emplace_back()),
+                           &Lifetime::buffer);
+  }
   return variant;
 }
 

@@ -28,17 +28,27 @@ std::int64_t padded(std::int64_t bytes) {
 /// The sums of an output that is scattered are no choice of the schedule's. If they alone pass the
 /// budget, another variant would do no better.
 bool scratch_fits(const Variant& variant, const Parameters& parameters) {
+  double all = 0;
   double sums = 0;
   double rest = 0;
   for (const std::vector<BufferRef>& slot : variant.slots) {
+    double longest = 0;
+    double longest_by_choice = 0;
     for (const BufferRef& buffer : slot) {
       const auto mirrors = [&](const BufferRef& output) { return output->shape == buffer->shape; };
-      (std::ranges::any_of(variant.guards.outputs, mirrors) ? sums : rest) +=
-          bytes_of(*buffer, parameters) + Scratch::kAlignment;
+      const double bytes = bytes_of(*buffer, parameters) + Scratch::kAlignment;
+      longest = std::max(longest, bytes);
+      if (std::ranges::any_of(variant.guards.outputs, mirrors)) {
+        sums += bytes;
+      } else {
+        longest_by_choice = std::max(longest_by_choice, bytes);
+      }
     }
+    all += longest;
+    rest += longest_by_choice;
   }
   const double budget = scratch_budget(variant.guards, parameters);
-  return (sums > budget ? rest : sums + rest) <= budget;
+  return (sums > budget ? rest : all) <= budget;
 }
 
 /// Work grows with the grid, and in a loop that the grid does not show, with the tensors.

@@ -82,11 +82,9 @@ class Regrouper {
   }
 
   bool sweeps(const Value& value, const Values& loops) {
-    bool found = false;
-    visit({value}, [&](const Value& node) {
-      found |= is_sum(node) && contains(loops, node[0]) && is_seeded(node);
+    return holds_any(value, [&](const Value& node) {
+      return is_sum(node) && contains(loops, node[0]) && is_seeded(node);
     });
-    return found;
   }
 
   bool is_seeded(const Value& value) {

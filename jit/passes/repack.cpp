@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "jit/program/bytes.h"
 #include "jit/program/table_list.h"
 #include "jit/support/text.h"
 #include "jit/value/estimate.h"
@@ -129,8 +130,38 @@ Values named_variables_over(const Values& shape, const Program& program) {
   return at;
 }
 
+/// Scratch tensors whose last use is behind, and whose place in the workspace a copy can take.
+class Vacancies {
+ public:
+  explicit Vacancies(BufferSet excluded) : taken_(std::move(excluded)) {}
+
+  /// The position of the first nest that reads the input, if there is a place by then.
+  std::optional<std::ptrdiff_t> take(const Program& program, const BufferRef& input, double bytes) {
+    const auto first = std::ranges::find_if(
+        program.nests, [&](const Nest& nest) { return buffers_in(nest.roots()).contains(input); });
+    BufferSet spent;
+    for (auto nest = program.nests.begin(); nest != program.nests.end(); ++nest) {
+      for (const BufferRef& read : nest->buffers_read()) {
+        if (nest >= first) {
+          spent.erase(read);
+        } else if (read->role == Buffer::Role::kScratch && bytes_in(*read) >= bytes) {
+          spent.insert(read);
+        }
+      }
+    }
+    for (const BufferRef& buffer : spent) {
+      if (taken_.insert(buffer).second) return first - program.nests.begin();
+    }
+    return {};
+  }
+
+ private:
+  BufferSet taken_;
+};
+
+/// An input is copied before all else, or before the nest at `vacancy`.
 void repack(Program& program, const BufferRef& buffer, std::size_t axis,
-            std::optional<std::int64_t> lanes) {
+            std::optional<std::int64_t> lanes, std::optional<std::ptrdiff_t> vacancy) {
   const auto grouped = [&](Values indices, const Value& within) {
     const Value channel = indices[axis];
     indices.erase(indices.begin() + static_cast<std::ptrdiff_t>(axis));
@@ -144,9 +175,10 @@ void repack(Program& program, const BufferRef& buffer, std::size_t axis,
   const auto use = Scratch::use_for(
       *buffer, "_packed", "a copy in which the elements that are read together are neighbours");
   const bool is_scratch = buffer->role == Buffer::Role::kScratch;
-  const BufferRef packed = program.scratch.allocate(
+  const BufferRef packed = program.scratch.declare(
       use, is_scratch ? buffer->dtype : program.scratch.format_of(Type::kReal),
       grouped(buffer->shape, lanes ? int_value(*lanes) : buffer->shape[axis]));
+  if (!vacancy) program.scratch.charge(*packed);
   const auto read_packed = rewriter([&](const Value& node) {
     return node->buffer == buffer ? element(packed, moved(node->operands)) : node;
   });
@@ -167,7 +199,8 @@ void repack(Program& program, const BufferRef& buffer, std::size_t axis,
   if (buffer->role == Buffer::Role::kInput) {
     Store copy = covering_store(buffer, at, element(buffer, at));
     store_packed(copy);
-    program.nests.insert(program.nests.begin(), Nest{{std::move(copy)}});
+    program.nests.insert(program.nests.begin() + vacancy.value_or(0),
+                         {.stores = {std::move(copy)}, .stands_alone = vacancy.has_value()});
     std::ranges::replace(program.seeds, buffer, packed);
   } else if (buffer->role == Buffer::Role::kOutput) {
     program.nests.push_back({{covering_store(buffer, at, element(packed, moved(at)))}});
@@ -202,11 +235,17 @@ Program repack(Program program, std::optional<std::int64_t> lanes, Alternatives&
     if (operand && is_free(operand->buffer) && alternatives.takes(Alternative::kOtherPacking))
       chosen.push_back(*operand);
   }
+  Vacancies vacancies(in_recurrences);
   for (const auto& [buffer, axis] : chosen) {
-    if (program.scratch.has_room(Type::kReal, typical(product_of(buffer->shape)))) {
-      repack(program, buffer, axis,
-             lanes && is_multiple_of(buffer->shape[axis], *lanes) ? lanes : std::nullopt);
+    const double elements = typical(product_of(buffer->shape));
+    std::optional<std::ptrdiff_t> vacancy;
+    if (!program.scratch.has_room(Type::kReal, elements)) {
+      const double bytes = elements * size_in_bytes(program.scratch.format_of(Type::kReal));
+      if (buffer->role == Buffer::Role::kInput) vacancy = vacancies.take(program, buffer, bytes);
+      if (!vacancy) continue;
     }
+    repack(program, buffer, axis,
+           lanes && is_multiple_of(buffer->shape[axis], *lanes) ? lanes : std::nullopt, vacancy);
   }
   return program;
 }

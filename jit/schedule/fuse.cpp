@@ -59,6 +59,16 @@ bool can_fuse(const Nest& a, const Nest& b) {
          (!first.column || !second.column || first.column == second.column);
 }
 
+bool share_a_fold(const Nest& a, const Nest& b) {
+  std::unordered_set<Value> folds;
+  visit(a.roots(), [&](const Value& node) {
+    if (node.is(Kind::kFold)) folds.insert(node);
+  });
+  return !folds.empty() && std::ranges::any_of(b.stores, [&](const Store& store) {
+    return holds_any(store.value, [&](const Value& node) { return folds.contains(node); });
+  });
+}
+
 Nest fuse(const Nest& a, const Nest& b) {
   if (a.tiling) {
     Nest both = a.tiling->axes.column ? a : b;

@@ -20,4 +20,6 @@ Nest fuse(const Nest& a, const Nest& b);
 /// A tiled nest joins only another with the same rows, whose columns do not differ from its own.
 bool can_fuse(const Nest& a, const Nest& b);
 
+bool share_a_fold(const Nest& a, const Nest& b);
+
 }  // namespace og

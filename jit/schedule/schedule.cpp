@@ -1,5 +1,6 @@
 #include "jit/schedule/schedule.h"
 
+#include <algorithm>
 #include "jit/contraction/price_tiles.h"
 #include "jit/passes/flatten.h"
 #include "jit/schedule/fuse.h"
@@ -8,8 +9,9 @@
 namespace og {
 namespace {
 
-/// How many kernels back a nest looks for a partner. Each try is a search.
-constexpr std::size_t kFusionReach = 3;
+/// How many kernels back a nest looks for a partner, and how many it tries. Each try is a search.
+constexpr std::size_t kFusionReach = 12;
+constexpr std::size_t kMostPartners = 3;
 /// Of the nests in one kernel. Each that joins has it searched again, and saves less.
 constexpr int kMostFused = 16;
 /// One kernel is sure to save traffic, where what two gain by better placements is an estimate.
@@ -94,6 +96,20 @@ class Scheduler {
     return {nest, std::move(kernel), std::move(choice)};
   }
 
+  /// Those that would save it a fold come first, and then the nearest.
+  static std::vector<Candidate*> partners_for(const Nest& nest, std::vector<Candidate>& earlier) {
+    std::vector<Candidate*> partners;
+    for (std::size_t back = 1; back <= std::min(kFusionReach, earlier.size()); ++back) {
+      Candidate& partner = earlier[earlier.size() - back];
+      if (must_follow(nest, partner.nest)) break;
+      if (partner.nests < kMostFused && can_fuse(partner.nest, nest)) partners.push_back(&partner);
+    }
+    std::ranges::stable_partition(
+        partners, [&](const Candidate* partner) { return share_a_fold(partner->nest, nest); });
+    partners.resize(std::min(partners.size(), kMostPartners));
+    return partners;
+  }
+
   std::vector<Candidate> fuse_where_cheaper(const std::vector<Nest>& nests, int round) {
     std::vector<Candidate> candidates;
     for (const Nest& nest : nests) {
@@ -104,18 +120,17 @@ class Scheduler {
       }
       Candidate alone = place(nest, round);
       bool fused = false;
-      for (std::size_t back = 1; back <= std::min(kFusionReach, candidates.size()) && !fused;
-           ++back) {
-        Candidate& partner = candidates[candidates.size() - back];
-        if (must_follow(nest, partner.nest)) break;
-        if (partner.nests == kMostFused || !can_fuse(partner.nest, alone.nest)) continue;
+      for (Candidate* const earlier : partners_for(alone.nest, candidates)) {
+        Candidate& partner = *earlier;
         Candidate both = place(fuse(partner.nest, alone.nest), round);
         if (alone.nest.tiling && !both.nest.tiling) continue;
         both.nests += partner.nests;
         fused = random_ ? (*random_)() % 2 == 0
                         : both.choice.cost.cycles <
                               kFusionBias * (partner.choice.cost.cycles + alone.choice.cost.cycles);
-        if (fused) partner = std::move(both);
+        if (!fused) continue;
+        partner = std::move(both);
+        break;
       }
       if (!fused) candidates.push_back(std::move(alone));
     }

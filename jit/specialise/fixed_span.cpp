@@ -73,7 +73,7 @@ std::optional<FixedSpan> span_for_pairs(const Value& begin, const Value& end, co
       Linear(end).coefficient_of(*outer) == 1 ? end - *outer + length - int_value(1) : end;
   for (const Offsets& offsets : declared) {
     const auto reads_them = [&](const Value& bound) {
-      return std::ranges::count(reads_in({bound}), offsets.tensor, &TensorAccess::buffer) > 0;
+      return buffers_in({bound}).contains(offsets.tensor);
     };
     if (reads_them(length) && reads_them(furthest) && offsets.limit->bounds.low >= 1 &&
         is_never_negative(offsets.limit - furthest))

@@ -79,6 +79,19 @@ Values short_offsets(const Contribution& write) {
   return offsets;
 }
 
+/// Whether each tap of a small window has a weight of its own, which takes a long sum and serves
+/// every channel.
+bool is_a_costly_weight(const Value& term, const Values& loops, const Values& windows) {
+  const auto is_a_channel = [&](const Value& loop) {
+    return !term.depends_on(loop) && !contains(windows, loop);
+  };
+  const auto is_long = [](const Value& loop) { return length_of(loop) > kUnrolledArray; };
+  return std::ranges::any_of(loops, is_a_channel) && std::ranges::none_of(windows, is_long) &&
+         holds_any(term, [&](const Value& node) {
+           return node.is(Kind::kFold) && is_long(node[0]) && node.depends_on_any(windows);
+         });
+}
+
 bool can_store(const Value& term, const TableList& tables) {
   const Values axes = term.variables();
   return std::ranges::none_of(axes, is_dynamic) && tables.has_room(term->type, typical_count(axes));
@@ -157,6 +170,9 @@ class TermStorer {
       if (part->type != Type::kReal) return part;
       const bool is_arithmetic =
           part.is(Kind::kApply) || (part.is(Kind::kFold) && length_of(part[0]) <= kUnrolledArray);
+      if (is_a_costly_weight(part, write.loops, windows) && can_store(part, tables_) &&
+          alternatives_.takes(Alternative::kStoreTerms))
+        return stored(part);
       if (part.depends_on_any(windows) || repeats_[part] <= 1)
         return is_arithmetic ? std::nullopt : std::optional(part);
       return pays(part, write.loops, typical_count(windows)) ? stored(part) : part;

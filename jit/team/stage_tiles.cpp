@@ -241,7 +241,8 @@ std::vector<Table> tables_for(const Nest& reader, const Program& program) {
     const auto is_in_the_way = [&](const Nest& other) {
       const auto writes_it = [&](const Store& store) { return store.buffer == producer.buffer; };
       if (&other == &nest || &other == &reader) return false;
-      return std::ranges::any_of(other.all_stores(), writes_it) ||
+      return (other.stands_alone && &other > &nest) ||
+             std::ranges::any_of(other.all_stores(), writes_it) ||
              (buffers_in(other.roots()).contains(producer.buffer) &&
               (other.has_fixed_loops() || fills_a_table(other) ||
                typical_count(other.loops()) > kFewReaders * typical_count(producer.owned)));

@@ -20,11 +20,9 @@ constexpr double kQuickerThanALaunch = 64e3;
 constexpr Int kWidestOnGpu = 8;
 
 bool mentions(const Value& value, std::size_t parameter) {
-  bool found = false;
-  visit({value}, [&](const Value& node) {
-    found |= node.is(Kind::kParameter) && node->parameter == static_cast<int>(parameter);
+  return holds_any(value, [&](const Value& node) {
+    return node.is(Kind::kParameter) && node->parameter == static_cast<int>(parameter);
   });
-  return found;
 }
 
 double span_of(const Buffer& buffer, const Parameters& parameters) {

@@ -19,6 +19,8 @@ class Options(NamedTuple):
     precision: int | None = None  # With None, it is what the framework's own products have.
 
     def with_framework_settings(self, deterministic: bool, is_fast: bool) -> "Options":
+        if not (deterministic or is_fast):
+            return self
         return self._replace(
             deterministic=self.deterministic or deterministic,
             precision=lib.OG_PRECISION_FAST
