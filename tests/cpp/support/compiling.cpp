@@ -1,9 +1,12 @@
 #include "tests/cpp/support/compiling.h"
 
 #include <algorithm>
+#include <iostream>
 #include <numeric>
 
+#include "jit/inspect/print_stage.h"
 #include "jit/inspect/verify.h"
+#include "jit/os/environment.h"
 #include "tests/cpp/emulator/emulator.h"
 #include "tests/cpp/support/dice.h"
 
@@ -53,8 +56,13 @@ std::vector<OpenSize> ranges_around(const Op& op, const std::vector<Call>& calls
 Variant checked_variant(const Op& op, const Call& call, const Target& target, CompileOptions how,
                         const std::optional<Recipe>& recipe) {
   const auto compiled = [&](const CompileOptions& options) {
-    return recipe ? compile(*recipe, op, call, target, options, verify)
-                  : compile(op, call, target, options, verify);
+    const auto observe = [&](std::string_view pass, const Stage& stage) {
+      if (environment("OPGRAFT_TEST_PASSES"))
+        std::cout << "== " << pass << '\n' << print(stage, call.arithmetic) << std::flush;
+      verify(pass, stage);
+    };
+    return recipe ? compile(*recipe, op, call, target, options, observe)
+                  : compile(op, call, target, options, observe);
   };
   const auto workspace_of = [](const Variant& variant) {
     return steps_for(variant, variant.guards.typical).workspace_bytes;
