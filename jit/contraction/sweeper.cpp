@@ -312,8 +312,9 @@ MatrixProduct Sweeper::product_of(const Sweep& sweep, const Total& total, const 
                                   std::vector<Store>& stores) {
   may_fail_ = true;
   const Span& depth = sweep.depth;
-  const ProductFactors factors =
-      factors_of(fold(Combine::kAdd, depth.loop, total.term), axes_of(sweep.columns)).value();
+  const ProductFactors written = factors_of(total.folded, axes_of(sweep.columns)).value();
+  Substitution along_depth({{total.folded[0], depth.loop}});
+  const ProductFactors factors{along_depth(written.left), along_depth(written.right)};
   const auto staged = [&](const Value& value, const Span& across, const Value& first_line) {
     const SharedTile tile = Staging::tile_of(value, across, depth, Reading::kSquares);
     return MatrixProduct::Factor{tile.array, tile.copy * tile.array->strides[0], first_line,
@@ -367,21 +368,22 @@ Loop Sweeper::pairs_of(const Sweep& sweep, const Total& total, const Known& insi
                       {block_.own_row(), TileBlock::own_pair(depth.length)}});
     return element(array, {own, position});
   };
-  const Values operands =
-      operands_of_pairs(fold(how, depth.loop, total.term), axes_of(&columns)).value();
+  const Value& written = total.folded[0];
+  const Values operands = operands_of_pairs(total.folded, axes_of(&columns)).value();
+  Substitution along_depth({{written, depth.loop}});
   const Value term = Extraction([&](const Value& node) -> std::optional<Value> {
-    if (contains(operands, node)) return staged(node);
-    if (node.depends_on(depth.loop) || node->type != Type::kReal)
+    if (contains(operands, node)) return staged(along_depth(node));
+    if (node.depends_on(written) || node->type != Type::kReal)
       return node.is(Kind::kFold) ? std::optional(node) : std::nullopt;
     if (inside.contains(node)) return inside.at(node);
     if (!node.depends_on_data() || is_uniform(node)) return node;
     return element(values_.hold(with(inside, node), DType::kF32, columns, stores),
                    block_.own_point(columns.length));
-  })(total.term);
+  })(total.folded[1]);
 
   const Value trips = loop_variable(0, int_value(depth.length / kPairsPerTrip), "");
   const Value trip = block_.new_variable(trips, depth.loop->label);
-  const Value own_term = values_.placed(term, &columns);
+  const Value own_term = values_.placed(along_depth(term), &columns);
   Partial next{total.so_far()};
   for (int step = 0; step < kPairsPerTrip; ++step) {
     const Value at = trip * int_value(kPairsPerTrip) + int_value(step);
