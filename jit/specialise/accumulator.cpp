@@ -17,6 +17,10 @@ constexpr double kRegisterArray = 8;
 /// Even a small array is stored if its costly elements are each looked up more often than this.
 constexpr double kManyReads = 8;
 
+/// Each read at a computed index copies the formula, so along a chain of arrays those that are this
+/// long would multiply, however few their elements.
+constexpr int kLongFormula = 500;
+
 constexpr const char* kCostlyArray =
     "an array whose elements cost too much to compute at each read";
 
@@ -138,6 +142,17 @@ bool is_costly_lookup(const Accumulator& accumulator, const Values& indices) {
                                    : times > kManyReads && operations > kCostlyElement;
 }
 
+bool copies_a_long_formula(const Formula& formula, const Values& indices) {
+  if (std::ranges::all_of(indices, &Value::is_static)) return false;
+  int copied = 0;
+  descend({formula.gathered}, [&](const Value& node) {
+    if (copied > kLongFormula || !node.depends_on_any(formula.at)) return false;
+    ++copied;
+    return true;
+  });
+  return copied > kLongFormula;
+}
+
 /// A formula that goes through all the writes, if this read would take less time with it than
 /// clearing a table does: a few tokens that look for each other in a long cache.
 std::optional<Formula> for_a_few_reads(const Accumulator& accumulator, const Values& indices) {
@@ -172,7 +187,8 @@ Value read_formula(Accumulator& accumulator, const Values& indices, Spills& spil
     accumulator.contributions = writes_to_gather(accumulator, spills);
     accumulator.formula = define_accumulator(accumulator, spills);
   }
-  if (!is_trajectory(accumulator) && is_costly_lookup(accumulator, indices)) {
+  if (!is_trajectory(accumulator) && (is_costly_lookup(accumulator, indices) ||
+                                      copies_a_long_formula(*accumulator.formula, indices))) {
     const Values& at = accumulator.formula->at;
     if (auto kept = stored(accumulator, at, Gathering::kEverything, kCostlyArray, spills)) {
       accumulator.formula = std::move(kept);
