@@ -161,14 +161,24 @@ Value new_loop(Scratch& scratch, const Value& extent, std::string_view label) {
   return loop_variable(kFirstAddedLoop + scratch.take_number(), extent, label);
 }
 
-DType format_of_count(const Value& most) {
-  return most->bounds.high <= kNarrowIntLimit ? DType::kI32 : DType::kI64;
-}
-
 BufferRef new_local(Scratch& scratch, const std::string& name, std::string purpose, DType format,
                     const Values& shape) {
   return scratch.declare({.name = name, .purpose = std::move(purpose)}, format, shape,
                          Buffer::Role::kLocal);
+}
+
+BufferRef new_local_like(Scratch& scratch, const Buffer& model, const Values& shape) {
+  return scratch.declare({.name = model.name, .purpose = model.purpose, .holds = model.holds},
+                         model.dtype, shape, Buffer::Role::kLocal);
+}
+
+BufferRef new_counter(Scratch& scratch, const std::string& name, std::string purpose,
+                      const Value& most) {
+  if (most->bounds.high > kNarrowIntLimit)
+    return new_local(scratch, name, std::move(purpose), DType::kI64, {});
+  return scratch.declare(
+      {.name = name, .purpose = std::move(purpose), .holds = Buffer::Holds::kCounts}, DType::kI32,
+      {}, Buffer::Role::kLocal);
 }
 
 }  // namespace og

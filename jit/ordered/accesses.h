@@ -58,10 +58,12 @@ constexpr std::int64_t kLowLoops = 1 << 10;
 /// A variable for a loop that a pass adds. Its number is taken from `scratch`, and so is new.
 Value new_loop(Scratch& scratch, const Value& extent, std::string_view label);
 
-/// For a local that counts up to `most`. One of i32 is known to lie from 0 to kNarrowIntLimit.
-DType format_of_count(const Value& most);
-
 BufferRef new_local(Scratch& scratch, const std::string& name, std::string purpose, DType format,
                     const Values& shape);
+/// One with the name, the format and the promises of `model`.
+BufferRef new_local_like(Scratch& scratch, const Buffer& model, const Values& shape);
+/// One int that counts up to `most`. If that is small enough, reads of it are known to be.
+BufferRef new_counter(Scratch& scratch, const std::string& name, std::string purpose,
+                      const Value& most);
 
 }  // namespace og

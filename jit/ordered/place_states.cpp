@@ -85,15 +85,14 @@ class StatePlacer {
       if (size * typical_count(recurrence_.instances) > kMostGrowth * elements ||
           policy_.cached_bytes == 0)
         continue;
-      const BufferRef fixed =
-          new_local(program_.scratch, buffer->name, buffer->purpose, buffer->dtype, shape);
+      const BufferRef fixed = new_local_like(program_.scratch, *buffer, shape);
       recurrence_.body = redirect(std::move(recurrence_.body), buffer, fixed, std::identity());
     }
   }
 
   /// The count of a sweep's steps is compared at each step of its reverse.
   void narrow_counters() {
-    std::vector<std::pair<BufferRef, DType>> counters;
+    std::vector<std::pair<BufferRef, Value>> counters;
     visit_work<Sweep>(recurrence_.body, [&](const Sweep& sweep) {
       for (const Work& work : sweep.body) {
         const auto* store = std::get_if<Store>(&work.node);
@@ -104,12 +103,11 @@ class StatePlacer {
                               store->value->bounds.high <= 1;
         if (adds_one && std::ranges::count(sweep.sums, store->buffer) > 0 &&
             writes_of(store->buffer, recurrence_.body).size() == 1)
-          counters.emplace_back(store->buffer, format_of_count(extent_of(sweep.step)));
+          counters.emplace_back(store->buffer, extent_of(sweep.step));
       }
     });
-    for (const auto& [counter, format] : counters) {
-      const BufferRef narrow =
-          new_local(program_.scratch, counter->name, counter->purpose, format, {});
+    for (const auto& [counter, most] : counters) {
+      const BufferRef narrow = new_counter(program_.scratch, counter->name, counter->purpose, most);
       recurrence_.body = redirect(std::move(recurrence_.body), counter, narrow, std::identity());
     }
   }
@@ -218,6 +216,7 @@ class StatePlacer {
 
   /// For a trajectory that is stored whole, a window spares the steps from waiting for memory.
   [[nodiscard]] bool is_worth_a_window(const Window& window, const Sweep& sweep) const {
+    if (!can_write_out(window, sweep)) return false;
     Values fixed;
     for (const std::optional<Value>& index : window.fixed) {
       if (index) fixed.push_back(*index);

@@ -114,7 +114,7 @@ Sweep& sweep_in(Body& item) {
 std::optional<Readers> find_readers(const Window& window, std::vector<Body>& items,
                                     std::size_t producer, const Values& around) {
   const Sweep& sweep = sweep_in(items[producer]);
-  if (sweep.stop && int_constant(sweep.steps_run)) {
+  if (!sweep.knows_its_steps()) {
     // Nothing counts its steps, so none but the sweep itself can find its way in the window.
     for (std::size_t item = producer + 1; item < items.size(); ++item) {
       if (!reads_of(window.trajectory, roots_of(items[item])).empty()) return {};

@@ -37,7 +37,7 @@ SavedStates::SavedStates(Producer producer, std::int64_t unit, Scratch& scratch)
                                                 "checkpoints of a state", window.slots->dtype,
                                                 joined({entries, slots}, window.slice_shape())));
   }
-  reached_ = new_local(scratch, "reached", "", format_of_count(extent_of(producer_.step)), {});
+  reached_ = new_counter(scratch, "reached", "", extent_of(producer_.step));
 }
 
 Value SavedStates::stride(int level) const { return int_value(unit_ << (level * bits_)); }

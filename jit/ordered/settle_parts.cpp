@@ -120,8 +120,7 @@ void localise(Nest& nest, Program& program) {
         !std::ranges::all_of(reads_of(buffer, nest.roots()), is_own)) {
       continue;
     }
-    const BufferRef local = new_local(program.scratch, buffer->name, buffer->purpose, buffer->dtype,
-                                      rest(buffer->shape));
+    const BufferRef local = new_local_like(program.scratch, *buffer, rest(buffer->shape));
     recurrence.body = redirect(std::move(recurrence.body), buffer, local, rest);
   }
 }

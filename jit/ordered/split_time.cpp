@@ -13,6 +13,7 @@
 
 #include "jit/ordered/accesses.h"
 #include "jit/ordered/affine.h"
+#include "jit/ordered/influence.h"
 #include "jit/program/exact.h"
 #include "jit/value/estimate.h"
 #include "jit/value/fold.h"
@@ -27,14 +28,6 @@ namespace {
 constexpr std::size_t kMostSlots = 6;
 constexpr double kFewestPieces = 4;
 
-/// A slot of a window. Its other axes, the same in all of them, are independent chains.
-struct Slot {
-  BufferRef window;
-  Value index;
-
-  [[nodiscard]] Values at(const Values& chain) const { return joined({index}, chain); }
-};
-
 Values after_first(const Values& values) { return {values.begin() + 1, values.end()}; }
 
 struct AffineSweep {
@@ -42,6 +35,7 @@ struct AffineSweep {
   BufferSet sums;   // Those that it only adds to.
   std::vector<Slot> slots;
   Values chain_shape;
+  Influence influence;
 };
 
 /// The slots that a step reads before it has set them.
@@ -106,7 +100,12 @@ std::optional<AffineSweep> as_affine(const Sweep& sweep, const ValueSet& exact) 
   }
   for (const BufferRef& window : affine.state)
     std::ranges::copy(live_slots(window, sweep.body), std::back_inserter(affine.slots));
-  return affine.slots.size() <= kMostSlots ? std::optional(affine) : std::nullopt;
+  const auto influence = affine.slots.size() <= kMostSlots
+                             ? influence_among(affine.slots, affine.state, stores)
+                             : std::nullopt;
+  if (!influence) return {};
+  affine.influence = *influence;
+  return affine;
 }
 
 /// Makes the recurrences that take the place of one sweep.
@@ -173,6 +172,7 @@ class TimeSplitter {
                               element(slot.window, slot.at(chain_)), chain_)});
       Value sum = element(maps_, of_piece(piece, {int_value(0), number}));
       for_each_slot([&](const Value& other, const Slot& source) {
+        if (!affine_.influence[number->bounds.low][other->bounds.low]) return;
         const Value state = element(source.window, source.at(chain_));
         const Value factor = element(maps_, of_piece(piece, {other + int_value(1), number}));
         sum = multiply_add(factor, state, sum);
@@ -234,8 +234,7 @@ class TimeSplitter {
   std::map<BufferRef, BufferRef, ByNumber> new_copies(const BufferSet& locals) {
     std::map<BufferRef, BufferRef, ByNumber> copies;
     for (const BufferRef& local : locals)
-      copies.emplace(local,
-                     new_local(scratch_, local->name, local->purpose, local->dtype, local->shape));
+      copies.emplace(local, new_local_like(scratch_, *local, local->shape));
     return copies;
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "jit/ordered/accesses.h"
+#include "jit/support/error.h"
 #include "jit/value/estimate.h"
 #include "jit/value/interval.h"
 #include "jit/value/linear.h"
@@ -131,6 +132,10 @@ std::optional<Window> find_window(const BufferRef& trajectory, const Sweep& swee
   return {};
 }
 
+bool can_write_out(const Window& window, const Sweep& sweep) {
+  return sweep.knows_its_steps() || window.highest <= window.written.low;
+}
+
 void fold_into(Window& window, bool keeps_whole, Sweep& sweep, Folded& folded, Scratch& scratch) {
   const BufferRef& trajectory = window.trajectory;
   const Values shape = window.slice_shape();
@@ -177,6 +182,7 @@ void fold_into(Window& window, bool keeps_whole, Sweep& sweep, Folded& folded, S
   }
   if (!keeps_whole) return;
 
+  ensure(can_write_out(window, sweep), "a window that is stored whole knows where it ends");
   const std::int64_t finished = window.written.low;
   sweep.body.push_back({write_out(window, sweep.step + int_value(finished), sweep.step)});
   for (std::int64_t early = window.lowest; has_first_values > 0 && early < finished; ++early)

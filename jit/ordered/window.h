@@ -46,6 +46,10 @@ struct Window {
 std::optional<Window> find_window(const BufferRef& trajectory, const Sweep& sweep,
                                   const Values& around);
 
+/// Whether all its slices can reach the trajectory. Those that are unfinished when a sweep stops
+/// cannot, unless its steps are counted.
+bool can_write_out(const Window& window, const Sweep& sweep);
+
 /// What a sweep needs around its steps once its windows are in place.
 struct Folded {
   Body before;

@@ -49,6 +49,9 @@ struct Sweep {
   bool unrolled = false;
   /// For reports: about how many steps it runs each time, where its extent says too little.
   std::optional<Value> expected_steps;
+
+  /// If not, `steps_run` means nothing.
+  [[nodiscard]] bool knows_its_steps() const { return !stop || !int_constant(steps_run); }
 };
 
 struct Work {

@@ -58,8 +58,8 @@ Body mask(Body body, const Value& running, Recurrence& whole, Scratch& scratch) 
     }
     const Value extent = extent_of(sweep->step);
     const Value step = new_loop(scratch, fixed_length(extent), sweep->step->label);
-    const BufferRef steps = new_local(scratch, "steps", "how many steps of a scan are to run",
-                                      format_of_count(extent), {});
+    const BufferRef steps =
+        new_counter(scratch, "steps", "how many steps of a scan are to run", extent);
     const BufferRef done = new_local(scratch, "done", "", DType::kBool, {});
     const Value count = element(steps, {});
     Value own_step = step;
@@ -74,7 +74,7 @@ Body mask(Body body, const Value& running, Recurrence& whole, Scratch& scratch) 
         sweep->expected_steps.value_or(extent.is_static() ? minimum(count, extent) : extent);
     if (sweep->stop) {
       // The rest of the step still runs, so the count changes only at its end.
-      const BufferRef next = new_local(scratch, "steps", "", steps->dtype, {});
+      const BufferRef next = new_counter(scratch, "steps", "", extent);
       visit_work<Store>(sweep->body, [&](Store& store) {
         if (store.buffer == sweep->stop)
           store = setting(next, {}, only_if(store.guard & !store.value, count), {});
@@ -92,11 +92,25 @@ Body mask(Body body, const Value& running, Recurrence& whole, Scratch& scratch) 
   return masked;
 }
 
+/// A step that is masked stores nothing, but its reads may still run, at indices that hold a count.
+void start_counters(Body& body) {
+  Body start;
+  for (const BufferRef& local : buffers_written(body)) {
+    if (local->holds != Buffer::Holds::kCounts) continue;
+    const auto first = std::ranges::find_if(
+        body, [&](const Work& work) { return !writes_of(local, {work}).empty(); });
+    const auto* store = std::get_if<Store>(&first->node);
+    if (store == nullptr || !is_true(store->guard)) start.push_back({zeroing(local)});
+  }
+  body.insert(body.begin(), start.begin(), start.end());
+}
+
 }  // namespace
 
 Program mask_sweeps(Program program) {
   for_each_recurrence(program, [&](Recurrence& recurrence) {
     recurrence.body = mask(std::move(recurrence.body), constant(true), recurrence, program.scratch);
+    start_counters(recurrence.body);
   });
   return program;
 }

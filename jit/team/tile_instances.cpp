@@ -135,8 +135,8 @@ void tile_instances(Recurrence& recurrence, const std::vector<Side>& sides, cons
   common.insert(ends.begin(), ends.end());
   BufferSet widened;
   for (const BufferRef& local : varying_locals(body, member, common)) {
-    const BufferRef wide = new_local(scratch, local->name, local->purpose, local->dtype,
-                                     joined(local->shape, {int_value(members)}));
+    const BufferRef wide =
+        new_local_like(scratch, *local, joined(local->shape, {int_value(members)}));
     body = redirect(std::move(body), local, wide,
                     [&](const Values& indices) { return joined(indices, {member}); });
     widened.insert(wide);

@@ -109,7 +109,7 @@ Value larger_key(const Value& a, const Value& b) {
 }
 
 Value read(Kind kind, const BufferRef& buffer, Values operands) {
-  const bool is_a_count = buffer->is_local() && buffer->dtype == DType::kI32;
+  const bool is_a_count = buffer->holds == Buffer::Holds::kCounts;
   return Value({.kind = kind,
                 .type = type_of(buffer->dtype),
                 .operands = std::move(operands),

@@ -168,10 +168,11 @@ struct Buffer {
     kShared,   // An array in a block's shared memory.
   };
 
-  /// What a pass has promised of a scratch tensor's elements.
+  /// What a pass has promised of the elements of a scratch tensor or a local.
   enum class Holds : std::uint8_t {
     kAnything,
     kRisingIndices,  // Neighbours are equal or close, and none is below the one before.
+    kCounts,         // Ints from 0 to kNarrowIntLimit, even where no step has run.
     kRareFallback,   // A bool that is seldom set. Slower loops then run in place of the usual ones.
   };
 

@@ -124,6 +124,34 @@ TEST_CASE("time that is split keeps a silence silent, and an infinity infinite")
   });
 }
 
+TEST_CASE("time that is split keeps an infinity from the states that it does not reach") {
+  constexpr Int kLength = 20000;
+  Tensor ones = filled({kLength}, 1, kF32);
+  ones.set(100, std::numeric_limits<double>::infinity());
+  const Op two_totals = read_op(R"(op f(x[T]) -> y[T], count[T] {
+    var total = 0.0; var steps = 0.0
+    scan t < T { total += x[t]; steps += 1; y[t] = total; count[t] = steps } })");
+  const Op alternate =
+      read_op("op f(x[T]) -> y[T] { scan t < T { y[t] = (y[t - 2] ?? 0) + x[t] } }");
+  on_every_backend([&](const RunOptions& options) {
+    CHECK(run(two_totals, {ones}, options)[1][kLength - 1] == kLength);
+    CHECK(run(alternate, {ones}, options)[0][kLength - 1] == kLength / 2.0);
+  });
+}
+
+TEST_CASE("a scan that breaks keeps what its last step has added to later elements") {
+  const Op op = read_op(R"(op f(x[T]) -> y[T + 2] {
+    scan t < T {
+      for k < 3 { y[t + k] += x[t] }
+      if x[t] > 50 { break }
+    }
+  })");
+  on_every_backend([&](const RunOptions& options) {
+    CHECK(difference(run(op, {tensor({5}, {1, 10, 100, 7, 7})}, options)[0],
+                     {1, 11, 111, 110, 100, 0, 0}) == "");
+  });
+}
+
 TEST_CASE("a bad index is an error in a step that runs, and in no other") {
   const Op op = read_op(R"(op f(x[N], at[T]: int, count[]: int) -> y[] {
     scan t < count {
