@@ -70,8 +70,7 @@ class Binder {
       call_.outputs.push_back(choice.overwrites ? overwriting(output, *choice.overwrites, choice)
                                                 : layout_of(op_.outputs[output], choice));
     }
-    check_accumulators();
-    visit_statements(op_.body, [&](const Stmt& stmt) { check_search(stmt); });
+    check_body();
     return std::move(call_);
   }
 
@@ -303,17 +302,23 @@ class Binder {
     return layout_of(op_.outputs[output], {own.dtype, own.shape, own.strides});
   }
 
-  /// Time is not stored whole where its length comes from data, or where a scan may stop.
-  void check_accumulators() const {
-    const std::unordered_set<std::string> open = open_accumulators(op_.body);
+  /// In one walk, since each new size of a call pays for it.
+  void check_body() const {
+    std::vector<const Acc*> arrays;
     bool stops = false;
     visit_statements(op_.body, [&](const Stmt& stmt) {
-      const auto* scan = std::get_if<Scan>(&stmt.node);
-      if (scan != nullptr && may_stop(*scan)) stops = true;
-    });
-    visit_statements(op_.body, [&](const Stmt& stmt) {
+      check_search(stmt);
+      if (const auto* scan = std::get_if<Scan>(&stmt.node)) stops |= may_stop(*scan);
       const auto* acc = std::get_if<Acc>(&stmt.node);
-      if (acc == nullptr || acc->shape.empty()) return;
+      if (acc != nullptr && !acc->shape.empty()) arrays.push_back(acc);
+    });
+    if (!arrays.empty()) check_arrays(arrays, stops);
+  }
+
+  /// Time is not stored whole where its length comes from data, or where a scan may stop.
+  void check_arrays(const std::vector<const Acc*>& arrays, bool stops) const {
+    const std::unordered_set<std::string> open = open_accumulators(op_.body);
+    for (const Acc* acc : arrays) {
       Shape shape;
       for (const Expr& size : acc->shape) {
         const bool is_open = shape.empty() && open.contains(acc->name);
@@ -321,7 +326,7 @@ class Binder {
       }
       if (stops) shape.front() = 1;
       check_fits(stem_of(acc->name), DType::kF64, shape);
-    });
+    }
   }
 
   void check_search(const Stmt& stmt) const {
