@@ -26,23 +26,39 @@ bool mentions_only(const Expr& expr, const Names& names) {
   return only;
 }
 
-void add_dependents(const Block& block, bool is_controlled, std::string_view except, Names& names) {
+bool reads_any_of(const Stmt& stmt, const Names& names) {
+  return std::ranges::any_of(expressions_of(stmt),
+                             [&](const Expr& expr) { return mentions(expr, names); });
+}
+
+void add_dependents(const Block& block, bool is_controlled, Names& names) {
   for (const Stmt& stmt : block) {
-    const bool depends =
-        is_controlled || std::ranges::any_of(expressions_of(stmt), [&](const Expr& expr) {
-          return mentions(expr, names);
-        });
-    for (const Block* inner : parts_of(stmt).blocks) add_dependents(*inner, depends, except, names);
-    const std::string* subject = subject_of(stmt);
-    if (subject != nullptr && depends && *subject != except) names.insert(*subject);
+    const bool depends = is_controlled || reads_any_of(stmt, names);
+    for (const Block* inner : parts_of(stmt).blocks) add_dependents(*inner, depends, names);
+    if (const std::string* subject = subject_of(stmt); subject != nullptr && depends)
+      names.insert(*subject);
   }
 }
 
-/// `names`, and all whose values they may change other than through `except`.
-Names with_dependents(const Block& body, Names names, std::string_view except = {}) {
+/// `names`, and all whose values they may change.
+Names with_dependents(const Block& body, Names names) {
   for (std::size_t known = 0; known != names.size();) {
     known = names.size();
-    add_dependents(body, false, except, names);
+    add_dependents(body, false, names);
+  }
+  return names;
+}
+
+/// `names`, and all that are computed from them other than through `except`. A guard around a value
+/// does not count, since it changes none of its bits.
+Names computed_from(const Block& body, Names names, const std::string& except) {
+  for (std::size_t known = 0; known != names.size();) {
+    known = names.size();
+    visit_statements(body, [&](const Stmt& stmt) {
+      const std::string* subject = subject_of(stmt);
+      if (subject != nullptr && *subject != except && reads_any_of(stmt, names))
+        names.insert(*subject);
+    });
   }
   return names;
 }
@@ -50,7 +66,7 @@ Names with_dependents(const Block& body, Names names, std::string_view except = 
 /// Whether the real `name` reaches a jump together with other data.
 bool is_compared_with_data(const Block& body, const std::string& name, const Names& inputs) {
   const Names changed = with_dependents(body, {name});
-  const Names other_data = with_dependents(body, inputs, name);
+  const Names other_data = computed_from(body, inputs, name);
   bool is_compared = false;
   visit_statements(body, [&](const Stmt& stmt) {
     for (const Expr& root : expressions_of(stmt)) {

@@ -76,6 +76,11 @@ TEST_CASE("scores are kept if asked, though logsumexp compares their maximum wit
   CHECK(kept == containing("kept_score "));
 }
 
+TEST_CASE("a guard from data around a logsumexp does not keep its maximum from being kept") {
+  CHECK(kept_by(R"(op f(x[N, V], target[N]: int) -> y[N] {
+    for n < N { if target[n] >= 0 { y[n] = logsumexp(x[n, v] for v < V) } } })") == kept_by(kLoss));
+}
+
 TEST_CASE("the residual of a short reduction is empty") {
   const Op first = keeping(read_op(kLoss), {"x"});
   CHECK(run(first, {random_tensor({3, 255}, 1)})[1].size() == 0);
