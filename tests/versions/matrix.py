@@ -41,6 +41,8 @@ PYTORCH = Suite(
     "PyTorch {torch}, torchvision {torchvision}",
     ("python/test_torch*.py", "python/test_compat*.py", "python/test_dtensor.py"),
 )
+# These need both frameworks.
+SETTINGS = Suite("PyTorch {torch} beside JAX {jax}", ("python/test_precision.py",))
 JAX = Suite("JAX {jax}", ("python/test_jax*.py", "python/test_shard*.py"))
 
 
@@ -54,10 +56,18 @@ NVRTC_13 = "nvidia-cuda-nvrtc"
 
 SETUPS = {
     "oldest": Setup(
-        "3.10", "torch==2.5.0 torchvision numpy==1.24.0 cffi==1.15.0", (NUMPY, PYTORCH)
+        "3.10",
+        "torch==2.5.0 torchvision torch_geometric numpy==1.24.0 cffi==1.15.0",
+        (NUMPY, PYTORCH),
     ),
-    "middle": Setup("3.12", f"torch==2.8.0 torchvision jax==0.4.38 {EXPORT}", (PYTORCH, JAX)),
-    "newest": Setup("3.15", f"torch torchvision jax {EXPORT}", (NUMPY, PYTORCH, JAX)),
+    "middle": Setup(
+        "3.12",
+        f"torch==2.8.0 torchvision torch_geometric jax==0.4.38 {EXPORT}",
+        (PYTORCH, JAX, SETTINGS),
+    ),
+    "newest": Setup(
+        "3.15", f"torch torchvision torch_geometric jax {EXPORT}", (NUMPY, PYTORCH, JAX, SETTINGS)
+    ),
     "cuda12.0": Setup("3.10", f"{NVRTC_12}==12.0.*", (nvrtc(NVRTC_12, "sm_70,sm_90"),)),
     "cuda12": Setup("3.12", "", (nvrtc(NVRTC_12, "sm_70,sm_90"),), extra="[cuda12]"),
     "cuda13": Setup("3.15", "", (nvrtc(NVRTC_13, "sm_75,sm_90,sm_120"),), extra="[cuda13]"),

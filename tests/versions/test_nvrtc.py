@@ -111,7 +111,9 @@ def plans(case, dtype, wrt=None):
 def assert_compiles(plans, architecture):
     for each in plans:
         # Only the assembler knows this number.
-        assert re.search(r"[1-9]\d* registers", each.explain(architecture))
+        text = each.explain(architecture)
+        # A gradient that is all zero has no kernel.
+        assert re.search(r"[1-9]\d* registers|_vjp: 0 kernels", text)
 
 
 def test_every_op_of_the_catalogue_has_a_case():
