@@ -7,6 +7,7 @@ import pytest
 import torch
 
 import opgraft as og
+from opgraft._core.call import Call
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,19 @@ def backend(request):
     options = {"reference": {"backend": "reference"}, "cpu": {}, "cuda": {"device": "cuda"}}
     with og.options(**options[name]):
         yield Backend(name, device="cuda" if name == "cuda" else "cpu")
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """The `og_call`s that reach the library."""
+    seen, original = [], Call.__init__
+
+    def record(self, *arguments):
+        original(self, *arguments)
+        seen.append(self.pointer)
+
+    monkeypatch.setattr(Call, "__init__", record)
+    return seen
 
 
 @pytest.fixture(autouse=True)

@@ -8,24 +8,10 @@ import torch
 
 import opgraft as og
 from binding_ops import MULTIPLY
-from opgraft._core.call import Call
 from opgraft._core.library import lib
 from opgraft._core.options import Options, current_options
 
 REFERENCE = Options(backend=lib.OG_BACKEND_REFERENCE)
-
-
-@pytest.fixture
-def calls(monkeypatch):
-    """The `og_call`s that reach the library, as their backend and deterministic fields."""
-    seen, original = [], Call.__init__
-
-    def record(self, *arguments):
-        original(self, *arguments)
-        seen.append((self.pointer.backend, self.pointer.deterministic))
-
-    monkeypatch.setattr(Call, "__init__", record)
-    return seen
 
 
 @pytest.fixture
@@ -85,7 +71,9 @@ def test_a_backward_pass_runs_under_the_options_of_its_forward_pass(op, calls):
         (gradient,) = torch.autograd.grad(y.sum(), x, create_graph=True)
         gradient.sum().backward()
         pull([1.0])
-    assert calls == [(lib.OG_BACKEND_REFERENCE, 1)] * 5
+    assert [(call.backend, call.deterministic) for call in calls] == [
+        (lib.OG_BACKEND_REFERENCE, 1)
+    ] * 5
 
 
 def test_pytorchs_deterministic_flag_counts_at_each_call(op, calls, torch_flag):
@@ -95,7 +83,7 @@ def test_pytorchs_deterministic_flag_counts_at_each_call(op, calls, torch_flag):
         torch_flag(True)
         op(x, 2)
         y.sum().backward()
-    assert [deterministic for _, deterministic in calls] == [0, 1, 1]
+    assert [call.deterministic for call in calls] == [0, 1, 1]
 
 
 def test_a_deterministic_plan_shows_the_kernels_that_serve_its_whole_range():

@@ -6,7 +6,6 @@ import pytest
 import torch
 
 import opgraft as og
-from opgraft._core.call import Call
 from opgraft._core.library import lib
 
 SOURCE = "op matmul(a[N, K], b[K, M]) -> y[N, M] { y[n, m] = sum(a[n, k] * b[k, m] for k < K) }"
@@ -17,19 +16,6 @@ FULL, FAST = lib.OG_PRECISION_FULL, lib.OG_PRECISION_FAST
 def matmul():
     """An op with no plans yet."""
     return og.op(SOURCE)
-
-
-@pytest.fixture
-def precisions(monkeypatch):
-    """Those of the `og_call`s that reach the library."""
-    seen, original = [], Call.__init__
-
-    def record(self, *arguments):
-        original(self, *arguments)
-        seen.append(self.pointer.precision)
-
-    monkeypatch.setattr(Call, "__init__", record)
-    return seen
 
 
 @pytest.fixture
@@ -52,24 +38,22 @@ def test_an_unknown_precision():
         pass
 
 
-def test_a_backward_pass_has_the_precision_of_its_forward_pass(matmul, precisions):
+def test_a_backward_pass_has_the_precision_of_its_forward_pass(matmul, calls):
     a = torch.ones(2, 2, requires_grad=True)
     with og.options(precision="fast"):
         y = matmul(a, a)
     y.sum().backward()
-    assert set(precisions) == {FAST}
+    assert {call.precision for call in calls} == {FAST}
 
 
-def test_pytorchs_setting_counts_unless_the_option_is_given(
-    matmul, precisions, set_torch_precision
-):
+def test_pytorchs_setting_counts_unless_the_option_is_given(matmul, calls, set_torch_precision):
     a = torch.ones(2, 2)
     matmul(a, a)
     set_torch_precision("high")
     matmul(a, a)
     with og.options(precision="full"):
         matmul(a, a)
-    assert precisions == [FULL, FAST, FULL]
+    assert [call.precision for call in calls] == [FULL, FAST, FULL]
 
 
 @pytest.mark.parametrize(
