@@ -18,6 +18,9 @@ namespace {
 constexpr double kManySamples = 3;
 constexpr double kFewSamples = 0.5;
 
+/// Among fewer, the threads of a warp mostly meet in the same lines as it is.
+constexpr double kManyPlaces = 32;
+
 /// From these on, a transposed copy is a small part of a fold over pairs of vectors.
 constexpr double kMuchReuse = 64;
 constexpr double kShortestVector = 8;
@@ -47,6 +50,14 @@ bool is_channel(const Values& indices, std::size_t axis, const Buffer& buffer) {
          std::ranges::count_if(indices, moves) == 1;
 }
 
+/// How many places data can choose among.
+double places_of(const Values& indices, const Buffer& buffer) {
+  double places = 1;
+  for (std::size_t axis = 0; axis < indices.size(); ++axis)
+    places *= indices[axis].depends_on_data() ? typical(buffer.shape[axis]) : 1;
+  return places;
+}
+
 std::optional<std::size_t> sampled_channels(const BufferRef& buffer, const Nest& nest,
                                             std::optional<std::int64_t> lanes,
                                             Alternatives& alternatives) {
@@ -72,6 +83,7 @@ std::optional<std::size_t> sampled_channels(const BufferRef& buffer, const Nest&
     }
     if (contiguous && buffer->role == Buffer::Role::kInput) break;
     const bool is_likely = samples_per_element >= kManySamples;
+    if (!is_likely && places_of(samples[0], *buffer) < kManyPlaces) break;
     // The model of a CPU is too hopeful about the copy's transposing to be asked.
     if (is_likely == (!lanes && alternatives.takes(Alternative::kOtherPacking))) break;
     return axis;

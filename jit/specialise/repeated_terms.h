@@ -8,6 +8,10 @@
 //
 //   y[2 * i + best(i)] += g[i]     =>   t[i] = best(i); y[2 * i + k] += g[i] if t[i] == k
 //
+// In a small window, a weight that takes a long sum would be repeated for every channel.
+//
+//   y[i + k, c] += exp(score(i, k)) * g[i, c]   =>   t[i, k] = exp(score(i, k))
+//
 // A term that would take hundreds of operations is always stored. The rest is kStoreTerms.
 #pragma once
 

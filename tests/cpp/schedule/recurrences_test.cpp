@@ -2,9 +2,11 @@
 #include "jit/call/layout.h"
 #include "jit/derive/vjp.h"
 #include "jit/derive/without.h"
+#include "jit/lang/read.h"
 #include "jit/program/guards.h"
 #include "jit/runtime/device/targets.h"
 #include "jit/value/estimate.h"
+#include "jit/value/logic.h"
 #include "tests/cpp/support/checks.h"
 #include "tests/cpp/support/gradient.h"
 #include "tests/cpp/support/ops.h"
@@ -141,6 +143,26 @@ TEST_CASE("explain tells who runs a scan, and where its state is") {
   CHECK(text == containing("side by side, in the threads of a warp\n"));
   CHECK(text == containing("  scan chunk < "));
   CHECK(text == containing("  keep h_at in each thread, "));
+}
+
+TEST_CASE("a count that indexes a trajectory is set before any step that may be masked") {
+  const Op op = read_op(R"(op f(x[T]) -> y[] {
+    var h = 1.0
+    scan t < T {
+      if x[t] < 0 { break }
+      var v = x[t] + h
+      scan k < 50 { if v < 0.3 { break }; v = 0.5 * sin(v) }
+      h = v * h
+    }
+    y = h
+  })");
+  BufferSet counters;
+  for (const ThreadStore& store : backward(op, {f32({100})}, kCpu).stores()) {
+    if (store.buffer->holds != Buffer::Holds::kCounts || !counters.insert(store.buffer).second)
+      continue;
+    CHECK(is_true(store.guard));
+  }
+  CHECK(counters.size() > 1);
 }
 
 }  // namespace

@@ -163,5 +163,23 @@ TEST_CASE("a conversion stays in 32 bits where no result can differ") {
   CHECK_FALSE(is_narrow("x[int(t[i]) % N]"));
 }
 
+TEST_CASE("the searches for a winner do not multiply each other's code when the tensors are tiny") {
+  const Op op = read_op(R"(op f(x[M, N], w[M], n[]: int, rows[N]: int) -> y updates x {
+    for i < M, j < M, k < N {
+      for l < clamp(n, 0, 4) { if inside(y[j - 4, k]) { y[j - 4, k] max= w[j] } }
+      if 0 <= 2 * j - 1 < M { y[2 * j - 1, k] max= -x[rows[k], k] }
+    }
+    for i < M, j < N, k < N, i % 3 - 1 < l < min(n if x[i, k] >= 0 else k, 4) {
+      y[rows[j], j] max= w[i] * x[i, j] + x[rows[k], j]
+    }
+  })");
+  const Op gradient = vjp(op, {"x", "w"});
+  const auto length = [&](std::int64_t m, std::int64_t n) {
+    return compiled(gradient, {f32({m, n}), f32({m}), i32({}), i32({n}), f32({m, n})}, "cpu")
+        .source.size();
+  };
+  CHECK(length(2, 4) < 8 * length(5, 5));
+}
+
 }  // namespace
 }  // namespace og::test
