@@ -1,6 +1,7 @@
 #include "jit/derive/residuals.h"
 
 #include <algorithm>
+#include <map>
 
 #include "jit/derive/differentiation.h"
 #include "jit/derive/followed_by.h"
@@ -11,6 +12,7 @@
 #include "jit/derive/walk.h"
 #include "jit/derive/without.h"
 #include "jit/derive/worth_keeping.h"
+#include "jit/ir/statements.h"
 
 namespace og {
 namespace {
@@ -77,13 +79,16 @@ class Residual {
   }
 
   /// In place of `declared`, which is its declaration. Where keeping does not pay, that still runs.
-  [[nodiscard]] Block restoring(Stmt declared, NameSupply& names) const {
+  /// An accumulator's writes must all be of one kind, so it is restored by its own `update`.
+  [[nodiscard]] Block restoring(Stmt declared, Update update, NameSupply& names) const {
     Expr kept = Expr::read(tensor_.name, tensor_.type, indices_);
     const int line = declared.line;
     declared.is_kept = false;
     if (std::holds_alternative<Acc>(declared.node)) {
       Block block{std::move(declared)};
-      extend(block, at_each_element(Write{name(), own_indices_, kept}));
+      extend(block,
+             at_each_element(Write{
+                 .target = name(), .indices = own_indices_, .value = kept, .update = update}));
       return block;
     }
     if (const Range* range = search()) {
@@ -197,7 +202,9 @@ class Halves {
       } else if (std::holds_alternative<Write>(stmt.node)) {
         extend(result, residual->unless_kept(std::move(stmt)));
       } else {
-        extend(result, residual->restoring(std::move(stmt), names_));
+        const auto extreme = extremes_.find(residual->name());
+        const Update update = extreme != extremes_.end() ? extreme->second : Update::kAdd;
+        extend(result, residual->restoring(std::move(stmt), update, names_));
       }
     }
     block = std::move(result);
@@ -215,6 +222,7 @@ class Halves {
   }
 
   Op gradient_;
+  std::map<std::string, Update> extremes_ = extreme_targets(gradient_.body);
   Op resumed_;
   NameSupply names_;
   std::vector<Residual> residuals_;

@@ -103,3 +103,14 @@ def test_a_value_that_the_source_keeps(backend):
     assert saved_by(op, x, w) == [(4, 9), (9, 5), (4, 5)]
     right = torch.autograd.grad(torch.nn.functional.silu(x @ w).sum(), (x, w))
     assert_close(torch.autograd.grad(op(x, w).sum(), (x, w)), right)
+
+
+@pytest.mark.parametrize("length", [5, 300])
+def test_a_minimum_that_is_written_with_min_equals_may_be_kept(backend, length):
+    op = og.op("""op f(x[N, V], w[N]) -> y[N] {
+      for n < N { acc least; for v < V { least min= x[n, v] }; y[n] = sin(least) * w[n] }
+    }""")
+    x = torch.randn(3, length, dtype=torch.float64, device=backend.device)
+    w = torch.randn(3, dtype=torch.float64, device=backend.device, requires_grad=True)
+    (gradient,) = torch.autograd.grad(op(x, w).sum(), w)
+    torch.testing.assert_close(gradient, x.amin(1).sin())
