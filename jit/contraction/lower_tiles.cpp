@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "jit/contraction/sweeper.h"
+#include "jit/contraction/whole_sectors.h"
 #include "jit/value/extraction.h"
 #include "jit/value/linear.h"
 #include "jit/value/logic.h"
@@ -52,12 +53,21 @@ class TileLowerer {
     sweeper.run(folds, columns, once_, known, body);
 
     std::vector<Store> last;
-    for (const Store& store : stores) last.push_back(placed(store, replacing(known)(store.value)));
+    std::vector<Store> halves;
+    for (Store store : stores) {
+      store.value = replacing(known)(store.value);
+      if (columns_ && fills_half_sectors(store, *columns_)) {
+        halves.push_back(store);
+      } else {
+        last.push_back(placed(store, store.value));
+      }
+    }
     for (const Value& folded : sweeper.may_fail() ? folds : Values{}) {
       const bool has_columns = columns_ && folded.depends_on(columns_->loop);
       last.push_back(sweeper.fail_on_nan(known.at(folded), has_columns ? columns : nullptr));
     }
     block_.run(last, body);
+    for (const Store& store : halves) store_whole_sectors(store, *columns, values_, block_, body);
     if (tries_again && sweeper.may_fail()) try_again(stores, body);
 
     const Value zero = int_value(0);

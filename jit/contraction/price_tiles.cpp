@@ -69,7 +69,8 @@ class Tally {
     }
   }
 
-  [[nodiscard]] double registers() const { return std::max(peak_registers_, registers_held()); }
+  /// In the sweeps. What follows them takes the place of their totals.
+  [[nodiscard]] double registers() const { return peak_registers_; }
 
   WarpDemand demand;
 
@@ -87,10 +88,10 @@ class Tally {
     return count;
   }
 
-  [[nodiscard]] double registers_held() const {
+  void note_registers(double more) {
     double bytes = 0;
     for (const BufferRef& array : held_) bytes += bytes_in(*array);
-    return kOtherRegisters + bytes / 4;
+    peak_registers_ = std::max(peak_registers_, kOtherRegisters + bytes / 4 + more);
   }
 
   void add(const Loop& loop, double times) {
@@ -98,8 +99,7 @@ class Tally {
       const Loops outside = std::exchange(unrolled_, {});
       std::unordered_map<Value, Loops> known = std::exchange(loops_, {{lane_, {lane_}}});
       add(loop.body, times * trips(outside) * typical(extent_of(loop.original)));
-      if (loop.unroll > 1)
-        peak_registers_ = std::max(peak_registers_, registers_held() + kRegistersOfPairs);
+      note_registers(loop.unroll > 1 ? kRegistersOfPairs : 0);
       unrolled_ = outside;
       loops_ = std::move(known);
       return;
@@ -119,7 +119,7 @@ class Tally {
   void add_branch(const Code& body, double times) {
     const std::set<BufferRef> held = held_;
     add(body, times);
-    peak_registers_ = std::max(peak_registers_, registers_held() + kRegistersOfMasks);
+    note_registers(kRegistersOfMasks);
     held_ = held;
     latest_sums_ = nullptr;
   }
@@ -173,6 +173,7 @@ class Tally {
     const double products = times * product.terms() * product.passes() *
                             (product.format == MatrixProduct::Format::kTF32 ? 2 : 1);
     latest_sums_ = product.sums;
+    note_registers(0);
     demand.products += products;
     demand.instructions += products / kTermsPerInstruction +
                            (product.adds_apart ? times * product.terms() / kSquare / kWarp : 0);
@@ -191,7 +192,7 @@ class Tally {
   Value lane_;
   std::set<BufferRef> held_;
   BufferRef latest_sums_;
-  double peak_registers_ = 0;
+  double peak_registers_ = kOtherRegisters;
   Loops unrolled_;
   std::unordered_map<Value, Loops> loops_;
 };
