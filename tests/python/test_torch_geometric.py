@@ -13,8 +13,11 @@ from unittest import mock
 
 import pytest
 import torch
-import torch_geometric
 from torch.testing import assert_close
+
+pytest.importorskip("torch_geometric", reason="needs PyG")
+
+import torch_geometric
 from torch_geometric.utils import scatter, segment, softmax
 from torch_geometric.utils._scatter import scatter_argmax
 

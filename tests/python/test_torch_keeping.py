@@ -14,6 +14,10 @@ from opgraft._frameworks.torch.encoding import op_for
 
 each_op = pytest.mark.parametrize("op", [LOSS, PEAK], ids=["logsumexp", "max"])
 direction = torch.from_numpy(DIRECTION)
+with_symbols = pytest.mark.skipif(
+    not hasattr(torch.compiler, "is_exporting"),
+    reason="this PyTorch does not say whether a symbol may be guarded, so none is",
+)
 
 
 @pytest.fixture
@@ -51,7 +55,11 @@ def roles_in(graph):
 @each_op
 @pytest.mark.parametrize(
     "settings",
-    [{"backend": "aot_eager"}, {"backend": "aot_eager", "dynamic": True}, {"dynamic": True}],
+    [
+        {"backend": "aot_eager"},
+        pytest.param({"backend": "aot_eager", "dynamic": True}, marks=with_symbols),
+        pytest.param({"dynamic": True}, marks=with_symbols),
+    ],
     ids=["static", "dynamic", "inductor"],
 )
 def test_a_compiled_function_keeps_only_to_train(op, settings, launched):
@@ -65,6 +73,7 @@ def test_a_compiled_function_keeps_only_to_train(op, settings, launched):
     assert launched[2:] == ["plain", "plain"]
 
 
+@with_symbols
 def test_dynamic_rows_take_one_graph_for_short_and_one_for_long(launched):
     counter = CompileCounterWithBackend("aot_eager")
     compiled = torch.compile(Energy(LOSS), dynamic=True, backend=counter)

@@ -40,6 +40,9 @@ def saved_and_loaded(program):
     return torch.export.load(file).module()
 
 
+@pytest.mark.skipif(
+    torch.__version__ < "2.6", reason="torch.export fails to solve for this Dim.AUTO"
+)
 def test_the_members_of_a_tuple_may_be_symbols():
     def sample(x):
         return WINDOW(x, stride=(x.shape[0] // 2, 3), affine=[2.0, 1.0])
@@ -81,7 +84,8 @@ def test_traced_outputs_have_their_formats():
     program = torch.export.export(
         Calling(FORMATS), (x,), dynamic_shapes={"x": {0: torch.export.Dim("n")}}
     )
-    assert [y.meta["val"].dtype for y in program.graph.output_node().args[0]] == dtypes
+    (output,) = program.graph.find_nodes(op="output")
+    assert [y.meta["val"].dtype for y in output.args[0]] == dtypes
     program.module()(x)[0].sum().backward()
     assert_close(x.grad, 2 * x.detach())
 

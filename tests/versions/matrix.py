@@ -65,9 +65,8 @@ SETUPS = {
         f"torch==2.8.0 torchvision torch_geometric jax==0.4.38 {EXPORT}",
         (PYTORCH, JAX, SETTINGS),
     ),
-    "newest": Setup(
-        "3.15", f"torch torchvision torch_geometric jax {EXPORT}", (NUMPY, PYTORCH, JAX, SETTINGS)
-    ),
+    # Without PyG, which needs `torch.jit.script`.
+    "newest": Setup("3.15", f"torch torchvision jax {EXPORT}", (NUMPY, PYTORCH, JAX, SETTINGS)),
     "cuda12.0": Setup("3.10", f"{NVRTC_12}==12.0.*", (nvrtc(NVRTC_12, "sm_70,sm_90"),)),
     "cuda12": Setup("3.12", "", (nvrtc(NVRTC_12, "sm_70,sm_90"),), extra="[cuda12]"),
     "cuda13": Setup("3.15", "", (nvrtc(NVRTC_13, "sm_75,sm_90,sm_120"),), extra="[cuda13]"),

@@ -49,7 +49,7 @@ const Motif kMotifs[] = {
 )"},
   {"pulled points",
    {{"N", {8, 40, 132}}, {"M", {33, 64}}},
-   {"x[M, 3]", "w[N, 3]", "from[N]: int < M", "to[N]: int < M"}, {"y like x", "z like w"}, R"(
+   {"x[M, 3]", "w[N, 3]", "from[N]: int < M", "to[N]: int < M"}, {"y like x", "z[N, 3]"}, R"(
   for n < N, d < 3 {
     let pull = $f(x[from[n], d] - x[to[n], d]) * w[n, d]
     y[to[n], d] += pull
