@@ -68,7 +68,11 @@ class TileLowerer {
     }
     block_.run(last, body);
     for (const Store& store : halves) store_whole_sectors(store, *columns, values_, block_, body);
-    if (tries_again && sweeper.may_fail()) try_again(stores, body);
+    if (tries_again && sweeper.may_fail()) {
+      // A thread's neighbour has stored some of the elements that it may now replace.
+      if (!halves.empty()) body.push_back({Barrier{}});
+      try_again(stores, body);
+    }
 
     const Value zero = int_value(0);
     once_.start_copies(zero, constant(true), code_);

@@ -24,8 +24,7 @@ struct Slot {
 using Influence = std::vector<std::vector<bool>>;
 
 /// `slots` are those of the windows in `state` that `step` reads before it sets them. Nothing if
-/// the answer depends on the count of steps, as with the even and the odd ones of `h[t] = h[t -
-/// 2]`.
+/// the answer depends on the count of steps: `h[t] = h[t - 2]` has its even and its odd ones.
 std::optional<Influence> influence_among(const std::vector<Slot>& slots, const BufferSet& state,
                                          const std::vector<Store>& step);
 

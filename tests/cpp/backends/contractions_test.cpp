@@ -108,6 +108,15 @@ TEST_CASE(
   }
 }
 
+TEST_CASE("a result of halves that is computed again replaces what a neighbour has stored for it") {
+  // Rows with one infinite factor of f32, whose low part is NaN.
+  Tensors inputs{random_tensor({24, 32}, 1, kBF16, 1, 2), random_tensor({32, 32}, 2, kBF16, 1, 2)};
+  for (const std::int64_t row : {0, 3}) inputs[0].set(row * 32, 1000.0);
+  check_tiled(read_op("op f(a[N, K], b[K, M]) -> y[N, M] { y[n, m] = min(sum(exp(a[n, k]) * b[k, "
+                      "m] for k < K), 1e4) }"),
+              inputs);
+}
+
 TEST_CASE("a product of f32 keeps its digits, though tensor cores take 11 and round towards zero") {
   const Op op = read_op(kMatmul);
   // All terms are positive, so errors of one sign would add up.
