@@ -35,6 +35,8 @@ without_the_original = pytest.mark.skipif(
 def call(request):
     """Calls a function by name: on a back end, or in TorchScript, which takes plain PyTorch."""
     route = request.param
+    if route == "script" and not hasattr(torch.jit, "script"):
+        pytest.skip("this PyTorch has no TorchScript")
 
     def call(name, *args, **kwargs):
         function = getattr(torch_scatter, name)
