@@ -111,7 +111,7 @@ class Pipeline {
     if (target_.has_tensor_cores()) {
       const ContractionPolicy contractions{machine.processors,
                                            {options_.mode.precision, has_narrow_results()},
-                                           options_.placement_seed.has_value()};
+                                           options_.placement_seed};
       pass("tile_contractions", tile_contractions, contractions,
            alternatives_);  // Finds the products of matrices.
     }

@@ -172,10 +172,12 @@ class Binder {
     call_.integers.emplace(source.size, size);
   }
 
-  [[nodiscard]] Int size_of(std::string_view tensor, const Expr& size) const {
+  [[nodiscard]] Int size_of(std::string_view tensor, const Expr& size,
+                            bool may_wrap = false) const {
     const auto [value, wrapped] = value_in(call_, size);
     if (!value) throw InternalError("a size depends on more than sizes and attributes");
-    if (wrapped) refuse("the size ", print(size, op_), " of ", tensor, " does not fit 64 bits");
+    if (wrapped && !may_wrap)
+      refuse("the size ", print(size, op_), " of ", tensor, " does not fit 64 bits");
     const Int extent = std::get<Int>(*value);
     if (extent < 0) {
       refuse("the size ", print(size, op_), " of ", tensor, " cannot be negative, but is ", extent);
@@ -322,7 +324,8 @@ class Binder {
       Shape shape;
       for (const Expr& size : acc->shape) {
         const bool is_open = shape.empty() && open.contains(acc->name);
-        shape.push_back(is_open ? 1 : size_of(stem_of(acc->name), size));
+        // A trajectory is as long as its scan, whose bounds wrap round as any int does.
+        shape.push_back(is_open ? 1 : size_of(stem_of(acc->name), size, /*may_wrap=*/true));
       }
       if (stops) shape.front() = 1;
       check_fits(stem_of(acc->name), DType::kF64, shape);

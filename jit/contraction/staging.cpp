@@ -5,6 +5,7 @@
 #include "jit/contraction/sweeps.h"
 #include "jit/contraction/swizzle.h"
 #include "jit/program/table_list.h"
+#include "jit/value/fold.h"
 #include "jit/value/linear.h"
 #include "jit/value/logic.h"
 #include "jit/value/simplify.h"

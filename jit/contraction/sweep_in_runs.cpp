@@ -38,7 +38,7 @@ bool sweeps_pairs(const Value& value, const TileAxes& axes) {
 }
 
 double run_length(const TiledStore& tiled, double terms, const ContractionPolicy& policy) {
-  if (policy.is_forced) return 2 * kSquare;
+  if (policy.seed && *policy.seed % 2 == 0) return 2 * kSquare;
   const double blocks = blocks_of(tiled.tiling);
   const double longest =
       sweeps_pairs(tiled.store.value, tiled.tiling.axes) ? kLongestRunOfPairs : kLongestRun;

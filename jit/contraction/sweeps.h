@@ -14,8 +14,6 @@ enum class Swept : std::uint8_t {
   kRow,      // A fold for each row, whose terms hold one of those: max(product(i, k) for k).
 };
 
-inline bool is_fold(const Value& value) { return value.is(Kind::kFold); }
-
 /// Whether it is a sum or an extreme of reals, over a loop that the sizes bound.
 bool may_be_swept(const Value& value);
 

@@ -14,10 +14,7 @@
 namespace og {
 namespace {
 
-constexpr int kLanes = 2;
-/// The threads that share a row.
-constexpr int kQuad = 4;
-constexpr int kQuads = kWarp / kQuad;
+constexpr int kQuads = kWarp / TileBlock::kQuad;
 
 // Clear of the thread's numbers. Those of other loops count down from the last.
 constexpr std::int64_t kOwnRow = -4;

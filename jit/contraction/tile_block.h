@@ -15,6 +15,10 @@ namespace og {
 
 class TileBlock {
  public:
+  static constexpr int kLanes = 2;
+  /// The threads that share a row.
+  static constexpr int kQuad = 4;
+
   /// `aligned` says that inputs and outputs start on 16 bytes.
   TileBlock(const TileShape& shape, const Value& blocks, const Target& target, bool aligned,
             Scratch& scratch);

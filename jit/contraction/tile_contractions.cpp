@@ -64,8 +64,7 @@ class Tiler {
     store.value = stored(online ? *online : arrange(store.value, axes, false), axes, true, how);
     if (how.lacks_room) return program_.nests.push_back(nest);
     if (swept_folds({store.value}, axes).empty()) return program_.nests.push_back({{store}});
-    store.value =
-        with_live_ranges(store.value, tiling, policy_.is_forced ? 0 : kWorthARange, ranges_);
+    store.value = with_live_ranges(store.value, tiling, policy_.seed ? 0 : kWorthARange, ranges_);
     std::vector<Nest> nests;
     if (!online) nests = sweep_in_runs(*tiled, policy_, program_.scratch);
     if (nests.empty()) nests = {{.stores = {store}, .tiling = tiling}};
@@ -87,7 +86,7 @@ class Tiler {
 
   std::optional<TiledStore> as_tiled(const Store& store) {
     if (store.accumulates || !is_true(store.guard)) return {};
-    auto tiled = choose_axes(store, policy_.is_forced ? kAnyTile : kWorthTiling);
+    auto tiled = choose_axes(store, policy_.seed ? kAnyTile : kWorthTiling);
     return tiled && alternatives_.takes(Alternative::kTileContractions) ? tiled : std::nullopt;
   }
 

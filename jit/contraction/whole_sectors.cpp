@@ -1,6 +1,6 @@
 #include "jit/contraction/whole_sectors.h"
 
-#include "jit/lower/intrinsic.h"
+#include "jit/lower/exchange.h"
 #include "jit/value/linear.h"
 #include "jit/value/simplify.h"
 
@@ -14,8 +14,7 @@ bool fills_half_sectors(const Store& store, const Span& columns) {
 
 void store_whole_sectors(const Store& store, const Span& columns, const TileValues& values,
                          TileBlock& block, Code& code) {
-  constexpr int kThreadsOfARow = 4;
-  constexpr int kColumnsOfAPair = 8;
+  constexpr int kColumnsOfAPair = TileBlock::kQuad * TileBlock::kLanes;
   const ThreadIds& ids = block.ids();
   const Values own = block.own_point(columns.length);
   const BufferRef held =
@@ -24,12 +23,11 @@ void store_whole_sectors(const Store& store, const Span& columns, const TileValu
 
   const Value two = int_value(2);
   const Value square = TileBlock::own_pair(columns.length / 2);
-  const Value side = modulo(floor_divide(ids.thread, int_value(kThreadsOfARow)), two);
+  const Value side = modulo(floor_divide(ids.thread, int_value(TileBlock::kQuad)), two);
   const Value is_upper = equal(side, int_value(0));
   const Value left = element(held, {own[0], square * two, ids.lane});
   const Value right = element(held, {own[0], square * two + int_value(1), ids.lane});
-  const Value sent = select(is_upper, right, left);
-  const Value received = intrinsic(Intrinsic::Shuffle{kThreadsOfARow}, {sent}, sent);
+  const Value received = shuffled(select(is_upper, right, left), TileBlock::kQuad);
   const Values at{own[0], square, ids.lane};
   std::vector<Store> trades;
   std::vector<Store> stores;

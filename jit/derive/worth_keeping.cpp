@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include <functional>
 #include "jit/derive/dependence.h"
 #include "jit/derive/signature.h"
 #include "jit/derive/walk.h"
@@ -20,10 +21,16 @@ bool mentions(const Expr& expr, const Names& names) {
   return found;
 }
 
-bool mentions_only(const Expr& expr, const Names& names) {
-  bool only = true;
-  visit(expr, [&](const Expr& node) { only &= !is_place(node) || names.contains(node.name()); });
-  return only;
+/// Whether it names only what a call fixes, and drops no high bits: a hash of the sizes may wrap
+/// round, which the size of an output must not.
+bool can_size_an_output(const Expr& size, const Names& fixed) {
+  bool can = true;
+  visit(size, [&](const Expr& node) {
+    can &= is_place(node)
+               ? fixed.contains(node.name())
+               : !node.is(Prim::kMod) && !node.is(Prim::kBitAnd) && !node.is(Prim::kShiftRight);
+  });
+  return can;
 }
 
 bool reads_any_of(const Stmt& stmt, const Names& names) {
@@ -40,27 +47,30 @@ void add_dependents(const Block& block, bool is_controlled, Names& names) {
   }
 }
 
-/// `names`, and all whose values they may change.
-Names with_dependents(const Block& body, Names names) {
+/// Repeats `add` until it finds no more.
+Names closure_of(Names names, const std::function<void(Names&)>& add) {
   for (std::size_t known = 0; known != names.size();) {
     known = names.size();
-    add_dependents(body, false, names);
+    add(names);
   }
   return names;
+}
+
+/// `names`, and all whose values they may change.
+Names with_dependents(const Block& body, Names names) {
+  return closure_of(std::move(names), [&](Names& found) { add_dependents(body, false, found); });
 }
 
 /// `names`, and all that are computed from them other than through `except`. A guard around a value
 /// does not count, since it changes none of its bits.
 Names computed_from(const Block& body, Names names, const std::string& except) {
-  for (std::size_t known = 0; known != names.size();) {
-    known = names.size();
+  return closure_of(std::move(names), [&](Names& found) {
     visit_statements(body, [&](const Stmt& stmt) {
       const std::string* subject = subject_of(stmt);
-      if (subject != nullptr && *subject != except && reads_any_of(stmt, names))
-        names.insert(*subject);
+      if (subject != nullptr && *subject != except && reads_any_of(stmt, found))
+        found.insert(*subject);
     });
-  }
-  return names;
+  });
 }
 
 /// Whether the real `name` reaches a jump together with other data.
@@ -149,7 +159,7 @@ class Finder {
   void search(const Block& block, const std::vector<Range>& loops) {
     for (const Stmt& stmt : block) {
       if (const auto* loop = std::get_if<For>(&stmt.node)) {
-        if (!mentions_only(loop->range.end - loop->range.begin, fixed_)) continue;
+        if (!can_size_an_output(loop->range.end - loop->range.begin, fixed_)) continue;
         std::vector<Range> inside = loops;
         inside.push_back(loop->range);
         search(loop->body, inside);
@@ -176,8 +186,8 @@ class Finder {
     if (const auto* let = std::get_if<Let>(&stmt.node)) return let->value.type() == Type::kReal;
     if (const auto* acc = std::get_if<Acc>(&stmt.node)) {
       return acc->type == Type::kReal && !states_.contains(*name) &&
-             std::ranges::all_of(acc->shape,
-                                 [&](const Expr& size) { return mentions_only(size, fixed_); });
+             std::ranges::all_of(
+                 acc->shape, [&](const Expr& size) { return can_size_an_output(size, fixed_); });
     }
     const auto* reduce = std::get_if<Reduce>(&stmt.node);
     return reduce != nullptr && (is_search(stmt) || reduce->term.result.type() == Type::kReal);

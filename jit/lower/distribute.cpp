@@ -187,7 +187,7 @@ class Distributor {
                        ThreadStore::Mode::kSet,
                        Lanes::kApart};
     if (lanes_meet(store, placed)) {
-      placed.value = fold_lanes(store.combine, {placed.value}, digits_.ids).value;
+      placed.value = fold_lanes(addition_of(store.value->type), {placed.value}, digits_.ids).value;
     }
     if (store.accumulates && store.value->type == Type::kBool) {
       // Writers that agree need no atomic.

@@ -25,6 +25,8 @@ Value lane_of(const Value& value, const Value& lane, std::int64_t number) {
   return value.depends_on(lane) ? moved(Intrinsic::Extract{number}, {value, lane}) : value;
 }
 
+Value shuffled(const Value& value, unsigned bit) { return moved(Intrinsic::Shuffle{bit}, {value}); }
+
 Partial fold_lanes(Combine how, const Partial& own, const ThreadIds& ids) {
   std::vector<Partial> parts;
   for (std::int64_t lane = 0; lane <= ids.lane->bounds.high; ++lane) {
@@ -36,9 +38,7 @@ Partial fold_lanes(Combine how, const Partial& own, const ThreadIds& ids) {
 Partial fold_threads(Combine how, Partial own, unsigned bits, const ThreadIds& ids) {
   for (unsigned bit = kWarp / 2; bit > 0; bit /= 2) {
     if ((bits & bit) == 0) continue;
-    own = combine(how, own, own.map([&](const Value& value) {
-      return moved(Intrinsic::Shuffle{bit}, {value});
-    }));
+    own = combine(how, own, own.map([&](const Value& value) { return shuffled(value, bit); }));
   }
   const unsigned warp_bits = bits & ~(kWarp - 1U);
   if (warp_bits == 0) return own;

@@ -10,6 +10,9 @@ namespace og {
 /// What lane `number` holds of a value.
 Value lane_of(const Value& value, const Value& lane, std::int64_t number);
 
+/// What the thread holds whose number differs from this one's in `bit`, within a warp.
+Value shuffled(const Value& value, unsigned bit);
+
 Partial fold_lanes(Combine how, const Partial& own, const ThreadIds& ids);
 
 /// Among the threads whose numbers differ only in `bits`: by shuffles within a warp, then through

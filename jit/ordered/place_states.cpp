@@ -9,6 +9,7 @@
 #include "jit/ordered/accesses.h"
 #include "jit/ordered/checkpoint.h"
 #include "jit/ordered/extract.h"
+#include "jit/ordered/first_slices.h"
 #include "jit/ordered/readers.h"
 #include "jit/ordered/settle_parts.h"
 #include "jit/support/error.h"
@@ -32,6 +33,7 @@ class StatePlacer {
       : program_(program), recurrence_(recurrence), policy_(policy) {}
 
   void run() && {
+    keep_only_first_slices(recurrence_.body, program_.scratch);
     fix_short_lengths();
     narrow_counters();
     // Chunks would hide what a store covers.
@@ -159,7 +161,7 @@ class StatePlacer {
       const bool is_fixed = product_of(sum->shape).is_static();
       std::optional<Readers> readers;
       if (window && sum->is_local()) readers = find_readers(*window, items, placed.at, around);
-      if (!readers && !is_fixed && !writes_of(sum, sweep.body).empty()) {
+      if (!readers && !is_fixed) {
         throw ArgumentError(concat("the length of '", sum->name,
                                    "' comes from data, so it must be declared in the same loops as "
                                    "its scans, and be read near their steps"));
@@ -244,7 +246,6 @@ class StatePlacer {
     Body start;
     for (const BufferRef& sum : std::exchange(sweep.sums, {})) {
       add_up_locally(sum, sweep, around, folded);
-      if (sum->is_local() && !product_of(sum->shape).is_static()) continue;
       if (around.size() == recurrence_.instances.size()) {
         outermost_sums_.push_back(sum);
       } else {

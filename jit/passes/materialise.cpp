@@ -37,7 +37,7 @@ Effort effort_of(const Value& folded) {
     const Effort inner = effort_of(value);
     effort.terms += inner.terms;
     effort.loops.insert(effort.loops.end(), inner.loops.begin(), inner.loops.end());
-    return true;
+    return false;
   });
   effort.terms *= typical(extent_of(folded[0]));
   return effort;

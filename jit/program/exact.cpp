@@ -53,16 +53,23 @@ bool ignores_rounding(const Value& jump) {
 /// The digest of real arithmetic without its indices, and without the guards that those decide.
 class Outlines {
  public:
+  /// A read of the table then counts as what was stored, which another place may compute itself.
+  void note_table(const BufferRef& table, const Value& entry) {
+    const Digest outline = of(entry);
+    tensors_.emplace(table, outline);
+  }
+
   Digest of(const Value& value) {
     if (value->type != Type::kReal) return {};
+    if (value->buffer)
+      return tensors_.emplace(value->buffer, Digest().add(value->buffer->name)).first->second;
     if (value.is(Kind::kAfter)) return of(value[0]);
     if (is_guarded(value)) return of(value[1]);
-    if (value->operands.empty() && !value->buffer) return value.digest();
+    if (value->operands.empty()) return value.digest();
     if (const auto found = known_.find(value); found != known_.end()) return found->second;
     Digest outline;
     outline.add(static_cast<std::uint64_t>(value->kind))
         .add(static_cast<std::uint64_t>(value->prim));
-    if (value->buffer) outline.add(value->buffer->name);
     if (value.is(Kind::kFold) && !is_dynamic(value[0])) outline.add(extent_of(value[0]).digest());
     std::vector<Digest> parts;
     for (const Value& operand : value->operands) parts.push_back(of(operand));
@@ -74,6 +81,7 @@ class Outlines {
 
  private:
   std::unordered_map<Value, Digest> known_;
+  std::unordered_map<BufferRef, Digest> tensors_;  // Each keeps the first outline that it gets.
 };
 
 /// `x * s - max(x * s)` must be zero at the maximum, however large that is: fused, it would be the
@@ -101,6 +109,9 @@ class Tracer {
       visit(roots, [&](const Value& node) {
         if (depends_on_order(node)) folds_[outlines_.of(node)].push_back({nest, node});
       });
+      for (const Store& store : program.nests[nest].stores) {
+        if (!store.accumulates) outlines_.note_table(store.buffer, store.total());
+      }
     }
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "jit/value/effort.h"
 #include "jit/value/estimate.h"
 #include "jit/value/fold.h"
 
@@ -62,7 +63,7 @@ bool can_fuse(const Nest& a, const Nest& b) {
 bool share_a_fold(const Nest& a, const Nest& b) {
   std::unordered_set<Value> folds;
   visit(a.roots(), [&](const Value& node) {
-    if (node.is(Kind::kFold)) folds.insert(node);
+    if (is_fold(node)) folds.insert(node);
   });
   return !folds.empty() && std::ranges::any_of(b.stores, [&](const Store& store) {
     return holds_any(store.value, [&](const Value& node) { return folds.contains(node); });
@@ -81,7 +82,8 @@ Nest fuse(const Nest& a, const Nest& b) {
   Nest best;
   std::pair<double, double> most_shared{-1, 0};
   for (const Matching& matching : matchings(a, b)) {
-    Nest renamed = map_values(b, Substitution(matching));
+    Nest renamed;
+    as_a_trial([&] { renamed = map_values(b, Substitution(matching)); });
     std::pair<double, double> shared;  // Loads, and other values.
     visit(renamed.roots(), [&](const Value& node) {
       if (computed.contains(node))

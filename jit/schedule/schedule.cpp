@@ -120,16 +120,15 @@ class Scheduler {
       }
       Candidate alone = place(nest, round);
       bool fused = false;
-      for (Candidate* const earlier : partners_for(alone.nest, candidates)) {
-        Candidate& partner = *earlier;
-        Candidate both = place(fuse(partner.nest, alone.nest), round);
+      for (Candidate* const partner : partners_for(alone.nest, candidates)) {
+        Candidate both = place(fuse(partner->nest, alone.nest), round);
         if (alone.nest.tiling && !both.nest.tiling) continue;
-        both.nests += partner.nests;
+        both.nests += partner->nests;
         fused = random_ ? (*random_)() % 2 == 0
-                        : both.choice.cost.cycles <
-                              kFusionBias * (partner.choice.cost.cycles + alone.choice.cost.cycles);
+                        : both.choice.cost.cycles < kFusionBias * (partner->choice.cost.cycles +
+                                                                   alone.choice.cost.cycles);
         if (!fused) continue;
-        partner = std::move(both);
+        *partner = std::move(both);
         break;
       }
       if (!fused) candidates.push_back(std::move(alone));

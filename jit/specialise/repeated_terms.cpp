@@ -88,7 +88,7 @@ bool is_a_costly_weight(const Value& term, const Values& loops, const Values& wi
   const auto is_long = [](const Value& loop) { return length_of(loop) > kUnrolledArray; };
   return std::ranges::any_of(loops, is_a_channel) && std::ranges::none_of(windows, is_long) &&
          holds_any(term, [&](const Value& node) {
-           return node.is(Kind::kFold) && is_long(node[0]) && node.depends_on_any(windows);
+           return is_fold(node) && is_long(node[0]) && node.depends_on_any(windows);
          });
 }
 
@@ -169,7 +169,7 @@ class TermStorer {
     Extraction from_tables([&](const Value& part) -> std::optional<Value> {
       if (part->type != Type::kReal) return part;
       const bool is_arithmetic =
-          part.is(Kind::kApply) || (part.is(Kind::kFold) && length_of(part[0]) <= kUnrolledArray);
+          part.is(Kind::kApply) || (is_fold(part) && length_of(part[0]) <= kUnrolledArray);
       if (is_a_costly_weight(part, write.loops, windows) && can_store(part, tables_) &&
           alternatives_.takes(Alternative::kStoreTerms))
         return stored(part);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "jit/value/estimate.h"
+#include "jit/value/fold.h"
 #include "jit/value/linear.h"
 #include "jit/value/simplify.h"
 #include "jit/value/substitute.h"
@@ -134,8 +135,12 @@ std::optional<Piece> inside_of(Piece piece, std::vector<Contribution>& edges) {
 }  // namespace
 
 Unfolded unfold_edges(const Contribution& contribution) {
-  if (std::ranges::any_of(contribution.loops, is_dynamic) || !first_kink(contribution))
+  // No gather can solve an index that holds a fold, and a kink there may move with the fold's loop.
+  const auto holds_a_fold = [](const Value& index) { return holds_any(index, is_fold); };
+  if (std::ranges::any_of(contribution.loops, is_dynamic) || !first_kink(contribution) ||
+      std::ranges::any_of(contribution.indices, holds_a_fold)) {
     return {contribution};
+  }
   const auto without_reports =
       rewriter([](const Value& part) { return part.is(Kind::kCheck) ? part[0] : part; });
   std::vector<Contribution> edges;

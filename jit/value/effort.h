@@ -13,7 +13,7 @@ namespace og {
 /// run again on a thread with a larger one. Throws ArgumentError past a limit of jit/ir/limits.h.
 void with_bounded_effort(const Op& op, const std::function<void()>& compile);
 
-/// Runs one of a few trials whose values are thrown away. It may take all that is left of the
+/// Runs one of a few trials, of which at most one is kept. It may take all that is left of the
 /// bound, and gives that back.
 void as_a_trial(const std::function<void()>& trial);
 

@@ -41,9 +41,9 @@ inline Value fold(Combine combine, const Value& variable, const Value& term) {
 /// Nested folds, the first variable outermost.
 Value fold_over(Combine combine, const Values& variables, Value term);
 
-inline bool is_sum(const Value& value) {
-  return value.is(Kind::kFold) && value->combine == Combine::kAdd;
-}
+inline bool is_fold(const Value& value) { return value.is(Kind::kFold); }
+
+inline bool is_sum(const Value& value) { return is_fold(value) && value->combine == Combine::kAdd; }
 
 inline bool is_in_order(Combine combine) {
   return combine == Combine::kAddInOrder || combine == Combine::kMultiplyInOrder;

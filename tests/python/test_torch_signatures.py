@@ -40,21 +40,30 @@ def saved_and_loaded(program):
     return torch.export.load(file).module()
 
 
+def sample_by_length(x):
+    return WINDOW(x, stride=(x.shape[0] // 2, 3), affine=[2.0, 1.0])
+
+
+def assert_samples_by_length(function):
+    for x in torch.rand(4, 6), torch.rand(8, 6):
+        assert_close(function(x), 2 * x[:: len(x) // 2, ::3] + 1)
+
+
+def test_the_members_of_a_tuple_may_be_symbols():
+    counter = CompileCounterWithBackend("aot_eager")
+    assert_samples_by_length(
+        torch.compile(sample_by_length, backend=counter, fullgraph=True, dynamic=True)
+    )
+    assert counter.frame_count == 1
+
+
 @pytest.mark.skipif(
     torch.__version__ < "2.6", reason="torch.export fails to solve for this Dim.AUTO"
 )
-def test_the_members_of_a_tuple_may_be_symbols():
-    def sample(x):
-        return WINDOW(x, stride=(x.shape[0] // 2, 3), affine=[2.0, 1.0])
-
-    counter = CompileCounterWithBackend("aot_eager")
-    compiled = torch.compile(sample, backend=counter, fullgraph=True, dynamic=True)
+def test_such_symbols_are_exported():
     shapes = {"x": {0: torch.export.Dim.AUTO}}
-    exported = saved_and_loaded(torch.export.export(Calling(sample), (X,), dynamic_shapes=shapes))
-    for x in torch.rand(4, 6), torch.rand(8, 6):
-        for function in compiled, exported:
-            assert_close(function(x), 2 * x[:: len(x) // 2, ::3] + 1)
-    assert counter.frame_count == 1
+    program = torch.export.export(Calling(sample_by_length), (X,), dynamic_shapes=shapes)
+    assert_samples_by_length(saved_and_loaded(program))
 
 
 def test_a_tensor_in_a_tuple_breaks_the_graph():

@@ -111,9 +111,7 @@ def plans(case, dtype, wrt=None):
 def assert_compiles(plans, architecture):
     for each in plans:
         # Only the assembler knows this number.
-        text = each.explain(architecture)
-        # A gradient that is all zero has no kernel.
-        assert re.search(r"[1-9]\d* registers|_vjp: 0 kernels", text)
+        assert re.search(r"[1-9]\d* registers", each.explain(architecture))
 
 
 def test_every_op_of_the_catalogue_has_a_case():
@@ -124,7 +122,10 @@ def test_every_op_of_the_catalogue_has_a_case():
 @pytest.mark.parametrize("dtype", ["f16", "bf16", "f32", "f64"])
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.op)
 def test_an_op_and_its_gradient_compile(case, dtype, architecture):
-    assert_compiles(plans(case, dtype), architecture)
+    forward, backward = plans(case, dtype)
+    # The gradient of indices is all zero, and has no kernel.
+    gives_only_indices = case.op in ("farthest_points", "ball_query")
+    assert_compiles([forward] if gives_only_indices else [forward, backward], architecture)
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)

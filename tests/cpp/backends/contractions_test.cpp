@@ -259,9 +259,9 @@ TEST_CASE("a mask from data is right, and so are documents between offsets") {
 
 TEST_CASE("an int that is staged for each column may be negative") {
   Tensors inputs = random_tensors(kF32, {{200, 8}, {200, 8}, {200, 8}});
-  inputs.push_back(random_tensor({200}, 4, kI32, -3, 3));
+  inputs.push_back(random_tensor({200}, 4, kI16, -200, 3));
   check_tiled(read_op(R"(op f(q[L, D], k[L, D], v[L, D], level[L]: int) -> y like q {
-    y[i, d] = sum(tanh(dot(q[i, :], k[j, :])) * v[j, d] for j < L if level[j] + i % 2 >= 0)
+    y[i, d] = sum(tanh(dot(q[i, :], k[j, :]) + abs(level[j] + i) / 99) * v[j, d] for j < L)
   })"),
               inputs);
 }

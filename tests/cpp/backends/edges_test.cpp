@@ -49,6 +49,16 @@ TEST_CASE("the gradient of a read past the edges agrees with the interpreter") {
   }
 }
 
+TEST_CASE("an edge inside a sum is no edge of the index that the sum gives") {
+  const Op op = read_op(R"(op f(w[], x[S]) -> y[7] {
+    for i < S { y[sum(w >= 0 for max(i - 2, 0) <= j <= i if 10 * i > j) % 7] += x[i] }
+  })");
+  const Tensors inputs{filled({}, 1), filled({20}, 1)};
+  on_every_backend([&](const RunOptions& options) {
+    CHECK(run(op, inputs, options)[0].values() == std::vector<double>{1, 0, 1, 18, 0, 0, 0});
+  });
+}
+
 TEST_CASE("a mirrored write that leaves its axis is still a range error") {
   const Op op = read_op(
       "op f(x[N]) -> y[N] { for i < N, k < 2 { y[N - 1 - abs(N - 1 - abs(i + 3 * k))] += x[i] } }");

@@ -3,6 +3,7 @@
 #include "tests/cpp/support/scans.h"
 #include <limits>
 
+#include "jit/derive/vjp.h"
 #include "jit/lang/read.h"
 #include "jit/os/environment.h"
 #include "tests/cpp/support/checks.h"
@@ -168,6 +169,42 @@ TEST_CASE("a bad index is an error in a step that runs, and in no other") {
     CHECK(total({0, 1, 1, 7}, 3) == 21);
     CHECK(thrown<RangeError>([&] { total({0, 7, 0, 0}, 4); }) == containing("index 7"));
     CHECK(thrown<RangeError>([&] { total({0, 0, 0, 0}, 1e18); }) == containing("index 4"));
+  });
+}
+
+TEST_CASE("the number of steps may be a hash of the sizes, which wraps round") {
+  const Op op = read_op(R"(op f(x[N]) -> y[] {
+    var h = x[0]
+    scan t < (N * 0x4000000000000001) & 7 { h = 2 * h }
+    y = h
+  })");
+  on_every_backend([&](const RunOptions& options) {
+    CHECK(run(op, {filled({5}, 3)}, options)[0][0] == 3 * 32);
+    CHECK(run(vjp(op, {"x"}), {filled({5}, 3), filled({}, 1)}, options)[0][0] == 32);
+  });
+}
+
+TEST_CASE("a state that each step resets keeps its first value, however many steps data gives") {
+  const Op op = read_op(R"(op f(x[N], count[]: int) -> y[], last[] {
+    var is_first = true
+    var h[i < N] = x[i]
+    scan t < count {
+      y += x[t] * (100 if is_first else 1) + h[1] * h[2]
+      is_first = false
+      h[i] = 0
+    }
+    last = h[0]
+  })");
+  const Tensor x = tensor({3}, {2, 3, 5});
+  const Tensor one = filled({}, 1);
+  on_every_backend([&](const RunOptions& options) {
+    const Tensor three = filled({}, 3, kI64);
+    const Tensors outputs = run(op, {x, three}, options);
+    CHECK(outputs[0][0] == 200 + 3 + 5 + 3 * 5);
+    CHECK(outputs[1][0] == 0);
+    CHECK(run(op, {x, filled({}, 0, kI64)}, options)[1][0] == 2);
+    CHECK(difference(run(vjp(op, {"x"}), {x, three, one, one}, options)[0], {100, 1 + 5, 1 + 3}) ==
+          "");
   });
 }
 

@@ -56,6 +56,16 @@ TEST_CASE("nothing is kept that the gradient lacks a use for, has at hand, or th
             .empty());
 }
 
+TEST_CASE("nor is anything whose size may wrap round on purpose, as that of a tensor may not") {
+  const auto kept_with = [](std::string_view count) {
+    return kept_by(concat("op f(x[N]) -> y[] { for i < ", count,
+                          " { keep let a = sin(x[i % N]); y += a * a } }"));
+  };
+  CHECK(kept_with("N * 3 // 2") == "kept_a ");
+  CHECK(kept_with("(N << N) % 5") == "");
+  CHECK(kept_with("N * 0x9e3779b97f4a7c15 & 7") == "");
+}
+
 TEST_CASE("a value that is compared with other data is not kept, even if asked") {
   CHECK(kept_by(R"(op f(x[N, V]) -> y[N] {
     for n < N {

@@ -20,6 +20,8 @@
 namespace og::test {
 namespace {
 
+constexpr std::size_t kLongestSource = 50000;
+
 /// Nothing after a range error.
 using Outcome = std::optional<Tensors>;
 
@@ -90,7 +92,6 @@ void check_calls(const Trial& trial, const Variant& variant, const Context& cont
 /// A few variants would take most of the time: a random placement can unroll a large body many
 /// times, or repeat work a thousand times over.
 bool is_affordable(const Variant& variant, const Compilation& how, Backend backend) {
-  constexpr std::size_t kLongestSource = 50000;
   double work = 0;
   for (const auto& step : steps_for(variant, how.call).list) {
     const auto* launch = std::get_if<LaunchStep>(&step);
@@ -213,10 +214,9 @@ TEST_CASE("kernels for sizes of any length agree with the interpreter") {
       variants = cover({recipe_of(program, op, trial), trial.op}, calls, how.target,
                        {trial.deterministic});
     } catch (const ArgumentError& error) {
-      // At some of the lengths, arrays that read each other may not fit the scratch.
-      const std::string_view why = error.what();
-      if (why.find("do not fit the scratch memory") == std::string_view::npos)
-        CHECK(std::string(why) == containing("too many kernels"));
+      // One that is huge at its own sizes may pass the limit of effort at others.
+      if (compile(trial.op, how.call, how.target, {}).source.size() <= 2 * kLongestSource)
+        CHECK(std::string(error.what()) == containing("too many kernels"));
       return;
     }
     int serving = 0;
