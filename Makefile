@@ -87,8 +87,15 @@ check:
 	@$(MAKE) -j 2 $(side_by_side) instrumented-programs check-environment
 	@$(MAKE) -j 2 $(side_by_side) $(already_built) test-address lint test-threads test-install
 
+# Each reaches what no smaller op is known to: flags that the lanes of a vector scatter to one place,
+# a product whose factors change with its loop's name, and so many choices of a tile's axes that
+# trying them all nears the limit of effort.
+rare_seeds := 5731 20600 21026
+
 test-all: julia test check plant-faults
 	OPGRAFT_TEST_PLACEMENTS=2 $(MAKE) fuzz SEEDS=1150:1500 BACKENDS=$(every_backend)
+	for seed in $(rare_seeds); do \
+	  OPGRAFT_TEST_PLACEMENTS=2 $(MAKE) fuzz SEEDS=$$seed BACKENDS=$(every_backend) || exit; done
 	@$(MAKE) -j $(JOBS) $(side_by_side) test-every-gpu test-every-mode
 	$(with_opgraft) -m pytest -q -n $(JOBS) -m slow
 	$(python) -m pytest -q -n $(JOBS) tests/install -m slow

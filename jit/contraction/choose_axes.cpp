@@ -9,6 +9,7 @@
 #include "jit/contraction/loops.h"
 #include "jit/contraction/sweeps.h"
 #include "jit/program/program.h"
+#include "jit/value/effort.h"
 #include "jit/value/estimate.h"
 #include "jit/value/linear.h"
 
@@ -142,11 +143,13 @@ std::optional<TiledStore> choose_axes(const Store& store, const LeastExtents& le
           std::ranges::find_first_of(rows, columns) != rows.end()) {
         continue;
       }
-      TiledStore tiled = with_axes(store, rows, columns, least.terms);
-      const auto merit = merit_of(tiled, columns, store);
-      if (merit <= highest) continue;
-      highest = merit;
-      best = std::move(tiled);
+      as_a_trial([&] {
+        TiledStore tiled = with_axes(store, rows, columns, least.terms);
+        const auto merit = merit_of(tiled, columns, store);
+        if (merit <= highest) return;
+        highest = merit;
+        best = std::move(tiled);
+      });
     }
   }
   return best;

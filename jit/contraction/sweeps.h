@@ -1,5 +1,5 @@
 // Which folds of a tiled nest the block computes together, one chunk of their terms at a time. Any
-// other is a plain loop in each thread, so a tiled nest is right whatever its values hold.
+// other is a plain loop in each thread, and must have one length for the whole tile.
 #pragma once
 
 #include "jit/program/tiling.h"

@@ -60,7 +60,9 @@ class Tiler {
         is_wide || needs_runs(*tiled, policy_)
             ? std::nullopt
             : with_online_softmax(arrange(store.value, axes, true), axes);
-    Storing how{.keeps_inner_rows = online.has_value(), .has_many_column_tiles = is_wide};
+    Storing how{.keeps_inner_rows = online.has_value(),
+                .has_many_column_tiles = is_wide,
+                .tiled_loops = {axes.row, axes.column.value_or(axes.row)}};
     store.value = stored(online ? *online : arrange(store.value, axes, false), axes, true, how);
     if (how.lacks_room) return program_.nests.push_back(nest);
     if (swept_folds({store.value}, axes).empty()) return program_.nests.push_back({{store}});
@@ -75,6 +77,7 @@ class Tiler {
   struct Storing {
     bool keeps_inner_rows;
     bool has_many_column_tiles;  // Each would compute again whatever has no column.
+    Values tiled_loops;          // With those of the sweeps.
     bool lacks_room = false;
   };
 
@@ -153,10 +156,14 @@ class Tiler {
       const bool is_repeated = how.has_many_column_tiles && (swept == Swept::kRow || !is_outermost);
       const bool stays = (is_outermost || swept != Swept::kRow || how.keeps_inner_rows) &&
                          !(is_repeated && tables_.can_take(node));
-      if (swept != Swept::kNot && stays)
+      if (swept != Swept::kNot && stays) {
+        how.tiled_loops.push_back(node[0]);
         return rebuild(node, {node[0], stored(node[1], axes.along(node[0]), false, how)});
+      }
       const bool is_cheap = is_short(node) && !holds_any(node[1], is_fold);
-      if (swept == Swept::kNot && (is_cheap || axes.spans(node))) return std::nullopt;
+      // The lanes of a thread hold neighbours in a tile, and go through one loop together.
+      const bool diverges = extent_of(node[0]).depends_on_any(how.tiled_loops);
+      if (swept == Swept::kNot && !diverges && (is_cheap || axes.spans(node))) return std::nullopt;
       if (tables_.holds(node) || tables_.can_take(node)) return tables_.read(node);
       how.lacks_room = true;
       return node;

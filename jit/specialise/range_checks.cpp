@@ -35,7 +35,7 @@ Value RangeChecks::of_index(const AccessSite& site, const Value& index, const Va
   }
   const Value inside = within(index, size);
   const Values here = conjuncts(path);
-  std::vector<Checked>& earlier = checked_[inside];
+  std::vector<Checked>& earlier = checked_[Digest(index.digest()).add(size.digest())];
   // One that was made outside some of the guards around it does not vary with those.
   for (const auto& [where, made] : earlier) {
     if (where.size() < here.size() && std::ranges::includes(here, where, std::less<>()))

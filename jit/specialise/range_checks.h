@@ -30,7 +30,7 @@ class RangeChecks {
   };
 
   std::vector<AccessSite>& sites_;
-  std::unordered_map<Value, std::vector<Checked>> checked_;  // By the condition that is checked.
+  std::unordered_map<Digest, std::vector<Checked>> checked_;  // By the index and the size.
 };
 
 }  // namespace og

@@ -257,6 +257,20 @@ TEST_CASE("a mask from data is right, and so are documents between offsets") {
               inputs);
 }
 
+TEST_CASE("a loop beside a product, or in a factor, may have another length at each point") {
+  Tensors inputs = random_tensors(kF32, {{40, 40}, {40, 40}});
+  inputs.push_back(random_tensor({40}, 4, kI32, 0, 9));
+  for (const char* element :
+       {"sum(a[i, k] * b[k, j] for k < N) + sum(a[i, m] * b[m, j] for m < n[j])",
+        "sum(a[i, k] * sum(b[m, j] for m < clamp(n[k], 0, 4)) for k < N)",
+        "sum(sum(a[k, m] * a[m, i] for m < clamp(n[i], 0, 4)) * b[k, j] for k < N)"}) {
+    INFO(element);
+    check_tiled(read_op(std::string("op f(a[N, N], b[N, N], n[N]: int) -> y[N, N] { y[i, j] = ") +
+                        element + " }"),
+                inputs);
+  }
+}
+
 TEST_CASE("an int that is staged for each column may be negative") {
   Tensors inputs = random_tensors(kF32, {{200, 8}, {200, 8}, {200, 8}});
   inputs.push_back(random_tensor({200}, 4, kI16, -200, 3));

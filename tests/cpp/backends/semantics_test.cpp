@@ -230,6 +230,16 @@ TEST_CASE("so is a write to an empty output, if it happens") {
   check_exactly(source, {tensor({2}, {0, 0}, kI64)}, {{}});
 }
 
+TEST_CASE("reads of an empty input that do not happen are no error, whatever their loops") {
+  check_exactly(R"(op f(x[M], at[N]: int, wanted[]: bool) -> y[N], z[] {
+    if wanted {
+      for i < N { y[i] = x[at[i]] }
+      for j < N { if at[j] > 0 { z += x[j] } }
+    }
+  })",
+                {filled({0}, 0), filled({2}, 1, kI64), filled({}, 0, kBool)}, {{0, 0}, {0}});
+}
+
 TEST_CASE("a range error ends a loop that data bounds") {
   const Op op = read_op("op f(x[N], n[]: int) -> y[] { y = sum(x[i] for i < n) }");
   on_every_backend([&](const RunOptions& options) {

@@ -187,9 +187,19 @@ const Motif kMotifs[] = {
   {"matrix product",
    {{"N", {3, 17, 40}}, {"K", {8, 19, 72}}, {"M", {5, 16, 24}}},
    {"x[N, K]", "w[K, M]", "bias[M]"}, {"y[N, M]"}, R"(
+  acc left[N, K]
+  for n < N, k < K {
+    left[n, k] += `x[n, k]|x[n, k]|$f(x[n, k])|x[n, k] * tanh($r)|x[n, k] if $b else 0|$x`
+  }
+  acc right[K, M]
+  for k < K, m < M {
+    right[k, m] += `w[k, m]|w[k, m]|w[k + step, m] ?? 0|w[k, m] + sin($r)|$x`
+  }
   for n < N, m < M {
-    let total = sum(`x[n, k]|$f(x[n, k])|x[n, k] * gain` * `w[k, m]|w[k, m]|(w[k + step, m] ?? 0)`
-                    for k < K if `true|true|k <= n + radius|k % 3 != 1`)
+    acc total
+    for k < K {
+      if `true|true|true|k <= n + radius|k % 3 != 1|$b` { total += left[n, k] * right[k, m] }
+    }
     y[n, m] = `total|$f(total / 4)` + `bias[m]|$r`
   }
 )"},
@@ -197,13 +207,16 @@ const Motif kMotifs[] = {
    {{"N", {5, 18, 33}}, {"M", {7, 40}}, {"D", {4, 8}}},
    {"x[N, D]", "w[M, D]", "values[M, D]"}, {"y like x"}, R"(
   for n < N {
-    let s[m < M] = (`gain|0.5|1` * sum(x[n, d] * w[m, d] for d < D) + `0|0|(n - m) / 16`
-                    if `true|true|m <= n|m // 4 == n // 8 % 2` else -inf)
+    acc s[M]
+    for m < M {
+      s[m] += (`gain|0.5|1|cos($r)` * sum(x[n, d] * w[m, d] for d < D) + `0|0|(n - m) / 16|sin($r)`
+               if `true|true|m <= n|m // 4 == n // 8 % 2|m == 0 or $b` else -inf)
+    }
     let top = max(s[m] for m < M)
     let z = `logsumexp(s[m] for m < M)|top + log(sum(exp(s[m] - top) for m < M))`
     for d < D {
       y[n, d] = sum(`exp(s[m] - z)|exp(s[m] - z)|sigmoid(s[m])` * values[m, d]
-                    for m < M if `true|true|m <= n + radius|m // 3 == n // 16`)
+                    for m < M if `true|true|m <= n + radius|m // 3 == n // 16`) + `0|0|$r`
     }
   }
 )"},
