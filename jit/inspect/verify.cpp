@@ -129,7 +129,10 @@ void verify_nest(const Nest& nest, Form form) {
 
 void verify_program(const Program& program) {
   Written written;
-  for (const BufferRef& buffer : program.cleared) written.add(buffer);
+  for (const BufferRef& buffer : program.cleared) {
+    ensure(is_dense(*buffer), "a tensor that is cleared has no gaps");
+    written.add(buffer);
+  }
   for (const BufferRef& buffer : program.filled) written.add(buffer);
   for (const Nest& nest : program.nests) {
     if (nest.is_from_a_sweep) written.add(nest.stores[0].buffer);

@@ -40,7 +40,7 @@ class StatePlacer {
     for (Work& work : recurrence_.body) {
       if (auto* sweep = std::get_if<Sweep>(&work.node))
         std::erase_if(sweep->sums, [&](const BufferRef& sum) {
-          return set_if_covered(sum) || pad_to_cover(sum, *sweep);
+          return set_if_covered(sum, recurrence_) || pad_to_cover(sum, *sweep);
         });
     }
     place(recurrence_.body, recurrence_.instances);
@@ -356,21 +356,6 @@ class StatePlacer {
     folded.after.insert(folded.after.begin(), {std::move(total)});
   }
 
-  void set_each_element(const BufferRef& sum) {
-    visit_work<Store>(recurrence_.body, [&](Store& store) {
-      if (store.buffer != sum) return;
-      store = setting(sum, store.indices, only_if(store.guard, store.total()), store.owned);
-      store.guard = inside(store.indices, sum->shape);
-    });
-  }
-
-  /// A sum that one store covers needs no start.
-  bool set_if_covered(const BufferRef& sum) {
-    const bool covered = is_covered(sum, recurrence_);
-    if (covered) set_each_element(sum);
-    return covered;
-  }
-
   /// The gradient of a scan that stops must be written for all the steps that it could have taken.
   /// So its sweep may as well run over them all. Then every instance is at the same step, and
   /// nothing needs clearing.
@@ -398,11 +383,11 @@ class StatePlacer {
                 .body = at_step(std::move(sweep->body), sweep->step, original,
                                 !less(original, int_value(0)))};
     }
-    for (const BufferRef& sum : covered_by_padding_) set_each_element(sum);
+    for (const BufferRef& sum : covered_by_padding_) set_each_element(sum, recurrence_.body);
   }
 
   void start_outermost(const BufferRef& sum) {
-    if (set_if_covered(sum)) return;
+    if (set_if_covered(sum, recurrence_)) return;
     if (sum->is_local()) {
       recurrence_.body.insert(recurrence_.body.begin(), {zeroing(sum)});
     } else {

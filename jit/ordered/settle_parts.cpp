@@ -59,6 +59,38 @@ bool is_a_copy(const Store& store) {
   return std::ranges::is_permutation(variables, store.owned);
 }
 
+bool covers(const Store& store, Values loops) {
+  if (!store.scattered.empty()) return false;
+  loops = joined(std::move(loops), store.owned);
+  for (std::size_t axis = 0; axis < store.indices.size(); ++axis) {
+    const Value& index = store.indices[axis];
+    const Value& size = store.buffer->shape[axis];
+    const auto runs_along = [&](const Value& loop) {
+      return !is_dynamic(loop) && extent_of(loop) == size &&
+             (index == loop || index == size - int_value(1) - loop);
+    };
+    const bool is_single = int_constant(size) == 1 && int_constant(index) == 0;
+    if (std::erase_if(loops, runs_along) == 0 && !is_single) return false;
+  }
+  return std::ranges::all_of(loops,
+                             [](const Value& loop) { return int_constant(extent_of(loop)) == 1; });
+}
+
+bool covers_in(const Body& body, const BufferRef& buffer, const Values& loops) {
+  return std::ranges::any_of(body, [&](const Work& work) {
+    if (const auto* sweep = std::get_if<Sweep>(&work.node))
+      return !sweep->stop && covers_in(sweep->body, buffer, joined(loops, {sweep->step}));
+    const auto& store = std::get<Store>(work.node);
+    return store.buffer == buffer && covers(store, loops);
+  });
+}
+
+bool is_covered(const BufferRef& buffer, const Recurrence& recurrence) {
+  return writes_of(buffer, recurrence.body).size() == 1 &&
+         covers_in(recurrence.body, buffer, buffer->is_local() ? Values{} : recurrence.instances) &&
+         reads_of(buffer, roots_of(recurrence.body)).empty();
+}
+
 bool become_output(const Store& copy, Nest& writer, const Program& program) {
   const BufferRef part = copy.value->buffer;
   Recurrence& recurrence = writer.recurrence.value();
@@ -125,32 +157,6 @@ void localise(Nest& nest, Program& program) {
   }
 }
 
-bool covers(const Store& store, Values loops) {
-  if (!store.scattered.empty()) return false;
-  loops = joined(std::move(loops), store.owned);
-  for (std::size_t axis = 0; axis < store.indices.size(); ++axis) {
-    const Value& index = store.indices[axis];
-    const Value& size = store.buffer->shape[axis];
-    const auto runs_along = [&](const Value& loop) {
-      return !is_dynamic(loop) && extent_of(loop) == size &&
-             (index == loop || index == size - int_value(1) - loop);
-    };
-    const bool is_single = int_constant(size) == 1 && int_constant(index) == 0;
-    if (std::erase_if(loops, runs_along) == 0 && !is_single) return false;
-  }
-  return std::ranges::all_of(loops,
-                             [](const Value& loop) { return int_constant(extent_of(loop)) == 1; });
-}
-
-bool covers_in(const Body& body, const BufferRef& buffer, const Values& loops) {
-  return std::ranges::any_of(body, [&](const Work& work) {
-    if (const auto* sweep = std::get_if<Sweep>(&work.node))
-      return !sweep->stop && covers_in(sweep->body, buffer, joined(loops, {sweep->step}));
-    const auto& store = std::get<Store>(work.node);
-    return store.buffer == buffer && covers(store, loops);
-  });
-}
-
 }  // namespace
 
 Body needed_for(Body body, BufferSet& live, const BufferSet& finished) {
@@ -175,10 +181,18 @@ Body needed_for(Body body, BufferSet& live, const BufferSet& finished) {
   return body;
 }
 
-bool is_covered(const BufferRef& buffer, const Recurrence& recurrence) {
-  return writes_of(buffer, recurrence.body).size() == 1 &&
-         covers_in(recurrence.body, buffer, buffer->is_local() ? Values{} : recurrence.instances) &&
-         reads_of(buffer, roots_of(recurrence.body)).empty();
+void set_each_element(const BufferRef& sum, Body& body) {
+  visit_work<Store>(body, [&](Store& store) {
+    if (store.buffer != sum) return;
+    store = setting(sum, store.indices, only_if(store.guard, store.total()), store.owned);
+    store.guard = inside(store.indices, sum->shape);
+  });
+}
+
+bool set_if_covered(const BufferRef& sum, Recurrence& recurrence) {
+  const bool covered = is_covered(sum, recurrence);
+  if (covered) set_each_element(sum, recurrence.body);
+  return covered;
 }
 
 std::optional<Value> length_that_covers(const BufferRef& buffer, const Sweep& sweep,

@@ -18,9 +18,13 @@ Program settle_parts(Program program);
 /// follow a read of a buffer that is `finished`.
 Body needed_for(Body body, BufferSet& live, const BufferSet& finished = {});
 
-/// Whether one store sets every element of `buffer` once, in the recurrence, and nothing there
-/// reads it.
-bool is_covered(const BufferRef& buffer, const Recurrence& recurrence);
+/// Turns the additions to `sum`, which reach each element once, into plain stores.
+void set_each_element(const BufferRef& sum, Body& body);
+
+/// Does so if one store covers it, and nothing in the recurrence reads it. It then needs no start.
+/// An output may have gaps or a narrow format on that condition alone, so a pass must call this
+/// before it hides what the store covers.
+bool set_if_covered(const BufferRef& sum, Recurrence& recurrence);
 
 /// For a reverse sweep whose count of steps comes from data: the size that it would have to start
 /// from, for one of its stores to cover `buffer`.

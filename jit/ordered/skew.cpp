@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "jit/ordered/accesses.h"
+#include "jit/ordered/settle_parts.h"
 #include "jit/value/estimate.h"
 #include "jit/value/fold.h"
 #include "jit/value/linear.h"
@@ -49,7 +50,7 @@ bool has_independent_diagonals(const Sweep& rows, const Sweep& columns) {
   return true;
 }
 
-void skew(Sweep& rows, Scratch& scratch) {
+void skew(Sweep& rows, Recurrence& recurrence, Scratch& scratch) {
   const auto* columns = rows.body.size() == 1 ? std::get_if<Sweep>(&rows.body[0].node) : nullptr;
   if (columns == nullptr || rows.stop || columns->stop || !rows.first_values.empty() ||
       !columns->sums.empty() || extent_of(columns->step).depends_on(rows.step)) {
@@ -67,6 +68,7 @@ void skew(Sweep& rows, Scratch& scratch) {
       !std::ranges::all_of(columns->body, is_plain) || !has_independent_diagonals(rows, *columns)) {
     return;
   }
+  std::erase_if(rows.sums, [&](const BufferRef& sum) { return set_if_covered(sum, recurrence); });
   const Value length = height + width - int_value(1);
   const Value diagonal = new_loop(scratch, maximum(length, int_value(0)), "diagonal");
   const Value row = new_loop(scratch, *tallest, rows.step->label);
@@ -91,7 +93,8 @@ void skew(Sweep& rows, Scratch& scratch) {
 Program skew_lattices(Program program, double enough_instances) {
   for_each_recurrence(program, [&](Recurrence& recurrence) {
     if (typical_count(recurrence.instances) >= enough_instances) return;
-    visit_work<Sweep>(recurrence.body, [&](Sweep& sweep) { skew(sweep, program.scratch); });
+    visit_work<Sweep>(recurrence.body,
+                      [&](Sweep& sweep) { skew(sweep, recurrence, program.scratch); });
   });
   return program;
 }

@@ -94,6 +94,26 @@ TEST_CASE("each kind of scan has the interpreter's values and gradients, under e
   }
 }
 
+TEST_CASE("a lattice that runs by diagonals leaves the gaps of its output alone, in any format") {
+  const Op op = read_op(R"(op f(x[M, N]) -> y like x {
+    acc h[M, N]
+    scan i < M, j < N {
+      h[i, j] = x[i, j] + 0.5 * (h[i - 1, j] ?? 0) + 0.25 * (h[i, j - 1] ?? 0)
+      y[i, j] = sin(h[i, j])
+    }
+  })");
+  for (const DType format : {kF32, kF16}) {
+    const Tensors inputs{random_tensor({12, 9}, 1, format)};
+    const Tensors expected = run(op, inputs);
+    on_every_backend(
+        [&](RunOptions options) {
+          options.outputs = {{.strides = Shape{20, 2}}};
+          CHECK(differences(run(op, inputs, options), expected) == "");
+        },
+        4);
+  }
+}
+
 TEST_CASE("a lattice may have one row or one column, whatever sizes it was compiled for") {
   std::uint64_t seed = 0;
   for (const Shape& shape : {Shape{1, 5}, Shape{9, 1}, Shape{1, 12}}) {
