@@ -7,6 +7,7 @@
 #include "jit/ordered/extract.h"
 #include "jit/ordered/seek.h"
 #include "jit/support/error.h"
+#include "jit/value/estimate.h"
 #include "jit/value/interval.h"
 #include "jit/value/linear.h"
 #include "jit/value/logic.h"
@@ -125,7 +126,14 @@ std::optional<Readers> find_readers(const Window& window, std::vector<Body>& ite
     const Sweep* reader = find_sweep(items[item]);
     const Values bound = reader != nullptr ? joined(around, {reader->step}) : around;
     for (const Values& read : reads_of(window.trajectory, roots_of(items[item]))) {
-      if (!window.holds(read)) return {};
+      if (!window.holds(read)) {
+        // Wider slices serve only a trajectory that cannot be stored whole.
+        readers.window.widen_to(read);
+        if (product_of(window.trajectory->shape).is_static() ||
+            !product_of(readers.window.slice_shape()).is_static()) {
+          return {};
+        }
+      }
       const Value position = window.position_of(read);
       const auto is_step = [](const Value& loop) { return loop->loop >= kLowLoops; };
       if (const Interval past = past_the_end(position, sweep)->bounds;

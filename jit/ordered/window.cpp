@@ -45,9 +45,7 @@ std::optional<Window> window_along(std::size_t axis, const BufferRef& trajectory
   const auto take_in = [&](const Values& indices, const Value& step) {
     const Interval offset = (window.position_of(indices) - step)->bounds;
     reach = reach ? hull(*reach, offset) : offset;
-    for (std::size_t other = 0; other < indices.size(); ++other) {
-      if (window.fixed[other] != indices[other]) window.fixed[other].reset();
-    }
+    window.widen_to(indices);
   };
   for (const Values& write : writes) take_in(write, sweep.step);
   window.written = reach.value();
@@ -104,6 +102,12 @@ bool Window::holds(const Values& indices) const {
     if (fixed[axis] && fixed[axis] != indices[axis]) return false;
   }
   return true;
+}
+
+void Window::widen_to(const Values& indices) {
+  for (std::size_t axis = 0; axis < indices.size(); ++axis) {
+    if (fixed[axis] != indices[axis]) fixed[axis].reset();
+  }
 }
 
 Values Window::indices_of(const Value& position, const Values& rest) const {

@@ -35,6 +35,8 @@ struct Window {
   [[nodiscard]] Values rest_of(const Values& indices) const;
   /// Whether an access agrees with the fixed axes.
   [[nodiscard]] bool holds(const Values& indices) const;
+  /// Frees those that it does not agree with.
+  void widen_to(const Values& indices);
   [[nodiscard]] Values indices_of(const Value& position, const Values& rest) const;
 
   /// What the window holds of `position` during step `step`, or just before it.

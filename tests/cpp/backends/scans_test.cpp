@@ -228,6 +228,18 @@ TEST_CASE("a state that each step resets keeps its first value, however many ste
   });
 }
 
+TEST_CASE("a scan whose length comes from data may write fewer elements than are read") {
+  const Op op = read_op(R"(op f(x[N], count[]: int) -> y[3] {
+    acc h[count + 1, 3]
+    scan t < count { h[t + 1, 1] = 10 * h[t, 1] + x[t] }
+    y[d] = h[count, d]
+  })");
+  on_every_backend([&](const RunOptions& options) {
+    const Tensors inputs{tensor({4}, {1, 2, 3, 4}), filled({}, 3, kI64)};
+    CHECK(difference(run(op, inputs, options)[0], {0, 123, 0}) == "");
+  });
+}
+
 TEST_CASE("a scan up to the largest of nothing leaves its state as it was") {
   const Op op = read_op(R"(op f(x[N]) -> y[] {
     var h = 3.0
