@@ -1,9 +1,9 @@
 #include "jit/derive/worth_keeping.h"
 
 #include <algorithm>
+#include <functional>
 #include <span>
 
-#include <functional>
 #include "jit/derive/dependence.h"
 #include "jit/derive/signature.h"
 #include "jit/derive/walk.h"

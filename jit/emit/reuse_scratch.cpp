@@ -1,9 +1,9 @@
 #include "jit/emit/reuse_scratch.h"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 
-#include <iterator>
 #include "jit/program/guards.h"
 
 namespace og {

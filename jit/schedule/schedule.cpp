@@ -1,6 +1,7 @@
 #include "jit/schedule/schedule.h"
 
 #include <algorithm>
+
 #include "jit/contraction/price_tiles.h"
 #include "jit/passes/flatten.h"
 #include "jit/schedule/fuse.h"

@@ -1,6 +1,7 @@
 // Ordered loops on the compiled back ends, held against the interpreter. A forced placement also
 // draws the thresholds between the strategies, so these small ops meet all of them.
 #include "tests/cpp/support/scans.h"
+
 #include <limits>
 
 #include "jit/derive/vjp.h"
