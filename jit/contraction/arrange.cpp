@@ -61,8 +61,8 @@ class Arranger {
     if (const auto found = done_.find(key); found != done_.end()) return found->second;
 
     const auto first_swept = [&]() -> Value {
-      std::array chains{std::optional(chain_of(folded)),
-                        unskew(chain_of(folded), folded->combine, axes.row)};
+      const FoldChain as_written = static_chain_of(folded);
+      std::array chains{std::optional(as_written), unskew(as_written, folded->combine, axes.row)};
       // A convolution is a product as it is written. A row's window is swept only once it is still.
       if (!axes.spans(folded)) std::swap(chains[0], chains[1]);
       for (const std::optional<FoldChain>& chain : chains) {

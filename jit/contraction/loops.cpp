@@ -1,5 +1,6 @@
 #include "jit/contraction/loops.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <ranges>
 
@@ -31,6 +32,13 @@ Value above_lowest(const Value& loop, std::int64_t direction, const Value& value
 }
 
 }  // namespace
+
+FoldChain static_chain_of(const Value& folded) {
+  const auto [loops, term] = chain_of(folded);
+  const auto dynamic = std::ranges::find_if(loops, is_dynamic);
+  return {Values(loops.begin(), dynamic),
+          fold_over(folded->combine, Values(dynamic, loops.end()), term)};
+}
 
 MergedLoops merge(const Values& loops, const Values& taken) {
   const std::string label = join(loops, "_", [](const Value& loop) { return loop->label; });

@@ -6,6 +6,10 @@
 
 namespace og {
 
+/// The chain of a fold as far as its loops may be merged or put in another order. One with a
+/// dynamic length may need those around it, so it stays in the term.
+FoldChain static_chain_of(const Value& folded);
+
 /// Several loops as one, such as a convolution's taps and channels, or its images and pixels.
 struct MergedLoops {
   Value whole;

@@ -260,13 +260,28 @@ TEST_CASE("a mask from data is right, and so are documents between offsets") {
 TEST_CASE("a loop beside a product, or in a factor, may have another length at each point") {
   Tensors inputs = random_tensors(kF32, {{40, 40}, {40, 40}});
   inputs.push_back(random_tensor({40}, 4, kI32, 0, 9));
-  for (const char* element :
+  for (const std::string element :
        {"sum(a[i, k] * b[k, j] for k < N) + sum(a[i, m] * b[m, j] for m < n[j])",
         "sum(a[i, k] * sum(b[m, j] for m < clamp(n[k], 0, 4)) for k < N)",
         "sum(sum(a[k, m] * a[m, i] for m < clamp(n[i], 0, 4)) * b[k, j] for k < N)"}) {
     INFO(element);
-    check_tiled(read_op(std::string("op f(a[N, N], b[N, N], n[N]: int) -> y[N, N] { y[i, j] = ") +
-                        element + " }"),
+    check_tiled(
+        read_op("op f(a[N, N], b[N, N], n[N]: int) -> y[N, N] { y[i, j] = " + element + " }"),
+        inputs);
+  }
+}
+
+TEST_CASE("a loop of a product may have a length that the loop around it decides") {
+  Tensors inputs = random_tensors(kF32, {{24, 24}, {24, 24}});
+  inputs.push_back(random_tensor({24}, 4, kI32, 0, 5));
+  for (const std::string total :
+       {"sum(a[i, k] * a[i, m] * b[k, j] for k < N, m < clamp(n[k], 0, 4))",
+        "sum(a[i, k] * b[m, l] * b[k + l, j] for k < N - 2, m < clamp(n[k], 0, 4), l < 3)",
+        "sum(a[i, k + m] * b[k + m, j] for k < N - 2, m < k % 3)",
+        "sum(exp(sum(a[i, d] * b[k, d] for d < N) / N) * a[m, k] for k < N, m < k % 3)"}) {
+    INFO(total);
+    check_tiled(read_op("op f(a[N, N], b[N, N], n[N]: int) -> y[N, N] { y[i, j] = " + total +
+                        " + sum(a[i, k] * b[k, j] for k < N) }"),
                 inputs);
   }
 }
