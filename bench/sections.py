@@ -44,16 +44,20 @@ def _rows(workloads):
     }
 
 
+WORKLOADS_BY_SECTION = {
+    "speed": WORKLOADS,
+    "ordered-loops": ORDERED_LOOPS,
+    "graphs": GRAPHS,
+    "dense": DENSE,
+    "products": PRODUCTS,
+    "attention": ATTENTION,
+    "tuned-on": TUNED_ON,
+    "held-out": HELD_OUT,
+    "cliffs": CLIFFS,
+}
+
 SECTIONS = {
-    "speed": _rows(WORKLOADS),
-    "ordered-loops": _rows(ORDERED_LOOPS),
-    "graphs": _rows(GRAPHS),
-    "dense": _rows(DENSE),
-    "products": _rows(PRODUCTS),
-    "attention": _rows(ATTENTION),
-    "tuned-on": _rows(TUNED_ON),
-    "held-out": _rows(HELD_OUT),
-    "cliffs": _rows(CLIFFS),
+    **{title: _rows(workloads) for title, workloads in WORKLOADS_BY_SECTION.items()},
     "column-major": {
         f"{name}/column-major": Measurement(partial(column_major, name), workload.op.name)
         for name, workload in COLUMN_MAJOR.items()

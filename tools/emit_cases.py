@@ -14,8 +14,9 @@ from pathlib import Path
 import torch
 
 import opgraft as og
+from bench.sections import WORKLOADS_BY_SECTION
 from bench.sides import differentiated
-from bench.workloads import WORKLOADS
+from bench.workloads import Workload
 
 # For each target, what the benchmark divides its work by.
 TARGETS = {"cpu": 8, "sm_90": 1}
@@ -36,15 +37,26 @@ class Case:
     inputs: list[torch.Tensor]
     attributes: dict
     wrt: list[str]
+    precision: str | None = None
+
+
+def meta_inputs(workload: Workload, shrink: int) -> list[torch.Tensor]:
+    try:
+        with torch.device("meta"):
+            return list(workload.inputs(shrink))
+    except NotImplementedError:  # A graph's sizes and offsets come from its data.
+        torch.manual_seed(0)
+        return [x.to("meta") for x in workload.inputs(shrink)]
 
 
 def benchmark_cases(prefixes: list[str]) -> Iterator[Case]:
-    for (name, workload), (target, shrink) in itertools.product(WORKLOADS.items(), TARGETS.items()):
+    rows = [row for section in WORKLOADS_BY_SECTION.values() for row in section.items()]
+    for (name, whole), (target, shrink) in itertools.product(rows, TARGETS.items()):
         if name.startswith(tuple(prefixes)):
-            with torch.device("meta"):
-                inputs = list(workload.inputs(shrink))
-            wrt = [workload.op.inputs[i] for i in differentiated(workload, inputs)]
-            yield Case(name, target, workload.op, inputs, workload.attributes, wrt)
+            workload, inputs = whole.shrunk(shrink), meta_inputs(whole, shrink)
+            op, label = workload.op, name.replace("/", "-")
+            wrt = [op.inputs[i] for i in differentiated(workload, inputs)]
+            yield Case(label, target, op, inputs, workload.attributes, wrt, workload.precision)
 
 
 def meta_tensor(dtype: str, shape: list[int], strides: list[int]) -> torch.Tensor:
@@ -61,21 +73,22 @@ def random_cases(listing: Path) -> Iterator[Case]:
             yield Case(f"seed-{case['seed']}", target, op, inputs, case["attributes"], wrt)
 
 
-def calls_of(case: Case) -> Iterator[tuple[str, og.Op, list[torch.Tensor]]]:
+def calls_of(case: Case) -> Iterator[tuple[str, og.Op, list]]:
     yield "forward", case.op, case.inputs
     result = case.op(*case.inputs, **case.attributes)
     outputs = result if isinstance(result, tuple) else [result]
     cotangents = [y for y in outputs if y.is_floating_point()]
     others = [y for y in outputs if not y.is_floating_point()]
     if case.wrt and cotangents:
-        yield "gradient", case.op.vjp(case.wrt), [*case.inputs, *others, *cotangents]
+        absent = [None] * (len(case.op.inputs) - len(case.inputs))
+        yield "gradient", case.op.vjp(case.wrt), [*case.inputs, *absent, *others, *cotangents]
 
 
 def write_sources(case: Case, folder: Path) -> None:
     suffix = "c" if case.target == "cpu" else "cu"
     for direction, op, inputs in calls_of(case):
         for mode in ("default", "deterministic"):
-            with og.options(deterministic=mode == "deterministic"):
+            with og.options(deterministic=mode == "deterministic", precision=case.precision):
                 source = op.plan(*inputs, **case.attributes).emit(case.target)
             (folder / f"{case.name}.{direction}.{mode}.{case.target}.{suffix}").write_text(source)
 
