@@ -15,7 +15,8 @@ from pathlib import Path
 
 # A process that uses a GPU takes a second to start.
 SEEDS_PER_PROCESS = 10
-SECONDS_PER_SEED = 60
+# However many seeds it has: one huge op can take minutes, which it must have alone too.
+SECONDS_PER_PROCESS = 600
 OPTIONS = ["--minimal", "--no-colors", "--test-suite-exclude=coverage"]
 
 
@@ -28,7 +29,7 @@ def run(program: Path, backends: str, seeds: range) -> tuple[int, str]:
             "OPGRAFT_CACHE_DIR": cache,
         }
         # The compilers and emulators that it starts inherit this limit, so none can hang for good.
-        command = ["prlimit", f"--cpu={SECONDS_PER_SEED * len(seeds)}", program, *OPTIONS]
+        command = ["prlimit", f"--cpu={SECONDS_PER_PROCESS}", program, *OPTIONS]
         done = subprocess.run(command, env=environment, capture_output=True, check=False)
     return done.returncode, (done.stdout + done.stderr).decode(errors="replace")
 
