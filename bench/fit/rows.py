@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from bench import measure, sides
 from bench.fit import HELD_OUT, library
-from bench.sections import SECTIONS
+from bench.sections import WORKLOADS_BY_SECTION
 from bench.workloads import Workload
 
 # The cost model does not price ordered loops.
@@ -33,11 +33,9 @@ class Row:
 def chosen_rows(names):
     """Each name is that of a section or a row. With none, the sections meant for fitting."""
     rows = [
-        Row(name, section, argument)
-        for section, measurements in SECTIONS.items()
-        for name, measurement in measurements.items()
-        for argument in getattr(measurement.run, "args", ())
-        if isinstance(argument, Workload)
+        Row(name, section, workload)
+        for section, workloads in WORKLOADS_BY_SECTION.items()
+        for name, workload in workloads.items()
     ]
     if not names:
         return [row for row in rows if row.section not in _NOT_BY_DEFAULT]
